@@ -1,0 +1,76 @@
+// Package ident names Helm releases and Kubernetes objects. It imports only the standard library.
+package ident
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Release identifies a Helm release as "namespace/name".
+type Release string
+
+// Cluster is the pseudo-release that removes what no Helm release holds or serves.
+// It has no slash, so it cannot collide with a real release.
+const Cluster Release = "cluster"
+
+const (
+	maxNamespace   = 63
+	maxReleaseName = 53
+	maxObjectName  = 253
+)
+
+var (
+	dnsLabel     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
+	dnsSubdomain = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+)
+
+// NewRelease joins a namespace and a name without checking them.
+func NewRelease(namespace, name string) Release { return Release(namespace + "/" + name) }
+
+// ParseRelease reads "namespace/name" as a person typed it.
+func ParseRelease(s string) (Release, error) {
+	namespace, name, ok := strings.Cut(s, "/")
+	if !ok {
+		return "", fmt.Errorf("%.130q is not NAMESPACE/RELEASE", s)
+	}
+	if err := CheckNamespace(namespace); err != nil {
+		return "", err
+	}
+	if err := CheckReleaseName(name); err != nil {
+		return "", err
+	}
+	return Release(s), nil
+}
+
+// Namespace is where the release's records are stored.
+func (r Release) Namespace() string {
+	if namespace, _, ok := strings.Cut(string(r), "/"); ok {
+		return namespace
+	}
+	return ""
+}
+
+// Name is the release's name within its namespace.
+func (r Release) Name() string { return string(r)[strings.Index(string(r), "/")+1:] }
+
+// CheckNamespace rejects what Kubernetes would not accept as a namespace.
+func CheckNamespace(s string) error {
+	if len(s) > maxNamespace || !dnsLabel.MatchString(s) {
+		return fmt.Errorf("%.80q is not a namespace: use lower-case letters, digits and '-', at most %d", s, maxNamespace)
+	}
+	return nil
+}
+
+// CheckReleaseName rejects what Helm would not accept as a release name.
+func CheckReleaseName(s string) error { return checkSubdomain(s, "a release name", maxReleaseName) }
+
+// CheckWorkloadName rejects what Kubernetes would not accept as a Deployment's name.
+func CheckWorkloadName(s string) error { return checkSubdomain(s, "a workload name", maxObjectName) }
+
+func checkSubdomain(s, what string, limit int) error {
+	if len(s) > limit || !dnsSubdomain.MatchString(s) {
+		return fmt.Errorf("%.80q is not %s: use lower-case letters, digits, '-' and '.', at most %d", s, what, limit)
+	}
+	return nil
+}

@@ -1,0 +1,17 @@
+package workflow
+
+// Cloud is what the cluster's steps and the AWS steps tell each other.
+type Cloud struct {
+	// ClusterGone is set when the EKS API says that the cluster does not exist.
+	ClusterGone bool `json:",omitempty"`
+	// Going and Held name load balancers as the controller's stack tags do: "namespace/name" of the
+	// Ingress, Service or Gateway, or the name of an Ingress group. Plan sets them. The objects behind
+	// Going will be deleted; those behind Held are kept or excluded, so what they hold is no leftover.
+	Going []string `json:",omitempty"`
+	Held  []string `json:",omitempty"`
+	// HeldNodePools names the Karpenter NodePools that stay, whose instances are no leftovers.
+	HeldNodePools []string `json:",omitempty"`
+	// AcceleratorPending is true from Deregister until the accelerator is DEPLOYED.
+	// Meanwhile no load balancer object is deleted.
+	AcceleratorPending bool `json:",omitempty"`
+}

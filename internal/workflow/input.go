@@ -1,0 +1,29 @@
+package workflow
+
+import (
+	"encoding/json"
+
+	"github.com/helmteardown/helm-teardown/internal/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/settings"
+)
+
+// MaxInputBytes bounds an encoded Input, so that it and the state fit in one 256 KiB task payload.
+const MaxInputBytes = 96 << 10
+
+// Input starts an execution. The same Delete event always encodes to the same bytes.
+type Input struct {
+	ClusterName    string
+	Region         string
+	RegistryRegion string
+	ProjectName    string
+	EnabledCharts  []string
+	// Charts is a JSON object of per-chart overrides. It may hold chart values: never log it.
+	Charts                 json.RawMessage
+	KedaOperatorRoleArn    *string
+	WaitForInFlightSeconds int
+	EndpointGroupArn       string `json:",omitempty"`
+	StackID                string `json:"StackId"`
+	// Releases is the chart list before EnabledCharts and Charts are merged in.
+	Releases []chartlist.Entry
+	settings.Settings
+}

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|lint
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools=$PWD/.tools
+
+find_conda() {
+  command -v micromamba || command -v mamba || command -v conda || {
+    echo "The tools come from conda-forge: install micromamba (or mamba or conda), then run this again." >&2
+    return 1
+  }
+}
+
+# conda_env NAME PACKAGE... creates .tools/NAME, unless it already holds exactly these pins.
+conda_env() {
+  local prefix=$tools/$1 conda
+  shift
+  [[ -f $prefix/.pins && $(<"$prefix/.pins") == "$*" ]] && return
+  conda=$(find_conda)
+  echo "Fetching from conda-forge: $*" >&2
+  rm -rf "$prefix"
+  "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  echo "$*" >"$prefix/.pins"
+}
+
+npm_env() {
+  local prefix=$tools/node
+  [[ -f $prefix/.pins && $(<"$prefix/.pins") == "$*" ]] && return
+  echo "Fetching from npm: $*" >&2
+  rm -rf "$prefix"
+  mkdir -p "$prefix"
+  PATH=$tools/env/bin:$PATH npm install --prefix "$prefix" --no-package-lock --no-audit --no-fund --ignore-scripts "$@" >&2
+  echo "$*" >"$prefix/.pins"
+}
+
+case ${1:-} in
+rig)
+  conda_env env kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=3.19.0 helmfile=1.5.2 \
+    python=3.12 moto=5.1.22 flask flask-cors antlr4-python3-runtime=4.13.2 jsonpath-ng docker-py \
+    nodejs=24 cfn-lint=1.47.1
+  conda_env helm4 kubernetes-helm=4.2.0
+  mkdir -p "$tools/bin"
+  ln -sf ../helm4/bin/helm "$tools/bin/helm4"
+  npm_env aws-cdk@2.1149.0 asl-validator@4.0.0 @aws-sdk/client-sfn@3.1184.0 @aws-sdk/client-lambda@3.1184.0
+  ;;
+lint)
+  conda_env lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0 shellcheck=0.11.0 biome=2.4.10
+  ;;
+*)
+  echo "usage: $0 rig|lint" >&2
+  exit 2
+  ;;
+esac
