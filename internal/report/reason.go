@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxReason bounds Reason after JSON escaping. With what iscomplete adds, that stays under 2,000 bytes,
+// and with the Provider framework's stack trace under CloudFormation's 4,096.
+const MaxReason = 1700
+
+const (
+	maxLine    = 330
+	maxOpening = 450
+)
+
+// Reason is the report for CloudFormation: the first cause in full, the others as far as they fit,
+// the tally and the next step.
+func (r Report) Reason() string {
+	if r.Succeeded {
+		return r.tally()
+	}
+	causes := fold(r.Causes)
+	closing := []string{Clip(r.tally(), maxLine), Clip(r.next(causes[0]), maxLine) + r.pointer()}
+	room := MaxReason - JSONSize("\n"+strings.Join(closing, "\n")+"\nAnd 1000 more causes.")
+
+	var lines []string
+	add := func(line string) bool {
+		size := JSONSize(line + "\n")
+		if size > room {
+			return false
+		}
+		lines, room = append(lines, line), room-size
+		return true
+	}
+	add(Clip(causes[0].Headline(), maxOpening))
+	for _, line := range causes[0].Evidence() {
+		add(Clip(line, maxLine))
+	}
+	for i, cause := range causes[1:] {
+		if !add(Clip("Also "+cause.Headline(), maxLine)) {
+			lines = append(lines, "And "+Count(len(causes)-1-i, "more cause")+".")
+			break
+		}
+	}
+	return strings.Join(append(lines, closing...), "\n")
+}
+
+// fold merges the causes that share a root: the same code and the same controller at fault.
+func fold(causes []Cause) []Cause {
+	var roots []Cause
+	for _, c := range causes {
+		i := slices.IndexFunc(roots, func(root Cause) bool {
+			return c.ServedBy != "" && root.Code == c.Code && root.ServedBy == c.ServedBy
+		})
+		if i < 0 {
+			roots = append(roots, c)
+			continue
+		}
+		root := &roots[i]
+		root.Others = slices.Concat(root.Others, []string{cmp.Or(c.Object, string(c.Release))}, c.Others)
+		root.More += c.More
+		root.HoldsBack = slices.Concat(root.HoldsBack, c.HoldsBack)
+	}
+	return roots
+}
+
+// Headline is the cause in one sentence, code first.
+func (c Cause) Headline() string {
+	subject := c.Object
+	switch {
+	case c.Release != "" && subject != "":
+		subject += " (release " + string(c.Release) + ")"
+	case c.Release != "":
+		subject = "Release " + string(c.Release) + ":"
+	}
+	return Plain(fmt.Sprintf("%s: %s.", c.Code, strings.TrimRight(strings.TrimSpace(subject+" "+c.Detail), ".:")))
+}
+
+// Evidence is what else is known about the cause, a sentence each.
+func (c Cause) Evidence() []string {
+	var lines []string
+	if len(c.Finalizers) > 0 {
+		line := "It is held by " + Some(c.Finalizers, 0)
+		if c.ServedBy != "" {
+			line += ", served by " + string(c.ServedBy)
+		}
+		if c.Ready != "" {
+			line += " (" + c.Ready + " ready)"
+		}
+		lines = append(lines, Plain(line)+".")
+	}
+	if c.Event != "" {
+		lines = append(lines, "Latest warning: "+Plain(c.Event))
+	}
+	if len(c.Others)+c.More > 0 {
+		lines = append(lines, "Likewise: "+Plain(Some(c.Others, c.More))+".")
+	}
+	return lines
+}
+
+// Advice is what to do about the cause, worded to go before "and try again".
+func (c Cause) Advice() string {
+	if c.Code == FinalizerStuck && c.ServedBy != "" && c.Next == "" {
+		return "repair that controller"
+	}
+	return Plain(cmp.Or(c.Next, advice[c.Code], "look the code up in the runbook"))
+}
+
+func (r Report) tally() string {
+	total := len(r.Removed) + len(r.Remaining) + len(r.HeldBack)
+	line := fmt.Sprintf("%d of %s removed.", len(r.Removed), Count(total, "release"))
+	if total == 0 {
+		line = "No release was removed."
+	}
+	if len(r.HeldBack) > 0 {
+		names := make([]string, len(r.HeldBack))
+		for i, release := range r.HeldBack {
+			names[i] = release.Name()
+		}
+		line += " Held back: " + Some(names, 0) + "."
+	}
+	return line
+}
+
+func (r Report) next(c Cause) string {
+	if r.StackID == "" {
+		return "Next: " + c.Advice() + " and run this again."
+	}
+	return "Next: " + c.Advice() + " and delete the stack again."
+}
+
+func (r Report) pointer() string {
+	if r.StackID == "" {
+		return ""
+	}
+	// A stack's id is arn:...:stack/NAME/UUID.
+	name := r.StackID
+	if parts := strings.Split(r.StackID, "/"); len(parts) > 1 {
+		name = parts[1]
+	}
+	return " More: helm-teardown status --stack " + Clip(name, 128)
+}
