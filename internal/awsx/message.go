@@ -1,0 +1,37 @@
+package awsx
+
+import (
+	"encoding/json"
+	"strings"
+	"unicode"
+)
+
+// MaxMessageBytes bounds a function's error message after JSON escaping. CloudFormation drops a response
+// of over 4,096 bytes, and the Provider framework adds ids and a stack trace without ever cutting.
+const MaxMessageBytes = 2000
+
+// Fit makes text printable and cuts its end, so that it takes at most limit bytes inside a JSON string.
+func Fit(text string, limit int) string {
+	const ellipsis = "..."
+	var fitted strings.Builder
+	size, cut := 0, 0
+	for _, r := range text {
+		if r != '\n' && !unicode.IsPrint(r) {
+			r = ' '
+		}
+		if size += EscapedLen(string(r)); size > limit {
+			return fitted.String()[:cut] + ellipsis[:max(0, min(limit, len(ellipsis)))]
+		}
+		fitted.WriteRune(r)
+		if size <= limit-len(ellipsis) {
+			cut = fitted.Len()
+		}
+	}
+	return fitted.String()
+}
+
+// EscapedLen is how many bytes text takes inside a JSON string.
+func EscapedLen(text string) int {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return len(quoted) - len(`""`)
+}
