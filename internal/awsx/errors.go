@@ -58,3 +58,8 @@ const tooManyUpdates = "TooManyUpdates"
 
 // RetryingWrites extends an SSM client's retryer to concurrent writes of one parameter.
 func RetryingWrites(r aws.Retryer) aws.Retryer { return retry.AddWithErrorCodes(r, tooManyUpdates) }
+
+// Waking reports whether Lambda is still making a function ready, as it must after weeks of idling in a VPC.
+func Waking(err error) bool {
+	return HasCode(err, "ResourceNotReadyException", "ResourceConflictException", "ENINotReadyException", "CodeArtifactUserPendingException")
+}

@@ -1,9 +1,10 @@
 package awsx
 
 import (
-	"encoding/json"
 	"strings"
 	"unicode"
+
+	"github.com/helmteardown/helm-teardown/internal/report"
 )
 
 // MaxMessageBytes bounds a function's error message after JSON escaping. CloudFormation drops a response
@@ -19,7 +20,7 @@ func Fit(text string, limit int) string {
 		if r != '\n' && !unicode.IsPrint(r) {
 			r = ' '
 		}
-		if size += EscapedLen(string(r)); size > limit {
+		if size += report.JSONSize(string(r)); size > limit {
 			return fitted.String()[:cut] + ellipsis[:max(0, min(limit, len(ellipsis)))]
 		}
 		fitted.WriteRune(r)
@@ -28,10 +29,4 @@ func Fit(text string, limit int) string {
 		}
 	}
 	return fitted.String()
-}
-
-// EscapedLen is how many bytes text takes inside a JSON string.
-func EscapedLen(text string) int {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return len(quoted) - len(`""`)
 }
