@@ -1,0 +1,135 @@
+package awsrig
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/rig/host"
+)
+
+// sandbox is one process of a function, and the Lambda Runtime API that it polls. It serves one call at a time.
+type sandbox struct {
+	spec      functionSpec
+	record    *record
+	api       *httptest.Server
+	process   *host.Process
+	pid       int
+	started   func()
+	events    chan json.RawMessage
+	results   chan result
+	idleSince time.Time
+}
+
+type result struct {
+	payload json.RawMessage
+	err     error
+}
+
+func startSandbox(cmd *exec.Cmd, spec functionSpec, log *record) (*sandbox, error) {
+	s := &sandbox{spec: spec, record: log, events: make(chan json.RawMessage), results: make(chan result, 1)}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /2018-06-01/runtime/invocation/next", s.serveNext)
+	routes.HandleFunc("POST /2018-06-01/runtime/invocation/{id}/{outcome}", s.serveResult)
+	s.api = httptest.NewServer(routes)
+
+	cmd.Env = append(cmd.Env, "AWS_LAMBDA_RUNTIME_API="+s.api.Listener.Addr().String())
+	cmd.Stdout, cmd.Stderr = log, log
+	spawned := time.Now()
+	s.started = sync.OnceFunc(func() {
+		log.update(func(u *Usage) { u.StartUps = append(u.StartUps, time.Since(spawned)) })
+	})
+	var err error
+	if s.process, err = host.Start(cmd); err != nil {
+		s.api.Close()
+		return nil, fmt.Errorf("%w (the rig runs only %s code)", err, Architecture())
+	}
+	s.pid = cmd.Process.Pid
+	return s, nil
+}
+
+func (s *sandbox) invoke(ctx context.Context, event json.RawMessage) (json.RawMessage, error) {
+	select {
+	case s.events <- event:
+	case <-s.process.Done():
+		return nil, s.exited()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	defer s.measure(time.Now())
+	select {
+	case r := <-s.results:
+		return r.payload, r.err
+	case <-s.process.Done():
+		return nil, s.exited()
+	case <-time.After(s.timeout()):
+		s.stop()
+		return nil, functionError("Sandbox.Timedout", "Task timed out after %d.00 seconds", s.spec.Timeout)
+	}
+}
+
+func (s *sandbox) timeout() time.Duration { return time.Duration(s.spec.Timeout) * time.Second }
+
+func (s *sandbox) exited() error {
+	return functionError("Runtime.ExitError", "Runtime exited with error: %v", s.process.Wait())
+}
+
+func (s *sandbox) serveNext(w http.ResponseWriter, r *http.Request) {
+	s.started()
+	select {
+	case event := <-s.events:
+		w.Header().Set("Lambda-Runtime-Aws-Request-Id", requestID())
+		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn", s.spec.ARN)
+		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(s.timeout()).UnixMilli(), 10))
+		_, _ = w.Write(event)
+	case <-r.Context().Done():
+	}
+}
+
+func (s *sandbox) serveResult(w http.ResponseWriter, r *http.Request) {
+	payload, err := io.ReadAll(r.Body)
+	if err == nil && r.PathValue("outcome") == "error" {
+		err = &FunctionError{Payload: payload}
+	}
+	s.results <- result{payload, err}
+	w.WriteHeader(http.StatusAccepted)
+}
+
+var peakResident = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+func (s *sandbox) measure(began time.Time) {
+	busy := time.Since(began)
+	var kilobytes int64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid)) // absent off Linux, or once it has ended
+	if match := peakResident.FindSubmatch(status); match != nil {
+		kilobytes, _ = strconv.ParseInt(string(match[1]), 10, 64)
+	}
+	s.record.update(func(u *Usage) {
+		u.Invocations++
+		u.Busy += busy
+		u.PeakRSS = max(u.PeakRSS, kilobytes<<10)
+	})
+}
+
+func (s *sandbox) alive() bool {
+	select {
+	case <-s.process.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+func (s *sandbox) stop() {
+	s.process.Stop()
+	s.api.Close()
+}

@@ -1,0 +1,189 @@
+"""Creates, updates and deletes one resource of a stack, mostly through moto's models."""
+
+import json
+from typing import Any
+
+from moto.cloudformation import parsing
+from moto.ec2.models import ec2_backends
+from moto.ec2.models.core import TaggedEC2Resource
+from moto.eks.models import eks_backends
+
+from . import clusters
+from .world import ACCOUNT, LOCK, Json
+
+
+class Resource:
+    """A type that moto lacks. It takes its place in the order, and has a name and an ARN but no effect."""
+
+    def __init__(self, stack: Any, logical_id: str, resource_type: str) -> None:
+        self.stack = stack
+        self.region: str = stack.region_name
+        self.logical_resource_id = logical_id
+        self.cf_resource_type = resource_type
+        self.physical_resource_id: str = parsing.generate_resource_name(resource_type, stack.name, logical_id)
+        self.properties: Json = {}
+        self.needs: set[str] = set()
+        self.deletion_policy = "Delete"
+        self.status = ""
+        self.status_reason: str | None = None
+
+    def create(self) -> None:
+        pass
+
+    def update(self, old: Json) -> None:
+        pass
+
+    def delete(self) -> None:
+        pass
+
+    def get_cfn_attribute(self, name: str) -> Any:
+        if name != "Arn":
+            raise LookupError(f"the rig has no attribute {name} for {self.cf_resource_type}")
+        service = self.cf_resource_type.split("::")[1].lower()
+        return f"arn:aws:{service}:{self.region}:{ACCOUNT}:{self.physical_resource_id}"
+
+
+class Modelled(Resource):
+    """A type that moto has a CloudFormation model for."""
+
+    model: Any = None
+
+    def definition(self) -> Json:
+        return {"Type": self.cf_resource_type, "Properties": json.loads(json.dumps(self.properties))}
+
+    def create(self) -> None:
+        name_property = parsing.resource_name_property_from_type(self.cf_resource_type)
+        name: str = self.properties.get(name_property) or self.physical_resource_id
+        with LOCK:
+            kind = parsing.resource_class_from_type(self.cf_resource_type)
+            self.model = kind.create_from_cloudformation_json(name, self.definition(), ACCOUNT, self.region)
+            self.physical_resource_id = getattr(self.model, "physical_resource_id", name)
+            if isinstance(self.model, TaggedEC2Resource):
+                tags = {
+                    "aws:cloudformation:stack-name": self.stack.name,
+                    "aws:cloudformation:stack-id": self.stack.stack_id,
+                    "aws:cloudformation:logical-id": self.logical_resource_id,
+                }
+                ec2_backends[ACCOUNT][self.region].create_tags([self.physical_resource_id], tags)
+
+    def update(self, old: Json) -> None:
+        with LOCK:
+            model = self.model.update_from_cloudformation_json(
+                self.model, self.physical_resource_id, self.definition(), ACCOUNT, self.region
+            )
+            self.model = model or self.model
+
+    def delete(self) -> None:
+        if self.model is None:
+            return
+        with LOCK:
+            try:
+                self.model.delete(ACCOUNT, self.region)
+            except (TypeError, AttributeError):  # moto's own way to tell which of the two a model has
+                parsing.parse_and_delete_resource(self.physical_resource_id, self.definition(), ACCOUNT, self.region)
+
+    def get_cfn_attribute(self, name: str) -> Any:
+        with LOCK:
+            return self.model.get_cfn_attribute(name)
+
+
+class LogGroup(Modelled):
+    def get_cfn_attribute(self, name: str) -> Any:
+        return super().get_cfn_attribute(name) + ":*"  # its only attribute is the ARN
+
+
+class Parameter(Modelled):
+    def definition(self) -> Json:
+        result = super().definition()
+        result["Properties"].setdefault("Name", self.physical_resource_id)
+        return result
+
+
+class StateMachine(Modelled):
+    def definition(self) -> Json:
+        result = super().definition()
+        properties = result["Properties"]
+        text = properties.get("DefinitionString") or json.dumps(properties["Definition"])
+        for name, value in properties.get("DefinitionSubstitutions", {}).items():
+            text = text.replace("${" + name + "}", str(value))
+        properties["DefinitionString"] = text
+        return result
+
+    def get_cfn_attribute(self, name: str) -> Any:
+        return self.physical_resource_id if name == "Arn" else super().get_cfn_attribute(name)
+
+
+class Cluster(Resource):
+    model: Any = None
+
+    def create(self) -> None:
+        self.physical_resource_id = self.properties.get("Name", self.physical_resource_id)
+        subnets = self.properties["ResourcesVpcConfig"]["SubnetIds"]
+        with LOCK:
+            ec2 = ec2_backends[ACCOUNT][self.region]
+            vpc = ec2.get_subnet(subnets[0]).vpc_id
+            group = ec2.create_security_group(f"eks-cluster-sg-{self.physical_resource_id}", "made by EKS", vpc)
+            group.add_tag("aws:eks:cluster-name", self.physical_resource_id)
+            group.add_tag(f"kubernetes.io/cluster/{self.physical_resource_id}", "owned")
+            self.model = eks_backends[ACCOUNT][self.region].create_cluster(
+                self.physical_resource_id,
+                self.properties["RoleArn"],
+                {"subnetIds": subnets, "vpcId": vpc, "clusterSecurityGroupId": group.id},
+            )
+        self.update({})
+
+    def update(self, old: Json) -> None:
+        mode = self.properties.get("AccessConfig", {}).get("AuthenticationMode", "CONFIG_MAP")
+        self.model.access_config = {"authenticationMode": mode}
+        self.model.deletion_protection = str(self.properties.get("DeletionProtection")).lower() == "true"
+
+    def delete(self) -> None:
+        if self.model is None:
+            return
+        with LOCK:
+            eks = eks_backends[ACCOUNT][self.region]
+            if self.physical_resource_id in eks.clusters:
+                if self.model.deletion_protection:
+                    raise RuntimeError("Cluster has deletion protection enabled")
+                eks.delete_cluster(self.physical_resource_id)
+            group = self.get_cfn_attribute("ClusterSecurityGroupId")
+            ec2_backends[ACCOUNT][self.region].delete_security_group(group_id=group)
+
+    def get_cfn_attribute(self, name: str) -> Any:
+        return {
+            "Arn": self.model.arn,
+            "Endpoint": self.model.endpoint,
+            "ClusterSecurityGroupId": self.model.resources_vpc_config["clusterSecurityGroupId"],
+            "OpenIdConnectIssuerUrl": self.model.identity["oidc"]["issuer"],
+        }[name]
+
+
+class AccessEntry(Resource):
+    def create(self) -> None:
+        with LOCK:
+            cluster = eks_backends[ACCOUNT][self.region].describe_cluster(self.properties["ClusterName"])
+        if getattr(cluster, "access_config", None) == {"authenticationMode": "CONFIG_MAP"}:
+            raise RuntimeError("The cluster's authentication mode must be API or API_AND_CONFIG_MAP")
+        clusters.grant(self.properties)
+
+    def update(self, old: Json) -> None:
+        clusters.revoke(old)
+        self.create()
+
+    def delete(self) -> None:
+        clusters.revoke(self.properties)
+
+
+_OWN: dict[str, type[Resource]] = {
+    "AWS::EKS::AccessEntry": AccessEntry,
+    "AWS::EKS::Cluster": Cluster,
+    "AWS::Logs::LogGroup": LogGroup,
+    "AWS::SSM::Parameter": Parameter,
+    "AWS::StepFunctions::StateMachine": StateMachine,
+}
+
+
+def kind_of(resource_type: str) -> type[Resource]:
+    if resource_type == "AWS::CloudFormation::Stack":
+        raise NotImplementedError("the rig has no nested stacks")
+    return _OWN.get(resource_type) or (Modelled if resource_type in parsing.get_model_map() else Resource)

@@ -1,0 +1,89 @@
+"""Puts the rig's stacks behind moto's CloudFormation API."""
+
+from typing import Any
+
+from moto.cloudformation import models, responses
+from moto.cloudformation.exceptions import ValidationError
+from moto.cloudformation.utils import get_stack_from_s3_url
+from moto.core.responses import ActionResult, EmptyResult
+
+from .resources import Resource
+from .stacks import Stack
+from .templates import Template
+from .world import Json
+
+_UPDATABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE")
+
+
+def install() -> None:
+    models.Stack = Stack
+    models.ChangeSet._parse_template = _parse_change_set
+    models.CloudFormationBackend.execute_change_set = _execute_change_set
+    responses.get_stack_from_s3_url = _template_at
+    responses.StackResourceDTO = _describe
+    responses.CloudFormationResponse._validate_status = lambda _, stack: _check_updatable(stack)
+    responses.CloudFormationResponse.delete_stack = _delete_stack
+    responses.CloudFormationResponse.list_stack_resources = _list_stack_resources
+
+
+def _template_at(url: str, **account: str) -> Any:
+    return get_stack_from_s3_url(url.replace("127.0.0.1", "localhost", 1), **account)
+
+
+def _parse_change_set(change_set: models.ChangeSet) -> None:
+    change_set.template_dict = Stack.parse_template(change_set.template)
+
+
+def _check_updatable(stack: Stack) -> None:
+    if stack.status not in _UPDATABLE:
+        raise ValidationError(message=f"Stack:{stack.stack_id} is in {stack.status} state and can not be updated.")
+
+
+def _execute_change_set(backend: models.CloudFormationBackend, change_set_name: str, stack_name: str) -> None:
+    named = [c for c in backend.change_sets.values() if change_set_name in (c.change_set_id, c.change_set_name)]
+    change_set = next(c for c in reversed(named) if stack_name in (None, c.stack_name, c.stack_id))
+    stack = change_set.stack
+    if change_set.change_set_type == "CREATE":
+        stack.template, stack.template_dict = change_set.template, change_set.template_dict
+        stack.resource_map = Template(stack, stack.template_dict, change_set.parameters)
+        stack.create_resources()
+    else:
+        _check_updatable(stack)
+        stack.update(change_set.template, None, change_set.parameters, None)
+    del backend.change_sets[change_set.change_set_id]
+
+
+def _delete_stack(response: responses.CloudFormationResponse) -> ActionResult:
+    backend, name = response.cloudformation_backend, response._get_param("StackName")
+    stack = next((s for s in backend.stacks.values() if name in (s.name, s.stack_id)), None)
+    if stack is None or stack.status == "DELETE_IN_PROGRESS":
+        return EmptyResult()
+    if stack.status.endswith("IN_PROGRESS") and stack.status != "REVIEW_IN_PROGRESS":
+        raise ValidationError(message=f"Stack [{stack.name}] cannot be deleted while in status {stack.status}")
+
+    def forget() -> None:
+        backend.deleted_stacks[stack.stack_id] = backend.stacks.pop(stack.stack_id)
+        for export in stack.exports:
+            backend.exports.pop(export.name, None)
+
+    stack.delete(response._get_param("RetainResources") or [], forget)
+    return EmptyResult()
+
+
+def _list_stack_resources(response: responses.CloudFormationResponse) -> ActionResult:
+    stack = response.cloudformation_backend.get_stack(response._get_param("StackName"))
+    return ActionResult({"StackResourceSummaries": [_describe(stack, r) for r in stack.stack_resources]})
+
+
+def _describe(stack: Stack, resource: Resource) -> Json:
+    return {
+        "StackId": stack.stack_id,
+        "StackName": stack.name,
+        "LogicalResourceId": resource.logical_resource_id,
+        "PhysicalResourceId": resource.physical_resource_id,
+        "ResourceType": resource.cf_resource_type,
+        "ResourceStatus": resource.status,
+        "ResourceStatusReason": resource.status_reason,
+        "Timestamp": stack.creation_time,
+        "LastUpdatedTimestamp": stack.creation_time,
+    }

@@ -1,0 +1,203 @@
+"""A stack's life: asynchronous, in dependency order, able to fail and to roll back.
+
+CloudFormation handles independent resources at once, in no promised order. The rig takes the order that is
+hardest on a custom resource: it is created as early and deleted as late as the template allows.
+"""
+
+import json
+import logging
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from moto.cloudformation import models, parsing
+
+from . import custom, resources
+from .resources import Resource
+from .templates import Template
+from .world import LOCK, Json
+
+_GONE = ("DELETE_COMPLETE", "DELETE_SKIPPED")
+_parse_yaml = models.Stack.parse_template
+
+
+class Stack(models.Stack):
+    template_dict: Json
+    parameters: dict[str, str]
+    resource_map: Template
+
+    def __init__(self, **arguments: Any) -> None:
+        self.deployed: dict[str, Resource] = {}
+        self.replaced: list[Resource] = []
+        self.status_reason: str | None = None
+        self.deletion_time: datetime | None = None
+        self._outputs: list[Json] = []
+        super().__init__(**arguments)
+
+    @staticmethod
+    def parse_template(template: str) -> Any:
+        return json.loads(template) if template.lstrip().startswith("{") else _parse_yaml(template)
+
+    def _create_resource_map(self) -> Template:
+        return Template(self, self.template_dict, self.parameters)
+
+    @property
+    def stack_parameters(self) -> Any:
+        return self.resource_map.given
+
+    @property
+    def parameter_list(self) -> list[Json]:
+        return [{"ParameterKey": key, "ParameterValue": value} for key, value in self.stack_parameters.items()]
+
+    @property
+    def stack_resources(self) -> list[Resource]:
+        return list(self.deployed.values())
+
+    @property
+    def outputs(self) -> list[Json]:
+        return self._outputs
+
+    @property
+    def exports(self) -> list[parsing.Export]:
+        return [
+            parsing.Export(self.stack_id, o["ExportName"], o["OutputValue"]) for o in self._outputs if o["ExportName"]
+        ]
+
+    def create_resources(self) -> None:
+        self.events.clear()
+        self._begin("CREATE_IN_PROGRESS", self._create)
+
+    def update(self, template: str, role_arn: str | None, parameters: dict[str, str], tags: Json | None) -> None:
+        wanted = Template(self, self.parse_template(template), parameters)
+        self._begin("UPDATE_IN_PROGRESS", lambda: self._update(template, wanted))
+
+    def delete(self, retain: list[str], when_gone: Callable[[], None]) -> None:
+        for name in retain:
+            self.deployed[name].deletion_policy = "Retain"
+        self._begin("DELETE_IN_PROGRESS", lambda: self._delete(when_gone))
+
+    def _begin(self, status: str, operation: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                operation()
+            except Exception as error:  # a stack must never stay in progress
+                logging.exception("stack %s", self.name)
+                self._enter(self.status.replace("IN_PROGRESS", "FAILED"), repr(error))
+
+        self._enter(status, "User Initiated")
+        threading.Thread(target=run, daemon=True).start()
+
+    def _enter(self, status: str, reason: str | None = None) -> None:
+        with LOCK:
+            self._add_stack_event(status, reason)
+            self.status, self.status_reason = status, reason
+
+    def _create(self) -> None:
+        if failed := self._converge(self.resource_map):
+            self._enter("ROLLBACK_IN_PROGRESS", _failure("create", failed) + " Rollback requested by user.")
+            failed = self._remove(self.stack_resources, rolling_back=True)
+            self._enter(*(("ROLLBACK_FAILED", _failure("delete", failed)) if failed else ("ROLLBACK_COMPLETE",)))
+            return
+        self._publish()
+        self._enter("CREATE_COMPLETE")
+
+    def _update(self, text: str, wanted: Template) -> None:
+        outcome = "UPDATE_COMPLETE"
+        if failed := self._converge(wanted):
+            self._enter("UPDATE_ROLLBACK_IN_PROGRESS", _failure("update", failed))
+            if failed := self._converge(self.resource_map):
+                self._enter("UPDATE_ROLLBACK_FAILED", _failure("update", failed))
+                return
+            outcome = "UPDATE_ROLLBACK_COMPLETE"
+        else:
+            self.template, self.template_dict, self.parameters = text, wanted.body, wanted.given
+            self.resource_map = wanted
+        self._publish()
+
+        self._enter(outcome + "_CLEANUP_IN_PROGRESS")
+        dropped = [self.deployed.pop(name) for name in self.deployed.keys() - self.resource_map.definitions.keys()]
+        replaced, self.replaced = self.replaced, []
+        failed = self._remove(dropped + replaced)
+        self._enter(outcome, "One or more resources could not be deleted." if failed else None)
+
+    def _delete(self, when_gone: Callable[[], None]) -> None:
+        if failed := self._remove(self.stack_resources):
+            self._enter("DELETE_FAILED", _failure("delete", failed))
+            return
+        with LOCK:
+            when_gone()
+            self.deletion_time = datetime.now(UTC)
+            self._enter("DELETE_COMPLETE")
+
+    def _converge(self, template: Template) -> list[str]:
+        """Creates and updates until a resource fails, and names that one."""
+        pending = dict(template.definitions)
+        while pending:
+            ready = [name for name in pending if not template.needs[name] & pending.keys()]
+            name = max(ready, key=lambda name: custom.is_custom(pending[name]["Type"]))
+            if not self._apply(template, name, pending.pop(name)):
+                return [name]
+        return []
+
+    def _apply(self, template: Template, name: str, definition: Json) -> bool:
+        kind = definition["Type"]
+        is_new = name not in self.deployed
+        if is_new:
+            cls = custom.CustomResource if custom.is_custom(kind) else resources.kind_of(kind)
+            self.deployed[name] = cls(self, name, kind)
+        resource = self.deployed[name]
+        resource.needs, resource.deletion_policy = template.needs[name], definition.get("DeletionPolicy", "Delete")
+        old, resource.properties = resource.properties, template.evaluate(definition.get("Properties", {}))
+        if is_new:
+            return self._step(resource, "CREATE", resource.create)
+        return old == resource.properties or self._step(resource, "UPDATE", lambda: resource.update(old))
+
+    def _remove(self, going: list[Resource], *, rolling_back: bool = False) -> list[str]:
+        """Deletes all that it can, and names what failed. Whatever a failed resource needs stays."""
+        pending = [resource for resource in going if resource.status not in _GONE]
+        failed: list[Resource] = []
+        while True:
+            needed = {name for resource in pending + failed for name in resource.needs}
+            ready = [resource for resource in pending if resource.logical_resource_id not in needed]
+            if not ready:
+                return [resource.logical_resource_id for resource in failed]
+            resource = min(ready, key=lambda resource: custom.is_custom(resource.cf_resource_type))
+            pending.remove(resource)
+            policy = resource.deletion_policy
+            if policy == "Retain" or (policy == "RetainExceptOnCreate" and not rolling_back):
+                self._record(resource, "DELETE_SKIPPED")
+            elif not self._step(resource, "DELETE", resource.delete):
+                failed.append(resource)
+
+    def _step(self, resource: Resource, verb: str, change: Callable[[], None]) -> bool:
+        self._record(resource, f"{verb}_IN_PROGRESS")
+        try:
+            change()
+        except Exception as error:  # whatever a model raises is the resource's failure
+            if not isinstance(error, custom.ProviderError):
+                logging.exception("%s %s", verb, resource.logical_resource_id)
+            self._record(resource, f"{verb}_FAILED", str(getattr(error, "message", error)))
+            return False
+        self._record(resource, f"{verb}_COMPLETE")
+        return True
+
+    def _record(self, resource: Resource, status: str, reason: str | None = None) -> None:
+        with LOCK:
+            resource.status, resource.status_reason = status, reason
+            names = (resource.logical_resource_id, resource.physical_resource_id, resource.cf_resource_type)
+            self.events.append(models.Event(self.stack_id, self.name, *names, status, reason, None))
+
+    def _publish(self) -> None:
+        template = self.resource_map
+        outputs = {name: template.evaluate(output) for name, output in template.enabled("Outputs").items()}
+        with LOCK:
+            self._outputs = [
+                {"OutputKey": name, "OutputValue": str(o["Value"]), "ExportName": o.get("Export", {}).get("Name")}
+                for name, o in outputs.items()
+            ]
+            self.cross_stack_resources.update({export.name: export for export in self.exports})
+
+
+def _failure(verb: str, names: list[str]) -> str:
+    return f"The following resource(s) failed to {verb}: [{', '.join(names)}]."
