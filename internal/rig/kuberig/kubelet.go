@@ -1,0 +1,189 @@
+package kuberig
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Annotations that time the stand-ins. Each holds a duration such as "2s".
+const (
+	// StopAfter, on a pod, is how long it takes to stop.
+	StopAfter = "rig.test/stop-after"
+	// RunFor, on a pod that runs to completion, is how long it runs.
+	RunFor = "rig.test/run-for"
+	// FinalizeAfter, on any object, is how long its controller takes to clean up after it.
+	FinalizeAfter = "rig.test/finalize-after"
+)
+
+// NodeName is where the stand-in kubelet binds pods that name no node.
+const NodeName = "rig-node"
+
+type health int
+
+const (
+	healthy health = iota
+	broken
+	hung
+)
+
+// kubelet schedules pods and reports on them as if they ran. No container ever does.
+type kubelet struct {
+	ctx    context.Context
+	client kubernetes.Interface
+
+	mu     sync.Mutex
+	pods   map[types.UID]*corev1.Pod
+	busy   map[types.UID]bool
+	images map[string]health
+}
+
+func startKubelet(ctx context.Context, client kubernetes.Interface) *kubelet {
+	k := &kubelet{ctx: ctx, client: client, pods: map[types.UID]*corev1.Pod{}, busy: map[types.UID]bool{}, images: map[string]health{}}
+	go follow(ctx, client.CoreV1().Pods(""), func() {}, func(o metav1.Object, gone bool) {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if gone {
+			delete(k.pods, o.GetUID())
+			return
+		}
+		k.pods[o.GetUID()] = o.(*corev1.Pod)
+		k.wake(o.GetUID())
+	})
+	return k
+}
+
+// Break makes the pods of an image unready, or fail if they run to completion. An image is named by
+// the end of its repository, such as "aws-load-balancer-controller".
+func (c *Cluster) Break(image string) { c.kubelet.set(image, broken) }
+
+// Hang makes the pods of an image never finish, and never stop once deleted.
+func (c *Cluster) Hang(image string) { c.kubelet.set(image, hung) }
+
+// Repair undoes Break and Hang.
+func (c *Cluster) Repair(image string) { c.kubelet.set(image, healthy) }
+
+func (k *kubelet) set(image string, h health) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.images[image] = h
+	for uid := range k.pods {
+		k.wake(uid)
+	}
+}
+
+func (k *kubelet) repairAll() {
+	k.mu.Lock()
+	clear(k.images)
+	k.mu.Unlock()
+	k.set("", healthy)
+}
+
+func runs(pod *corev1.Pod, image string) bool {
+	repository, _, _ := strings.Cut(pod.Spec.Containers[0].Image, ":")
+	return strings.HasSuffix("/"+repository, "/"+image)
+}
+
+// running reports whether a healthy pod of the image is ready and has not been told to stop.
+func (k *kubelet) running(image string) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, pod := range k.pods {
+		if runs(pod, image) && pod.DeletionTimestamp == nil && ready(pod) && k.health(pod) == healthy {
+			return true
+		}
+	}
+	return false
+}
+
+func ready(pod *corev1.Pod) bool {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			return c.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
+
+func (k *kubelet) health(pod *corev1.Pod) health {
+	for image, h := range k.images {
+		if h != healthy && runs(pod, image) {
+			return h
+		}
+	}
+	return healthy
+}
+
+// wake looks after one pod until a pass finds that nothing changed meanwhile. The caller holds mu.
+func (k *kubelet) wake(uid types.UID) {
+	pod := k.pods[uid]
+	if pod == nil || k.busy[uid] {
+		return
+	}
+	k.busy[uid] = true
+	h := k.health(pod)
+	go func() {
+		err := k.tend(pod, h)
+		if err != nil {
+			sleep(k.ctx, retryDelay)
+		}
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		delete(k.busy, uid)
+		if k.ctx.Err() == nil && (err != nil || k.pods[uid] != pod || k.health(pod) != h) {
+			k.wake(uid)
+		}
+	}()
+}
+
+func (k *kubelet) tend(pod *corev1.Pod, h health) error {
+	pods := k.client.CoreV1().Pods(pod.Namespace)
+	completes := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+	switch {
+	case pod.DeletionTimestamp != nil:
+		if *pod.DeletionGracePeriodSeconds == 0 || h == hung {
+			return nil
+		}
+		sleep(k.ctx, delay(pod, StopAfter))
+		return ignoreGone(pods.Delete(k.ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+		}))
+	case pod.Spec.NodeName == "":
+		return ignoreGone(pods.Bind(k.ctx, &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: NodeName},
+		}, metav1.CreateOptions{}))
+	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+		return nil
+	case completes && h == broken:
+		return k.report(pod, corev1.PodFailed, corev1.ConditionFalse)
+	case completes && h == healthy:
+		sleep(k.ctx, delay(pod, RunFor))
+		return k.report(pod, corev1.PodSucceeded, corev1.ConditionFalse)
+	case h == broken && (ready(pod) || pod.Status.Phase != corev1.PodRunning):
+		return k.report(pod, corev1.PodRunning, corev1.ConditionFalse)
+	case h != broken && !ready(pod):
+		return k.report(pod, corev1.PodRunning, corev1.ConditionTrue)
+	}
+	return nil
+}
+
+func (k *kubelet) report(pod *corev1.Pod, phase corev1.PodPhase, ready corev1.ConditionStatus) error {
+	patch := fmt.Sprintf(`{"status":{"phase":%q,"conditions":[{"type":"Ready","status":%q}]}}`, phase, ready)
+	_, err := k.client.CoreV1().Pods(pod.Namespace).Patch(k.ctx, pod.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
+	return ignoreGone(err)
+}
+
+// ignoreGone drops the errors that mean the object is no longer the one that was seen.
+func ignoreGone(err error) error {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}
