@@ -14,4 +14,21 @@ type Cloud struct {
 	// AcceleratorPending is true from Deregister until the accelerator is DEPLOYED.
 	// Meanwhile no load balancer object is deleted.
 	AcceleratorPending bool `json:",omitempty"`
+	// Sweep is set once CheckLeftovers has had to wait.
+	Sweep Sweep `json:",omitzero"`
+}
+
+// Sweep is how far CheckLeftovers has come. It holds no inventory: every call lists afresh.
+type Sweep struct {
+	// Since is when leftovers were first seen, and Remaining how many there were at the last look.
+	Since     Offset `json:",omitempty"`
+	Remaining int    `json:",omitempty"`
+	// Setbacks counts the listings in a row that failed.
+	Setbacks int `json:",omitempty"`
+	// Deleting is the kind of resource whose turn it is, since Turn. Tries counts its rounds of deletes.
+	Deleting string `json:",omitempty"`
+	Turn     Offset `json:",omitempty"`
+	Tries    int    `json:",omitempty"`
+	// Errors holds the latest failure to delete each of the first few resources, by id.
+	Errors map[string]string `json:",omitempty"`
 }
