@@ -1,0 +1,81 @@
+package preflight
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/aws/aws-lambda-go/lambda/messages"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+
+	"github.com/helmteardown/helm-teardown/internal/awsx"
+	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+const (
+	pause = 3 * time.Second
+	// accessLag is how long a new access entry or IAM policy may take to count.
+	accessLag = 2 * time.Minute
+	// wakeUp is how long Lambda may take to make an idle VPC function active again.
+	wakeUp = 10 * time.Minute
+	// Timeout is enough for the longest wait and one more call of the worker.
+	Timeout = wakeUp + 3*time.Minute
+)
+
+// Functions is the part of Lambda that calls the worker.
+type Functions interface {
+	Invoke(context.Context, *lambda.InvokeInput, ...func(*lambda.Options)) (*lambda.InvokeOutput, error)
+}
+
+// checkAccess has the worker itself try the cluster, which tests its real role and its real network.
+// It waits no longer than the teardown itself would.
+func (c Checker) checkAccess(ctx context.Context, in workflow.Input) error {
+	began, limit := time.Now(), time.Duration(in.WithDefaults().Timeout)
+	for logged := ""; ; {
+		patience, err := c.askWorker(ctx, in)
+		if err == nil || time.Since(began)+pause > min(patience, limit) {
+			return err
+		}
+		if err.Error() != logged {
+			logged = err.Error()
+			slog.InfoContext(ctx, "waiting for the worker to reach the cluster", "error", logged)
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}
+
+// askWorker makes one attempt. With an error comes how long such an error may take to pass by itself.
+func (c Checker) askWorker(ctx context.Context, in workflow.Input) (time.Duration, error) {
+	payload, err := json.Marshal(workflow.Event{
+		Action: "CheckAccess",
+		Target: workflow.Target{ClusterName: in.ClusterName, Region: in.Region},
+	})
+	if err != nil {
+		return 0, err
+	}
+	out, err := c.Functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: &c.Worker, Payload: payload})
+	switch {
+	case awsx.Waking(err):
+		return wakeUp, fmt.Errorf("the worker is not active: %w", err)
+	case err != nil:
+		return accessLag, fmt.Errorf("call the worker: %w", err)
+	case out.FunctionError == nil:
+		return 0, nil
+	}
+	var failure messages.InvokeResponse_Error
+	if json.Unmarshal(out.Payload, &failure) != nil || failure.Message == "" {
+		return accessLag, errors.New("the worker failed without saying why: read its log")
+	}
+	if report.Code(failure.Type) == report.BadInput {
+		return 0, errors.New(failure.Message)
+	}
+	return accessLag, errors.New(failure.Message)
+}
