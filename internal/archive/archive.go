@@ -31,12 +31,19 @@ type API interface {
 	logs.GetLogEventsAPIClient
 }
 
+// Record is what is stored: a report, and what it takes to find the fence once the stack is gone.
+type Record struct {
+	report.Report
+	Project string `json:"project,omitempty"`
+	Region  string `json:"region,omitempty"`
+}
+
 // Prefix begins the name of every report group of the stacks that have had this name.
 // The stack's uuid and a slash follow it.
 func Prefix(stackName string) string { return "/helm-teardown/" + stackName + "/" }
 
 // Write stores the report as one JSON record, in a stream named after its run. It is safe to repeat.
-func Write(ctx context.Context, api API, group string, r report.Report) error {
+func Write(ctx context.Context, api API, group string, r Record) error {
 	record, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -81,7 +88,7 @@ func Groups(ctx context.Context, api API, prefix string) ([]string, error) {
 }
 
 // Latest is the group's newest report, or nil if it has none. A run narrows that to one execution's.
-func Latest(ctx context.Context, api API, group, run string) (*report.Report, error) {
+func Latest(ctx context.Context, api API, group, run string) (*Record, error) {
 	var streams []types.LogStream
 	input := &logs.DescribeLogStreamsInput{LogGroupName: &group, LogStreamNamePrefix: new(streamPrefix + run)}
 	for pages := logs.NewDescribeLogStreamsPaginator(api, input); pages.HasMorePages(); {
@@ -105,7 +112,7 @@ func Latest(ctx context.Context, api API, group, run string) (*report.Report, er
 		}
 		// A stream outlives its records, which expire.
 		if record != "" {
-			return Decode(record)
+			return decode(record)
 		}
 	}
 	return nil, nil
@@ -127,9 +134,9 @@ func lastRecord(ctx context.Context, api API, group, stream string) (record stri
 	return record, nil
 }
 
-// Decode reads a stored report. It ignores fields that it does not know.
-func Decode(record string) (*report.Report, error) {
-	var r report.Report
+// decode reads a stored report. It ignores fields that it does not know.
+func decode(record string) (*Record, error) {
+	var r Record
 	err := json.Unmarshal([]byte(record), &r)
 	switch {
 	case r.Version > report.Version:

@@ -62,8 +62,9 @@ func (h Handler) Handle(ctx context.Context, event Event) (any, error) {
 
 // report always answers: what it cannot store or tidy becomes a warning in the report itself.
 func (h Handler) report(ctx context.Context, event Event) workflow.Outcome {
-	event.Event.Input = new(workflow.Input)
-	_ = json.Unmarshal(event.Input, event.Event.Input) // Begin has reported bad input; what does decode names the stack
+	var in workflow.Input
+	_ = json.Unmarshal(event.Input, &in) // Begin has reported bad input; what does decode names the stack
+	event.Event.Input = &in
 	outcome := event.Outcome(h.Steps.now())
 
 	attempt := func(what string, call func(context.Context) error) {
@@ -85,7 +86,8 @@ func (h Handler) report(ctx context.Context, event Event) workflow.Outcome {
 		})
 	}
 	attempt("store this report", func(ctx context.Context) error {
-		return archive.Write(ctx, cloudwatchlogs.NewFromConfig(h.Steps.config), h.ReportGroup, outcome.Report)
+		record := archive.Record{Report: outcome.Report, Project: in.ProjectName, Region: in.Region}
+		return archive.Write(ctx, cloudwatchlogs.NewFromConfig(h.Steps.config), h.ReportGroup, record)
 	})
 	slog.InfoContext(ctx, "teardown ended", "run", outcome.Report.Run, "succeeded", outcome.Succeeded, "reason", outcome.Cause)
 	return outcome

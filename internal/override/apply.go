@@ -18,8 +18,11 @@ import (
 var finalizerPattern = regexp.MustCompile(`^[A-Za-z0-9][-\w./:]{0,316}$`)
 
 // Empty reports whether the set overrides nothing.
-func (s Set) Empty() bool {
-	return len(s.SkipReleases)+len(s.SkipHooks)+len(s.Strip)+len(s.Settings) == 0
+func (s Set) Empty() bool { return s.Len() == 0 }
+
+// Len counts the overrides.
+func (s Set) Len() int {
+	return len(s.SkipReleases) + len(s.SkipHooks) + len(s.Strip) + len(s.Settings)
 }
 
 // Validate reports every override that a teardown would refuse.
@@ -56,17 +59,34 @@ func (s Set) Apply(base settings.Settings) (settings.Settings, error) {
 	return base, base.CheckForStack()
 }
 
-// With is the set plus the other's overrides. The other's settings win.
+// With is the set plus the other's overrides. The other's settings win, but Exclude grows.
 func (s Set) With(other Set) Set {
-	s = s.Without(other)
-	s.SkipReleases = union(s.SkipReleases, other.SkipReleases)
-	s.SkipHooks = union(s.SkipHooks, other.SkipHooks)
-	s.Strip = union(s.Strip, other.Strip)
-	if s.Settings == nil && len(other.Settings) > 0 {
-		s.Settings = map[string]string{}
+	sum := s.Without(other)
+	sum.SkipReleases = union(sum.SkipReleases, other.SkipReleases)
+	sum.SkipHooks = union(sum.SkipHooks, other.SkipHooks)
+	sum.Strip = union(sum.Strip, other.Strip)
+	for name, value := range other.Settings {
+		if sum.Settings == nil {
+			sum.Settings = map[string]string{}
+		}
+		name = canonical(name)
+		if name == "Exclude" {
+			both := strings.FieldsFunc(s.Settings[name]+","+value, func(r rune) bool { return r == ',' || r == ' ' })
+			value = strings.Join(union(nil, both), ",")
+		}
+		sum.Settings[name] = strings.TrimSpace(value)
 	}
-	maps.Copy(s.Settings, other.Settings)
-	return s
+	return sum
+}
+
+// canonical spells a setting's name as the docs do.
+func canonical(name string) string {
+	for _, known := range settings.Names() {
+		if strings.EqualFold(known, name) {
+			return known
+		}
+	}
+	return name
 }
 
 // Without is the set less the other's overrides. Settings match by name alone.
