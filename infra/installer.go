@@ -71,11 +71,14 @@ func (t *HelmTeardown) AddInstallTrigger(trigger constructs.IConstruct) {
 	t.triggers = append(t.triggers, trigger)
 }
 
+// FenceParameter names the SSM parameter that exists once a teardown has begun, for installers that check it themselves.
+func (t *HelmTeardown) FenceParameter() string { return t.fence().Name() }
+
 // FenceCheck is a step for a JSONPath install workflow in this region. It passes its input on unchanged, or
 // fails with FenceError once a teardown has begun. Put one before each task that changes the cluster: a
 // stopped execution can be redriven from the middle.
 func (t *HelmTeardown) FenceCheck(scope constructs.Construct, id string) awsstepfunctions.Chain {
-	name := t.fence().Name()
+	name := t.FenceParameter()
 	read := awsstepfunctionstasks.NewCallAwsService(scope, &id, &awsstepfunctionstasks.CallAwsServiceProps{
 		Service:      new("ssm"),
 		Action:       new("getParameter"),

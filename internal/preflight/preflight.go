@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
 	"github.com/helmteardown/helm-teardown/internal/drain"
 	"github.com/helmteardown/helm-teardown/internal/fence"
@@ -47,10 +46,7 @@ func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Re
 	}
 	request, err := provider.Decode(event)
 	if err == nil {
-		err = c.checkInstaller(ctx, request.Input.Settings)
-	}
-	if err == nil {
-		err = c.checkAccess(ctx, request.Input)
+		err = persist(ctx, request.Input, c.listInstalls, c.askWorker)
 	}
 	if err != nil {
 		return result, fmt.Errorf("the Helm teardown could not work: %w", err)
@@ -68,19 +64,6 @@ func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Re
 func (c Checker) rollingBack(ctx context.Context, stackID string) bool {
 	stack, err := provider.DescribeStack(ctx, c.Stacks, stackID)
 	return err == nil && stack.StackStatus == types.StackStatusUpdateRollbackInProgress
-}
-
-// checkInstaller finds a wrong ARN, and an Express machine, whose executions can be neither listed nor stopped.
-func (c Checker) checkInstaller(ctx context.Context, s settings.Settings) error {
-	installer, err := drain.Installer(c.Executions, c.InstallMachine)
-	if installer == nil {
-		return err
-	}
-	input := sfn.ListExecutionsInput{StateMachineArn: new(installer.ARN.String()), MaxResults: 1}
-	if _, err := c.Executions.ListExecutions(ctx, &input, installer.InRegion); err != nil {
-		return fmt.Errorf("the install state machine must exist and be of type Standard: %w", err)
-	}
-	return CheckDrainFits(s)
 }
 
 // CheckDrainFits rejects settings under which the wait for installs alone always uses up the timeout.

@@ -10,8 +10,10 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambda/messages"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
 	"github.com/helmteardown/helm-teardown/internal/awsx"
+	"github.com/helmteardown/helm-teardown/internal/drain"
 	"github.com/helmteardown/helm-teardown/internal/report"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -31,18 +33,24 @@ type Functions interface {
 	Invoke(context.Context, *lambda.InvokeInput, ...func(*lambda.Options)) (*lambda.InvokeOutput, error)
 }
 
-// checkAccess has the worker itself try the cluster, which tests its real role and its real network.
-// It waits no longer than the teardown itself would.
-func (c Checker) checkAccess(ctx context.Context, in workflow.Input) error {
+// attempt is one try at a check. With an error comes how long such an error may take to pass by itself.
+type attempt func(context.Context, workflow.Input) (patience time.Duration, err error)
+
+// persist repeats the attempts, in order, until all have passed. It waits no longer than the teardown itself would.
+func persist(ctx context.Context, in workflow.Input, attempts ...attempt) error {
 	began, limit := time.Now(), time.Duration(in.WithDefaults().Timeout)
-	for logged := ""; ; {
-		patience, err := c.askWorker(ctx, in)
-		if err == nil || time.Since(began)+pause > min(patience, limit) {
+	for logged := ""; len(attempts) > 0; {
+		patience, err := attempts[0](ctx, in)
+		if err == nil {
+			attempts = attempts[1:]
+			continue
+		}
+		if time.Since(began)+pause > min(patience, limit) {
 			return err
 		}
 		if err.Error() != logged {
 			logged = err.Error()
-			slog.InfoContext(ctx, "waiting for the worker to reach the cluster", "error", logged)
+			slog.InfoContext(ctx, "waiting for a check to pass", "error", logged)
 		}
 		select {
 		case <-ctx.Done():
@@ -50,9 +58,26 @@ func (c Checker) checkAccess(ctx context.Context, in workflow.Input) error {
 		case <-time.After(pause):
 		}
 	}
+	return nil
 }
 
-// askWorker makes one attempt. With an error comes how long such an error may take to pass by itself.
+// listInstalls finds a wrong ARN, and an Express machine, whose executions can be neither listed nor stopped.
+func (c Checker) listInstalls(ctx context.Context, in workflow.Input) (time.Duration, error) {
+	installer, err := drain.Installer(c.Executions, c.InstallMachine)
+	if installer == nil {
+		return 0, err
+	}
+	input := sfn.ListExecutionsInput{StateMachineArn: new(installer.ARN.String()), MaxResults: 1}
+	switch _, err := c.Executions.ListExecutions(ctx, &input, installer.InRegion); {
+	case awsx.Denied(err), awsx.Transient(err):
+		return accessLag, fmt.Errorf("list the install executions: %w", err)
+	case err != nil:
+		return 0, fmt.Errorf("the install state machine must exist and be of type Standard: %w", err)
+	}
+	return 0, CheckDrainFits(in.Settings)
+}
+
+// askWorker has the worker itself try the cluster, which tests its real role and its real network.
 func (c Checker) askWorker(ctx context.Context, in workflow.Input) (time.Duration, error) {
 	payload, err := json.Marshal(workflow.Event{
 		Action: "CheckAccess",
