@@ -5,10 +5,15 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 
-const { AWS_LAMBDA_RUNTIME_API, LAMBDA_TASK_ROOT, RIG_SECURE_URL, _HANDLER } = process.env;
+const { AWS_LAMBDA_LOG_LEVEL, AWS_LAMBDA_RUNTIME_API, LAMBDA_TASK_ROOT, RIG_SECURE_URL, _HANDLER } = process.env;
 
 // The framework drops the port from a custom resource's response URL.
 https.globalAgent.defaultPort = Number(new URL(RIG_SECURE_URL).port);
+
+// At this level, which CDK gives the framework, Lambda drops all that the console prints.
+if (AWS_LAMBDA_LOG_LEVEL === "FATAL") {
+  for (const method of ["debug", "log", "info", "warn", "error"]) console[method] = () => {};
+}
 
 const { name: file, ext } = path.parse(_HANDLER);
 const handler = createRequire(import.meta.url)(path.join(LAMBDA_TASK_ROOT, file))[ext.slice(1)];
@@ -31,6 +36,7 @@ async function outcome(event, headers) {
   try {
     return ["response", (await handler(event, context)) ?? null];
   } catch (error) {
+    console.error("Invoke Error", error);
     return ["error", { errorType: error.name, errorMessage: error.message, trace: error.stack?.split("\n") }];
   }
 }

@@ -34,13 +34,16 @@ def ready() -> Json:
 @app.get("/_rig/functions/<region>/<name>")
 def function(region: str, name: str) -> Json:
     found = _function(region, name)
+    environment = {key: str(value) for key, value in found.environment_vars.items()}
+    if level := getattr(found, "log_level", None):
+        environment["AWS_LAMBDA_LOG_LEVEL"] = level
     return {
         "ARN": found.function_arn,
         "Runtime": found.run_time,
         "Handler": found.handler,
         "Timeout": int(found.timeout),
         "Memory": int(found.memory_size),
-        "Environment": {key: str(value) for key, value in found.environment_vars.items()},
+        "Environment": environment,
         "Digest": found.code_digest,
         "Session": asdict(sessions.of_role(found.role)),
     }

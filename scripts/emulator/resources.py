@@ -87,6 +87,18 @@ class Modelled(Resource):
             return self.model.get_cfn_attribute(name)
 
 
+class RouteTable(Modelled):
+    def delete(self) -> None:
+        with LOCK:
+            ec2_backends[ACCOUNT][self.region].route_tables.pop(self.physical_resource_id, None)
+
+
+class Function(Modelled):
+    def create(self) -> None:
+        super().create()
+        self.model.log_level = self.properties.get("LoggingConfig", {}).get("ApplicationLogLevel")
+
+
 class LogGroup(Modelled):
     def get_cfn_attribute(self, name: str) -> Any:
         return super().get_cfn_attribute(name) + ":*"  # its only attribute is the ARN
@@ -108,6 +120,12 @@ class StateMachine(Modelled):
             text = text.replace("${" + name + "}", str(value))
         properties["DefinitionString"] = text
         return result
+
+    def delete(self) -> None:
+        with LOCK:
+            for execution in self.model.executions if self.model else []:
+                self.model.stop_execution(execution.execution_arn)
+        super().delete()
 
     def get_cfn_attribute(self, name: str) -> Any:
         return self.physical_resource_id if name == "Arn" else super().get_cfn_attribute(name)
@@ -175,8 +193,10 @@ class AccessEntry(Resource):
 
 
 _OWN: dict[str, type[Resource]] = {
+    "AWS::EC2::RouteTable": RouteTable,
     "AWS::EKS::AccessEntry": AccessEntry,
     "AWS::EKS::Cluster": Cluster,
+    "AWS::Lambda::Function": Function,
     "AWS::Logs::LogGroup": LogGroup,
     "AWS::SSM::Parameter": Parameter,
     "AWS::StepFunctions::StateMachine": StateMachine,

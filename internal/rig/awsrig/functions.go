@@ -60,15 +60,12 @@ func (f *functions) invoke(call Call) (json.RawMessage, error) {
 	}
 	log := f.record(spec)
 	s, err := f.acquire(spec, log)
-	if err == nil {
-		defer f.release(s)
-		call.Event, err = s.invoke(f.ctx, call.Event)
-	}
 	if err != nil {
-		fmt.Fprintln(log, "invocation failed:", err)
+		fmt.Fprintln(log, err)
 		return nil, err
 	}
-	return call.Event, nil
+	defer f.release(s)
+	return s.invoke(f.ctx, call.Event)
 }
 
 func (f *functions) record(spec functionSpec) *record {

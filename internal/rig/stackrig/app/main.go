@@ -1,0 +1,98 @@
+// Command app is the CDK app of the end-to-end tests, the demo and the benchmarks.
+// Its one argument is a file that holds a JSON list of stackrig.Design.
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"log"
+	"os"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awseksv2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	sfn "github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctionstasks"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/helmteardown/helm-teardown/infra"
+)
+
+type design struct {
+	Name         string
+	TeardownID   string
+	Props        *infra.HelmTeardownProps
+	Installs     bool
+	Trigger      bool
+	Architecture string
+}
+
+func main() {
+	var designs []design
+	text, err := os.ReadFile(os.Args[1])
+	if err == nil {
+		err = json.Unmarshal(text, &designs)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer jsii.Close()
+	app := awscdk.NewApp(nil)
+	for _, d := range designs {
+		d.build(awscdk.NewStack(app, &d.Name, nil))
+	}
+	app.Synth(nil)
+}
+
+func (d design) build(stack awscdk.Stack) {
+	cluster := awseksv2.NewCluster(stack, new("Cluster"), &awseksv2.ClusterProps{
+		ClusterName: &d.Name,
+		Version:     awseksv2.KubernetesVersion_V1_34(),
+		Vpc:         awsec2.NewVpc(stack, new("Vpc"), &awsec2.VpcProps{MaxAzs: new(2.0), NatGateways: new(1.0)}),
+	})
+	if d.Props == nil {
+		return
+	}
+	d.Props.Cluster = cluster
+	d.Props.Architecture = awslambda.Architecture_ARM_64()
+	if d.Architecture == "x86_64" {
+		d.Props.Architecture = awslambda.Architecture_X86_64()
+	}
+	teardown := infra.NewHelmTeardown(stack, cmp.Or(d.TeardownID, "Teardown"), d.Props)
+	if !d.Installs {
+		return
+	}
+
+	installs := d.installWorkflow(stack, teardown)
+	teardown.SetInstallStateMachine(installs)
+	awscdk.NewCfnOutput(stack, new("InstallMachine"), &awscdk.CfnOutputProps{Value: installs.StateMachineArn()})
+	if d.Trigger {
+		teardown.AddInstallTrigger(awscdk.NewCustomResource(stack, new("Trigger"), &awscdk.CustomResourceProps{
+			ServiceToken: d.standIn(stack, "trigger"),
+			Properties:   &map[string]any{"InstallMachine": installs.StateMachineArn()},
+		}))
+	}
+}
+
+// installWorkflow checks the fence and calls the installer. With IgnoreFence in its input, it is a workflow
+// that has no such check.
+func (d design) installWorkflow(stack awscdk.Stack, teardown *infra.HelmTeardown) sfn.StateMachine {
+	install := awsstepfunctionstasks.NewLambdaInvoke(stack, new("Install"), &awsstepfunctionstasks.LambdaInvokeProps{
+		LambdaFunction: awslambda.Function_FromFunctionArn(stack, new("Installer"), d.standIn(stack, "installer")),
+	})
+	start := sfn.NewChoice(stack, new("Check the fence?"), nil).
+		When(sfn.Condition_IsPresent(new("$.IgnoreFence")), install, nil).
+		Otherwise(teardown.FenceCheck(stack, "Fence").Next(install))
+	return sfn.NewStateMachine(stack, new("Installs"), &sfn.StateMachineProps{DefinitionBody: sfn.DefinitionBody_FromChainable(start)})
+}
+
+// standIn is the ARN of a function that the rig's user serves in process.
+func (d design) standIn(stack awscdk.Stack, job string) *string {
+	return stack.FormatArn(&awscdk.ArnComponents{
+		Service:      new("lambda"),
+		Resource:     new("function"),
+		ResourceName: new(d.Name + "-" + job),
+		ArnFormat:    awscdk.ArnFormat_COLON_RESOURCE_NAME,
+	})
+}

@@ -1,0 +1,63 @@
+package stackrig
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
+)
+
+// Design describes a stack with a VPC, an EKS cluster of the stack's name, and a teardown.
+type Design struct {
+	Name string
+	// Props are infra.HelmTeardownProps, by field name. Nil leaves the teardown out.
+	Props map[string]any
+	// TeardownID is the construct's id, if not "Teardown".
+	TeardownID string
+	// Installs adds an install workflow: see OnInstall and StartInstall.
+	Installs bool
+	// Trigger adds a custom resource to start that workflow, which the function NAME-trigger serves.
+	Trigger bool
+}
+
+// Assembly is the folder that `cdk synth` wrote. The CDK CLI takes it as --app.
+type Assembly string
+
+// Synth builds the rig's CDK app and runs `cdk synth` on it. What that prints, such as word of a slow
+// build of the functions, goes to progress.
+func (r *Rig) Synth(ctx context.Context, progress io.Writer, designs ...Design) (Assembly, error) {
+	app, err := Build(ctx, "./internal/rig/stackrig/app")
+	if err != nil {
+		return "", err
+	}
+	type forThisMachine struct {
+		Design
+		Architecture string
+	}
+	var stacks []forThisMachine
+	for _, d := range designs {
+		stacks = append(stacks, forThisMachine{d, awsrig.Architecture()})
+	}
+	text, err := json.Marshal(stacks)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(r.Dir, "app-")
+	if err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "designs.json"), text, 0o600); err != nil {
+		return "", err
+	}
+	err = r.CDK(ctx, dir, progress, "synth", "--quiet", "--app", fmt.Sprintf("%q designs.json", app))
+	return Assembly(filepath.Join(dir, "cdk.out")), err
+}
+
+// Publish uploads the functions' code, so that the assembly's templates can be deployed without the CDK CLI.
+func (r *Rig) Publish(ctx context.Context, a Assembly) error {
+	return r.QuietCDK(ctx, r.Dir, "publish-assets", "--unstable=publish-assets", "--all", "--app", string(a))
+}
