@@ -30,8 +30,8 @@ func (w *world) stackID(uuid string) string {
 
 func (w *world) reportGroup() string { return "/helm-teardown/" + w.cluster + "/uuid/reports" }
 
-func (w *world) store(uuid string) override.Store {
-	return must(override.NewStore(ssm.NewFromConfig(w.admin()), w.stackID(uuid), w.cluster))
+func (w *world) store() override.Store {
+	return must(override.NewStore(ssm.NewFromConfig(w.admin()), w.stackID("uuid"), w.cluster))
 }
 
 // invoke sends an event as JSON, with a good input but for the changes.
@@ -74,7 +74,7 @@ func TestBeginFillsInDefaults(t *testing.T) {
 func TestBeginAppliesOnlyThisStacksOverrides(t *testing.T) {
 	w := newWorld(t)
 	set := override.Set{SkipHooks: []ident.Release{"shop/db"}, Settings: map[string]string{"Scope": "all", "Timeout": "10m", "Exclude": "a/b"}}
-	require.NoError(t, w.store("uuid").Write(t.Context(), set))
+	require.NoError(t, w.store().Write(t.Context(), set))
 
 	state := w.begin(object{"Exclude": []string{"c/d"}})
 
@@ -118,7 +118,7 @@ func TestBadInputIsReportedAndCallsNothing(t *testing.T) {
 
 func TestTeardownDoesNotStartWithoutItsOverrides(t *testing.T) {
 	w := newWorld(t)
-	input := &ssm.PutParameterInput{Name: new(w.store("uuid").Name()), Value: new(`{"version":2}`), Type: "String"}
+	input := &ssm.PutParameterInput{Name: new(w.store().Name()), Value: new(`{"version":2}`), Type: "String"}
 	must(ssm.NewFromConfig(w.admin()).PutParameter(t.Context(), input))
 	assert.Contains(t, w.report(nil, w.begin(nil)).Cause, "override clear --all")
 
@@ -134,7 +134,7 @@ func TestReportIsStoredAndOnlySuccessSpendsOverrides(t *testing.T) {
 	w := newWorld(t)
 	logs := cloudwatchlogs.NewFromConfig(w.admin())
 	must(logs.CreateLogGroup(t.Context(), &cloudwatchlogs.CreateLogGroupInput{LogGroupName: new(w.reportGroup())}))
-	require.NoError(t, w.store("uuid").Write(t.Context(), override.Set{SkipReleases: []ident.Release{"shop/db"}}))
+	require.NoError(t, w.store().Write(t.Context(), override.Set{SkipReleases: []ident.Release{"shop/db"}}))
 	state := w.begin(nil)
 
 	for _, succeeded := range []bool{false, true} {
@@ -142,7 +142,7 @@ func TestReportIsStoredAndOnlySuccessSpendsOverrides(t *testing.T) {
 		outcome := w.report(nil, state)
 
 		assert.Equal(t, succeeded, outcome.Succeeded)
-		assert.Equal(t, succeeded, must(w.store("uuid").Read(t.Context())).Empty())
+		assert.Equal(t, succeeded, must(w.store().Read(t.Context())).Empty())
 		stored := must(archive.Latest(t.Context(), logs, w.reportGroup(), "helm-delete-1"))
 		assert.Equal(t, &archive.Record{Report: outcome.Report, Project: "shop", Region: "us-east-1"}, stored)
 		assert.Contains(t, stored.Text(), "Overrides\n  Release shop/db: skipped")
