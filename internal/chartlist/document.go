@@ -112,15 +112,27 @@ func syntaxError(err error, data []byte) error {
 		line, _ = strconv.Atoi(match[1])
 		text = match[2]
 	}
-	if lines := bytes.Split(data, []byte("\n")); line > 0 && line <= len(lines) {
-		for _, near := range lines[line-1 : min(line+1, len(lines))] {
-			if bytes.HasPrefix(bytes.TrimLeft(near, " "), []byte("\t")) {
-				text += " (indent with spaces, not tabs)"
-				break
+	// The parser notices a slip up to two lines late, and gives no number for the first line.
+	lines := bytes.Split(data, []byte("\n"))
+	for i := max(line-3, 0); i < min(line+1, len(lines)); i++ {
+		for _, slip := range slips {
+			if slip.pattern.Match(lines[i]) {
+				return errorAt(i+1, "not valid YAML or JSON: %s", slip.advice)
 			}
 		}
 	}
 	return errorAt(line, "not valid YAML or JSON: %s", text)
+}
+
+// slips are the usual causes of a syntax error, which the parser's own words do not point to.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile("^\\s*```"), "remove the Markdown code fence"},
+	{regexp.MustCompile(`(^|[,{])\s*(//|/\*)`), "a comment begins with #"},
+	{regexp.MustCompile(`(^\s*|[:-])\x{a0}`), "replace the no-break space with a plain one"},
+	{regexp.MustCompile(`^ *\t\s*[-\w]`), "indent with spaces, not tabs"},
 }
 
 // readJSON builds the tree that the YAML parser would, which keeps the order of keys and their lines.

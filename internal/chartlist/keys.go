@@ -3,6 +3,7 @@ package chartlist
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ var (
 	}
 	// synonyms are other tools' words for our keys. To drop one would change what is removed, or when.
 	synonyms = map[string]string{"ns": "namespace", "dependson": "needs", "requires": "needs", "after": "needs"}
+	keyWords = regexp.MustCompile(`[-\w./]+`)
 )
 
 // apply sets the entry's fields from a mapping's keys, and returns those that it does not know.
@@ -36,6 +38,12 @@ func (e *Entry) apply(keys []field) (unknown []field, err error) {
 		default:
 			if meant, ok := misspelling(f.key, entryKeys); ok {
 				return nil, errorAt(f.line, "%.80s: unknown key %.80q: did you mean %q?", e.Name, f.key, meant)
+			}
+			// YAML takes "needs:[a]" or a stray character before a key as part of the key.
+			for _, word := range keyWords.FindAllString(f.key, -1) {
+				if slices.Contains(entryKeys, word) {
+					return nil, errorAt(f.line, "%.80s: unknown key %.80q: write %q, a colon and a space", e.Name, f.key, word)
+				}
 			}
 			unknown = append(unknown, f)
 		}

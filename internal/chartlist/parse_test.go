@@ -121,6 +121,11 @@ func numbered(n int, format string) string {
 }
 
 var faults = map[string]string{
+	"```yaml\ncharts:\n```":                            `f:1: not valid YAML or JSON: remove the Markdown code fence`,
+	"{\n// mine\n\"charts\": {}}":                      `f:2: not valid YAML or JSON: a comment begins with #`,
+	"charts:\n  a:\n    chart:\u00a0a\n    wait: true": `f:3: not valid YAML or JSON: replace the no-break space`,
+	"charts:\n  a: {namespace:shop}":                   `f:2: a: unknown key "namespace:shop": write "namespace", a colon and a space`,
+
 	"":                        `f: the file is empty`,
 	"- a":                     `f:1: the file, with "charts" as a key, must be a mapping`,
 	"releases: {}":            `f:1: there is no "charts" key`,
@@ -128,7 +133,7 @@ var faults = map[string]string{
 	"charts:\n  - name: a":    `f:2: "charts", keyed by release name, must be a mapping of keys to values, not a list`,
 	"charts:\n  Shop:":        `f:2: "Shop" is not a release name`,
 	"charts:\n  a:\n  a:":     `f:3: duplicate key "a", first used on line 2`,
-	"charts:\n\ta:":           `f:2: not valid YAML or JSON: found character that cannot start any token (indent with spaces, not tabs)`,
+	"charts:\n\ta:":           `f:2: not valid YAML or JSON: indent with spaces, not tabs`,
 	"charts:\n  {{ .n }}:":    `f:2: "charts", keyed by release name, has a key that is not text`,
 	"charts:\n  a: \xe9":      `f:2: this is not UTF-8 text`,
 	"charts:\n  a: \x01":      `f: not valid YAML or JSON: control characters are not allowed`,
