@@ -69,7 +69,8 @@ func TestUnreadableOverridesCanOnlyBeClearedWhole(t *testing.T) {
 
 func TestBadUsageExitsWith2AndStoresNothing(t *testing.T) {
 	d := deploy(t)
-	must(d.aws.CreateStack(t.Context(), "bare", `{"Resources": {"P": {"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Name": "bare", "Value": "v"}}}}`, nil))
+	bare := d.name + "-bare"
+	must(d.aws.CreateStack(t.Context(), bare, `{"Resources": {"Logs": {"Type": "AWS::Logs::LogGroup", "Properties": {"LogGroupName": "`+bare+`"}}}}`, nil))
 	var many []string
 	for i := range 100 {
 		many = append(many, "shop/"+strings.Repeat("r", 30+i%20)+string(rune('a'+i/20)))
@@ -79,7 +80,7 @@ func TestBadUsageExitsWith2AndStoresNothing(t *testing.T) {
 		"status shop":                    "name the stack with --stack",
 		"status --stack a/b":             "not a stack's name or id",
 		"status --stack nowhere":         "there is no stack nowhere in us-east-1",
-		"status --stack bare":            "has no Helm teardown",
+		"status --stack " + bare:         "has no Helm teardown",
 		"status @ -o yaml":               "not text or json",
 		"status @ --region Ohio":         "is not a region",
 		"status @ --profile nobody":      "load the AWS configuration",
