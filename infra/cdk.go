@@ -37,7 +37,7 @@ func resourcesUnder(scope constructs.IConstruct) []awscdk.CfnResource {
 // resolvedProperties is a resource's properties as its template will have them, but for raw overrides
 // and with CDK's spelling of the keys.
 func resolvedProperties(resource awscdk.CfnResource) any {
-	return resource.Stack().Resolve(resource.UpdatedProperties())
+	return resource.Stack().Resolve(resource.CfnProperties())
 }
 
 // lazy is a string that is worked out at synth.

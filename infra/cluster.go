@@ -84,7 +84,7 @@ func (t *HelmTeardown) grantClusterAccess() error {
 		t.worker.access = resourcesUnder(created.AwsAuth())
 		return nil
 	}
-	awseks.NewCfnAccessEntry(t.Construct, new("Access"), &awseks.CfnAccessEntryProps{
+	awseks.NewCfnAccessEntry(t, new("Access"), &awseks.CfnAccessEntryProps{
 		ClusterName:  t.cluster.ClusterName(),
 		PrincipalArn: t.worker.role.RoleArn(),
 		AccessPolicies: []any{&awseks.CfnAccessEntry_AccessPolicyProperty{

@@ -67,16 +67,18 @@ func (t *HelmTeardown) addFunctions() error {
 }
 
 func (t *HelmTeardown) addFunction(spec functionSpec, architecture awslambda.Architecture, zip string) (*function, error) {
-	scope := constructs.NewConstruct(t.Construct, &spec.id)
+	scope := constructs.NewConstruct(t, &spec.id)
 	f := &function{}
-	if spec == workerSpec {
-		f.role = t.props.WorkerRole
-	}
-	if f.role == nil {
+	var policyName *string
+	if spec == workerSpec && t.props.WorkerRole != nil {
+		// Other stacks may share the role, and under CDK's default name would overwrite this policy.
+		f.role, policyName = t.props.WorkerRole, new("helm-teardown-"+stackUUID()+"-"+t.shortAddress())
+	} else {
 		f.role = newRole(scope, "lambda.amazonaws.com")
 	}
 	logs := t.addLogGroup(scope, "Logs", nil, awscdk.RemovalPolicy_DESTROY)
-	f.policy = awsiam.NewPolicy(scope, new("Policy"), &awsiam.PolicyProps{Roles: &[]awsiam.IRole{f.role}})
+	f.policy = awsiam.NewPolicy(scope, new("Policy"), &awsiam.PolicyProps{PolicyName: policyName})
+	f.role.AttachInlinePolicy(f.policy)
 	f.allow(writeLogs("WriteLogs", logs))
 	props := &awslambda.FunctionProps{
 		Description:  new("Helm teardown: " + spec.description),

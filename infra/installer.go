@@ -64,7 +64,7 @@ func (t *HelmTeardown) checkInstaller(machine awsstepfunctions.IStateMachine) er
 // AddInstallTrigger makes whatever starts the install workflow during a deploy wait for the teardown to
 // exist. Then a first deploy that fails after installs began still tears them down as it rolls back.
 func (t *HelmTeardown) AddInstallTrigger(trigger constructs.IConstruct) {
-	if path(awscdk.Stack_Of(trigger)) != path(t.stack) {
+	if path(topLevel(awscdk.Stack_Of(trigger))) != path(topLevel(t.stack)) {
 		trigger.Node().AddDependency(t.resource)
 		return
 	}

@@ -48,13 +48,13 @@ func (t *HelmTeardown) addSecurityGroup(vpc awsec2.IVpc) (awsec2.ISecurityGroup,
 	if len(clusterGroups) == 0 {
 		return nil, errors.New("property SecurityGroups: is required with Vpc, unless the cluster was imported with its ClusterSecurityGroupId")
 	}
-	group := awsec2.NewSecurityGroup(t.Construct, new("WorkerSecurityGroup"), &awsec2.SecurityGroupProps{
+	group := awsec2.NewSecurityGroup(t, new("WorkerSecurityGroup"), &awsec2.SecurityGroupProps{
 		Vpc:              vpc,
 		Description:      new("Helm teardown worker"),
 		AllowAllOutbound: new(false),
 	})
 	group.AddEgressRule(awsec2.Peer_AnyIpv4(), awsec2.Port_Tcp(new(httpsPort)), new("The cluster and the EKS API"), nil)
-	awsec2.NewCfnSecurityGroupIngress(t.Construct, new("WorkerIngress"), &awsec2.CfnSecurityGroupIngressProps{
+	awsec2.NewCfnSecurityGroupIngress(t, new("WorkerIngress"), &awsec2.CfnSecurityGroupIngressProps{
 		GroupId:               clusterGroups[0].SecurityGroupId(),
 		SourceSecurityGroupId: group.SecurityGroupId(),
 		IpProtocol:            new("tcp"),

@@ -32,40 +32,48 @@ func (t *HelmTeardown) order() error {
 	teardown, check := g.of(t.resource), g.of(t.preflightResource)
 	// The teardown follows the check, so properties that fail it are never those of a Delete.
 	teardown.dependOn(check)
-	for _, n := range g.under(path(t.Construct)) {
+	for _, n := range g.under(path(t)) {
 		check.dependOn(n)
 	}
 	for _, resource := range t.worker.access {
 		check.dependOn(g.of(resource))
 	}
+	// A nested stack has to go before the rest of its parent, just as the teardown does in its own.
+	levels := []level{{g, teardown}}
+	for stack := t.stack; *stack.Nested(); stack = stack.NestedStackParent() {
+		parent := readGraph(stack.NestedStackParent())
+		levels = append(levels, level{parent, parent.of(stack.NestedStackResource())})
+	}
 	for _, trigger := range t.triggers {
-		if err := orderTrigger(g, trigger, teardown); err != nil {
-			return err
+		if !slices.ContainsFunc(levels, func(l level) bool { return l.precede(trigger) }) {
+			return fmt.Errorf("AddInstallTrigger: %s holds no resource that can be created after the teardown", path(trigger))
 		}
 	}
 	for _, n := range g.where(isA(networkKinds)) {
 		check.dependOn(n)
 	}
-	t.protect(g, teardown)
-	// A nested stack has to go before the rest of its parent, in the same way.
-	for stack := t.stack; *stack.Nested(); stack = stack.NestedStackParent() {
-		parent := readGraph(stack.NestedStackParent())
-		t.protect(parent, parent.of(stack.NestedStackResource()))
+	for _, l := range levels {
+		t.protect(l.graph, l.teardown)
 	}
 	t.warnOfTheUnseen()
 	return nil
 }
 
-// orderTrigger leaves out what the teardown itself needs, since a trigger's construct may hold the workflow too.
-func orderTrigger(g graph, trigger constructs.IConstruct, teardown *node) error {
-	ordered := false
-	for _, n := range g.under(path(trigger)) {
-		ordered = n.dependOn(teardown) || ordered
+// level is one template, and the node in it that is the teardown or holds it.
+type level struct {
+	graph    graph
+	teardown *node
+}
+
+// precede makes the trigger's resources follow the teardown, and reports whether any does. It leaves out
+// what the teardown itself needs, since a trigger's construct may hold the workflow too.
+func (l level) precede(trigger constructs.IConstruct) (ordered bool) {
+	for _, resource := range resourcesUnder(trigger) {
+		if outer := within(l.teardown.resource.Stack(), resource); outer != nil && *outer.ShouldSynthesize() {
+			ordered = l.graph.of(outer).dependOn(l.teardown) || ordered
+		}
 	}
-	if !ordered {
-		return fmt.Errorf("AddInstallTrigger: %s holds no resource that can be created after the teardown", path(trigger))
-	}
-	return nil
+	return ordered
 }
 
 // protect makes first go before everything in the graph that a teardown needs.
@@ -85,7 +93,7 @@ func (t *HelmTeardown) protect(g graph, first *node) {
 		grew = false
 		needed := first.reach()
 		for _, n := range g {
-			if !needed[n] && policyKinds.MatchString(n.kind) && g.mayServe(n, needed) && first.dependOn(n) {
+			if !needed[n] && policyKinds.MatchString(n.kind) && mayServe(g, n, needed) && first.dependOn(n) {
 				grew = true
 			}
 		}
@@ -93,7 +101,7 @@ func (t *HelmTeardown) protect(g graph, first *node) {
 }
 
 // mayServe reports whether a policy is attached to a needed role, or to one from outside, which could be a controller's.
-func (g graph) mayServe(policy *node, needed map[*node]bool) bool {
+func mayServe(g graph, policy *node, needed map[*node]bool) bool {
 	roles, _ := policy.properties["roles"].([]any)
 	if name := policy.properties["roleName"]; name != nil {
 		roles = append(roles, name)

@@ -86,6 +86,9 @@ func declared(props *HelmTeardownProps) (entries []chartlist.Entry, warnings []s
 	for _, r := range props.Releases {
 		entries = append(entries, chartlist.Entry{Name: r.Name, Namespace: r.Namespace, Needs: r.Needs, Timeout: settings.Duration(r.Timeout)})
 	}
+	if err := checkReleases(entries); err != nil {
+		return nil, nil, fmt.Errorf("property Releases: %w", err)
+	}
 	return entries, nil, nil
 }
 
@@ -102,8 +105,6 @@ func (p properties) decode() (provider.Request, error) {
 				known[name] = value
 			case name == "ProjectName":
 				known[name] = standIn(value)
-			case name == "Releases":
-				known[name] = knownReleases(value)
 			}
 		}
 	}
@@ -117,18 +118,15 @@ func (p properties) decode() (provider.Request, error) {
 // standIn replaces each token by a harmless word, so that the text around it can still be checked.
 func standIn(s string) string { return tokenPattern.ReplaceAllString(s, "t${1}") }
 
-// knownReleases leaves out the needs if a token could be what one of them names.
-func knownReleases(encoded string) string {
-	var entries []chartlist.Entry
-	if json.Unmarshal([]byte(encoded), &entries) != nil {
-		return standIn(encoded) // the decoder will say what is wrong
-	}
+// checkReleases leaves out the needs if a token could be what one of them names.
+func checkReleases(entries []chartlist.Entry) error {
 	unknownName := slices.ContainsFunc(entries, func(e chartlist.Entry) bool { return isToken(string(e.ID())) })
-	for i := range entries {
-		entries[i].Needs = slices.DeleteFunc(entries[i].Needs, func(need string) bool { return unknownName || isToken(need) })
+	known := slices.Clone(entries)
+	for i, e := range entries {
+		known[i].Name, known[i].Namespace = standIn(e.Name), standIn(e.Namespace)
+		known[i].Needs = slices.DeleteFunc(slices.Clone(e.Needs), func(need string) bool { return unknownName || isToken(need) })
 	}
-	known, _ := json.Marshal(entries) // it was just decoded from JSON
-	return standIn(string(known))
+	return chartlist.Validate(known)
 }
 
 // text is a string property, or "" if it is absent.

@@ -13,14 +13,14 @@ const queryInterval = 5 * time.Second
 
 // addProvider puts handlers behind CDK's Provider framework, and returns the service token. isComplete may be nil.
 func (t *HelmTeardown) addProvider(id string, onEvent, isComplete *function) *string {
-	logs := t.addLogGroup(t.Construct, id+"Logs", nil, awscdk.RemovalPolicy_DESTROY)
+	logs := t.addLogGroup(t, id+"Logs", nil, awscdk.RemovalPolicy_DESTROY)
 	props := &customresources.ProviderProps{OnEventHandler: onEvent.Function, LogGroup: logs}
 	if isComplete != nil {
 		props.IsCompleteHandler = isComplete.Function
 		// The framework's own timeout explains nothing, so it is set to come after iscomplete's.
 		props.QueryInterval, props.TotalTimeout = duration(queryInterval), duration(time.Hour)
 	}
-	framework := customresources.NewProvider(t.Construct, &id, props)
+	framework := customresources.NewProvider(t, &id, props)
 
 	for _, resource := range resourcesUnder(framework) {
 		if *resource.CfnResourceType() != "AWS::IAM::Role" {

@@ -45,8 +45,9 @@ type HelmTeardown struct {
 // NewHelmTeardown adds a teardown to the stack that holds scope. Like CDK's own constructs it panics on
 // bad props, with an error that names the prop.
 func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownProps) *HelmTeardown {
-	t := &HelmTeardown{Construct: constructs.NewConstruct(scope, &id)}
-	t.stack = awscdk.Stack_Of(t.Construct)
+	t := &HelmTeardown{}
+	constructs.NewConstruct_Override(t, scope, &id)
+	t.stack = awscdk.Stack_Of(t)
 	t.must(t.configure(props))
 	t.must(t.addFunctions())
 	t.must(t.grantClusterAccess())
@@ -104,7 +105,7 @@ func (t *HelmTeardown) addResources() {
 }
 
 func (t *HelmTeardown) addResource(id, resourceType string, p map[string]any, serviceToken *string) awscdk.CfnResource {
-	resource := awscdk.NewCustomResource(t.Construct, &id, &awscdk.CustomResourceProps{
+	resource := awscdk.NewCustomResource(t, &id, &awscdk.CustomResourceProps{
 		ResourceType:   &resourceType,
 		ServiceToken:   serviceToken,
 		ServiceTimeout: duration(time.Hour),
@@ -135,5 +136,5 @@ func (t *HelmTeardown) must(err error) {
 
 // warn can be silenced with Annotations.AcknowledgeWarning and the id "helm-teardown:" + id.
 func (t *HelmTeardown) warn(id, format string, args ...any) {
-	awscdk.Annotations_Of(t.Construct).AddWarningV2(new("helm-teardown:"+id), new(fmt.Sprintf(format, args...)), nil)
+	awscdk.Annotations_Of(t).AddWarningV2(new("helm-teardown:"+id), new(fmt.Sprintf(format, args...)), nil)
 }

@@ -27,7 +27,7 @@ func (t *HelmTeardown) addWorkflow() awsstepfunctions.StateMachine {
 		"${WorkerFunctionArn}", *t.worker.FunctionArn(),
 		"${CloudFunctionArn}", *t.cloud.FunctionArn(),
 	)
-	scope := constructs.NewConstruct(t.Construct, new("Workflow"))
+	scope := constructs.NewConstruct(t, new("Workflow"))
 	role := newRole(scope, "states.amazonaws.com")
 	role.AddToPolicy(invoke("RunTasks", t.drain, t.worker, t.cloud).render())
 	// Under this prefix a group takes no room in the account's one, size-limited resource policy for logs.
@@ -48,7 +48,7 @@ func (t *HelmTeardown) addWorkflow() awsstepfunctions.StateMachine {
 // addReportLog makes the log group that outlives the stack. The role's generated name keeps it from
 // colliding with that of a teardown that this stack had before.
 func (t *HelmTeardown) addReportLog() awslogs.LogGroup {
-	logs := t.addLogGroup(t.Construct, "Reports", new(stackPrefix()+"/"+*t.cloud.role.RoleName()), awscdk.RemovalPolicy_RETAIN)
+	logs := t.addLogGroup(t, "Reports", new(stackPrefix()+"/"+*t.cloud.role.RoleName()), awscdk.RemovalPolicy_RETAIN)
 	t.cloud.setenv(envReportLogGroup, *logs.LogGroupName())
 	return logs
 }
@@ -64,8 +64,8 @@ func (t *HelmTeardown) addLocator(machine awsstepfunctions.StateMachine, reports
 		"reportLogGroup":  reports.LogGroupName(),
 	})
 	t.must(err)
-	awsssm.NewCfnParameter(t.Construct, new("Locator"), &awsssm.CfnParameterProps{
-		Name:        new(stackPrefix() + "/teardowns/" + (*t.Node().Addr())[:16]),
+	awsssm.NewCfnParameter(t, new("Locator"), &awsssm.CfnParameterProps{
+		Name:        new(stackPrefix() + "/teardowns/" + t.shortAddress()),
 		Description: new("Where the helm-teardown CLI finds this stack's teardown"),
 		Type:        new("String"),
 		Value:       new(string(value)),
@@ -75,7 +75,12 @@ func (t *HelmTeardown) addLocator(machine awsstepfunctions.StateMachine, reports
 // stackNamePrefix begins the names of the parameters and the retained log groups of every stack of this name.
 func stackNamePrefix() string { return "/helm-teardown/" + *awscdk.Aws_STACK_NAME() }
 
-// stackPrefix adds the UUID from the stack's id, which a later stack of the same name does not share.
-func stackPrefix() string {
-	return stackNamePrefix() + "/" + *awscdk.Fn_Select(new(2.0), awscdk.Fn_Split(new("/"), awscdk.Aws_STACK_ID(), nil))
+func stackPrefix() string { return stackNamePrefix() + "/" + stackUUID() }
+
+// stackUUID is the end of the stack's id, which a later stack of the same name does not share.
+func stackUUID() string {
+	return *awscdk.Fn_Select(new(2.0), awscdk.Fn_Split(new("/"), awscdk.Aws_STACK_ID(), nil))
 }
+
+// shortAddress tells this teardown from others in its stack, such as the one it is being renamed from.
+func (t *HelmTeardown) shortAddress() string { return (*t.Node().Addr())[:16] }
