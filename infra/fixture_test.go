@@ -49,6 +49,12 @@ func newApp(t *testing.T, context ...map[string]any) *app {
 	return a
 }
 
+// regionalStack takes the place of Shop, for tests that need the region to be no token.
+func (a *app) regionalStack() awscdk.Stack {
+	a.Node().TryRemoveChild(new("Shop"))
+	return awscdk.NewStack(a.App, new("Regional"), &awscdk.StackProps{Env: &awscdk.Environment{Region: new("eu-west-1")}})
+}
+
 func (a *app) teardown(scope constructs.Construct, props infra.HelmTeardownProps) *infra.HelmTeardown {
 	if props.LambdaZips == "" {
 		props.LambdaZips = a.zips

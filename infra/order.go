@@ -83,10 +83,18 @@ func (t *HelmTeardown) protect(g graph, first *node) {
 			t.warn("cycle", "%s depends on the teardown, so CloudFormation deletes it first. No release may need it in order to go.", n.path)
 		}
 	}
+	// All else that the cluster's and the VPCs' constructs hold, and the roles that pods assume.
+	parts := g.under(path(t.cluster.Cluster))
 	for _, n := range g {
-		if n.kind == roleKind && podTrust.MatchString(fmt.Sprint(n.properties["assumeRolePolicyDocument"])) {
-			first.dependOn(n)
+		if vpc, ok := strings.CutSuffix(n.path, "/Resource"); ok && n.kind == "AWS::EC2::VPC" {
+			parts = append(parts, g.under(vpc)...)
 		}
+		if n.kind == roleKind && podTrust.MatchString(fmt.Sprint(n.properties["assumeRolePolicyDocument"])) {
+			parts = append(parts, n)
+		}
+	}
+	for _, n := range parts {
+		first.dependOn(n)
 	}
 	// A policy points at its role, not the other way round, and may in turn name further roles.
 	for grew := true; grew; {

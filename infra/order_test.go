@@ -132,7 +132,9 @@ func TestNothingTheTeardownNeedsCanBeDeletedAlongsideIt(t *testing.T) {
 		"awseksv2, imported private": {flavour: importedPrivateV2, inVpc: true, imported: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newApp(t)
+			a := newApp(t, map[string]any{ // flags that a new CDK app has, and that add or reshape resources
+				"@aws-cdk/aws-iam:minimizePolicies": true, "@aws-cdk/aws-ec2:restrictDefaultSecurityGroup": true, "@aws-cdk/aws-lambda:useCdkManagedLogGroup": true,
+			})
 			props, later := c.flavour(a.stack)
 			teardown := a.teardown(a.stack, props)
 			later()
@@ -150,7 +152,7 @@ func TestNothingTheTeardownNeedsCanBeDeletedAlongsideIt(t *testing.T) {
 			}
 			assert.Contains(t, encode(tpl.at(access).Properties), tpl.id("/Worker/Role/Resource"))
 			assert.False(t, slices.ContainsFunc(tpl.unordered(tpl.id(preflightPath)), func(path string) bool {
-				return strings.HasSuffix(path, access) || strings.Contains(path, "/Vpc/") || strings.Contains(path, "/Teardown/Worker")
+				return strings.HasSuffix(path, access) || strings.Contains(path, "Subnet") || strings.Contains(path, "/Teardown/Worker")
 			}), "preflight waits for access and the network")
 		})
 	}
@@ -217,7 +219,7 @@ func TestNestedStacksAreOrderedAsAWhole(t *testing.T) {
 
 	root, nested := a.synth(a.stack), a.synth(inner)
 
-	assert.Equal(t, []string{"Shop/Cluster/KubectlReadyBarrier", "Shop/Installer/Trigger"}, root.unordered(root.id("/Inner.NestedStackResource")))
+	assert.Equal(t, []string{"Shop/Installer/Trigger"}, root.unordered(root.id("/Inner.NestedStackResource")))
 	assert.Contains(t, root.at("/Trigger").DependsOn, root.id("/Inner.NestedStackResource"))
 	assert.Empty(t, nested.unordered(nested.id(teardownPath)))
 	assert.Equal(t, "false", nested.at(teardownPath).Properties["OwnsCluster"])

@@ -128,7 +128,7 @@ func TestTokensAreLeftToTheDeploy(t *testing.T) {
 
 func TestPropsReachTheProvider(t *testing.T) {
 	a := newApp(t)
-	stack := awscdk.NewStack(a.App, new("Regional"), &awscdk.StackProps{Env: &awscdk.Environment{Region: new("eu-west-1")}})
+	stack := a.regionalStack()
 	teardown := a.teardown(stack, props{
 		Cluster:   importedCluster(stack),
 		ChartList: writeFile(t, "\uFEFFcharts:\r\n  db: {values: {password: hunter2}, colour: red}\r\n  web: {namespace: shop, needs: [db], timeout: 90s}\r\n"),

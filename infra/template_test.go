@@ -182,7 +182,7 @@ func TestByDefaultNothingInAWSCanBeDeleted(t *testing.T) {
 
 func TestFenceCheckPassesOnlyWhenTheFenceIsDown(t *testing.T) {
 	a := newApp(t)
-	stack := awscdk.NewStack(a.App, new("Regional"), &awscdk.StackProps{Env: &awscdk.Environment{Region: new("eu-west-1")}})
+	stack := a.regionalStack()
 	teardown := a.teardown(stack, props{Cluster: importedCluster(stack)})
 	newMachine(stack, teardown.FenceCheck(stack, "Fence").Next(awsstepfunctions.NewSucceed(stack, new("Go on"), nil)))
 	tpl := a.synth(stack)
