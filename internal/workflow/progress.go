@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/ident"
@@ -23,6 +24,12 @@ const (
 	Removed         Phase = "removed"
 )
 
+// Phases lists the phases in order.
+var Phases = []Phase{Pending, Strays, PreDeleteHooks, OwnResources, Resources, PostDeleteHooks, Records, Removed}
+
+// Before reports whether p comes before other.
+func (p Phase) Before(other Phase) bool { return slices.Index(Phases, p) < slices.Index(Phases, other) }
+
 // Offset is a moment, in milliseconds after Target.Started. It keeps the state small. Zero means unset.
 type Offset int64
 
@@ -43,6 +50,12 @@ type Progress struct {
 	// Rounds counts calls of Advance, and Steps Map iterations. Both spend the execution's history.
 	Rounds int `json:",omitempty"`
 	Steps  int `json:",omitempty"`
+	// Setbacks counts the failures in a row of a step that covers all releases.
+	Setbacks int `json:",omitempty"`
+	// GitOps is set if Plan found GitOps objects for Quiesce to detach.
+	GitOps bool `json:",omitempty"`
+	// AcceleratorSeen is when Advance last asked for a look at the accelerator.
+	AcceleratorSeen Offset `json:",omitempty"`
 	// Clear is set once the closing look has found nothing left. Without it no run succeeds.
 	Clear bool `json:",omitempty"`
 }
@@ -62,7 +75,7 @@ type Release struct {
 	NotBefore Offset `json:",omitempty"`
 	// Setbacks counts the steps in a row that ended in an error.
 	Setbacks int `json:",omitempty"`
-	// Sweeps counts how often all of this phase's objects were deleted. More than once means some came back.
+	// Sweeps counts the rounds of deletes in this phase. Many mean that objects keep coming back.
 	Sweeps int `json:",omitempty"`
 	// LastTry is set when the release has had its one attempt past the deadline.
 	LastTry bool `json:",omitempty"`
@@ -82,7 +95,7 @@ type Brief struct {
 	Drivers []string `json:",omitempty"`
 	// Unlisted are the kinds of objects that are annotated for this release but in none of its records.
 	Unlisted []ident.Kind `json:",omitempty"`
-	// Early lists releases that need this one and that it needs. Their objects that need it go in its first step.
+	// Early lists releases that go later, but whose objects are in this one's way. It may remove those.
 	Early []ident.Release `json:",omitempty"`
 	// Backend is set if a webhook or an APIService calls one of the release's Services.
 	Backend bool `json:",omitempty"`
@@ -94,23 +107,38 @@ type Brief struct {
 	Timeout settings.Duration `json:",omitempty"`
 }
 
-// Duty selects objects that need a release.
+// Duty selects objects that must be gone before a release is.
 type Duty struct {
 	Kind ident.Kind
-	// Finalizer is an exact name. Empty means whichever of the kind's objects need a controller that
-	// the table of known controllers does not place elsewhere.
-	Finalizer string `json:",omitempty"`
-	// Controller limits the duty to one entry of that table.
+	// Controller names an entry of the table of known controllers, and Finalizer one that the table
+	// does not know. With neither, any finalizer that the table does not know counts.
 	Controller string `json:",omitempty"`
+	Finalizer  string `json:",omitempty"`
 	// Namespace limits the duty to one namespace.
 	Namespace string `json:",omitempty"`
+	Part      Part   `json:",omitempty"`
 }
+
+// Part is how far a Duty goes.
+type Part string
+
+// The parts.
+const (
+	// Serves is the controller's own part. It removes strays, and stays while any such object does.
+	Serves Part = ""
+	// Clears removes strays, and lets be what is kept or another release's.
+	Clears Part = "clears"
+	// Awaits only waits for what is already going.
+	Awaits Part = "awaits"
+)
 
 // Work is one Map iteration's item: a release and the step it is ready for.
 type Work struct {
 	Release ident.Release
 	Step    Phase
 	Brief   Brief `json:",omitzero"`
+	// Until is when the release's time is up.
+	Until time.Time
 }
 
 // Result is what one Map iteration did.
@@ -118,7 +146,7 @@ type Result struct {
 	Release ident.Release
 	// Phase is where the release now stands. Empty means unknown.
 	Phase Phase `json:",omitempty"`
-	// Swept is set if every object of that phase was deleted, and Settle if some may come back at once.
+	// Swept is set if objects were deleted, and Settle if some are of a kind that is known to come back.
 	Swept  bool `json:",omitempty"`
 	Settle bool `json:",omitempty"`
 	// Cause says why the step stopped short. It is tried again unless Final is set.

@@ -27,6 +27,8 @@ const (
 	Advance   Action = "Advance"
 	Step      Action = "Step"
 	LookAgain Action = "LookAgain"
+	// CheckAccess is no part of the workflow: preflight asks it of the worker, with only a Target.
+	CheckAccess Action = "CheckAccess"
 )
 
 // Target is what stays the same throughout a run.
