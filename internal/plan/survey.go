@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"github.com/helmteardown/helm-teardown/internal/controllers"
+	"github.com/helmteardown/helm-teardown/internal/fate"
+	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/snapshot"
+)
+
+// surveyClaims points out every claim in scope: that it will go, or that it stays and with which volume.
+func (p *planner) surveyClaims() {
+	for _, claim := range p.s.OfKind(kube.Claim) {
+		v := p.policy.Judge(p.s, claim)
+		_, listed := p.removers[claim.UID]
+		switch {
+		case listed || !p.selected[v.Holder] && (v.Holder != "" || !p.all()):
+		case v.Fate == fate.Held:
+			reason := "it is in the release's manifest"
+			if v.Root != claim {
+				reason = "it is owned by " + v.Root.ID.String()
+			} else if p.s.Holder(claim) == "" {
+				reason = "a StatefulSet of the release made it, and the Data setting is delete"
+			}
+			p.Removals = append(p.Removals, Removal{claim.ID, v.Holder, reason + p.volumeText(claim)})
+		case v.Fate == fate.Kept || v.Fate == fate.Blocks:
+			p.note(v.Note(claim))
+			if volume := p.s.VolumeOf(claim); volume != nil {
+				p.note(fate.VolumeNote(volume))
+			}
+		}
+	}
+}
+
+func (p *planner) volumeText(claim *snapshot.Object) string {
+	switch volume := p.s.VolumeOf(claim); {
+	case volume == nil:
+		return ""
+	case volume.Reclaimed:
+		return "; volume " + volume.VolumeID + " goes with it"
+	default:
+		return "; volume " + volume.VolumeID + " is retained"
+	}
+}
+
+// surveyLoadBalancers tells the AWS steps which load balancers go and which stay, and refuses a protected one.
+func (p *planner) surveyLoadBalancers() {
+	for _, o := range p.s.Objects {
+		if traits := controllers.TraitsOf(o.Object); !traits.LoadBalancer || traits.Follows {
+			continue
+		}
+		by := p.remover(o)
+		if namespace := p.s.Find(kube.Namespace.Object("", o.ID.Namespace)); namespace != nil && p.policy.Judge(p.s, o).Fate == fate.Stray {
+			if owner := p.remover(namespace); owner != "" { // its Namespace may take it along
+				p.units[owner].Brief.LoadBalancers = true
+				by = owner
+			}
+		}
+		if by == "" && !o.Deleting() {
+			if p.all() {
+				add(&p.Cloud.Held, controllers.Stack(o.Object))
+			}
+			continue
+		}
+		if by == "" && !p.all() {
+			continue
+		}
+		if by != "" {
+			p.units[by].Brief.LoadBalancers = true
+		}
+		add(&p.Cloud.Going, controllers.Stack(o.Object))
+		if annotation := controllers.Protection(o.Object); annotation != "" {
+			_, holder := p.s.Holding(o)
+			p.refuse(report.Cause{
+				Code: report.DeletionProtected, Release: holder, Object: o.ID.String(), Exact: o.ID.Exact(),
+				Detail: "has deletion protection turned on in its annotation " + annotation,
+			})
+		}
+	}
+	for _, pool := range p.s.OfKind(controllers.NodePool) {
+		if p.remover(pool) == "" && !pool.Deleting() {
+			p.Cloud.HeldNodePools = append(p.Cloud.HeldNodePools, pool.ID.Name)
+		}
+	}
+}
