@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/uninstall"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+const (
+	// admitEvery paces the start of new releases, maxWork at a time, so that a round does not look at
+	// hundreds that it has no room for.
+	admitEvery = 500 * time.Millisecond
+	// cheapRounds is how many rounds may hand out work the moment it is ready. Later ones gather for longer.
+	cheapRounds = 300
+)
+
+// Advance takes in the last round's results and watches the releases that are ready. It returns as soon
+// as one can take its next step, or after about a minute. It is the only step that waits on releases,
+// and it changes nothing in the cluster.
+func (e *Engine) Advance(ctx context.Context, s *workflow.State) {
+	defer e.fit(s)
+	e.absorb(s)
+	s.Rounds++
+	if e.Bounded && spent(s) > spentEvents {
+		s.Fail(report.Cause{
+			Code: report.TooLarge, Detail: "The execution's history is nearly full",
+			Next: "see what is slow, since each attempt goes on from the last,",
+		})
+		return
+	}
+	limit := roundTime
+	if s.Cloud.AcceleratorPending {
+		now := e.Clock.Now()
+		due := s.Target.Time(s.AcceleratorSeen).Add(clamp(now.Sub(s.Target.Started)/10, 2*time.Second, 20*time.Second))
+		switch {
+		case !now.Before(s.Target.Deadline):
+			s.Fail(report.Cause{Code: report.AcceleratorPending, Detail: "The accelerator is still not DEPLOYED, so no load balancer was deleted"})
+			return
+		case !now.Before(due):
+			s.AcceleratorSeen = s.Target.Offset(now)
+			s.Go(workflow.CheckAccelerator)
+			return
+		}
+		limit = min(due.Sub(now), s.Target.Deadline.Sub(now))
+	}
+
+	r := &round{Engine: e, s: s, doctor: newDoctor(s), watched: map[int]bool{}, outcomes: make(chan outcome)}
+	r.run(ctx, limit)
+	s.Steps += len(s.Work)
+	switch {
+	case len(s.Work) > 0:
+		s.Go(workflow.Step)
+	case r.replan:
+		s.Go(workflow.Plan)
+	case len(s.Ready()) > 0 || s.Cloud.AcceleratorPending:
+		s.Go(workflow.Advance)
+	case slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed }):
+		s.Go(workflow.Report)
+	default:
+		s.Go(workflow.LookAgain)
+	}
+}
+
+func newDoctor(s *workflow.State) *uninstall.Doctor {
+	doctor := &uninstall.Doctor{Briefs: map[ident.Release]workflow.Brief{}}
+	for _, r := range s.Releases {
+		if len(r.Brief.Duties) > 0 {
+			doctor.Briefs[r.ID] = r.Brief
+		}
+	}
+	return doctor
+}
+
+// round is one call of Advance. Only its own goroutine touches the state; watchers get copies.
+type round struct {
+	*Engine
+	s        *workflow.State
+	doctor   *uninstall.Doctor
+	watched  map[int]bool
+	running  int
+	outcomes chan outcome
+	replan   bool
+}
+
+func (r *round) run(parent context.Context, limit time.Duration) {
+	ctx, stop := r.within(parent, limit)
+	defer stop()
+	var gathered <-chan time.Time
+	admit := r.admit(ctx)
+	for ctx.Err() == nil && (r.running > 0 || gathered == nil && (admit != nil || r.s.Cloud.AcceleratorPending)) {
+		select {
+		case <-ctx.Done():
+		case <-gathered:
+			stop()
+		case <-admit:
+			admit = r.admit(ctx)
+		case o := <-r.outcomes:
+			r.take(o)
+			if len(r.s.Work) >= maxWork {
+				stop()
+			} else if (len(r.s.Work) > 0 || r.replan) && gathered == nil {
+				gathered = r.Clock.After(r.gatherTime())
+			}
+			if !o.release.Open() && ctx.Err() == nil {
+				admit = r.admit(ctx)
+			}
+		}
+	}
+	stop()
+	for r.running > 0 {
+		r.take(<-r.outcomes)
+	}
+}
+
+// gatherTime is how long a release that is ready waits for others, so that they share a round.
+func (r *round) gatherTime() time.Duration {
+	wait := 10*time.Millisecond + time.Duration(r.running)*5*time.Millisecond
+	if r.Bounded && r.s.Rounds > cheapRounds {
+		wait += min(time.Duration(r.s.Rounds-cheapRounds)*50*time.Millisecond, 20*time.Second)
+	}
+	return wait
+}
+
+// admit watches every ready release that is under way, and starts some new ones.
+// If more are ready than that, the channel says when to call again.
+func (r *round) admit(ctx context.Context) (again <-chan time.Time) {
+	room := maxWork
+	for _, i := range r.s.Ready() {
+		release := &r.s.Releases[i]
+		if r.watched[i] || release.Brief.LoadBalancers && r.s.Cloud.AcceleratorPending {
+			continue
+		}
+		if release.Started == 0 {
+			if room--; room < 0 {
+				continue
+			}
+			release.Started = r.s.Target.Offset(r.Clock.Now().Add(time.Duration(release.Brief.Linger)))
+			if release.Brief.Linger > 0 {
+				release.NotBefore = release.Started
+			}
+			r.Observe(Event{Release: release.ID})
+		}
+		r.watched[i] = true
+		r.running++
+		w := &watcher{Engine: r.Engine, target: r.s.Target, doctor: r.doctor, outcome: outcome{index: i, release: *release}}
+		go func() { r.outcomes <- w.watch(ctx) }()
+	}
+	if room < 0 {
+		return r.Clock.After(admitEvery)
+	}
+	return nil
+}
+
+func (r *round) take(o outcome) {
+	r.running--
+	r.replan = r.replan || o.replan
+	if o.work != nil && len(r.s.Work) < maxWork {
+		r.s.Work = append(r.s.Work, *o.work)
+		o.release.LastTry = !r.Clock.Now().Before(o.work.Until)
+	}
+	r.note(r.s, o.notes...)
+	r.update(r.s, o.index, o.release)
+}

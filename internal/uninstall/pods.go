@@ -1,0 +1,96 @@
+package uninstall
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/release"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+const jobLabel = "job-name"
+
+// workloads lists the manifest's objects that make pods, but for those that stay.
+func (p *pass) workloads() []release.Item {
+	return where(p.rel.Items, func(item release.Item) bool {
+		return (item.Selector != "" || item.ID.Kind == kube.Job || item.ID.Kind == kube.CronJob) &&
+			!slices.ContainsFunc(p.spared, func(o *kube.Object) bool { return o.ID == item.ID })
+	})
+}
+
+// removePods sees the pods of deleted workloads gone, and their ReplicaSets and Jobs.
+func (p *pass) removePods(ctx context.Context, phase workflow.Phase, workloads []release.Item) (*Move, error) {
+	// A workload that a finalizer holds still looks after its pods.
+	workloads = where(workloads, func(item release.Item) bool {
+		return !slices.ContainsFunc(p.mine, func(o *kube.Object) bool { return o.ID == item.ID })
+	})
+	for _, makers := range []bool{true, false} {
+		left, err := p.offspring(ctx, workloads, makers)
+		if err != nil {
+			return nil, err
+		}
+		if move := p.remove(phase, left); move != nil {
+			move.Sweep = false
+			return move, nil
+		}
+	}
+	return nil, nil
+}
+
+// collect deletes what deleted workloads made. The garbage collector would, but at a few objects a second.
+func (p *pass) collect(ctx context.Context, workloads []release.Item) error {
+	for _, makers := range []bool{true, false} {
+		left, err := p.offspring(ctx, workloads, makers)
+		if err == nil {
+			err = p.deleteAll(ctx, where(left, func(o *kube.Object) bool { return !o.Deleting() }))
+		}
+		if err != nil && !errors.Is(err, kube.ErrChanged) {
+			return err
+		}
+	}
+	return nil
+}
+
+// offspring lists the workloads' pods or, if makers is set, the ReplicaSets and Jobs that make those.
+func (j *Job) offspring(ctx context.Context, workloads []release.Item, makers bool) ([]*kube.Object, error) {
+	found := make([][]*kube.Object, len(workloads))
+	err := kube.Each(workloads, func(i int, w release.Item) error {
+		q := kube.Query{Kind: kube.Pod, Namespace: w.ID.Namespace, Labels: w.Selector}
+		switch {
+		case makers && w.ID.Kind == kube.Deployment:
+			q.Kind = kube.ReplicaSet
+		case makers && w.ID.Kind == kube.CronJob:
+			q.Kind = kube.Job
+		case makers:
+			return nil
+		case w.ID.Kind == kube.Job || w.ID.Kind == kube.CronJob:
+			q.Labels = jobLabel
+		}
+		return j.Client.Scan(ctx, q, func(o *kube.Object) {
+			if descends(o, w.ID) {
+				found[i] = append(found[i], o)
+			}
+		})
+	})
+	return slices.Concat(found...), err
+}
+
+// descends goes by the names in owner references, since the owners themselves are gone.
+// A selector alone could match the pods of another release.
+func descends(o *kube.Object, workload ident.Object) bool {
+	for _, owner := range o.Owners {
+		kind := kube.KindOf(owner.APIVersion, owner.Kind)
+		suffix, prefixed := strings.CutPrefix(owner.Name, workload.Name+"-")
+		switch {
+		case kind == workload.Kind && owner.Name == workload.Name,
+			prefixed && workload.Kind == kube.Deployment && kind == kube.ReplicaSet && suffix == o.Labels["pod-template-hash"],
+			prefixed && workload.Kind == kube.CronJob && kind == kube.Job && len(suffix) >= 8 && strings.Trim(suffix, "0123456789") == "":
+			return true
+		}
+	}
+	return false
+}
