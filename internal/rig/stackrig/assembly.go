@@ -3,12 +3,12 @@ package stackrig
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
 // Design describes a stack with a VPC, an EKS cluster of the stack's name, and a teardown.
@@ -46,15 +46,19 @@ func (r *Rig) Synth(ctx context.Context, progress io.Writer, designs ...Design) 
 	if err != nil {
 		return "", err
 	}
-	dir, err := os.MkdirTemp(r.Dir, "app-")
+	out, err := os.MkdirTemp(r.Dir, "cdk.out-")
 	if err != nil {
 		return "", err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "designs.json"), text, 0o600); err != nil {
+	// The construct finds its functions' source by way of the module that the app runs in.
+	root, err := host.Root()
+	if err != nil {
 		return "", err
 	}
-	err = r.CDK(ctx, dir, progress, "synth", "--quiet", "--app", fmt.Sprintf("%q designs.json", app))
-	return Assembly(filepath.Join(dir, "cdk.out")), err
+	if app, err = filepath.Rel(root, app); err != nil { // the CLI splits its command at spaces
+		return "", err
+	}
+	return Assembly(out), r.CDK(ctx, root, progress, "synth", "--quiet", "--output", out, "--app", app, "--context", "designs="+string(text))
 }
 
 // Publish uploads the functions' code, so that the assembly's templates can be deployed without the CDK CLI.

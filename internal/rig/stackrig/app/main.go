@@ -1,12 +1,10 @@
 // Command app is the CDK app of the end-to-end tests, the demo and the benchmarks.
-// Its one argument is a file that holds a JSON list of stackrig.Design.
+// Its context key designs is a JSON list of stackrig.Design.
 package main
 
 import (
 	"cmp"
 	"encoding/json"
-	"log"
-	"os"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
@@ -29,16 +27,12 @@ type design struct {
 }
 
 func main() {
-	var designs []design
-	text, err := os.ReadFile(os.Args[1])
-	if err == nil {
-		err = json.Unmarshal(text, &designs)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
 	defer jsii.Close()
 	app := awscdk.NewApp(nil)
+	var designs []design
+	if err := json.Unmarshal([]byte(app.Node().GetContext(new("designs")).(string)), &designs); err != nil {
+		panic(err)
+	}
 	for _, d := range designs {
 		d.build(awscdk.NewStack(app, &d.Name, nil))
 	}
