@@ -12,6 +12,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/eksauth"
+	"github.com/helmteardown/helm-teardown/internal/ekscluster"
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/report"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -66,7 +67,7 @@ func (h *Handler) engineFor(t workflow.Target) *engine.Engine {
 	if h.engine == nil || h.run != t.Run {
 		h.run = t.Run
 		h.engine = engine.New(engine.Options{
-			Connect: ConnectEKS(h.regional(t), t.ClusterName),
+			Connect: ekscluster.Connect(h.regional(t), t.ClusterName),
 			Bounded: true,
 			Observe: newLogger(h.Log.With("execution", t.Run)).observe,
 		})

@@ -1,4 +1,5 @@
-package worker
+// Package ekscluster connects an engine to an EKS cluster, for the worker and for the CLI.
+package ekscluster
 
 import (
 	"context"
@@ -13,8 +14,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/report"
 )
 
-// ConnectEKS is an engine's way to an EKS cluster in the configuration's region.
-func ConnectEKS(config aws.Config, name string) func(context.Context) (*kube.Client, error) {
+// Connect is an engine's way to an EKS cluster in the configuration's region.
+func Connect(config aws.Config, name string) func(context.Context) (*kube.Client, error) {
 	return func(ctx context.Context) (*kube.Client, error) {
 		rest, err := eksauth.Config(ctx, config, name)
 		if errors.Is(err, eksauth.ErrClusterNotFound) {

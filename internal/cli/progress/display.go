@@ -1,0 +1,188 @@
+// Package progress shows a running teardown: as a live table on a terminal, and otherwise as plain lines.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+const (
+	frameTime = 100 * time.Millisecond
+	// repeatAfter is how often an unchanged plain line is written again, to show that the run is alive.
+	repeatAfter = time.Minute
+	// everything is the row of the steps that cover all releases.
+	everything ident.Release = ""
+)
+
+type status int
+
+const (
+	queued status = iota
+	active
+	removed
+	failed
+)
+
+type row struct {
+	id             ident.Release
+	status         status
+	text           string
+	after          []*row
+	linger         time.Duration
+	started, ended time.Time
+	printed        time.Time
+}
+
+// Display is safe for concurrent use.
+type Display struct {
+	out io.Writer
+	// size is nil unless out is a terminal that can be redrawn.
+	size   func() (width, height int)
+	colour bool
+
+	mu      sync.Mutex
+	rows    []*row
+	started time.Time
+	drawn   int
+	stop    func()
+}
+
+// New makes a Display that writes to out. It honours NO_COLOR and TERM=dumb.
+func New(out io.Writer) *Display {
+	d := &Display{out: out, stop: func() {}}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		d.colour = os.Getenv("NO_COLOR") == ""
+		d.size = func() (int, int) {
+			if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+				return width, height
+			}
+			return 80, 24
+		}
+	}
+	return d
+}
+
+// Start begins to show a plan's releases. Events before it are not shown.
+func (d *Display) Start(p plan.Plan) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.started = time.Now()
+	for _, r := range p.Releases {
+		d.row(r.ID).linger = time.Duration(r.Brief.Linger)
+	}
+	for _, edge := range p.Edges {
+		d.row(edge.To).after = append(d.row(edge.To).after, d.row(edge.From))
+	}
+	if d.size == nil {
+		return
+	}
+	ticker, done := time.NewTicker(frameTime), make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for {
+			select {
+			case <-ticker.C:
+				d.draw(d.frame(time.Now()))
+			case <-done:
+				d.draw(nil) // the report that follows says it all
+				return
+			}
+		}
+	})
+	d.stop = func() {
+		ticker.Stop()
+		close(done)
+		drawing.Wait()
+	}
+}
+
+// Stop clears the live table, or ends the plain lines.
+func (d *Display) Stop() {
+	d.stop()
+	if d.size == nil {
+		fmt.Fprintln(d.out)
+	}
+}
+
+func (d *Display) row(id ident.Release) *row {
+	if i := slices.IndexFunc(d.rows, func(r *row) bool { return r.id == id }); i >= 0 {
+		return d.rows[i]
+	}
+	d.rows = append(d.rows, &row{id: id})
+	return d.rows[len(d.rows)-1]
+}
+
+// Observe takes an engine's events.
+func (d *Display) Observe(e engine.Event) {
+	switch {
+	case len(e.Notes) > 0:
+	case e.Failed:
+		d.update(e.Release, failed, "failed: "+e.Cause.Headline())
+	case e.Cause != nil:
+		d.update(e.Release, active, "retrying: "+e.Cause.Headline())
+	case e.Phase == workflow.Removed:
+		d.update(e.Release, removed, "removed")
+	case len(e.Waiting) > 0:
+		d.update(e.Release, active, "waiting for "+report.Some(e.Waiting, 0))
+	case e.Phase == workflow.Pending:
+		d.update(e.Release, active, "")
+	case e.Phase == workflow.PreDeleteHooks || e.Phase == workflow.PostDeleteHooks:
+		d.update(e.Release, active, "running "+string(e.Phase))
+	default:
+		d.update(e.Release, active, "deleting "+string(e.Phase))
+	}
+}
+
+// Leftovers shows how far the check in AWS has come.
+func (d *Display) Leftovers(sweep workflow.Sweep) {
+	switch left := report.Count(sweep.Remaining, "resource") + " left in AWS"; {
+	case sweep.Deleting != "":
+		d.update(everything, active, left+"; deleting each "+sweep.Deleting)
+	case sweep.Remaining > 0:
+		d.update(everything, active, left+"; waiting for them to go")
+	}
+}
+
+func (d *Display) update(id ident.Release, to status, text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.started.IsZero() {
+		return
+	}
+	now, r := time.Now(), d.row(id)
+	if id != everything {
+		d.rows = slices.DeleteFunc(d.rows, func(r *row) bool { return r.id == everything })
+	}
+	if r.status != active {
+		r.started = now
+	}
+	if text == "" && r.linger > 0 {
+		text = "running for " + report.Span(r.linger) + " more, to remove DNS records"
+	}
+	text = report.Plain(text)
+	news := text != "" && (text != r.text || now.Sub(r.printed) >= repeatAfter)
+	r.status, r.text, r.ended = to, text, now
+	if d.size == nil && news {
+		r.printed = now
+		fmt.Fprintf(d.out, "%7s  %s: %s\n", report.Span(now.Sub(d.started)), r.name(), text)
+	}
+}
+
+func (r *row) name() string {
+	if r.id == everything {
+		return "all releases"
+	}
+	return report.Plain(string(r.id))
+}

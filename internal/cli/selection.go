@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/helmteardown/helm-teardown/internal/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/settings"
+)
+
+const selectionUsage = "(--all | -f CHARTS | NAMESPACE/RELEASE...)"
+
+// selection is the flags that say what goes.
+type selection struct {
+	all  bool
+	file string
+	// given holds the flags that stand for a setting, by flag name.
+	given map[string]*[]string
+}
+
+// settingFlag is a flag whose text goes to settings.Set.
+type settingFlag struct {
+	flag, setting, usage string
+	choices              []string
+	list                 bool
+}
+
+var (
+	planFlags = []settingFlag{
+		{flag: "exclude", setting: "Exclude", list: true, usage: "leave this `NAMESPACE/RELEASE` installed (repeatable)"},
+		{flag: "strays", setting: "Strays", choices: []string{"delete", "block"},
+			usage: "`delete|block` objects in no release that need a controller being removed (default: delete with --all, else block)"},
+		{flag: "data", setting: "Data", choices: []string{"keep", "delete"},
+			usage: "`keep|delete` claims and outside infrastructure that no manifest holds (default keep)"},
+	}
+	runFlags = append(slices.Clone(planFlags),
+		settingFlag{flag: "leftovers", setting: "Leftovers", choices: []string{"fail", "report", "delete"},
+			usage: "`fail|report|delete` on what is left in AWS, with --all and --cluster (default fail)"},
+		settingFlag{flag: "quiesce", setting: "Quiesce", list: true, usage: "scale this `NAMESPACE/DEPLOYMENT` to zero first (repeatable)"},
+		settingFlag{flag: "timeout", setting: "Timeout", usage: "`duration` of the whole teardown (default 55m)"},
+		settingFlag{flag: "release-timeout", setting: "ReleaseTimeout", usage: "`duration` of each release, from its first step (default 10m)"},
+	)
+)
+
+func (s *selection) register(cmd *cobra.Command, flags []settingFlag) {
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Flags().SortFlags = false
+	cmd.Flags().BoolVar(&s.all, "all", false, "every release in the cluster, which is taken to be going")
+	cmd.Flags().StringVarP(&s.file, "file", "f", "", "the releases in this chart list (YAML or JSON `file`)")
+	s.given = map[string]*[]string{}
+	for _, f := range flags {
+		s.given[f.flag] = cmd.Flags().StringArray(f.flag, nil, f.usage)
+		complete(cmd, f.flag, f.choices...)
+	}
+}
+
+func complete(cmd *cobra.Command, flag string, choices ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// resolve checks the selection, and prints the chart list's warnings.
+func (s *selection) resolve(cmd *cobra.Command, args []string) (settings.Settings, []chartlist.Entry, error) {
+	var chosen settings.Settings
+	for _, f := range runFlags {
+		values := s.given[f.flag]
+		if values == nil || len(*values) == 0 {
+			continue
+		}
+		value := (*values)[len(*values)-1]
+		if f.list {
+			value = strings.Join(*values, ",")
+		}
+		if err := chosen.Set(f.setting, value); err != nil {
+			return chosen, nil, fmt.Errorf("--%s: %w", f.flag, errors.Unwrap(err))
+		}
+	}
+	switch {
+	case s.all && s.file == "" && len(args) == 0:
+		chosen.Scope = settings.ScopeAll
+		return chosen, nil, nil
+	case !s.all && s.file != "" && len(args) == 0:
+		entries, warnings, err := chartlist.ReadFile(s.file)
+		for _, warning := range warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(warning))
+		}
+		return chosen, entries, err
+	case !s.all && s.file == "" && len(args) > 0:
+		entries, err := named(args)
+		return chosen, entries, err
+	}
+	return chosen, nil, errors.New("choose the releases in exactly one way: --all, -f CHARTS, or NAMESPACE/RELEASE arguments")
+}
+
+// named makes a graph without edges, since arguments declare no order.
+func named(args []string) ([]chartlist.Entry, error) {
+	var entries []chartlist.Entry
+	for _, arg := range slices.Compact(slices.Sorted(slices.Values(args))) {
+		id, err := ident.ParseRelease(arg)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, chartlist.Entry{Name: id.Name(), Namespace: id.Namespace(), Needs: []string{}})
+	}
+	return entries, nil
+}
