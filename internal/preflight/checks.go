@@ -80,7 +80,7 @@ func (c Checker) listInstalls(ctx context.Context, in workflow.Input) (time.Dura
 // askWorker has the worker itself try the cluster, which tests its real role and its real network.
 func (c Checker) askWorker(ctx context.Context, in workflow.Input) (time.Duration, error) {
 	payload, err := json.Marshal(workflow.Event{
-		Action: "CheckAccess",
+		Action: workflow.CheckAccess,
 		Target: workflow.Target{ClusterName: in.ClusterName, Region: in.Region},
 	})
 	if err != nil {

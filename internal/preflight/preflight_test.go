@@ -73,7 +73,7 @@ func TestCreateAsksTheWorkerAndLiftsAnOldFence(t *testing.T) {
 	assert.Equal(t, "/shop/addons/us-east-1/_teardown", *awsxtest.Inputs[ssm.DeleteParameterInput](script)[0].Name)
 	var asked workflow.Event
 	require.NoError(t, json.Unmarshal(awsxtest.Inputs[lambda.InvokeInput](script)[0].Payload, &asked))
-	assert.Equal(t, workflow.Event{Action: "CheckAccess", Target: workflow.Target{ClusterName: "prod", Region: "us-east-1"}}, asked)
+	assert.Equal(t, workflow.Event{Action: workflow.CheckAccess, Target: workflow.Target{ClusterName: "prod", Region: "us-east-1"}}, asked)
 }
 
 func TestAFenceThatCannotBeLiftedFailsTheCreate(t *testing.T) {
