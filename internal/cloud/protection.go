@@ -18,7 +18,7 @@ import (
 
 const protectionAttribute = "deletion_protection.enabled"
 
-// CheckProtection refuses if the cluster (in scope all) or a load balancer that would go has deletion
+// CheckProtection refuses if a cluster that is going or a load balancer that would go has deletion
 // protection, and otherwise goes on to Quiesce. It changes nothing.
 //
 // The load balancer controller switches off a protection that no annotation asked for, and deletes the
@@ -31,7 +31,7 @@ func (s *Steps) CheckProtection(ctx context.Context, state *workflow.State) erro
 
 func (s *Steps) protectedCluster(ctx context.Context, state *workflow.State) []report.Cause {
 	target := state.Target
-	if target.Settings.Scope != settings.ScopeAll || state.Cloud.ClusterGone {
+	if target.Settings.Scope != settings.ScopeAll && !target.OwnsCluster || state.Cloud.ClusterGone {
 		return nil
 	}
 	out, err := eks.NewFromConfig(s.in(target.Region)).DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &target.ClusterName})

@@ -37,7 +37,10 @@ func TestProtectedClusterIsRefusedOnlyIfItIsGoing(t *testing.T) {
 	require.Len(t, causes, 1)
 	assert.Equal(t, report.DeletionProtected, causes[0].Code)
 	assert.Contains(t, causes[0].Next, "--name "+w.cluster+" --no-deletion-protection")
-	assert.Empty(t, w.checkProtection(w.state("Scope=declared")))
+	declared := w.state("Scope=declared")
+	assert.Empty(t, w.checkProtection(declared))
+	declared.Target.OwnsCluster = true
+	assert.Len(t, w.checkProtection(declared), 1, "it goes with the stack, whatever the scope")
 
 	protected = false
 	assert.Empty(t, w.checkProtection(w.state()))

@@ -69,7 +69,7 @@ func (s Starter) skip(ctx context.Context, request Request) (bool, error) {
 	if request.Input.OnRemoval == settings.OnRemovalTeardown {
 		return false, nil
 	}
-	stack, err := survivor(ctx, s.Stacks, request.Input.StackID, request.OwnsCluster)
+	stack, err := survivor(ctx, s.Stacks, request.Input.StackID, request.Input.OwnsCluster)
 	if err != nil {
 		return false, fmt.Errorf("the Helm teardown changed nothing, since it cannot tell whether the stack is being deleted: %w", err)
 	}

@@ -24,8 +24,6 @@ type Request struct {
 	Input workflow.Input
 	// Encoded is Input as the execution receives it.
 	Encoded string
-	// OwnsCluster says that the cluster goes with this very stack, even if it is nested in one that lives on.
-	OwnsCluster bool
 }
 
 // Fence is the fence of the request's project and region.
@@ -54,12 +52,12 @@ func Decode(event Event) (Request, error) {
 		Releases:         p.releases(),
 		Settings:         p.settings(),
 		StackID:          event.StackID,
+		OwnsCluster:      p.flag("OwnsCluster"),
 	}
 	if p.has("KedaOperatorRoleArn") {
 		in.KedaOperatorRoleArn = new(p.text("KedaOperatorRoleArn"))
 	}
 	in.WaitForInFlightSeconds = *cmp.Or(in.InFlightSeconds, new(settings.DefaultInFlightSeconds))
-	ownsCluster := p.flag("OwnsCluster")
 	if err := errors.Join(p.faults...); err != nil {
 		return Request{}, err
 	}
@@ -70,7 +68,7 @@ func Decode(event Event) (Request, error) {
 	if err != nil {
 		return Request{}, err
 	}
-	return Request{Input: in, Encoded: encoded, OwnsCluster: ownsCluster}, nil
+	return Request{Input: in, Encoded: encoded}, nil
 }
 
 func encode(in workflow.Input) (string, error) {

@@ -38,8 +38,8 @@ func TestInputOfTheFewestProperties(t *testing.T) {
 
 func TestInputOfEveryProperty(t *testing.T) {
 	request := decode(t, everyProperty)
-	assert.True(t, request.OwnsCluster)
 	assert.JSONEq(t, `{
+		"OwnsCluster": true,
 		"ClusterName": "prod", "Region": "eu-west-1", "RegistryRegion": "us-east-2", "ProjectName": "shop", "EnabledCharts": ["keda"], "Charts": {},
 		"KedaOperatorRoleArn": "arn:role", "WaitForInFlightSeconds": 0, "StackId": "`+stackID+`",
 		"EndpointGroupArn": "arn:aws:globalaccelerator::1:accelerator/a/listener/l/endpoint-group/g",

@@ -23,6 +23,8 @@ type Input struct {
 	WaitForInFlightSeconds int
 	EndpointGroupArn       string `json:",omitempty"`
 	StackID                string `json:"StackId"`
+	// OwnsCluster says that the cluster goes with this very stack, even if that is nested in one that lives on.
+	OwnsCluster bool `json:",omitempty"`
 	// Releases is the chart list before EnabledCharts and Charts are merged in.
 	Releases []chartlist.Entry
 	settings.Settings

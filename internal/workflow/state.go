@@ -41,6 +41,7 @@ type Target struct {
 	StackID          string `json:",omitempty"`
 	RegistryRegion   string `json:",omitempty"`
 	EndpointGroupArn string `json:",omitempty"`
+	OwnsCluster      bool   `json:",omitempty"`
 	// Settings has its defaults filled in and the overrides applied.
 	Settings  settings.Settings
 	Overrides override.Set `json:",omitzero"`
