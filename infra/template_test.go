@@ -2,10 +2,8 @@ package infra_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,18 +20,11 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/archive"
 	"github.com/helmteardown/helm-teardown/internal/cloud"
 	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/internal/rig/golden"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
-
-func golden(t *testing.T, name string, lines []string) {
-	got := strings.Join(lines, "\n") + "\n"
-	if *update {
-		require.NoError(t, os.WriteFile("testdata/"+name, []byte(got), 0o644))
-	}
-	want, err := os.ReadFile("testdata/" + name)
-	require.NoError(t, err)
-	assert.Equal(t, string(want), got)
+func assertGolden(t *testing.T, name string, lines []string) {
+	golden.Assert(t, "testdata/"+name, strings.Join(lines, "\n")+"\n")
 }
 
 // everyOption is a teardown with all that adds a resource or a permission.
@@ -91,7 +82,7 @@ func TestWithEveryOption(t *testing.T) {
 		for _, id := range ours {
 			lines = append(lines, id+" "+tpl.Resources[id].Type)
 		}
-		golden(t, "logical-ids.txt", lines)
+		assertGolden(t, "logical-ids.txt", lines)
 	})
 
 	t.Run("permissions are these, and are documented", func(t *testing.T) {
@@ -109,7 +100,7 @@ func TestWithEveryOption(t *testing.T) {
 				}
 			}
 		}
-		golden(t, "permissions.txt", lines)
+		assertGolden(t, "permissions.txt", lines)
 	})
 
 	t.Run("each function has a role of its own, with no managed policy", func(t *testing.T) {

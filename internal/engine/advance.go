@@ -27,10 +27,7 @@ func (e *Engine) Advance(ctx context.Context, s *workflow.State) {
 	e.absorb(s)
 	s.Rounds++
 	if e.Bounded && spent(s) > spentEvents {
-		s.Fail(report.Cause{
-			Code: report.TooLarge, Detail: "The execution's history is nearly full",
-			Next: "see what is slow, since each attempt goes on from the last,",
-		})
+		e.giveUpOnHistory(s)
 		return
 	}
 	limit := roundTime

@@ -73,6 +73,23 @@ func checkFit(s *workflow.State, p plan.Plan) []report.Cause {
 
 func spent(s *workflow.State) int { return s.Rounds*roundEvents + s.Steps*stepEvents }
 
+// giveUpOnHistory ends a run while there is still room for its report. If errors used up the room, they are the cause.
+func (e *Engine) giveUpOnHistory(s *workflow.State) {
+	const full = "The execution's history is nearly full"
+	for i, r := range s.Releases {
+		if r.Open() && r.Cause != nil {
+			r.Failed = true
+			e.update(s, i, r)
+		}
+	}
+	if slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed }) {
+		e.note(s, report.Note{Kind: report.Warning, Text: full + ", so the teardown ended early"})
+		s.Go(workflow.Report)
+		return
+	}
+	s.Fail(report.Cause{Code: report.TooLarge, Detail: full, Next: "remember that each attempt goes on from the last,"})
+}
+
 // fit cuts causes and notes down to their share of the state. Early causes stay whole.
 func (e *Engine) fit(s *workflow.State) {
 	if !e.Bounded {

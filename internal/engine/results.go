@@ -34,12 +34,13 @@ func (e *Engine) absorb(s *workflow.State) {
 		record(s, result.Notes) // the step has announced them
 		s.OmittedNotes += result.OmittedNotes
 		if result.TaskError != "" {
+			s.Steps++ // its retries and its catch can double an iteration's events
 			result.Cause = &report.Cause{Code: report.TaskFailed, Detail: "the worker failed with " + report.Clip(result.TaskError, 100)}
 		}
 		progress(&r, result.Phase)
 		if result.Cause != nil {
 			r.Setbacks++
-			r.NotBefore = notBefore(s.Target, now, backoff(r.Setbacks, maxStepBackoff))
+			r.NotBefore = notBefore(s.Target, now, backoff(2*r.Setbacks-1, maxStepBackoff))
 			r.Failed = result.Final
 			e.setBack(&r, result.Cause)
 		} else {

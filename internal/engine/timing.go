@@ -26,7 +26,7 @@ const (
 
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 30 * time.Second
-	// maxStepBackoff is longer, since every failed step costs history.
+	// maxStepBackoff is longer, and is reached sooner, since every failed step costs history.
 	maxStepBackoff = 5 * time.Minute
 )
 

@@ -1,10 +1,5 @@
 package report
 
-import (
-	"maps"
-	"slices"
-)
-
 // Code is the stable name of a kind of cause. Each has an entry in docs/runbook.md.
 type Code string
 
@@ -67,6 +62,3 @@ var advice = map[Code]string{
 	TooLarge:           "remove some releases with the CLI",
 	WebhookFailed:      "repair that webhook, or delete its configuration,",
 }
-
-// Codes lists every code.
-func Codes() []Code { return slices.Sorted(maps.Keys(advice)) }

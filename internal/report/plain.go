@@ -17,6 +17,9 @@ const (
 	// MaxNamed is how many of a list are named before the rest are counted.
 	MaxNamed = 5
 
+	// maxNames bounds those names together, so that the count after them is never cut off.
+	maxNames = 260
+
 	ellipsis = "..."
 )
 
@@ -63,9 +66,14 @@ func JSONSize(s string) int {
 
 // Some names the first few items and counts the rest, plus more that the caller left out.
 func Some[T ~string](items []T, more int) string {
-	names := make([]string, min(len(items), MaxNamed))
-	for i := range names {
-		names[i] = string(items[i])
+	var names []string
+	room := maxNames
+	for _, item := range items[:min(len(items), MaxNamed)] {
+		name := Clip(string(item), maxNames)
+		if room -= JSONSize(name); room < 0 {
+			break
+		}
+		names = append(names, name)
 	}
 	if more += len(items) - len(names); more > 0 {
 		if len(names) == 0 {

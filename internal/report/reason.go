@@ -112,7 +112,9 @@ func (c Cause) Advice() string {
 func (r Report) tally() string {
 	total := len(r.Removed) + len(r.Remaining) + len(r.HeldBack)
 	line := fmt.Sprintf("%d of %s removed.", len(r.Removed), Count(total, "release"))
-	if total == 0 {
+	if total == 0 && r.Succeeded {
+		line = "There was no release to remove."
+	} else if total == 0 {
 		line = "No release was removed."
 	}
 	if len(r.HeldBack) > 0 {

@@ -27,12 +27,16 @@ var Tools = []string{"etcd", "kube-apiserver", "kube-controller-manager", "helm"
 // patience bounds every wait in the rig. It is generous because test machines are often busy.
 const patience = 90 * time.Second
 
+// ControllerQPS is kube-controller-manager's --kube-api-qps. At its default of 20, the garbage collector
+// would set the pace of every test.
+const ControllerQPS = 500
+
 // Options configures Start.
 type Options struct {
 	// TokenWebhookURL is a loopback URL that answers TokenReviews for tokens other than the admin's.
 	TokenWebhookURL string
-	// ControllerQPS is kube-controller-manager's --kube-api-qps. Zero means 500; its own default is 20.
-	ControllerQPS int
+	// CountRequests turns on the audit log that Requests reads.
+	CountRequests bool
 }
 
 // Cluster is a running control plane.

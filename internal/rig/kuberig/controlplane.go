@@ -1,6 +1,7 @@
 package kuberig
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -113,6 +114,12 @@ func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
 		args = append(args, "--authentication-token-webhook-config-file=webhook.kubeconfig",
 			"--authentication-token-webhook-version=v1", "--authentication-token-webhook-cache-ttl=0s")
 	}
+	if c.options.CountRequests {
+		if err := os.WriteFile(filepath.Join(c.dir, "audit.yaml"), []byte(auditPolicy), 0o600); err != nil {
+			return err
+		}
+		args = append(args, "--audit-policy-file=audit.yaml", "--audit-log-path=audit.log", "--audit-log-maxsize=10000")
+	}
 	if c.apiserver, err = c.spawn("kube-apiserver", args...); err != nil {
 		return err
 	}
@@ -122,6 +129,18 @@ func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
 	})
 }
 
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived, ResponseStarted]
+rules: [{level: None, users: [admin, system:apiserver]}, {level: Metadata}]
+`
+
+// Requests is how many the API server has had so far from others than the administrator.
+func (c *Cluster) Requests() (int, error) {
+	log, err := os.ReadFile(filepath.Join(c.dir, "audit.log"))
+	return bytes.Count(log, []byte("\n")), err
+}
+
 // RestartAPIServer kills the API server and starts it again on the same port and data.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	c.apiserver.Stop()
@@ -129,9 +148,8 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 }
 
 func (c *Cluster) startManager(ctx context.Context) (err error) {
-	qps := cmp.Or(c.options.ControllerQPS, 500)
 	c.manager, err = c.spawn("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--controllers="+controllers, fmt.Sprintf("--kube-api-qps=%d", qps), fmt.Sprintf("--kube-api-burst=%d", qps*3/2))
+		"--controllers="+controllers, fmt.Sprintf("--kube-api-qps=%d", ControllerQPS), fmt.Sprintf("--kube-api-burst=%d", ControllerQPS*3/2))
 	if err != nil {
 		return err
 	}

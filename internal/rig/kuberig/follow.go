@@ -11,7 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-const retryDelay = 100 * time.Millisecond
+const (
+	retryDelay = 100 * time.Millisecond
+	// missedAnnotation is put on the copy of an object whose end no watch saw.
+	missedAnnotation = "rig.test/missed"
+)
 
 type source[L runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (L, error)
@@ -38,7 +42,9 @@ func follow[L runtime.Object](ctx context.Context, from source[L], listed func()
 			return nil
 		})
 		for _, o := range missed {
+			o = o.(runtime.Object).DeepCopyObject().(metav1.Object)
 			o.SetResourceVersion(version)
+			o.SetAnnotations(map[string]string{missedAnnotation: "true"})
 			handle(o, true)
 		}
 		listed()

@@ -17,8 +17,6 @@ import (
 const (
 	// StopAfter, on a pod, is how long it takes to stop.
 	StopAfter = "rig.test/stop-after"
-	// RunFor, on a pod that runs to completion, is how long it runs.
-	RunFor = "rig.test/run-for"
 	// FinalizeAfter, on any object, is how long its controller takes to clean up after it.
 	FinalizeAfter = "rig.test/finalize-after"
 )
@@ -164,7 +162,6 @@ func (k *kubelet) tend(pod *corev1.Pod, h health) error {
 	case completes && h == broken:
 		return k.report(pod, corev1.PodFailed, corev1.ConditionFalse)
 	case completes && h == healthy:
-		sleep(k.ctx, delay(pod, RunFor))
 		return k.report(pod, corev1.PodSucceeded, corev1.ConditionFalse)
 	case h == broken && (ready(pod) || pod.Status.Phase != corev1.PodRunning):
 		return k.report(pod, corev1.PodRunning, corev1.ConditionFalse)

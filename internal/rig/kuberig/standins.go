@@ -130,15 +130,18 @@ metadata:
 	return c.Apply(ctx, fmt.Sprintf(child, "v1", "Node", pool.GetName(), "NodeClaim", claim.GetUID()))
 }
 
-// drainNode stalls, as an eviction would, while any disruption budget allows no disruption.
+// drainNode stalls, as an eviction would, while a pod on the node has a budget that allows no disruption.
 func (c *Cluster) drainNode(ctx context.Context, claim *unstructured.Unstructured) error {
 	budgets, err := c.Client.PolicyV1().PodDisruptionBudgets("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	for _, budget := range budgets.Items {
-		if budget.Spec.MaxUnavailable != nil && budget.Spec.MaxUnavailable.String() == "0" {
-			return errors.New("a disruption budget refuses the eviction")
+		pods, err := c.Client.CoreV1().Pods(budget.Namespace).List(ctx, metav1.ListOptions{
+			LabelSelector: metav1.FormatLabelSelector(budget.Spec.Selector), FieldSelector: "spec.nodeName=" + claim.GetName(),
+		})
+		if err != nil || len(pods.Items) > 0 && budget.Spec.MaxUnavailable.String() == "0" {
+			return errors.Join(err, errors.New("a disruption budget refuses the eviction"))
 		}
 	}
 	err = c.Dynamic.Resource(nodes).Delete(ctx, claim.GetName(), metav1.DeleteOptions{})

@@ -35,6 +35,8 @@ type Event struct {
 	// Revision is etcd's, which orders all events without reference to any clock.
 	Revision int64
 	Time     time.Time
+	// Inexact is set if the change was found by a list, and so may have happened at an earlier revision.
+	Inexact bool
 }
 
 // Timeline records when objects came and went, from watches alone.
@@ -98,7 +100,7 @@ func (t *Timeline) watch(kind ident.Kind, resource schema.GroupVersionResource, 
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		for ; next[o.GetUID()] <= reached; next[o.GetUID()]++ {
-			t.events = append(t.events, Event{next[o.GetUID()], kind.Object(o.GetNamespace(), o.GetName()).Exact(), revision, time.Now()})
+			t.events = append(t.events, Event{next[o.GetUID()], kind.Object(o.GetNamespace(), o.GetName()).Exact(), revision, time.Now(), o.GetAnnotations()[missedAnnotation] != ""})
 		}
 		if gone {
 			delete(next, o.GetUID())

@@ -1,0 +1,169 @@
+package statemachine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/helmteardown/helm-teardown/internal/rig/golden"
+	"github.com/helmteardown/helm-teardown/internal/rig/host"
+)
+
+type machine struct {
+	StartAt string
+	States  map[string]state
+}
+
+type state struct {
+	Type, Next, Default, Resource string
+	Choices                       []rule
+	Retry, Catch                  []rule
+	ItemProcessor                 *machine
+}
+
+type rule struct {
+	Next, Variable string
+	ErrorEquals    []string
+	IsPresent      bool
+	And            []rule
+}
+
+func parse(t *testing.T) (m machine) {
+	require.NoError(t, json.Unmarshal([]byte(Definition), &m))
+	return m
+}
+
+// all lists the states, with those inside the Map.
+func (m machine) all() map[string]state {
+	states := maps.Clone(m.States)
+	for _, s := range m.States {
+		if s.ItemProcessor != nil {
+			maps.Copy(states, s.ItemProcessor.States)
+		}
+	}
+	return states
+}
+
+func nexts(first []string, rules []rule) []string {
+	for _, r := range rules {
+		first = append(first, r.Next)
+	}
+	return slices.DeleteFunc(first, func(name string) bool { return name == "" })
+}
+
+func (s state) onward() []string {
+	return append(nexts([]string{s.Next}, s.Choices), nexts([]string{s.Default}, nil)...)
+}
+
+func TestTheDefinitionPassesASLValidator(t *testing.T) {
+	host.Need(t, "node", "asl-validator")
+	node, _ := host.Tool("node")
+	validator, _ := host.Tool("asl-validator")
+	validate := func(definition string) error {
+		path := filepath.Join(t.TempDir(), "definition.json")
+		definition = regexp.MustCompile(`\$\{(\w+)\}`).ReplaceAllString(definition, "arn:aws:lambda:us-east-1:123456789012:function:$1")
+		require.NoError(t, os.WriteFile(path, []byte(definition), 0o600))
+		if output, err := exec.Command(node, validator, "--json-path", path).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	}
+
+	assert.NoError(t, validate(Definition))
+	assert.Error(t, validate(strings.Replace(Definition, `"Next": "Quiesce"`, `"Next": "Nowhere"`, 1)))
+}
+
+// On AWS a Choice on a missing path is a States.Runtime, which nothing can catch. The emulator hides that.
+func TestEveryChoiceGuardsItsPath(t *testing.T) {
+	for name, s := range parse(t).all() {
+		if s.Type == "Choice" {
+			assert.NotEmpty(t, s.Default, name)
+		}
+		for _, choice := range s.Choices {
+			require.Len(t, choice.And, 2, name)
+			assert.True(t, choice.And[0].IsPresent, name)
+		}
+	}
+}
+
+func TestEveryTaskRetriesAWakingFunctionAndCatchesAll(t *testing.T) {
+	for name, s := range parse(t).all() {
+		if s.Type == "Task" {
+			assert.Subset(t, s.Retry[0].ErrorEquals, []string{
+				"Lambda.ResourceNotReadyException", "Lambda.ENINotReadyException",
+				"Lambda.CodeArtifactUserPendingException", "Lambda.TooManyRequestsException",
+			}, name)
+			assert.Equal(t, []string{"States.ALL"}, s.Catch[len(s.Catch)-1].ErrorEquals, name)
+		}
+	}
+}
+
+func TestNoPathEndsWithoutTheReport(t *testing.T) {
+	m := parse(t)
+	seen := map[string]bool{"Report": true}
+	for queue := []string{m.StartAt}; len(queue) > 0; queue = queue[1:] {
+		if name := queue[0]; !seen[name] {
+			seen[name] = true
+			require.NotEmpty(t, m.States[name].onward(), "%s ends the execution", name)
+			queue = append(queue, nexts(m.States[name].onward(), m.States[name].Catch)...)
+		}
+	}
+	assert.True(t, seen["Check cloud leftovers"])
+}
+
+// picture draws the tasks and waits. It leaves out the Choice states, and the many ways to Report.
+func picture(m machine) string {
+	var visible func(name string) []string
+	visible = func(name string) (found []string) {
+		if s := m.States[name]; s.Type != "Choice" && s.Type != "Pass" {
+			return []string{name}
+		}
+		for _, next := range m.States[name].onward() {
+			found = append(found, visible(next)...)
+		}
+		return found
+	}
+	id := strings.NewReplacer(" ", "", "?", "").Replace
+	lines, seen := []string{"flowchart TD"}, map[string]bool{}
+	for queue := []string{m.StartAt}; len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		var targets []string
+		for _, next := range m.States[name].onward() {
+			targets = append(targets, visible(next)...)
+		}
+		if name != "Check cloud leftovers" {
+			targets = slices.DeleteFunc(targets, func(target string) bool { return target == "Report" })
+		}
+		queue = append(queue, targets...)
+		shape := map[string]string{"Task": "[%s]", "Wait": "([%s])", "Map": "[[%s]]", "Succeed": "((%s))", "Fail": "((%s))"}[m.States[name].Type]
+		line := "  " + id(name) + fmt.Sprintf(shape, name)
+		if len(targets) > 0 {
+			line += " --> " + strings.ReplaceAll(id(strings.Join(targets, "&")), "&", " & ")
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestTheReadmesPictureIsOfThisDefinition(t *testing.T) {
+	readme, err := os.ReadFile("../README.md")
+	require.NoError(t, err)
+	block := regexp.MustCompile("(?s)```mermaid\n.*?```")
+	require.Regexp(t, block, string(readme))
+
+	golden.Assert(t, "../README.md", block.ReplaceAllLiteralString(string(readme), "```mermaid\n"+picture(parse(t))+"\n```"))
+}
