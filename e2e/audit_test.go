@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 const marker = "planted-marker-5f3a"
 
 // audit checks what holds for every test: the roles allowed all that was needed, no execution met a
-// runtime error, and no secret reached a log, a report or an error.
+// runtime error, logs are structured, and no secret reached a log, a report or an error.
 func (s *scenario) audit() {
 	t, ctx := s.t, context.Background()
 	denials, err := rig.Denials(ctx)
@@ -43,6 +44,9 @@ func (s *scenario) audit() {
 	functions := rig.Usage(s.name + "-")
 	for _, function := range functions {
 		texts = append(texts, function.Log)
+		for line := range strings.Lines(function.Log) {
+			assert.True(t, json.Valid([]byte(line)), "%s logged a line that is not JSON: %s", function.Function, line)
+		}
 	}
 	for _, text := range texts {
 		for _, secret := range []string{marker, awsrig.ResponseSignature, "k8s-aws-v1."} {

@@ -47,6 +47,14 @@ func (s *scenario) publishHostname() (exists func() bool) {
 	}
 }
 
+func (s *scenario) protectLoadBalancer(on bool) {
+	_, err := elb.NewFromConfig(rig.Config()).ModifyLoadBalancerAttributes(s.t.Context(), &elb.ModifyLoadBalancerAttributesInput{
+		LoadBalancerArn: &s.inAWS().LoadBalancers[0],
+		Attributes:      []elbtypes.LoadBalancerAttribute{{Key: new("deletion_protection.enabled"), Value: new(fmt.Sprint(on))}},
+	})
+	require.NoError(s.t, err)
+}
+
 func TestLoadBalancersWaitForTheAccelerator(t *testing.T) {
 	s := begin(t)
 	s.deploy(s.template(inAWS))
@@ -86,7 +94,7 @@ func TestWhenTheClusterIsGoneTheAWSStepsStillRun(t *testing.T) {
 
 func TestDeletionProtectionIsRefusedBeforeAnythingChanges(t *testing.T) {
 	s := begin(t)
-	template := s.template(plain).Set("Quiesce", []string{"shop/store"})
+	template := s.template(plain).Set("Quiesce", []string{"shop/store"}) // which would delete its pod
 	for _, resource := range template.Resources {
 		if resource.Type == "AWS::EKS::Cluster" {
 			resource.Properties["DeletionProtection"] = true
@@ -94,11 +102,7 @@ func TestDeletionProtectionIsRefusedBeforeAnythingChanges(t *testing.T) {
 	}
 	s.deploy(template)
 	s.installShop()
-	_, err := elb.NewFromConfig(rig.Config()).ModifyLoadBalancerAttributes(t.Context(), &elb.ModifyLoadBalancerAttributesInput{
-		LoadBalancerArn: &s.inAWS().LoadBalancers[0],
-		Attributes:      []elbtypes.LoadBalancerAttribute{{Key: new("deletion_protection.enabled"), Value: new("true")}},
-	})
-	require.NoError(t, err)
+	s.protectLoadBalancer(true)
 	before := s.contents()
 
 	reason := s.failToDestroy(report.DeletionProtected)
@@ -118,7 +122,7 @@ func TestLeftoversFailTheDeleteUnlessOnlyReported(t *testing.T) {
 	assert.Contains(t, reason, "aws elbv2 delete-load-balancer")
 	assert.Contains(t, reason, leftovers.LoadBalancers[0])
 
-	s.helmTeardown(0, "override", "set", "--setting", "Leftovers=report")
+	s.override("--setting", "Leftovers=report")
 	warnings := notes(s.destroy(), report.Warning)
 	assert.Contains(t, warnings, leftovers.TargetGroups[0])
 	assert.Contains(t, warnings, leftovers.SecurityGroups[0])

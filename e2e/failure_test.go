@@ -24,7 +24,7 @@ const giveUpAfter = "8s"
 // allowTime lifts that again, so that a slow machine cannot fail the teardown that is meant to pass.
 func (s *scenario) allowTime() {
 	s.t.Helper()
-	s.helmTeardown(0, "override", "set", "--setting", "ReleaseTimeout=10m", "--setting", "Timeout=30m")
+	s.override("--setting", "ReleaseTimeout=10m", "--setting", "Timeout=30m")
 }
 
 // archived reads the reports in the stack's retained log group, oldest first.
@@ -77,28 +77,6 @@ func TestAStuckFinalizerFailsEveryDeleteUntilItsControllerIsRepaired(t *testing.
 	assert.Equal(t, output, reports[2])
 }
 
-func TestAnOverrideGetsAFailedStackDeleted(t *testing.T) {
-	s := begin(t)
-	s.deploy(s.template(plain).Set("ReleaseTimeout", giveUpAfter))
-	s.Install("widgets/operator", "operator")
-	s.Install(shop, "app", "widget=true", "password="+marker)
-	s.Break(kuberig.OperatorImage)
-	s.failToDestroy(report.FinalizerStuck)
-
-	status := s.helmTeardown(1, "status")
-	for _, fact := range []string{"DELETE_FAILED", s.lastTeardown().Name, "FinalizerStuck", "Widget shop/store", "console.aws.amazon.com"} {
-		assert.Contains(t, status, fact)
-	}
-	s.helmTeardown(0, "override", "set", "--strip-finalizer", "Widget.example.com/shop/store=example.com/cleanup")
-	s.allowTime()
-	result := s.destroy()
-
-	s.assertClean()
-	assert.Equal(t, []ident.Release{shop, "widgets/operator"}, removed(result))
-	assert.Contains(t, notes(result, report.Overridden), "example.com/cleanup")
-	assert.Contains(t, s.helmTeardown(0, "status"), "example.com/cleanup", "the report of a deleted stack")
-}
-
 // notes joins the report's notes of one kind.
 func notes(r report.Report, kind report.NoteKind) string {
 	var lines []string
@@ -137,6 +115,9 @@ func TestWhenNothingCanFinishCloudFormationGetsTheDiagnosisInTime(t *testing.T) 
 
 	assert.Contains(t, reason, "Ingress shop/store")
 	assert.Len(t, s.teardowns(), 1)
+	for _, function := range rig.Usage(s.name + "-TeardownWorker") {
+		assert.LessOrEqual(t, strings.Count(function.Log, finalizer), 2, "an unchanged cause is not logged on every poll:\n%s", function.Log)
+	}
 }
 
 func TestTheReasonFitsWhenTwoHundredObjectsAreStuck(t *testing.T) {

@@ -38,7 +38,10 @@ func (s *scenario) lingeringInstall(ctx context.Context, machine string, ignoreF
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
 		var state workflow.State
 		if json.Unmarshal(call.Event, &state) == nil && state.Installs.WaitSeconds > 0 {
-			<-done
+			select {
+			case <-done:
+			case <-s.t.Context().Done():
+			}
 		}
 		return nil
 	})

@@ -10,7 +10,9 @@ import (
 
 	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/ident"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
@@ -95,10 +97,14 @@ func TestRemovalTearsDownWhenAskedTo(t *testing.T) {
 func TestAnEarlierStacksOverridesDoNotApply(t *testing.T) {
 	s := begin(t)
 	s.deploy(s.template(plain))
-	s.helmTeardown(0, "override", "set", "--skip-release", string(shop))
+	s.override("--skip-release", string(shop))
 	// The override outlives its stack only if no teardown has succeeded and cleared it.
 	s.update(s.template(bare), "UPDATE_COMPLETE")
 	s.delete("DELETE_COMPLETE")
+	stale, err := ssm.NewFromConfig(rig.Config()).GetParametersByPath(t.Context(),
+		&ssm.GetParametersByPathInput{Path: new("/helm-teardown/" + s.name), Recursive: new(true)})
+	require.NoError(t, err)
+	require.Len(t, stale.Parameters, 1)
 	s.deploy(s.template(plain))
 	s.installShop()
 

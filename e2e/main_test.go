@@ -63,10 +63,12 @@ var (
 )
 
 var startRig = sync.OnceValue(func() (err error) {
+	rig, err = stackrig.Start(context.Background())
+	return err
+})
+
+var synthesize = sync.OnceValue(func() error {
 	ctx := context.Background()
-	if rig, err = stackrig.Start(ctx); err != nil {
-		return err
-	}
 	all, err := designs()
 	if err != nil {
 		return err

@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/helmteardown/helm-teardown/internal/ident"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 func TestATypicalClusterGoesWithNoDeclaredOrder(t *testing.T) {
@@ -71,4 +74,12 @@ func TestADeclaredListGoesInReverseAndLeavesTheRest(t *testing.T) {
 	s.AssertOrder("Secret/apps/sh.helm.release.v1.c.v1", "Deployment.apps/apps/b")
 	assert.Subset(t, s.contents(), theirs)
 	s.assertClean("/other/")
+	var iterations []ident.Release
+	for _, event := range s.lastTeardown().History {
+		var input workflow.Event
+		if event.Type == "TaskStateEntered" && json.Unmarshal([]byte(event.Details.Input), &input) == nil && input.Action == workflow.Step {
+			iterations = append(iterations, input.Work.Release)
+		}
+	}
+	assert.Equal(t, removed(result), slices.Compact(iterations), "the history tells which release each step is for")
 }

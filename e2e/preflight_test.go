@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/report"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 func TestPreflightFailsADeployWhoseTeardownCouldNotWork(t *testing.T) {
@@ -61,10 +63,19 @@ func TestPreflightFailsADeployWhoseTeardownCouldNotWork(t *testing.T) {
 func TestPreflightAllowsForTheLagOfAnAccessEntry(t *testing.T) {
 	s := begin(t)
 	lagging := s.cluster.Server
-	lagging.AccessLag = 5 * time.Second
+	lagging.AccessLag = time.Hour
 	require.NoError(t, rig.ServeCluster(t.Context(), s.name, lagging))
+	var tries atomic.Int32
+	s.before(workflow.CheckAccess, func() error {
+		if tries.Add(1) == 2 {
+			return s.attach(s.name) // with no lag
+		}
+		return nil
+	})
 
 	s.deploy(s.template(plain))
+
+	assert.EqualValues(t, 2, tries.Load())
 }
 
 func TestTakingAPermissionAwayFailsTheDelete(t *testing.T) {

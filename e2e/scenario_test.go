@@ -1,13 +1,10 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -51,7 +48,10 @@ func begin(t *testing.T) *scenario {
 	host.Need(t, stackrig.Tools...)
 	t.Parallel()
 	require.NoError(t, startRig())
+	synthesized := make(chan error, 1)
+	go func() { synthesized <- synthesize() }() // while the first clusters start
 	cluster := leaseCluster(t)
+	require.NoError(t, <-synthesized)
 	s := &scenario{
 		Fixture: &kuberig.Fixture{Cluster: cluster.Cluster, T: t},
 		t:       t,
@@ -198,23 +198,6 @@ func (s *scenario) before(action workflow.Action, hook func() error) {
 		}
 		return hook()
 	})
-}
-
-// helmTeardown runs the real CLI on this stack, and returns what it printed to stdout.
-func (s *scenario) helmTeardown(wantExit int, args ...string) string {
-	s.t.Helper()
-	cli, err := buildCLI()
-	require.NoError(s.t, err)
-	var stdout, stderr bytes.Buffer
-	cmd := exec.Command(cli, append(args, "--stack", s.name)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = rig.Env(), &stdout, &stderr
-	err = awsrig.Run(s.t.Context(), cmd)
-	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-		require.NoError(s.t, err)
-	}
-	s.shown = append(s.shown, stdout.String(), stderr.String())
-	require.Equal(s.t, wantExit, cmd.ProcessState.ExitCode(), "%s%s", &stdout, &stderr)
-	return stdout.String()
 }
 
 // contents identifies every object that the test has added, and whether its deletion has been asked for.

@@ -1,9 +1,10 @@
 """Puts the rig's stacks behind moto's CloudFormation API."""
 
+import contextlib
 from typing import Any
 
 from moto.cloudformation import models, responses
-from moto.cloudformation.exceptions import ValidationError
+from moto.cloudformation.exceptions import CloudFormationError, ValidationError
 from moto.cloudformation.utils import get_stack_from_s3_url
 from moto.core.responses import ActionResult, EmptyResult
 
@@ -18,10 +19,12 @@ _UPDATABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE")
 def install() -> None:
     models.Stack = Stack
     models.ChangeSet._parse_template = _parse_change_set
-    models.CloudFormationBackend.execute_change_set = _execute_change_set
     responses.get_stack_from_s3_url = _template_at
     responses.StackResourceDTO = _describe
     responses.CloudFormationResponse._validate_status = lambda _, stack: _check_updatable(stack)
+    responses.CloudFormationResponse.describe_change_set = lambda response: ActionResult(_change_set(response))
+    responses.CloudFormationResponse.execute_change_set = _execute_change_set
+    responses.CloudFormationResponse.delete_change_set = _delete_change_set
     responses.CloudFormationResponse.delete_stack = _delete_stack
     responses.CloudFormationResponse.list_stack_resources = _list_stack_resources
 
@@ -39,9 +42,29 @@ def _check_updatable(stack: Stack) -> None:
         raise ValidationError(message=f"Stack:{stack.stack_id} is in {stack.status} state and can not be updated.")
 
 
-def _execute_change_set(backend: models.CloudFormationBackend, change_set_name: str, stack_name: str) -> None:
-    named = [c for c in backend.change_sets.values() if change_set_name in (c.change_set_id, c.change_set_name)]
-    change_set = next(c for c in reversed(named) if stack_name in (None, c.stack_name, c.stack_id))
+class ChangeSetNotFoundError(CloudFormationError):
+    code = "ChangeSetNotFound"
+
+
+def _change_set(response: responses.CloudFormationResponse) -> models.ChangeSet:
+    """moto finds a change set by its name alone, and CDK gives every stack's the same name."""
+    name, stack = response._get_param("ChangeSetName"), response._get_param("StackName")
+    for found in response.cloudformation_backend.change_sets.values():
+        if name == found.change_set_id or (
+            name == found.change_set_name and stack in (found.stack_name, found.stack_id)
+        ):
+            return found
+    raise ChangeSetNotFoundError(f"ChangeSet [{name}] does not exist")
+
+
+def _delete_change_set(response: responses.CloudFormationResponse) -> ActionResult:
+    with contextlib.suppress(ChangeSetNotFoundError):
+        del response.cloudformation_backend.change_sets[_change_set(response).change_set_id]
+    return EmptyResult()
+
+
+def _execute_change_set(response: responses.CloudFormationResponse) -> ActionResult:
+    change_set = _change_set(response)
     stack = change_set.stack
     if change_set.change_set_type == "CREATE":
         stack.template, stack.template_dict = change_set.template, change_set.template_dict
@@ -50,7 +73,7 @@ def _execute_change_set(backend: models.CloudFormationBackend, change_set_name: 
     else:
         _check_updatable(stack)
         stack.update(change_set.template, None, change_set.parameters, None)
-    del backend.change_sets[change_set.change_set_id]
+    return _delete_change_set(response)
 
 
 def _delete_stack(response: responses.CloudFormationResponse) -> ActionResult:

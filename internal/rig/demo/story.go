@@ -77,7 +77,13 @@ func (d *demo) cleanTeardown(ctx context.Context) error {
 func (d *demo) startSlowInstall(ctx context.Context, machine string) (<-chan error, error) {
 	running, result := make(chan stackrig.Install), make(chan error, 1)
 	task := func(ctx context.Context) error {
-		closed, err := (<-running).Await(ctx)
+		var install stackrig.Install
+		select {
+		case install = <-running:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		closed, err := install.Await(ctx)
 		if err != nil {
 			return err
 		}
