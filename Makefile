@@ -3,10 +3,11 @@ export CGO_ENABLED := 0
 export GOFLAGS := -trimpath
 export AWS_EC2_METADATA_DISABLED := true
 
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/lint/bin:$(PATH)
 
-.PHONY: help tools demo test lint dist
+.PHONY: help tools demo test lint dist bench soak fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +29,23 @@ lint: ## Check the Go, Python, JavaScript and shell code
 	cd scripts && ruff check && ruff format --check && mypy && biome check
 	shellcheck scripts/*.sh .ci/run
 
-dist: ## Write the Lambda zips, the CLI, the plain template and checksums to dist/
-	@scripts/tools.sh rig
-	PATH="$(TOOLS)/env/bin:$$PATH" go run ./cmd/dist -out dist
+dist: tools ## Write the Lambda zips, the CLI, the plain template and checksums to dist/
+	PATH="$(TOOLS)/env/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION)
+
+bench: tools ## Measure against Helm and helmfile, and at scale (about 20 minutes)
+	@go build -o $(TOOLS)/build/bench ./internal/rig/bench
+	@$(TOOLS)/build/bench
+	@echo; echo "Releases that are stuck for the whole window, in simulated time:"
+	@go test -count 1 -v -run StuckReleasesFit ./internal/engine >$(TOOLS)/build/stuck.log
+	@grep 'events in' $(TOOLS)/build/stuck.log
+
+soak: tools ## Run the whole fault campaign, then the engine under the race detector (needs a C compiler)
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 2h -v ./e2e/soak -parallel 3 -clusters 3 -first 0 -stride 1 -runs 520
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 CGO_ENABLED=1 go test -count 1 -timeout 1h -race ./internal/engine ./e2e/soak
+
+fuzz: ## Fuzz the property, chart list and record decoders for a minute each
+	@set -e; for file in $$(grep -rl --include '*_test.go' '^func Fuzz' internal); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime 1m ./$$(dirname $$file); \
+		done; \
+	done

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,8 +43,8 @@ func TestTheExampleApp(t *testing.T) {
 	s.name = "HelmTeardownExample"
 	// CloudFormation names this cluster, and preflight's question to the worker is the first to tell.
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
-		var event workflow.Event
-		if t.Context().Err() != nil || json.Unmarshal(call.Event, &event) != nil || event.Action != workflow.CheckAccess {
+		event := eventOf[workflow.Event](call)
+		if t.Context().Err() != nil || event.Action != workflow.CheckAccess {
 			return nil
 		}
 		return s.attach(event.Target.ClusterName)

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -36,8 +35,7 @@ func (s *scenario) lingeringInstall(ctx context.Context, machine string, ignoreF
 	})
 	// A task ends within InFlightSeconds. On a slow machine this keeps that true, once the drain has waited them out.
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
-		var state workflow.State
-		if json.Unmarshal(call.Event, &state) == nil && state.Installs.WaitSeconds > 0 {
+		if eventOf[workflow.State](call).Installs.WaitSeconds > 0 {
 			select {
 			case <-done:
 			case <-s.t.Context().Done():

@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -25,10 +23,8 @@ func TestARepeatedDeleteStartsOneExecution(t *testing.T) {
 	s.deploy(s.template(plain))
 	s.installShop()
 	var deletes atomic.Int32
-	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
-		var event cfn.Event
-		if json.Unmarshal(call.Event, &event) != nil || event.RequestType != cfn.RequestDelete ||
-			!strings.HasPrefix(call.Function, s.name+"-TeardownOnEvent") || deletes.Add(1) > 1 {
+	rig.BeforeInvoke(s.name+"-TeardownOnEvent", func(call awsrig.Call) error {
+		if eventOf[cfn.Event](call).RequestType != cfn.RequestDelete || deletes.Add(1) > 1 {
 			return nil
 		}
 		_, err := rig.Invoke(call.Function, call.Event)

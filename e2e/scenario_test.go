@@ -192,12 +192,17 @@ func (s *scenario) fence() string {
 // before calls hook ahead of each task of the teardown with that action. An error is the task's.
 func (s *scenario) before(action workflow.Action, hook func() error) {
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
-		var event struct{ Action workflow.Action }
-		if json.Unmarshal(call.Event, &event) != nil || event.Action != action {
+		if eventOf[workflow.Event](call).Action != action {
 			return nil
 		}
 		return hook()
 	})
+}
+
+// eventOf reads an invocation's event as a T. A stack's functions take several kinds, so what does not fit stays zero.
+func eventOf[T any](call awsrig.Call) (event T) {
+	_ = json.Unmarshal(call.Event, &event)
+	return event
 }
 
 // contents identifies every object that the test has added, and whether its deletion has been asked for.

@@ -137,7 +137,7 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 	require.NoError(t, err)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(base, env...), &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, slices.Concat(base, env), &stdout, &stderr
 	require.NoError(t, awsrig.Run(context.Background(), cmd), "%s %v\n%s", program, args, &stderr)
 	return stdout.String()
 }

@@ -19,13 +19,12 @@ func (a *AWS) CDK(ctx context.Context, dir string, out io.Writer, args ...string
 	if err != nil {
 		return err
 	}
-	env, err := a.BuildEnv()
-	if err != nil {
-		return err
-	}
 	cmd := exec.Command(cdk, append(args, "--no-notices", "--no-lookups", "--no-color")...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, out, out
-	cmd.Env = append(env, "CDK_DISABLE_CLI_TELEMETRY=true", "CDK_DISABLE_VERSION_CHECK=1")
+	if cmd.Env, err = a.BuildEnv(); err != nil {
+		return err
+	}
+	cmd.Env = append(cmd.Env, "CDK_DISABLE_CLI_TELEMETRY=true", "CDK_DISABLE_VERSION_CHECK=1")
 	if err := Run(ctx, cmd); err != nil {
 		return fmt.Errorf("cdk %s: %w", args[0], err)
 	}
