@@ -32,7 +32,7 @@ func (b blow) String() string {
 }
 
 // calls is about how many mutating calls a teardown of the scene makes, so that every one gets its turn.
-const calls = 40
+const calls = 42
 
 // weather is all that goes wrong in one run. It follows from the run's number alone.
 type weather struct {

@@ -57,17 +57,21 @@ func (p *pass) runHooks(ctx context.Context, phase workflow.Phase, event release
 }
 
 func (p *pass) nextForHook(phase workflow.Phase, event release.Event, hook release.Hook, live *kube.Object) *Move {
+	save := func(ctx context.Context, journal release.Journal) error {
+		journal.Phase = phase
+		return p.Store.Save(ctx, p.rel, journal)
+	}
 	if live == nil {
 		return &Move{Do: func(ctx context.Context) error {
+			// This fails if the journal has moved on: a twin of this step may have seen the hook pass, and removed it.
+			if err := save(ctx, p.rel.Journal); err != nil {
+				return err
+			}
 			return p.Client.Create(ctx, hook.ID, p.rel.Manifest(hook, event, p.Target.Run, p.Until))
 		}}
 	}
 	self := []*kube.Object{live}
-	passed := &Move{Do: func(ctx context.Context) error {
-		journal := p.rel.Journal.With(event, hook)
-		journal.Phase = phase
-		return p.Store.Save(ctx, p.rel, journal)
-	}}
+	passed := &Move{Do: func(ctx context.Context) error { return save(ctx, p.rel.Journal.With(event, hook)) }}
 	mark := p.rel.MarkOf(live)
 	ours, thisRun := mark.Event == event, mark.Run == p.Target.Run
 	state, verdict := hookState(live)
