@@ -43,11 +43,11 @@ func TestTheExampleApp(t *testing.T) {
 	s.name = "HelmTeardownExample"
 	// CloudFormation names this cluster, and preflight's question to the worker is the first to tell.
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
-		event := eventOf[workflow.Event](call)
-		if t.Context().Err() != nil || event.Action != workflow.CheckAccess {
-			return nil
+		// A hook outlives its test, and under -count this stack's name comes again.
+		if event := eventOf[workflow.Event](call); event.Action == workflow.CheckAccess && t.Context().Err() == nil {
+			return s.attach(event.Target.ClusterName)
 		}
-		return s.attach(event.Target.ClusterName)
+		return nil
 	})
 
 	s.deployAndDestroy(checkout(t), "--context", "architecture="+awsrig.Architecture())
