@@ -1,7 +1,7 @@
 // A Lambda runtime for Node.js, enough for CDK's provider framework: it polls the rig's Runtime API.
 import http from "node:http";
 import https from "node:https";
-import { createRequire, flushCompileCache } from "node:module";
+import { createRequire } from "node:module";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 
@@ -45,5 +45,4 @@ for (;;) {
   const next = await call("GET", "next");
   const [kind, body] = await outcome(JSON.parse(await text(next)), next.headers);
   await text(await call("POST", `${next.headers["lambda-runtime-aws-request-id"]}/${kind}`, JSON.stringify(body)));
-  flushCompileCache(); // for the next process, since this one will be killed
 }

@@ -91,7 +91,6 @@ func (f *functions) nodeCommand() (*exec.Cmd, error) {
 	cmd := exec.Command(node, filepath.Join(root, "scripts", "lambda-runtime.mjs"))
 	cmd.Env = []string{
 		"NODE_PATH=" + filepath.Join(root, ".tools", "node", "node_modules"), // Lambda's runtime brings the SDK too
-		"NODE_COMPILE_CACHE=" + filepath.Join(f.aws.dir, "node-cache"),
 		"NODE_EXTRA_CA_CERTS=" + f.aws.authorityPath(),
 		"RIG_SECURE_URL=" + f.aws.secureDoor.URL,
 	}
