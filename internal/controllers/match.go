@@ -70,7 +70,7 @@ type Traits struct {
 
 // TraitsOf combines the object's demands.
 func TraitsOf(o *kube.Object) Traits {
-	var t Traits
+	t := Traits{Stage: classStages[o.ID.Kind]}
 	for _, d := range Demands(o) {
 		t.Stage = max(t.Stage, d.Need.Stage)
 		t.Data = t.Data || d.Need.Data

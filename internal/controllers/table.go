@@ -168,8 +168,8 @@ var Table = []*Controller{
 	},
 	{
 		Name:   "crossplane",
-		Images: []string{"crossplane/crossplane", "upbound/crossplane"},
-		Charts: []string{"crossplane", "universal-crossplane"},
+		Images: []string{"crossplane/crossplane"},
+		Charts: []string{"crossplane"},
 		Needs: []Need{
 			{Finalizer: "finalizer.apiextensions.crossplane.io", Data: true},
 			{Finalizer: "composite.apiextensions.crossplane.io", Data: true},
@@ -205,6 +205,9 @@ func flux(api string, images ...string) *Controller {
 	}
 	return c
 }
+
+// classStages has the kinds that need no controller themselves, but that one reads as it lets a load balancer go.
+var classStages = map[ident.Kind]int{kind("IngressClassParams.elbv2.k8s.aws"): 1, kube.GatewayClass: 1}
 
 // platformFinalizers are served by Kubernetes or EKS themselves, or come and go with something else.
 var platformFinalizers = []string{

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/ident"
@@ -82,12 +83,14 @@ type round struct {
 	running  int
 	outcomes chan outcome
 	replan   bool
+	// looking counts the watchers that are reading the cluster, and not waiting.
+	looking atomic.Int32
 }
 
 func (r *round) run(parent context.Context, limit time.Duration) {
 	ctx, stop := r.within(parent, limit)
 	defer stop()
-	var gathered <-chan time.Time
+	var gathered <-chan struct{}
 	admit := r.admit(ctx)
 	for ctx.Err() == nil && (r.running > 0 || gathered == nil && (admit != nil || r.s.Cloud.AcceleratorPending)) {
 		select {
@@ -101,7 +104,7 @@ func (r *round) run(parent context.Context, limit time.Duration) {
 			if len(r.s.Work) >= maxWork {
 				stop()
 			} else if (len(r.s.Work) > 0 || r.replan) && gathered == nil {
-				gathered = r.Clock.After(r.gatherTime())
+				gathered = r.gather(ctx, r.running)
 			}
 			if !o.release.Open() && ctx.Err() == nil {
 				admit = r.admit(ctx)
@@ -114,13 +117,22 @@ func (r *round) run(parent context.Context, limit time.Duration) {
 	}
 }
 
-// gatherTime is how long a release that is ready waits for others, so that they share a round.
-func (r *round) gatherTime() time.Duration {
-	wait := 10*time.Millisecond + time.Duration(r.running)*5*time.Millisecond
-	if r.Bounded && r.s.Rounds > cheapRounds {
-		wait += min(time.Duration(r.s.Rounds-cheapRounds)*50*time.Millisecond, 20*time.Second)
+// gather says when a release that is ready has waited long enough for others to share its round.
+// It waits for the looks that are in progress, but not for ever: one may hang.
+func (r *round) gather(ctx context.Context, others int) <-chan struct{} {
+	const glance, perLook = 2 * time.Millisecond, 10 * time.Millisecond
+	least := time.Duration(0)
+	if r.Bounded { // a round then costs time and history
+		least = 20*time.Millisecond + clamp(time.Duration(r.s.Rounds-cheapRounds)*50*time.Millisecond, 0, 20*time.Second)
 	}
-	return wait
+	ctx, cancel := r.within(ctx, least+time.Duration(others)*perLook)
+	go func() {
+		defer cancel()
+		for pause := least; r.sleep(ctx, pause) && r.looking.Load() > 0; {
+			pause = glance
+		}
+	}()
+	return ctx.Done()
 }
 
 // admit watches every ready release that is under way, and starts some new ones.
@@ -144,7 +156,8 @@ func (r *round) admit(ctx context.Context) (again <-chan time.Time) {
 		}
 		r.watched[i] = true
 		r.running++
-		w := &watcher{Engine: r.Engine, target: r.s.Target, doctor: r.doctor, outcome: outcome{index: i, release: *release}}
+		r.looking.Add(1)
+		w := &watcher{Engine: r.Engine, target: r.s.Target, doctor: r.doctor, looking: &r.looking, outcome: outcome{index: i, release: *release}}
 		go func() { r.outcomes <- w.watch(ctx) }()
 	}
 	if room < 0 {

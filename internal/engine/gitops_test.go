@@ -2,11 +2,14 @@ package engine_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/helmteardown/helm-teardown/internal/ident"
 	"github.com/helmteardown/helm-teardown/internal/report"
 	rig "github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 )
@@ -94,4 +97,43 @@ func TestArgoCDIsDetachedWithoutCascading(t *testing.T) {
 	assert.True(t, c.Intact("PersistentVolumeClaim/default/deployed"))
 	assert.True(t, c.Intact("ConfigMap/default/held"), "a wildcard role makes nothing a stray")
 	assertNote(t, r.Notes, report.Changed, "Application argo/root", "without its cascade finalizer")
+}
+
+// Flux stores a release's records beside its HelmRelease, and installs it in the target namespace.
+func TestRecordsStoredInAnotherNamespace(t *testing.T) {
+	c := lease(t)
+	const stored = ident.Release("flux/app")
+	c.Install(lb, "load-balancer-controller")
+	c.InstallYAML(app, rig.Ingress("app"), rig.ConfigMap("app"), rig.Job("cleanup", rig.Pod{Image: "hook"}, hook("pre-delete")))
+	moved, err := c.Get(t.Context(), record(app, 1))
+	require.NoError(t, err)
+	require.NoError(t, c.EnsureNamespace(t.Context(), "flux"))
+	moved.SetNamespace("flux")
+	moved.SetResourceVersion("")
+	require.NoError(t, c.Create(t.Context(), rig.Capture{moved}))
+	c.Delete(record(app, 1))
+
+	c.refuses(report.OutOfScopeBlocks, all, set("Exclude", string(stored)))
+	assert.Contains(t, c.refuses(report.NamespaceUnclear, all, set("Exclude", string(app))).Reason(), "call it flux/app")
+	c.refuses(report.NamespaceUnclear, only(app))
+
+	assert.Equal(t, []ident.Release{stored, lb}, removed(c.succeeds(only(stored, lb))))
+	assert.Len(t, c.creations(cleanupJob), 1)
+	c.assertLeft()
+}
+
+func TestInScopeDeclaredAChartsOwnApplicationCascadesAsWithHelm(t *testing.T) {
+	c := lease(t)
+	const cascade = "resources-finalizer.argocd.argoproj.io"
+	var cascaded atomic.Bool
+	c.Apply(rig.CRD("Application.argoproj.io", "Namespaced"))
+	c.Run(rig.Controller{Resource: rig.Resource("argoproj.io", "v1", "applications"), Finalizer: cascade, Finalize: func(context.Context, *unstructured.Unstructured) error {
+		cascaded.Store(true)
+		return nil
+	}})
+	c.InstallYAML(app, rig.Object("argoproj.io/v1", "Application", "shop", "", "finalizers: ["+cascade+"]"))
+
+	c.succeeds(only(app))
+
+	assert.True(t, cascaded.Load())
 }

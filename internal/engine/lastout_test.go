@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -79,4 +80,35 @@ func TestExternalDNSOutlivesTheLastIngressByOneSync(t *testing.T) {
 	gone := c.When(rig.Gone, "Ingress.networking.k8s.io/dns/by-hand").Time
 	assert.GreaterOrEqual(t, c.When(rig.Doomed, "Deployment.apps/dns/sync").Time.Sub(gone), 2*time.Second)
 	assertNote(t, r.Notes, report.Warning, "Release dns/upsert", "never deletes DNS records")
+}
+
+func TestTheDriverOutlivesADrainThatDetachesAKeptVolume(t *testing.T) {
+	c := lease(t)
+	c.Install(karpenter, "karpenter")
+	c.Install(csi, "csi-driver")
+	c.InstallYAML("kube-system/dns", rig.Deployment("dns", rig.Pod{Image: "coredns:1", Spec: "nodeName: pool"}), budget("dns", "dns"))
+	c.Apply(rig.Object("karpenter.sh/v1", "NodePool", "pool", ""), rig.Claim("default/kept"), rig.Claim("default/idle"),
+		rig.Deployment("default/database", rig.Pod{Image: "database", Spec: "nodeName: pool, volumes: [{name: v, persistentVolumeClaim: {claimName: kept}}]"}))
+	const attachment = "VolumeAttachment.storage.k8s.io/idle"
+	c.Apply(rig.Object("storage.k8s.io/v1", "VolumeAttachment", "idle", "spec: {attacher: ebs.csi.aws.com, nodeName: pool, source: {persistentVolumeName: "+
+		strings.TrimPrefix(c.volumeOf("PersistentVolumeClaim/default/idle"), "PersistentVolume/")+"}}", "finalizers: [external-attacher/ebs-csi-aws-com]"))
+
+	r := c.succeeds(all, when(csi, "VolumeAttachment idle", func(*attempt) {
+		c.Delete(attachment)
+		c.Patch(attachment, unhold)
+	}))
+
+	c.AssertOrder("NodeClaim.karpenter.sh/pool", attachment, csiPods)
+	assertNote(t, r.Notes, report.Changed, "PodDisruptionBudget kube-system/dns", "stalled the drain")
+}
+
+func TestOnlyANodePoolThatIsKeptExcusesItsInstances(t *testing.T) {
+	c := lease(t)
+	c.Apply(rig.CRD("NodePool.karpenter.sh", "Cluster"))
+	c.Apply(rig.Object("karpenter.sh/v1", "NodePool", "by-hand", ""), rig.Object("karpenter.sh/v1", "NodePool", "pinned", "", keep))
+
+	p := c.plan(all)
+
+	assert.Equal(t, []string{"pinned"}, p.Cloud.HeldNodePools)
+	assertNote(t, p.Notes, report.Warning, "NodePool by-hand", "leftovers")
 }

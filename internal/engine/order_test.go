@@ -294,3 +294,42 @@ func TestQuiesceStopsPodsBeforeAnyReleaseGoes(t *testing.T) {
 	assert.True(t, c.Intact("Deployment.apps/shop/monitor"))
 	assertNote(t, r.Notes, report.Changed, "Deployment shop/monitor", "scaled to zero")
 }
+
+func TestAClassOutlivesItsLoadBalancers(t *testing.T) {
+	c := lease(t)
+	const params = "IngressClassParams.elbv2.k8s.aws/internal"
+	c.Install(lb, "load-balancer-controller")
+	c.Apply(strings.ReplaceAll(rig.CRD("IngressClassParams.elbv2.k8s.aws", "Cluster"), "paramss", "params"))
+	ingress := func(name string) string {
+		return strings.Replace(rig.Ingress(name, slowly), "spec: {", "spec: {ingressClassName: internal, ", 1)
+	}
+	c.InstallYAML(app, ingress("app"), rig.Object("elbv2.k8s.aws/v1", "IngressClassParams", "internal", ""),
+		rig.Object("networking.k8s.io/v1", "IngressClass", "internal", "spec: {controller: ingress.k8s.aws/alb}"))
+	c.Apply(ingress("shop/by-hand"))
+
+	c.succeeds(all)
+
+	c.AssertOrder(appRoute, params, lbPods)
+	c.AssertOrder("Ingress.networking.k8s.io/shop/by-hand", params)
+}
+
+func TestALoadBalancerThatAResourceOwnsIsAwaitedThoughItsControllerStays(t *testing.T) {
+	c := lease(t)
+	c.Apply(rig.CRD("Widget.example.com", "Namespaced"))
+	c.InstallYAML(app, widget("gateway"))
+	c.Apply(rig.Ingress("shop/made", c.ownedBy("Widget.example.com/shop/gateway", "example.com/v1")))
+
+	r := c.fails(report.FinalizerStuck, only(app), stuck(app, "Ingress shop/made"))
+
+	assert.Equal(t, "Ingress shop/made", r.Causes[0].Object)
+}
+
+func TestWhatAKeptOperatorGuardsForItselfBlocksNobody(t *testing.T) {
+	c := lease(t)
+	const network, accounts = ident.Release("network/calico"), `[{apiGroups: [""], resources: [serviceaccounts], verbs: [update]}]`
+	c.InstallYAML(network, granted(network, "tigera/operator", accounts), rig.ConfigMap("installation"))
+	c.InstallYAML(app, granted(app, "mesh", accounts))
+	c.Apply(rig.Object("v1", "ServiceAccount", "network/node", "", held, c.ownedBy("ConfigMap/network/installation", "v1")))
+
+	assert.Equal(t, []ident.Release{app}, removed(c.succeeds(all)))
+}

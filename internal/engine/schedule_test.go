@@ -210,7 +210,7 @@ func TestAReleaseThatHangsOnEveryReadDelaysNoOther(t *testing.T) {
 	}
 	alone := finish(healthy)
 	assert.InDelta(t, 6, alone.Seconds(), 0.2)
-	assert.InDelta(t, alone.Seconds(), finish(hangsOnRead).Seconds(), 0.1)
+	assert.InDelta(t, alone.Seconds(), finish(hangsOnRead).Seconds(), 0.2, "each round waits for it a few milliseconds, and no more")
 }
 
 func TestPastTheWindowEachReadyReleaseGetsOneAttempt(t *testing.T) {

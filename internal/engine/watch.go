@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/kube"
@@ -28,15 +29,28 @@ type watcher struct {
 	outcome
 	target   workflow.Target
 	doctor   *uninstall.Doctor
+	looking  *atomic.Int32
 	failures int
 }
 
 // watch returns when the release is ready for a step, is gone or has failed, or when the round ends.
 func (w *watcher) watch(round context.Context) outcome {
+	defer w.looking.Add(-1)
 	for round.Err() == nil && !w.look(round) {
 		continue
 	}
 	return w.outcome
+}
+
+// idle marks the watcher as waiting, until the function that it gives is called.
+func (w *watcher) idle() (done func()) {
+	w.looking.Add(-1)
+	return func() { w.looking.Add(1) }
+}
+
+func (w *watcher) pause(round context.Context, d time.Duration) {
+	defer w.idle()()
+	w.sleep(round, d)
 }
 
 // look makes one observation, or waits once. It reports whether there is an outcome.
@@ -46,7 +60,7 @@ func (w *watcher) look(round context.Context) bool {
 	late := !now.Before(until)
 	if pause := w.target.Time(r.NotBefore).Sub(now); r.NotBefore != 0 && pause > 0 {
 		if !late {
-			w.sleep(round, min(pause, until.Sub(now)))
+			w.pause(round, min(pause, until.Sub(now)))
 			return false
 		} else if now.Before(w.target.Time(r.Started)) {
 			return w.fail(&report.Cause{Code: report.OutOfTime, Detail: "it had not yet run for one more sync interval"})
@@ -64,7 +78,7 @@ func (w *watcher) look(round context.Context) bool {
 	case round.Err() != nil:
 		return true
 	case errors.Is(err, kube.ErrChanged) && !late:
-		w.sleep(round, settleTime)
+		w.pause(round, settleTime)
 		return false
 	case err != nil:
 		cause, final := explain(err)
@@ -73,7 +87,7 @@ func (w *watcher) look(round context.Context) bool {
 		}
 		w.failures++
 		w.setBack(r, cause)
-		w.sleep(round, min(backoff(w.failures, maxBackoff), until.Sub(w.Clock.Now())))
+		w.pause(round, min(backoff(w.failures, maxBackoff), until.Sub(w.Clock.Now())))
 		return false
 	}
 
@@ -95,6 +109,7 @@ func (w *watcher) look(round context.Context) bool {
 	default:
 		r.Cause = nil
 		w.Observe(Event{Release: r.ID, Phase: r.Phase, Waiting: names(move.Objects)})
+		defer w.idle()()
 		w.await(round, move, now.Sub(w.target.Time(r.Started)), until.Sub(w.Clock.Now()))
 		return false
 	}

@@ -21,7 +21,7 @@ func (p Policy) Detachable(s *snapshot.Snapshot) (detach, protected []*snapshot.
 	for _, o := range s.OfKind(GitOpsKinds...) {
 		_, holder := s.Holding(o)
 		wanted := o.Installs != "" && p.Goes(o.Installs) ||
-			p.Scope == settings.ScopeAll && !p.leavesAlone(o.Installs) && !p.leavesAlone(holder) && !o.ByEKS
+			p.Scope == settings.ScopeAll && !p.LeavesAlone(o.Installs) && !p.LeavesAlone(holder) && !o.ByEKS
 		switch {
 		case !wanted:
 		case o.Deleting() || p.mayDetach(s, o, holder):
@@ -38,7 +38,7 @@ func (p Policy) mayDetach(s *snapshot.Snapshot, o *snapshot.Object, holder ident
 	case o.ByEKS || s.Release(holder).Keeps(o.Object):
 		return false
 	case holder != "":
-		return p.Goes(holder) || p.Scope == settings.ScopeAll && !p.leavesAlone(holder)
+		return p.Goes(holder) || p.Scope == settings.ScopeAll && !p.LeavesAlone(holder)
 	}
 	return p.Strays == settings.StraysDelete
 }

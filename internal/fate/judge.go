@@ -68,7 +68,7 @@ func (p Policy) Judge(s *snapshot.Snapshot, o *snapshot.Object) Verdict {
 	var v Verdict
 	v.Root, v.Holder = s.Holding(o)
 	user := p.user(s, o, &v)
-	if v.Holder == "" && p.leavesAlone(o.Installs) {
+	if v.Holder == "" && p.LeavesAlone(o.Installs) {
 		v.Holder = o.Installs
 	}
 	if slices.Contains(p.Skipped, v.Holder) {
@@ -82,7 +82,8 @@ func (p Policy) Judge(s *snapshot.Snapshot, o *snapshot.Object) Verdict {
 	return v
 }
 
-func (p Policy) leavesAlone(id ident.Release) bool {
+// LeavesAlone reports whether the user has asked for a release to stay.
+func (p Policy) LeavesAlone(id ident.Release) bool {
 	return slices.Contains(p.Exclude, id) || slices.Contains(p.Skipped, id)
 }
 
@@ -109,7 +110,7 @@ func (p Policy) judge(s *snapshot.Snapshot, o, user *snapshot.Object, v *Verdict
 		v.Fate = Going
 	case traits.Follows && v.Holder == "" && root == o:
 		v.Fate = Ignored
-		if o.Reclaimed && (s.ClaimOf(o) == nil || s.ClaimOf(o).Deleting()) {
+		if o.Reclaimed && (s.ClaimOf(o) == nil || s.ClaimOf(o).Deleting()) || s.Detaching(o) {
 			v.Fate = Going
 		}
 	case Untouchable(root.Object) != "" || o.ByEKS:

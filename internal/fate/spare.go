@@ -33,7 +33,7 @@ func Untouchable(o *kube.Object) string {
 func (p Policy) Spares(r *release.Release, o *kube.Object) string {
 	_, listed := r.Item(o.ID)
 	switch other := o.Release(); {
-	case other != "" && other != r.ID:
+	case other != "" && other != r.Annotated():
 		return "adopted by release " + string(other)
 	case !r.Holds(o):
 		return "not this release's, although it has the same name"

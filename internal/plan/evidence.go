@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube"
 	"github.com/helmteardown/helm-teardown/internal/order"
 	"github.com/helmteardown/helm-teardown/internal/snapshot"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // orderByEvidence adds the weakest edges. They only order releases: they never delete or block anything.
@@ -66,6 +67,7 @@ func (p *planner) orderByClass(id ident.Release, o *snapshot.Object) {
 	if class := p.s.Find(o.Class); class != nil {
 		implementation = class.Implementation
 		_, holder := p.s.Holding(class)
+		p.clearBeforeClass(holder, id, o)
 		for _, to := range append([]ident.Release{holder}, p.byDriver[class.Driver]...) {
 			p.edge(id, to, order.Evidence, "its %s uses %s", o.ID, class.ID)
 		}
@@ -78,6 +80,20 @@ func (p *planner) orderByClass(id ident.Release, o *snapshot.Object) {
 			for _, to := range p.byController[controller] {
 				p.edge(id, to, order.Evidence, "its %s is of class %s", o.ID, implementation)
 			}
+		}
+	}
+}
+
+// clearBeforeClass has the holder of a class remove the stray load balancers that another unit would remove anyway.
+// The edge to it is weak and may yield, but their controller cannot let them go without the class.
+func (p *planner) clearBeforeClass(holder, remover ident.Release, o *snapshot.Object) {
+	if holder == remover || p.units[holder] == nil || p.holderOf(o.ID) != "" {
+		return
+	}
+	for _, demand := range controllers.Demands(o.Object) {
+		if demand.Need.LoadBalancer {
+			p.assign(holder, workflow.Duty{Kind: o.ID.Kind, Controller: demand.Controller.Name, Part: workflow.Clears})
+			p.units[holder].Brief.LoadBalancers = true
 		}
 	}
 }

@@ -38,16 +38,44 @@ func (p *planner) orderLastOut() {
 		if role == controllers.Autoscaler {
 			p.warnOfSelfHosting(late)
 		}
+		if role == controllers.Capacity || role == controllers.Autoscaler {
+			p.clearWayForDrain(late, role)
+		}
 		for _, other := range ids {
 			if role >= controllers.Capacity && roles[other] < role {
 				p.edge(other, late, order.LastOut, lastOutReasons[role], late)
 			}
-			// The disruption budgets of what goes later still must not stall the drain.
-			if (role == controllers.Capacity || role == controllers.Autoscaler) && roles[other] > role {
-				add(&p.units[late].Brief.Early, other)
+		}
+	}
+}
+
+// clearWayForDrain sees to it that what outlives a release's nodes does not stall their drain.
+func (p *planner) clearWayForDrain(id ident.Release, role controllers.Role) {
+	early := &p.units[id].Brief.Early // for their disruption budgets
+	for _, other := range p.present {
+		later := p.role(other)
+		if later > role && (p.selected[other] || p.all() && later >= controllers.ClusterDNS && !p.policy.LeavesAlone(other)) {
+			add(early, other)
+		}
+	}
+	// Karpenter waits for a drained pod's volumes to be detached, which takes their driver.
+	for _, pod := range p.s.OfKind(kube.Pod) {
+		if len(pod.Claims) == 0 || !p.onKarpenterNode(pod) || p.remover(pod) != "" {
+			continue
+		}
+		for _, name := range pod.Claims {
+			if claim := p.s.Find(kube.Claim.Object(pod.ID.Namespace, name)); claim != nil {
+				for _, driver := range p.byDriver[p.s.DriverOf(claim)] {
+					p.edge(id, driver, order.Finalizer, "draining its nodes detaches the volume of %s", claim.ID)
+				}
 			}
 		}
 	}
+}
+
+func (p *planner) onKarpenterNode(pod *snapshot.Object) bool {
+	node := p.s.Find(kube.Node.Object("", pod.Node))
+	return node != nil && node.Labels[controllers.NodePoolLabel] != ""
 }
 
 // outliveHosts keeps external-dns running for one sync after the last object that it may keep a record for.
@@ -77,16 +105,12 @@ func (p *planner) outliveHosts(id ident.Release) {
 
 // warnOfSelfHosting warns if the last drain would take away Karpenter itself, or the DNS that it needs.
 func (p *planner) warnOfSelfHosting(id ident.Release) {
-	onOwnNode := func(pod *snapshot.Object) bool {
-		node := p.s.Find(kube.Node.Object("", pod.Node))
-		return node != nil && node.Labels[controllers.NodePoolLabel] != ""
-	}
 	for _, controller := range controllers.Table {
 		if controller.Role != controllers.Autoscaler && controller.Role != controllers.ClusterDNS {
 			continue
 		}
 		pods := slices.DeleteFunc(p.s.OfKind(kube.Pod), func(pod *snapshot.Object) bool { return pod.Node == "" || !controller.Runs(pod.Images) })
-		if len(pods) > 0 && len(slices.DeleteFunc(pods, onOwnNode)) == 0 {
+		if len(pods) > 0 && len(slices.DeleteFunc(pods, p.onKarpenterNode)) == 0 {
 			p.note(report.Note{
 				Kind: report.Warning, Release: id,
 				Text: controller.Name + " runs only on Karpenter's own nodes, so the last drain may not finish; move it to a managed node group or Fargate",

@@ -89,6 +89,7 @@ func Make(s *snapshot.Snapshot, request Request) Plan {
 	p.tieObjects()
 	p.surveyClaims()
 	p.surveyLoadBalancers()
+	p.surveyNodePools()
 	p.orderLastOut()
 	p.orderByEvidence()
 	p.edges = append(p.edges, order.FromList(request.Declared, func(id ident.Release) bool { return p.units[id] != nil })...)

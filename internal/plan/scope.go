@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/chartlist"
@@ -45,9 +46,25 @@ func (p *planner) selectReleases() {
 		}
 		p.checkAbsent(entry, declared)
 	}
+	p.checkNames("declared", slices.Sorted(maps.Keys(declared)))
+	p.checkNames("to stay", slices.Concat(p.Settings.Exclude, p.Skipped))
 	for _, id := range p.Settings.Exclude {
 		if !slices.Contains(p.present, id) {
 			p.note(report.Note{Kind: report.Warning, Release: id, Text: "excluded, but not installed; check the name"})
+		}
+	}
+}
+
+// checkNames refuses a release that is named by where it runs, as `helm list` shows it, while its records are elsewhere.
+func (p *planner) checkNames(meant string, named []ident.Release) {
+	for _, id := range named {
+		stored := p.s.StoredAs(id)
+		if p.s.Releases[stored] != nil && !slices.Contains(named, stored) && !slices.Contains(p.Settings.Exclude, stored) {
+			p.refuse(report.Cause{
+				Code:   report.NamespaceUnclear,
+				Detail: fmt.Sprintf("%s is %s, but its records are in %s", id, meant, stored.Namespace()),
+				Next:   "call it " + string(stored),
+			})
 		}
 	}
 }

@@ -51,6 +51,12 @@ func (c *census) servers(o *snapshot.Object, demand controllers.Demand) []server
 			servers = append(servers, server{id, duty, "may update that kind"})
 		}
 	}
+	// An operator guards what it made itself. That others may update the kind then only orders them.
+	if root, holder := c.s.Holding(o); holder != "" && root != o {
+		if i := slices.IndexFunc(servers, func(s server) bool { return s.id == holder }); i >= 0 {
+			return servers[i : i+1]
+		}
+	}
 	return servers
 }
 

@@ -59,6 +59,7 @@ func (p *planner) surveyLoadBalancers() {
 		if by == "" && !o.Deleting() {
 			if p.all() {
 				add(&p.Cloud.Held, controllers.Stack(o.Object))
+				p.note(report.Note{Kind: report.Warning, Object: o.ID.String(), Text: "stays, and so does its load balancer, which would block the deletion of the VPC"})
 			}
 			continue
 		}
@@ -77,8 +78,19 @@ func (p *planner) surveyLoadBalancers() {
 			})
 		}
 	}
+}
+
+// surveyNodePools tells the AWS steps which NodePools stay on purpose.
+func (p *planner) surveyNodePools() {
 	for _, pool := range p.s.OfKind(controllers.NodePool) {
-		if p.remover(pool) == "" && !pool.Deleting() {
+		switch v := p.policy.Judge(p.s, pool); {
+		case p.remover(pool) != "" || pool.Deleting() || !p.all():
+		case v.Fate == fate.Stray || v.Code == report.StrayBlocks:
+			p.note(report.Note{
+				Kind: report.Warning, Object: pool.ID.String(),
+				Text: "stays, since its Karpenter is no release being removed; unless that is Auto Mode's, delete it first, or its instances will be leftovers",
+			})
+		default:
 			p.Cloud.HeldNodePools = append(p.Cloud.HeldNodePools, pool.ID.Name)
 		}
 	}

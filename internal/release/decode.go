@@ -49,7 +49,8 @@ func decode(id ident.Release, record *kube.Object) *Content {
 		return nil
 	}
 	stored := decoded[0]
-	content := &Content{status: stored.Info.Status}
+	content := &Content{Namespace: cmp.Or(stored.Namespace, id.Namespace()), status: stored.Info.Status}
+	id = ident.NewRelease(content.Namespace, id.Name())
 	manifests, ok := objects(stored.Manifest)
 	if !ok {
 		return nil

@@ -26,6 +26,8 @@ type Release struct {
 // Content is what the records hold. It is shared between readers, and never changed.
 type Content struct {
 	Chart string
+	// Namespace is where the release was installed. Flux may store the records in another.
+	Namespace string
 	// Items is every object of every revision, in Helm's uninstall order.
 	Items []Item
 	// Hooks is every hook of every revision, in the order that Helm would run them.
@@ -57,6 +59,15 @@ type Item struct {
 // Absent is a release that has no records.
 func Absent(id ident.Release) *Release { return &Release{ID: id, Content: &Content{}} }
 
+// Annotated is the name that Helm put on the release's objects. It differs from ID only if the records
+// are stored in another namespace.
+func (r *Release) Annotated() ident.Release {
+	if r.Namespace == "" {
+		return r.ID
+	}
+	return ident.NewRelease(r.Namespace, r.ID.Name())
+}
+
 // Item finds a live object in the manifests.
 func (c *Content) Item(id ident.Object) (Item, bool) {
 	i, ok := c.index[id]
@@ -69,7 +80,7 @@ func (c *Content) Item(id ident.Object) (Item, bool) {
 // IsHook reports whether a live object is one of this release's hooks.
 func (r *Release) IsHook(o *kube.Object) bool {
 	_, annotated := o.Annotations[helm.HookAnnotation]
-	return annotated && (o.Release() == "" || o.Release() == r.ID) && slices.ContainsFunc(r.Hooks, func(h Hook) bool {
+	return annotated && (o.Release() == "" || o.Release() == r.Annotated()) && slices.ContainsFunc(r.Hooks, func(h Hook) bool {
 		return h.ID.Kind == o.ID.Kind && h.ID.Name == o.ID.Name && (o.ID.Namespace == "" || o.ID.Namespace == h.ID.Namespace)
 	})
 }
@@ -81,7 +92,7 @@ func (r *Release) Holds(o *kube.Object) bool {
 		return false
 	}
 	switch o.Release() {
-	case r.ID:
+	case r.Annotated():
 		// Operators and people copy Helm's annotations onto objects that Helm never made.
 		// A chart can own its own Namespace only if someone annotated it by hand.
 		return listed || len(o.Owners) == 0 && (o.ByHelm || o.ID == kube.Namespace.Object("", r.ID.Namespace()))

@@ -14,7 +14,7 @@ import (
 // unite merges revisions, oldest first. After a failed upgrade the cluster holds objects of several.
 func unite(revisions []*Content) *Content {
 	newest := revisions[len(revisions)-1]
-	union := &Content{Chart: newest.Chart, status: newest.status, Hooks: newest.Hooks, index: map[ident.Object]int{}}
+	union := &Content{Chart: newest.Chart, Namespace: newest.Namespace, status: newest.status, Hooks: newest.Hooks, index: map[ident.Object]int{}}
 	position := map[ident.Object]int{}
 	current := true
 	for _, revision := range slices.Backward(revisions) {

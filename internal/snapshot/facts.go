@@ -31,6 +31,7 @@ type Facts struct {
 	// Of volumes, attachments and storage classes.
 	Driver   string
 	VolumeID string
+	// Bound is a volume's claim, or an attachment's volume.
 	Bound    ident.Object
 	BoundUID types.UID
 	// Reclaimed is set for a volume that its provisioner deletes once its claim is gone.
@@ -77,12 +78,14 @@ var readers = map[ident.Kind]func(*kube.Object, *Facts){
 	kube.Claim: func(o *kube.Object, f *Facts) {
 		f.Class = kube.StorageClass.Object("", o.Text("spec", "storageClassName"))
 	},
-	kube.IngressClass:     func(o *kube.Object, f *Facts) { f.Implementation = o.Text("spec", "controller") },
-	kube.GatewayClass:     func(o *kube.Object, f *Facts) { f.Implementation = o.Text("spec", "controllerName") },
-	kube.Service:          func(o *kube.Object, f *Facts) { f.Implementation = o.Text("spec", "loadBalancerClass") },
-	kube.StorageClass:     func(o *kube.Object, f *Facts) { f.Driver = o.Text("provisioner") },
-	kube.VolumeAttachment: func(o *kube.Object, f *Facts) { f.Driver = o.Text("spec", "attacher") },
-	kube.Volume:           readVolume,
+	kube.IngressClass: func(o *kube.Object, f *Facts) { f.Implementation = o.Text("spec", "controller") },
+	kube.GatewayClass: func(o *kube.Object, f *Facts) { f.Implementation = o.Text("spec", "controllerName") },
+	kube.Service:      func(o *kube.Object, f *Facts) { f.Implementation = o.Text("spec", "loadBalancerClass") },
+	kube.StorageClass: func(o *kube.Object, f *Facts) { f.Driver = o.Text("provisioner") },
+	kube.VolumeAttachment: func(o *kube.Object, f *Facts) {
+		f.Driver, f.Bound = o.Text("spec", "attacher"), kube.Volume.Object("", o.Text("spec", "source", "persistentVolumeName"))
+	},
+	kube.Volume: readVolume,
 
 	controllers.HelmRelease: func(o *kube.Object, f *Facts) { f.Installs = controllers.FluxRelease(o) },
 }

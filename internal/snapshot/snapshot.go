@@ -42,6 +42,7 @@ type Snapshot struct {
 	byKind      map[ident.Kind][]*Object
 	byNamespace map[string][]*Object
 	listedBy    map[ident.Object]ident.Release
+	storedAs    map[ident.Release]ident.Release
 	storage     storageIndex
 }
 
@@ -59,7 +60,11 @@ func (s *Snapshot) Index() *Snapshot {
 		s.byNamespace[o.ID.Namespace] = append(s.byNamespace[o.ID.Namespace], o)
 	}
 	s.listedBy = map[ident.Object]ident.Release{}
+	s.storedAs = map[ident.Release]ident.Release{}
 	for id, r := range s.Releases {
+		if other := s.storedAs[r.Annotated()]; other == "" || id < other {
+			s.storedAs[r.Annotated()] = id
+		}
 		for _, item := range r.Items {
 			if o := s.Find(item.ID); o != nil && item.Current && (s.listedBy[o.ID] == "" || id < s.listedBy[o.ID]) {
 				s.listedBy[o.ID] = id
@@ -132,9 +137,24 @@ func (s *Snapshot) Owner(o *Object) *Object {
 // Abandoned reports whether the object had owners and all are gone.
 func (s *Snapshot) Abandoned(o *Object) bool { return len(o.Owners) > 0 && s.Owner(o) == nil }
 
+// StoredAs is the release whose records account for objects that are annotated with the given name.
+// That is the same name, unless the records are in another namespace.
+func (s *Snapshot) StoredAs(annotated ident.Release) ident.Release {
+	if annotated == "" || s.Releases[annotated] != nil || s.Unreadable[annotated] != nil {
+		return annotated
+	}
+	id := s.storedAs[annotated]
+	for unreadable := range s.Unreadable { // its records might say so, and then these objects are not abandoned
+		if s.storedAs[annotated] == "" && unreadable.Name() == annotated.Name() && (id == "" || unreadable < id) {
+			id = unreadable
+		}
+	}
+	return cmp.Or(id, annotated)
+}
+
 // Holder is the release that this very object belongs to, if any. The release may have no records left.
 func (s *Snapshot) Holder(o *Object) ident.Release {
-	id := cmp.Or(o.Release(), s.listedBy[o.ID])
+	id := cmp.Or(s.StoredAs(o.Release()), s.listedBy[o.ID])
 	if id == "" {
 		return ""
 	}

@@ -13,11 +13,12 @@ import (
 type storageIndex struct {
 	volumes map[ident.Object]*Object // by claim
 	users   map[ident.Object]*Object // by claim
+	mounted map[ident.Object]bool
 	owners  map[types.UID]bool
 }
 
 func (s *Snapshot) indexStorage() {
-	index := storageIndex{map[ident.Object]*Object{}, map[ident.Object]*Object{}, map[types.UID]bool{}}
+	index := storageIndex{map[ident.Object]*Object{}, map[ident.Object]*Object{}, map[ident.Object]bool{}, map[types.UID]bool{}}
 	for _, volume := range s.byKind[kube.Volume] {
 		if claim := s.ClaimOf(volume); claim != nil {
 			index.volumes[claim.ID] = volume
@@ -25,7 +26,8 @@ func (s *Snapshot) indexStorage() {
 	}
 	for _, pod := range s.byKind[kube.Pod] {
 		for _, name := range pod.Claims {
-			index.users[kube.Claim.Object(pod.ID.Namespace, name)] = pod
+			claim := kube.Claim.Object(pod.ID.Namespace, name)
+			index.users[claim], index.mounted[claim] = pod, index.mounted[claim] || !pod.Deleting()
 		}
 	}
 	makers := map[ident.Object]*Object{}
@@ -76,6 +78,12 @@ func (s *Snapshot) VolumeOf(claim *Object) *Object { return s.storage.volumes[cl
 
 // UserOf is the StatefulSet that made a claim, or else a pod that mounts it, or nil.
 func (s *Snapshot) UserOf(claim *Object) *Object { return s.storage.users[claim.ID] }
+
+// Detaching reports whether an attachment's volume is mounted by no pod that stays, so that its driver is about to detach it.
+func (s *Snapshot) Detaching(attachment *Object) bool {
+	volume := s.byID[attachment.Bound]
+	return attachment.ID.Kind == kube.VolumeAttachment && volume != nil && !s.storage.mounted[volume.Bound]
+}
 
 // OwnsClaims reports whether a root is above any claim, by owner references or through a StatefulSet.
 func (s *Snapshot) OwnsClaims(root *Object) bool { return s.storage.owners[root.UID] }

@@ -129,7 +129,7 @@ func (t *taker) readReleases(ctx context.Context, ids []ident.Release, read func
 		defer t.mu.Unlock()
 		if err != nil {
 			t.s.Unreadable[id] = err
-		} else {
+		} else if len(r.Records) > 0 {
 			t.s.Releases[id] = r
 		}
 		return nil
@@ -145,6 +145,8 @@ type Part struct {
 	Matters func(*Object) bool
 	// Known is a release that has already been read.
 	Known *release.Release
+	// Named are releases that the caller has to recognise, wherever their records are stored.
+	Named []ident.Release
 }
 
 // TakePart reads enough of the cluster to judge some objects as a whole snapshot would.
@@ -180,6 +182,9 @@ func (src Source) TakePart(ctx context.Context, part Part) (*Snapshot, error) {
 	}
 	// Only a record can say whether annotations that Helm did not write are true.
 	doubted := map[ident.Release]bool{}
+	for _, id := range part.Named {
+		doubted[id] = true
+	}
 	for _, o := range related {
 		if id := o.Release(); id != "" && t.s.Releases[id] == nil && (!o.ByHelm || len(o.Owners) > 0) {
 			doubted[id] = true

@@ -41,6 +41,7 @@ func (p *pass) unstallDrain(ctx context.Context, phase workflow.Phase, going []*
 	}
 	move := p.remove(phase, stalling)
 	for _, budget := range stalling {
+		move.Sweep = false // a drain can meet any number of them, one after another
 		move.Notes = append(move.Notes, report.Note{Kind: report.Changed, Object: budget.ID.String(), Text: "deleted, since it stalled the drain of the last nodes"})
 	}
 	return move, nil

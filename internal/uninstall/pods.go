@@ -3,8 +3,11 @@ package uninstall
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube"
@@ -20,6 +23,34 @@ func (p *pass) workloads() []release.Item {
 		return (item.Selector != "" || item.ID.Kind == kube.Job || item.ID.Kind == kube.CronJob) &&
 			!slices.ContainsFunc(p.spared, func(o *kube.Object) bool { return o.ID == item.ID })
 	})
+}
+
+// leftByResources lists the pods and load balancers that an operator made for custom resources that are now gone.
+// Their controller may be out of scope, and then nobody else would wait for them.
+func (p *pass) leftByResources(ctx context.Context) (left []*kube.Object, err error) {
+	gone := map[ident.Object]bool{}
+	namespaces := map[string]bool{}
+	for _, item := range p.rel.Items {
+		same := func(o *kube.Object) bool { return o.ID.Kind == item.ID.Kind && o.ID.Name == item.ID.Name }
+		if !kube.BuiltIn(item.ID.Kind) && item.Current && !item.Keep && !slices.ContainsFunc(slices.Concat(p.mine, p.spared, p.hooks), same) {
+			gone[item.ID], namespaces[item.ID.Namespace] = true, true
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+		for _, kind := range []ident.Kind{kube.Ingress, kube.Service, kube.Pod} {
+			err := p.Client.Scan(ctx, kube.Query{Kind: kind, Namespace: namespace}, func(o *kube.Object) {
+				if len(o.Owners) > 0 && !slices.ContainsFunc(o.Owners, func(owner metav1.OwnerReference) bool {
+					return !gone[kube.KindOf(owner.APIVersion, owner.Kind).Object(namespace, owner.Name)]
+				}) {
+					left = append(left, o)
+				}
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return left, nil
 }
 
 // removePods sees the pods of deleted workloads gone, and their ReplicaSets and Jobs.

@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube"
 	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/settings"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
@@ -26,7 +27,7 @@ func (j *Job) remove(phase workflow.Phase, objects []*kube.Object) *Move {
 		Probe: func(ctx context.Context) error { return j.Client.Delete(ctx, fresh[0], kube.Deletion{DryRun: true}) },
 	}
 	for _, o := range fresh {
-		if detachment, ok := controllers.GitOps[o.ID.Kind]; ok {
+		if detachment, ok := j.detachment(o); ok {
 			move.Notes = append(move.Notes, report.Note{Kind: report.Changed, Object: o.ID.String(), Text: detachment.Note})
 		}
 	}
@@ -49,9 +50,18 @@ func (j *Job) deleteAll(ctx context.Context, objects []*kube.Object) error {
 	return nil
 }
 
-// delete detaches a GitOps object first, so that its controller does not remove what it deployed in no order.
+// detachment says how to keep a GitOps object's controller from removing what it deployed, in no order.
+// On a cluster that lives on, one in a release's manifest is simply deleted, as with Helm: that cleanup is wanted.
+func (j *Job) detachment(o *kube.Object) (controllers.Detachment, bool) {
+	if j.ID != "" && o.Release() != "" && j.Target.Settings.Scope != settings.ScopeAll {
+		return controllers.Detachment{}, false
+	}
+	detachment, ok := controllers.GitOps[o.ID.Kind]
+	return detachment, ok
+}
+
 func (j *Job) delete(ctx context.Context, o *kube.Object) (err error) {
-	detachment, gitOps := controllers.GitOps[o.ID.Kind]
+	detachment, gitOps := j.detachment(o)
 	if detachment.Suspend {
 		if o, err = j.Client.Merge(ctx, o, map[string]any{"spec": map[string]any{"suspend": true}}); err != nil {
 			return err

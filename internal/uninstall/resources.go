@@ -26,6 +26,13 @@ func (p *pass) ownResources(ctx context.Context) (*Move, error) {
 			clients = append(clients, client{object: o, delete: []*kube.Object{o}, stage: traits.Stage, own: true})
 		}
 	}
+	orphans, err := p.leftByResources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range orphans {
+		clients = append(clients, client{object: o, delete: []*kube.Object{o}})
+	}
 	return p.clear(ctx, workflow.OwnResources, clients)
 }
 

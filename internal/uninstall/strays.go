@@ -55,7 +55,7 @@ func (p *pass) findClients(ctx context.Context) (unforeseen []*kube.Object, err 
 		return nil, nil
 	}
 	s, err := p.TakePart(ctx, snapshot.Part{
-		Kinds: kinds, Known: p.rel,
+		Kinds: kinds, Known: p.rel, Named: slices.Concat(p.policy.Skipped, p.Brief.Early),
 		Matters: func(o *snapshot.Object) bool { return len(fate.Duties(p.Brief, o.Object)) > 0 },
 	})
 	if err != nil {
