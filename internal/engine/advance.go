@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// admitEvery paces the start of new releases, maxWork at a time, so that a round does not look at
-	// hundreds that it has no room for.
-	admitEvery = 500 * time.Millisecond
+	// admitEvery is how often a round sees whether it has room for more releases.
+	admitEvery = 10 * time.Millisecond
+	// slowLook is how long looks that may hang can keep new releases from starting.
+	slowLook = time.Second
 	// cheapRounds is how many rounds may hand out work the moment it is ready. Later ones gather for longer.
 	cheapRounds = 300
 )
@@ -47,7 +48,7 @@ func (e *Engine) Advance(ctx context.Context, s *workflow.State) {
 		limit = min(due.Sub(now), s.Target.Deadline.Sub(now))
 	}
 
-	r := &round{Engine: e, s: s, doctor: newDoctor(s), watched: map[int]bool{}, outcomes: make(chan outcome)}
+	r := &round{Engine: e, s: s, doctor: newDoctor(s), watched: map[int]bool{}, outcomes: make(chan outcome), admitted: e.Clock.Now()}
 	r.run(ctx, limit)
 	s.Steps += len(s.Work)
 	switch {
@@ -83,6 +84,7 @@ type round struct {
 	running  int
 	outcomes chan outcome
 	replan   bool
+	admitted time.Time
 	// looking counts the watchers that are reading the cluster, and not waiting.
 	looking atomic.Int32
 }
@@ -135,35 +137,46 @@ func (r *round) gather(ctx context.Context, others int) <-chan struct{} {
 	return ctx.Done()
 }
 
-// admit watches every ready release that is under way, and starts some new ones.
-// If more are ready than that, the channel says when to call again.
+// admit watches every ready release that is under way, and starts as many new ones as the round is
+// likely to have room for. Looking at more would be wasted, round after round.
+// If some have to wait, the channel says when to call again.
 func (r *round) admit(ctx context.Context) (again <-chan time.Time) {
-	room := maxWork
+	var fresh []int
 	for _, i := range r.s.Ready() {
-		release := &r.s.Releases[i]
-		if r.watched[i] || release.Brief.LoadBalancers && r.s.Cloud.AcceleratorPending {
-			continue
+		switch release := r.s.Releases[i]; {
+		case r.watched[i] || release.Brief.LoadBalancers && r.s.Cloud.AcceleratorPending:
+		case release.Started == 0:
+			fresh = append(fresh, i)
+		default:
+			r.watch(ctx, i)
 		}
-		if release.Started == 0 {
-			if room--; room < 0 {
-				continue
-			}
-			release.Started = r.s.Target.Offset(r.Clock.Now().Add(time.Duration(release.Brief.Linger)))
-			if release.Brief.Linger > 0 {
-				release.NotBefore = release.Started
-			}
-			r.Observe(Event{Release: release.ID})
-		}
-		r.watched[i] = true
-		r.running++
-		r.looking.Add(1)
-		w := &watcher{Engine: r.Engine, target: r.s.Target, doctor: r.doctor, looking: &r.looking, outcome: outcome{index: i, release: *release}}
-		go func() { r.outcomes <- w.watch(ctx) }()
 	}
-	if room < 0 {
+	now, room := r.Clock.Now(), max(maxWork-len(r.s.Work)-int(r.looking.Load()), 0)
+	if now.Sub(r.admitted) >= slowLook {
+		room = maxWork
+	}
+	for _, i := range fresh[:min(room, len(fresh))] {
+		release := &r.s.Releases[i]
+		release.Started = r.s.Target.Offset(now.Add(time.Duration(release.Brief.Linger)))
+		if release.Brief.Linger > 0 {
+			release.NotBefore = release.Started
+		}
+		r.admitted = now
+		r.Observe(Event{Release: release.ID})
+		r.watch(ctx, i)
+	}
+	if len(fresh) > room {
 		return r.Clock.After(admitEvery)
 	}
 	return nil
+}
+
+func (r *round) watch(ctx context.Context, i int) {
+	r.watched[i] = true
+	r.running++
+	r.looking.Add(1)
+	w := &watcher{Engine: r.Engine, target: r.s.Target, doctor: r.doctor, looking: &r.looking, outcome: outcome{index: i, release: r.s.Releases[i]}}
+	go func() { r.outcomes <- w.watch(ctx) }()
 }
 
 func (r *round) take(o outcome) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/ident"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/report"
@@ -264,20 +265,14 @@ func TestLoadBalancersWaitForTheAcceleratorAndOthersDoNot(t *testing.T) {
 	c.Install(lb, "load-balancer-controller")
 	c.Install(app, "app", "ingress=true")
 	c.Install("shop/plain", "app")
+	pendingUntilPlainIsGone := func(ctx context.Context, s *workflow.State) (err error) {
+		assert.True(t, c.Intact(appRoute))
+		s.Cloud.AcceleratorPending, err = c.Cluster.Installed(ctx, "shop/plain")
+		s.Go(workflow.Advance)
+		return err
+	}
 	accelerator := func(a *attempt) {
-		a.cloud = map[workflow.Action]func(context.Context, *workflow.State) error{
-			workflow.Deregister: func(_ context.Context, s *workflow.State) error {
-				s.Cloud.AcceleratorPending = true
-				s.Go(workflow.Advance)
-				return nil
-			},
-			workflow.CheckAccelerator: func(_ context.Context, s *workflow.State) error {
-				assert.True(t, c.Intact(appRoute))
-				s.Cloud.AcceleratorPending = c.Installed("shop/plain")
-				s.Go(workflow.Advance)
-				return nil
-			},
-		}
+		a.cloud = engine.CloudSteps{workflow.Deregister: pendingUntilPlainIsGone, workflow.CheckAccelerator: pendingUntilPlainIsGone}
 	}
 
 	assert.Equal(t, []ident.Release{"shop/plain", app, lb}, removed(c.succeeds(all, accelerator)))

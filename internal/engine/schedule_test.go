@@ -139,11 +139,11 @@ func (*simulation) diagnose(_ context.Context, _ *uninstall.Doctor, move *uninst
 }
 
 // run is Run, but measures the state after every step.
-func (s *simulation) run(timeout, releaseTimeout time.Duration) (*workflow.State, report.Report) {
+func (s *simulation) run(releaseTimeout time.Duration) (*workflow.State, report.Report) {
 	e := New(Options{Bounded: true})
 	e.cluster = s
 	state := workflow.NewState(workflow.Target{
-		Started: time.Now(), Settings: settings.Settings{Timeout: settings.Duration(timeout), ReleaseTimeout: settings.Duration(releaseTimeout)},
+		Started: time.Now(), Settings: settings.Settings{ReleaseTimeout: settings.Duration(releaseTimeout)},
 	})
 	for state.Next != workflow.Report {
 		e.turn(context.Background(), state, nil, nil)
@@ -170,7 +170,7 @@ func TestRandomGraphsAndFailures(t *testing.T) {
 			s.add(f, time.Duration(rapid.IntRange(0, 60_000).Draw(t, "takes"))*time.Millisecond, needs...)
 		}
 		rapid.SyncTest(t, func(t *rapid.T) {
-			_, r := s.run(55*time.Minute, 10*time.Minute)
+			_, r := s.run(10 * time.Minute)
 
 			// Each release needs only earlier ones, so going backwards settles all dependents first.
 			var held, failed []ident.Release
@@ -203,7 +203,7 @@ func TestAReleaseThatHangsOnEveryReadDelaysNoOther(t *testing.T) {
 			s.add(first, 0)
 			s.add(healthy, 3*time.Second)
 			s.add(healthy, 3*time.Second, 1)
-			_, r := s.run(55*time.Minute, 10*time.Minute)
+			_, r := s.run(10 * time.Minute)
 			took = s.releases[s.ids[1]].purged.Sub(r.Started)
 		})
 		return took
@@ -251,7 +251,7 @@ func TestStuckReleasesFitTheHistoryTheStateAndTheDeadline(t *testing.T) {
 					s.add(c.fault, 0)
 				}
 
-				state, r := s.run(55*time.Minute, time.Hour)
+				state, r := s.run(time.Hour)
 
 				t.Logf("%s: %d events in %d rounds, state of %d KiB, report after %s", name, spent(state), state.Rounds, s.largest>>10, r.Finished.Sub(r.Started))
 				assert.Len(t, r.Remaining, c.releases)
@@ -276,7 +276,7 @@ func TestTheMostReleasesFinishWithinTheHistoryHoweverUnevenTheyAre(t *testing.T)
 			s.add(healthy, time.Duration(i*7919%300_000)*time.Millisecond, needs...)
 		}
 
-		state, r := s.run(55*time.Minute, 10*time.Minute)
+		state, r := s.run(10 * time.Minute)
 
 		t.Logf("%d events in %d rounds, state of %d KiB", spent(state), state.Rounds, s.largest>>10)
 		assert.True(t, r.Succeeded, r.Reason())
@@ -306,7 +306,7 @@ func TestWhatCannotFitIsRefusedInPlan(t *testing.T) {
 			build(&s, i)
 		}
 
-		state, r := s.run(55*time.Minute, 10*time.Minute)
+		state, r := s.run(10 * time.Minute)
 
 		require.Len(t, r.Causes, 1)
 		assert.Equal(t, report.TooLarge, r.Causes[0].Code)

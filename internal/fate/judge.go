@@ -76,7 +76,7 @@ func (p Policy) Judge(s *snapshot.Snapshot, o *snapshot.Object) Verdict {
 		return v
 	}
 	p.judge(s, o, user, &v)
-	if o.Deleting() && v.Fate != Stray && !(v.Fate == Held && p.Goes(v.Holder)) {
+	if o.Deleting() && v.Fate != Stray && (v.Fate != Held || !p.Goes(v.Holder)) {
 		v.Fate = Going
 	}
 	return v

@@ -97,7 +97,8 @@ func objects(manifest string) (bodies []kube.Body, ok bool) {
 func flatten(body kube.Body) []kube.Body {
 	kind := body.Text("kind")
 	element, namedList := strings.CutSuffix(kind, "List")
-	if _, hasItems := body["items"]; len(body) > 0 && !(namedList && (hasItems || element == "")) {
+	_, hasItems := body["items"]
+	if isList := namedList && (hasItems || element == ""); !isList && len(body) > 0 {
 		return []kube.Body{body}
 	}
 	var bodies []kube.Body

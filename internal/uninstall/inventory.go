@@ -90,11 +90,12 @@ func (p *pass) unsheltered(ctx context.Context, objects []*kube.Object) ([]*kube
 		if o.ID.Kind == kube.CRD && p.ownWebhookGone(err) {
 			why, err = "its objects can no longer be listed, so some may have to stay", nil
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if why != "" {
+		case why != "":
 			p.keep(o, why)
-		} else {
+		default:
 			doomed = append(doomed, o)
 		}
 	}
