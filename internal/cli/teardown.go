@@ -18,7 +18,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube"
-	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/report"
 	"github.com/helmteardown/helm-teardown/internal/settings"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -77,19 +76,23 @@ func (t *teardown) begin() *workflow.State {
 func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, error) {
 	s := t.begin()
 	p, err := e.Preview(ctx, s.Target, t.declared)
+	shown := view.Plan{Plan: p, Cluster: t.name, Where: t.where, Settings: s.Target.Settings}
 	switch {
 	case ctx.Err() != nil:
 		return view.Plan{}, errors.New("interrupted; nothing was changed")
 	case errors.Is(err, engine.ErrClusterGone): // here that is more likely a wrong name than a finished job
 		return view.Plan{}, fmt.Errorf("there is no EKS cluster %s in %s", t.name, t.region)
 	case err != nil:
-		p = plan.Plan{Refusals: []report.Cause{kube.CauseOf(err)}}
+		shown.Refusals = []report.Cause{kube.CauseOf(err)}
+	case t.aws != nil:
+		return t.checkAWS(ctx, s, shown)
 	}
-	shown := view.Plan{Plan: p, Cluster: t.name, Where: t.where, Settings: s.Target.Settings}
-	if t.aws == nil || err != nil {
-		return shown, nil
-	}
-	s.Cloud = p.Cloud
+	return shown, nil
+}
+
+// checkAWS adds the read-only checks in AWS to a plan.
+func (t *teardown) checkAWS(ctx context.Context, s *workflow.State, shown view.Plan) (_ view.Plan, err error) {
+	s.Cloud = shown.Cloud
 	if err := t.aws.CheckProtection(ctx, s); err != nil {
 		return shown, err
 	}
