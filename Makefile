@@ -21,7 +21,7 @@ demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@$(TOOLS)/build/demo
 
 test: tools ## Run every test, none skipped
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -timeout 30m ./...
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 30m ./...
 
 lint: ## Check the Go, Python, JavaScript and shell code
 	@scripts/tools.sh lint
@@ -32,7 +32,7 @@ lint: ## Check the Go, Python, JavaScript and shell code
 dist: tools ## Write the Lambda zips, the CLI, the plain template and checksums to dist/
 	PATH="$(TOOLS)/env/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION)
 
-bench: tools ## Measure against Helm and helmfile, and at scale (about 20 minutes)
+bench: tools ## Measure against Helm and helmfile, and at scale (about 25 minutes)
 	@go build -o $(TOOLS)/build/bench ./internal/rig/bench
 	@$(TOOLS)/build/bench
 	@echo; echo "Releases that are stuck for the whole window, in simulated time:"

@@ -21,14 +21,15 @@ type functionSpec struct {
 	description string
 }
 
-// The functions. The state machine's task timeouts are ten seconds over these.
+// The functions. docs/performance.md has the measurements behind their memory.
+// The state machine's task timeouts are ten seconds over these.
 var (
 	onEventSpec    = functionSpec{"OnEvent", "onevent", 128, 5 * time.Minute, "starts the teardown when the stack is deleted"}
 	isCompleteSpec = functionSpec{"IsComplete", "iscomplete", 128, 30 * time.Second, "tells CloudFormation how the teardown ended"}
 	drainSpec      = functionSpec{"Drain", "drain", 128, time.Minute, "stops installs and waits out their last task"}
 	preflightSpec  = functionSpec{"Check", "preflight", 128, preflight.Timeout, "checks during a deploy that a teardown could work"}
-	cloudSpec      = functionSpec{"Cloud", "cloud", 256, 2 * time.Minute, "does the AWS steps and writes the report"}
-	workerSpec     = functionSpec{"Worker", "worker", 1024, 2 * time.Minute, "removes Helm releases"}
+	cloudSpec      = functionSpec{"Cloud", "cloud", 128, 2 * time.Minute, "does the AWS steps and writes the report"}
+	workerSpec     = functionSpec{"Worker", "worker", 512, 2 * time.Minute, "removes Helm releases"}
 )
 
 // function is a Lambda function with a role, a policy and a log group of its own.
