@@ -42,7 +42,7 @@ func (e *Engine) step(ctx context.Context, t workflow.Target, work workflow.Work
 		}
 		if move.Phase != result.Phase {
 			result.Phase, result.Swept = move.Phase, false
-			if move.Do != nil {
+			if move.Do != nil && (!work.Retry || move.Phase != work.Step) { // or it would hide the error
 				e.Observe(Event{Release: work.Release, Phase: move.Phase})
 			}
 		}

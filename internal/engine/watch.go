@@ -99,7 +99,7 @@ func (w *watcher) look(round context.Context) bool {
 	case move.Replan:
 		w.replan = true
 	case move.Do != nil:
-		work.Step = move.Phase
+		work.Step, work.Retry = move.Phase, r.Setbacks > 0
 		return w.offer(work, move, late)
 	case move.Failure != nil || late:
 		// The round may end at any moment, and a diagnosis cut short would be the final one.

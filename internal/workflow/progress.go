@@ -137,6 +137,8 @@ type Work struct {
 	Release ident.Release
 	Step    Phase
 	Brief   Brief `json:",omitzero"`
+	// Retry is set if the last attempt at this step failed.
+	Retry bool `json:",omitempty"`
 	// Until is when the release's time is up.
 	Until time.Time
 }
