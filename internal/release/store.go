@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -32,9 +31,6 @@ func (e UndecodableError) Cause() report.Cause {
 		Detail: "is a Helm record that cannot be decoded, so what it installed is unknown",
 	}
 }
-
-// Undecodable reports whether err is an UndecodableError.
-func Undecodable(err error) bool { return errors.As(err, &UndecodableError{}) }
 
 // RecordOf gives the release that an object is a Helm record of, if it is one.
 func RecordOf(o *kube.Object) (ident.Release, bool) {

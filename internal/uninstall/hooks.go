@@ -33,7 +33,7 @@ func (p *pass) postDeleteHooks(ctx context.Context) (*Move, error) {
 			p.keep(o, "left by a hook, as Helm leaves it")
 		}
 	}
-	return p.removePods(ctx, workflow.PostDeleteHooks, p.hookJobs())
+	return p.awaitPods(ctx, workflow.PostDeleteHooks, p.hookJobs())
 }
 
 // runHooks moves the first hook that has not passed one step on. It gives nil once all have.

@@ -2,7 +2,6 @@ package uninstall
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -53,37 +52,19 @@ func (p *pass) leftByResources(ctx context.Context) (left []*kube.Object, err er
 	return left, nil
 }
 
-// removePods sees the pods of deleted workloads gone, and their ReplicaSets and Jobs.
-func (p *pass) removePods(ctx context.Context, phase workflow.Phase, workloads []release.Item) (*Move, error) {
-	// A workload that a finalizer holds still looks after its pods.
-	workloads = where(workloads, func(item release.Item) bool {
-		return !slices.ContainsFunc(p.mine, func(o *kube.Object) bool { return o.ID == item.ID })
-	})
+// awaitPods waits for the pods of deleted workloads, and for their ReplicaSets and Jobs.
+// Deleting them is left to the garbage collector. It would be quicker not to, but a controller manager
+// whose cache still has the workload would replace them.
+func (p *pass) awaitPods(ctx context.Context, phase workflow.Phase, workloads []release.Item) (*Move, error) {
 	for _, makers := range []bool{true, false} {
 		left, err := p.offspring(ctx, workloads, makers)
 		if err != nil {
 			return nil, err
-		}
-		if move := p.remove(phase, left); move != nil {
-			move.Sweep = false
-			return move, nil
+		} else if len(left) > 0 {
+			return &Move{Phase: phase, Objects: left}, nil
 		}
 	}
 	return nil, nil
-}
-
-// collect deletes what deleted workloads made. The garbage collector would, but at a few objects a second.
-func (p *pass) collect(ctx context.Context, workloads []release.Item) error {
-	for _, makers := range []bool{true, false} {
-		left, err := p.offspring(ctx, workloads, makers)
-		if err == nil {
-			err = p.deleteAll(ctx, where(left, func(o *kube.Object) bool { return !o.Deleting() }))
-		}
-		if err != nil && !errors.Is(err, kube.ErrChanged) {
-			return err
-		}
-	}
-	return nil
 }
 
 // offspring lists the workloads' pods or, if makers is set, the ReplicaSets and Jobs that make those.

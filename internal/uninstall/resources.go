@@ -58,15 +58,12 @@ func (p *pass) resources(ctx context.Context) (*Move, error) {
 		return p.sweep(move, registered), nil
 	}
 	// A claim waits for its pods, so those are the better thing to wait for, and to name.
-	pods, err := p.removePods(ctx, workflow.Resources, append(p.workloads(), p.hookJobs()...))
-	switch {
-	case err != nil:
-		return nil, err
-	case pods != nil && move != nil && pods.Waits():
+	pods, err := p.awaitPods(ctx, workflow.Resources, append(p.workloads(), p.hookJobs()...))
+	if pods != nil && move != nil {
 		pods.Objects = append(pods.Objects, move.Objects...)
-		return pods, nil
-	case pods != nil || move != nil:
-		return cmp.Or(pods, move), nil
+	}
+	if pods != nil || move != nil || err != nil {
+		return cmp.Or(pods, move), err
 	}
 	return p.awaitVolumes(ctx)
 }
@@ -78,12 +75,7 @@ func (p *pass) sweep(move *Move, registered []*kube.Object) *Move {
 		if err := p.enter(ctx, workflow.Resources); err != nil {
 			return err
 		}
-		if err := deleteAll(ctx); err != nil {
-			return err
-		}
-		return p.collect(ctx, where(p.workloads(), func(item release.Item) bool {
-			return slices.ContainsFunc(move.Objects, func(o *kube.Object) bool { return o.ID == item.ID && len(o.Finalizers) == 0 })
-		}))
+		return deleteAll(ctx)
 	}
 	move.Settle = slices.ContainsFunc(p.rel.Items, func(item release.Item) bool { return item.Aggregated })
 	for _, o := range registered {
