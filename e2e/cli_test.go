@@ -12,6 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/ident"
 	"github.com/helmteardown/helm-teardown/internal/report"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/internal/rig/host"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 )
 
@@ -23,7 +24,7 @@ func (s *scenario) helmTeardown(wantExit int, args ...string) string {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(cli, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = rig.Env(), &stdout, &stderr
-	err = awsrig.Run(s.t.Context(), cmd)
+	err = host.Run(s.t.Context(), cmd)
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		require.NoError(s.t, err)
 	}

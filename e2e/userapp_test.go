@@ -16,6 +16,7 @@ import (
 	modzip "golang.org/x/mod/zip"
 
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
 const (
@@ -138,6 +139,6 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, slices.Concat(base, env), &stdout, &stderr
-	require.NoError(t, awsrig.Run(context.Background(), cmd), "%s %v\n%s", program, args, &stderr)
+	require.NoError(t, host.Run(context.Background(), cmd), "%s %v\n%s", program, args, &stderr)
 	return stdout.String()
 }

@@ -25,23 +25,10 @@ func (a *AWS) CDK(ctx context.Context, dir string, out io.Writer, args ...string
 		return err
 	}
 	cmd.Env = append(cmd.Env, "CDK_DISABLE_CLI_TELEMETRY=true", "CDK_DISABLE_VERSION_CHECK=1")
-	if err := Run(ctx, cmd); err != nil {
+	if err := host.Run(ctx, cmd); err != nil {
 		return fmt.Errorf("cdk %s: %w", args[0], err)
 	}
 	return nil
-}
-
-// Run is cmd.Run, but ends the child and all that it started when ctx does.
-func Run(ctx context.Context, cmd *exec.Cmd) error {
-	process, err := host.Start(cmd)
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, process.Stop)()
-	if err := process.Wait(); ctx.Err() == nil {
-		return err
-	}
-	return ctx.Err()
 }
 
 // BuildEnv is Env with what a CDK app in Go needs: the pinned Node.js, the Go toolchain and the user's caches.

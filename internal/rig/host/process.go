@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -46,6 +47,19 @@ func StartLogged(cmd *exec.Cmd, logPath string) (*Process, error) {
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
 	return Start(cmd)
+}
+
+// Run is cmd.Run, but ends the child and all that it started when ctx does.
+func Run(ctx context.Context, cmd *exec.Cmd) error {
+	process, err := Start(cmd)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, process.Stop)()
+	if err := process.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // Done is closed when the child has ended.

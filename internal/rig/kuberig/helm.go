@@ -77,12 +77,7 @@ func (c *Cluster) Command(ctx context.Context, tool string, env []string, args .
 	cmd := exec.Command(path, args...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	cmd.Env = append([]string{"HOME=" + home, "KUBECONFIG=" + c.Kubeconfig, "PATH=" + filepath.Dir(path), "GOGC=400"}, env...)
-	p, err := host.Start(cmd)
-	if err != nil {
-		return "", err
-	}
-	defer context.AfterFunc(ctx, p.Stop)()
-	if err := p.Wait(); err != nil {
+	if err := host.Run(ctx, cmd); err != nil {
 		return output.String(), fmt.Errorf("%s %s: %w: %s", tool, strings.Join(args, " "), err, output.String())
 	}
 	return output.String(), nil

@@ -71,7 +71,7 @@ func Build(ctx context.Context, pkg string) (string, error) {
 	var out bytes.Buffer
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, pkg)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = root, &out, &out
-	if err := awsrig.Run(ctx, cmd); err != nil {
+	if err := host.Run(ctx, cmd); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", pkg, err, &out)
 	}
 	return program, nil
