@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -215,4 +218,49 @@ func TestAReleaseThatCanNeverBeReadCostsTheOthersNothing(t *testing.T) {
 	assert.Equal(t, []ident.Release{app, "shop/base"}, removed(r))
 	assert.Equal(t, []ident.Release{unreadable}, r.Remaining)
 	assert.Less(t, r.Finished.Sub(r.Started), 20*time.Minute, "it gets its own share, not the whole window")
+}
+
+// Either fault hides from Plan that the application's Widget needs the operator.
+func TestAPlanMadeHalfBlindIsNotActedOn(t *testing.T) {
+	for name, blind := range map[string]func(*http.Request, http.RoundTripper) (*http.Response, error){
+		"the operator's record cannot be read": func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "release.v1.operator.v1") {
+				return answer(r, http.StatusInternalServerError)
+			}
+			return next.RoundTrip(r)
+		},
+		"discovery lags behind the CRD": func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			response, err := next.RoundTrip(r)
+			if err != nil || r.URL.Path != "/apis" {
+				return response, err
+			}
+			defer response.Body.Close()
+			var groups apidiscoveryv2.APIGroupDiscoveryList
+			if err := json.NewDecoder(response.Body).Decode(&groups); err != nil {
+				return nil, err
+			}
+			groups.Items = slices.DeleteFunc(groups.Items, func(g apidiscoveryv2.APIGroupDiscovery) bool { return g.Name == "example.com" })
+			body, err := json.Marshal(groups)
+			response.Body = io.NopCloser(strings.NewReader(string(body)))
+			return response, err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := lease(t)
+			c.Install(operator, "operator")
+			c.Install(app, "app", "widget=true", "finalizeAfter=1s")
+			var over atomic.Bool
+			end := func(*attempt) { over.Store(true) }
+
+			c.succeeds(all, when("", "ClusterError", end), when(operator, "", end),
+				through(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+					if over.Load() {
+						return next.RoundTrip(r)
+					}
+					return blind(r, next)
+				}))
+
+			c.AssertOrder("Widget.example.com/shop/app", operatorPods)
+		})
+	}
 }

@@ -155,7 +155,8 @@ func (e *Engine) noteFindings(s *workflow.State, p plan.Plan) {
 		ours[plan.NotInstalled(r.ID)] = true
 	}
 	stale := func(n report.Note) bool { return ours[n] }
-	s.Notes = slices.DeleteFunc(s.Notes, stale)
+	// This plan says afresh which releases cannot be read.
+	s.Notes = slices.DeleteFunc(s.Notes, func(n report.Note) bool { return stale(n) || n.Kind == report.Unchecked && n.Release != "" })
 	e.note(s, slices.DeleteFunc(slices.Clone(p.Notes), func(n report.Note) bool { return stale(n) || fate.IsShelterNote(n) })...)
 }
 

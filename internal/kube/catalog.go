@@ -3,11 +3,13 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,9 +50,25 @@ type catalogCache struct {
 	latest    atomic.Pointer[Catalog]
 }
 
-// Catalog asks the API server afresh.
+// Catalog asks the API server afresh. It fails if discovery leaves out a kind that a CRD serves, as it
+// does for a while after a restart.
 func (c *Client) Catalog(ctx context.Context) (*Catalog, error) {
-	return c.catalog.since(ctx, time.Now())
+	for try := 0; ; try++ {
+		catalog, err := c.catalog.since(ctx, time.Now())
+		if err != nil {
+			return nil, err
+		}
+		listed := map[string]bool{}
+		for _, r := range catalog.Resources {
+			listed[r.GroupResource().String()] = true
+		}
+		err = c.checkUnserved(ctx, func(name, group string) bool { return !listed[name] && catalog.Down[group] == "" }, "")
+		if err == nil || apierrors.IsForbidden(err) {
+			return catalog, nil
+		} else if !errors.Is(err, errUndiscovered) || try == len(blips) || !Sleep(ctx, blips[try]) {
+			return nil, wrap("discover", ident.Object{}, err)
+		}
+	}
 }
 
 // since gives a catalog fetched no earlier than the given time. Concurrent callers share one fetch.
@@ -129,11 +147,11 @@ func (c *Client) resolve(ctx context.Context, kind ident.Kind, earliest time.Tim
 	if BuiltIn(kind) {
 		return nil, nil
 	}
-	return nil, c.checkUndefined(ctx, kind)
+	return nil, c.checkUnserved(ctx, func(_, group string) bool { return group == kind.Group }, kind.Kind)
 }
 
-// checkUndefined fails if a CRD serves the kind after all. Discovery lags, above all after a restart.
-func (c *Client) checkUndefined(ctx context.Context, kind ident.Kind) error {
+// checkUnserved fails if any of the suspected CRDs serves the kind after all, or any kind if that is empty.
+func (c *Client) checkUnserved(ctx context.Context, suspected func(name, group string) bool, kind string) error {
 	list, err := call(ctx, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
 		return c.meta.Resource(crds).List(ctx, metav1.ListOptions{})
 	})
@@ -141,19 +159,20 @@ func (c *Client) checkUndefined(ctx context.Context, kind ident.Kind) error {
 		return err
 	}
 	for _, item := range list.Items {
-		if _, group, _ := strings.Cut(item.Name, "."); group != kind.Group {
+		if _, group, _ := strings.Cut(item.Name, "."); !suspected(item.Name, group) {
 			continue
 		}
 		crd, err := c.GetFull(ctx, CRD.Object("", item.Name))
 		if err != nil {
 			return err
 		}
-		if crd == nil || crd.Text("status", "acceptedNames", "kind") != kind.Kind {
+		if crd == nil || kind != "" && crd.Text("status", "acceptedNames", "kind") != kind ||
+			!slices.ContainsFunc(crd.Maps("status", "conditions"), func(c Body) bool { return c.Text("type") == "Established" && c.Text("status") == "True" }) {
 			continue
 		}
 		for _, version := range crd.Maps("spec", "versions") {
 			if served, _, _ := unstructured.NestedBool(version, "served"); served {
-				return errUndiscovered
+				return fmt.Errorf("%s: %w", item.Name, errUndiscovered)
 			}
 		}
 	}

@@ -115,6 +115,7 @@ func (p *planner) surveyReleases() {
 			}
 		}
 		if err := p.s.Unreadable[id]; err != nil {
+			unit.Brief.Unread = true
 			cause := kube.CauseOf(err)
 			p.note(report.Note{Kind: report.Unchecked, Release: id, Object: cause.Object, Text: cause.Detail})
 		}

@@ -44,7 +44,7 @@ type Move struct {
 	Hook release.Event
 	// Failure ends the release's removal, after Do if there is one.
 	Failure *report.Cause
-	// Replan is set if the Objects need this release and the plan did not foresee them.
+	// Replan is set if the plan did not foresee that the Objects need this release, or could not read it.
 	Replan bool
 	// Notes become true once Do has succeeded.
 	Notes []report.Note
@@ -77,6 +77,9 @@ func (j *Job) Next(ctx context.Context) (*Move, error) {
 	rel, err := j.Store.Load(ctx, j.ID)
 	if err != nil {
 		return nil, err
+	}
+	if j.Brief.Unread {
+		return &Move{Replan: true}, nil
 	}
 	p := &pass{Job: j, rel: rel, propping: map[types.UID]string{}, policy: fate.Policy{
 		Settings: j.Target.Settings,

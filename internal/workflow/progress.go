@@ -89,6 +89,8 @@ func (r Release) Open() bool { return r.Phase != Removed && !r.Failed }
 // Brief is what Plan learned from the whole cluster and a release's own steps could not cheaply find out.
 // Most releases have none.
 type Brief struct {
+	// Unread is set if Plan could not read the release's records, and so may not know what needs it.
+	Unread bool `json:",omitempty"`
 	// Duties are the objects that need this release in order to go.
 	Duties []Duty `json:",omitempty"`
 	// Drivers names the CSI drivers that this release runs.

@@ -20,7 +20,7 @@ import (
 var (
 	repeats = flag.Int("repeats", 3, "runs behind each median")
 	only    = flag.String("only", "", "comma-separated workloads: uneven, layers, idle, scale (default all)")
-	peers   = flag.Bool("peers", true, "also run Helm and helmfile")
+	peers   = flag.String("peers", "helmfile,helm", "comma-separated tools to compare with")
 )
 
 // The stacks' designs. Only the idle one has an install workflow, whose two looks take three seconds each.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,7 +28,6 @@ func spread(samples []sample, of func(sample) float64) string {
 const (
 	ourCLI   = "helm-teardown run"
 	ourStack = "the state machine"
-	helmfile = "helmfile destroy"
 )
 
 func (b *bench) tools(withStack bool) []tool {
@@ -35,8 +35,10 @@ func (b *bench) tools(withStack bool) []tool {
 	if withStack {
 		tools = append(tools, tool{ourStack, b.runStack})
 	}
-	if *peers {
-		tools = append(tools, tool{helmfile, b.runHelmfile}, tool{"serial helm uninstall", b.runHelm})
+	for peer := range strings.SplitSeq(*peers, ",") {
+		if t, ok := map[string]tool{"helmfile": {"helmfile destroy", b.runHelmfile}, "helm": {"serial helm uninstall", b.runHelm}}[peer]; ok {
+			tools = append(tools, t)
+		}
 	}
 	return tools
 }
