@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // deployAndDestroy runs the real CDK CLI in dir: a deploy with these arguments, and then a destroy of the shop.

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/internal/rig/garig"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // The rig has one accelerator.

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 const late ident.Release = "shop/late"

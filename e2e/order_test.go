@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 func TestATypicalClusterGoesWithNoDeclaredOrder(t *testing.T) {

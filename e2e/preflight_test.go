@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 func TestPreflightFailsADeployWhoseTeardownCouldNotWork(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/helmteardown/helm-teardown/internal/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 )
 

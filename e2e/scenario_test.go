@@ -14,13 +14,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/ident"
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // patience bounds one stack operation. It is far more than any needs, and far less than a default timeout.

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/bundle"
+	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/helmteardown/helm-teardown/internal/preflight"
+	"github.com/helmteardown/helm-teardown/internal/function/preflight"
 )
 
 // functionSpec is what tells one function from another.

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/helmteardown/helm-teardown/internal/awsx"
-	"github.com/helmteardown/helm-teardown/internal/drain"
-	"github.com/helmteardown/helm-teardown/internal/preflight"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/function/preflight"
 )
 
 // FenceError is the error with which FenceCheck fails an install.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
-	"github.com/helmteardown/helm-teardown/internal/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/provider"
-	"github.com/helmteardown/helm-teardown/internal/settings"
+	"github.com/helmteardown/helm-teardown/internal/function/provider"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
 // tokenPattern matches how CDK encodes a token in a string, or as the one item of a list.

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 
-	"github.com/helmteardown/helm-teardown/internal/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
 // Cluster is an EKS cluster from awseks or awseksv2, created or imported.

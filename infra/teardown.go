@@ -15,9 +15,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/helmteardown/helm-teardown/internal/fence"
-	"github.com/helmteardown/helm-teardown/internal/preflight"
-	"github.com/helmteardown/helm-teardown/internal/provider"
+	"github.com/helmteardown/helm-teardown/internal/aws/fence"
+	"github.com/helmteardown/helm-teardown/internal/function/preflight"
+	"github.com/helmteardown/helm-teardown/internal/function/provider"
 )
 
 // The types of the two custom resources.

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/archive"
-	"github.com/helmteardown/helm-teardown/internal/cloud"
+	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
 	"github.com/helmteardown/helm-teardown/internal/rig/golden"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/helmteardown/helm-teardown/internal/dist"
+	"github.com/helmteardown/helm-teardown/internal/packaging/dist"
 )
 
 func main() {

@@ -13,14 +13,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
-	"github.com/helmteardown/helm-teardown/internal/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/drain"
-	"github.com/helmteardown/helm-teardown/internal/eksauth"
-	"github.com/helmteardown/helm-teardown/internal/engine"
-	"github.com/helmteardown/helm-teardown/internal/kube"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/settings"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
+	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
+	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 // execution invokes the worker's steps as the state machine does, so that each can die or be doubled.

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
-	"github.com/helmteardown/helm-teardown/internal/drain"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
 )
 
 // blow is what happens at the chosen mutating call.

@@ -19,11 +19,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/helmteardown/helm-teardown/internal/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/drain"
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	rig "github.com/helmteardown/helm-teardown/internal/rig/kuberig"
-	"github.com/helmteardown/helm-teardown/internal/settings"
 )
 
 var (

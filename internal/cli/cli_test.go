@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/rig/golden"
 	rig "github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 )

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/helmteardown/helm-teardown/internal/awsx"
-	"github.com/helmteardown/helm-teardown/internal/cloud"
-	"github.com/helmteardown/helm-teardown/internal/ekscluster"
-	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/ekscluster"
+	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 )
 
 // connectionFlags say which cluster.

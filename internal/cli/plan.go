@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
-	"github.com/helmteardown/helm-teardown/internal/engine"
 )
 
 func planCommand() *cobra.Command {

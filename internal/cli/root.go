@@ -14,7 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/stackcmd"
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // Main runs one command and gives its exit code.

@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/progress"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
-	"github.com/helmteardown/helm-teardown/internal/engine"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 func runCommand() *cobra.Command {

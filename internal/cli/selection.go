@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/helmteardown/helm-teardown/internal/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/ident"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
 const selectionUsage = "(--all | -f CHARTS | NAMESPACE/RELEASE...)"

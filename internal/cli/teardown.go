@@ -13,14 +13,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/helmteardown/helm-teardown/internal/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
-	"github.com/helmteardown/helm-teardown/internal/engine"
-	"github.com/helmteardown/helm-teardown/internal/kube"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/settings"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 // common is what plan and run share.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/helmteardown/helm-teardown/internal/awsx"
-	"github.com/helmteardown/helm-teardown/internal/cloud"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 )
 
 func main() {

@@ -7,9 +7,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
-	"github.com/helmteardown/helm-teardown/internal/awsx"
-	"github.com/helmteardown/helm-teardown/internal/drain"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 func main() {

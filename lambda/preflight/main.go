@@ -10,10 +10,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/helmteardown/helm-teardown/internal/awsx"
-	"github.com/helmteardown/helm-teardown/internal/drain"
-	"github.com/helmteardown/helm-teardown/internal/preflight"
-	"github.com/helmteardown/helm-teardown/internal/provider"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/function/preflight"
+	"github.com/helmteardown/helm-teardown/internal/function/provider"
 )
 
 func main() {

@@ -7,9 +7,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"k8s.io/klog/v2"
 
-	"github.com/helmteardown/helm-teardown/internal/awsx"
-	"github.com/helmteardown/helm-teardown/internal/worker"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/function/worker"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 func main() {

@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/helmteardown/helm-teardown/internal/engine"
-	"github.com/helmteardown/helm-teardown/internal/ident"
-	"github.com/helmteardown/helm-teardown/internal/plan"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 var (

@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/override"
+	"github.com/helmteardown/helm-teardown/internal/aws/overridestore"
 )
 
 const strip = " --strip-finalizer Ingress.networking.k8s.io/shop/web=ingress.k8s.aws/resources"
 
-func (d *deployment) store() override.Store {
-	return must(override.NewStore(ssm.NewFromConfig(d.aws.Config()), d.id, d.name+"-eks"))
+func (d *deployment) store() overridestore.Store {
+	return must(overridestore.New(ssm.NewFromConfig(d.aws.Config()), d.id, d.name+"-eks"))
 }
 
 func TestOverridesAreSetListedAndCleared(t *testing.T) {

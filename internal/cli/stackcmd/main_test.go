@@ -22,14 +22,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/archive"
-	"github.com/helmteardown/helm-teardown/internal/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
-	"github.com/helmteardown/helm-teardown/internal/fence"
-	"github.com/helmteardown/helm-teardown/internal/report"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 const patience = time.Minute

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
-	"github.com/helmteardown/helm-teardown/internal/ident"
-	"github.com/helmteardown/helm-teardown/internal/override"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/stack"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/override"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 func overrideCommand() *cobra.Command {

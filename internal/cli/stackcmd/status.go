@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/stack"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // watchEvery keeps well under ListExecutions' quota, which the teardown itself draws on.

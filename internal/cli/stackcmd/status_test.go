@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/stack"
+	"github.com/helmteardown/helm-teardown/internal/aws/stack"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 func TestStatusThroughAFailedDeleteAndASecondOne(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/helmteardown/helm-teardown/internal/cloud"
-	"github.com/helmteardown/helm-teardown/internal/ident"
-	"github.com/helmteardown/helm-teardown/internal/order"
-	"github.com/helmteardown/helm-teardown/internal/plan"
-	"github.com/helmteardown/helm-teardown/internal/report"
-	"github.com/helmteardown/helm-teardown/internal/settings"
+	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
 // Plan is a plan and what it is for.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/bundle"
+	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
 )

@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // Capture is what Helm and people put into a cluster, real records included. Restoring it is many times

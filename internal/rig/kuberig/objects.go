@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/helmteardown/helm-teardown/internal/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // Inventory is every object in the cluster, by its exact name, such as "Ingress.networking.k8s.io/shop/web".

@@ -1,0 +1,32 @@
+package awsx
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// MaxMessageBytes bounds a function's error message after JSON escaping. CloudFormation drops a response
+// of over 4,096 bytes, and the Provider framework adds ids and a stack trace without ever cutting.
+const MaxMessageBytes = 2000
+
+// Fit makes text printable and cuts its end, so that it takes at most limit bytes inside a JSON string.
+func Fit(text string, limit int) string {
+	const ellipsis = "..."
+	var fitted strings.Builder
+	size, cut := 0, 0
+	for _, r := range text {
+		if r != '\n' && !unicode.IsPrint(r) {
+			r = ' '
+		}
+		if size += report.JSONSize(string(r)); size > limit {
+			return fitted.String()[:cut] + ellipsis[:max(0, min(limit, len(ellipsis)))]
+		}
+		fitted.WriteRune(r)
+		if size <= limit-len(ellipsis) {
+			cut = fitted.Len()
+		}
+	}
+	return fitted.String()
+}

@@ -1,0 +1,102 @@
+// Package fence is the SSM parameter that tells install workflows that a teardown has begun.
+// It outlives the stack, so that a redriven install still finds it. It imports only awsx and the SSM client.
+package fence
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+)
+
+// SSM allows 15 levels and about 1,000 characters in a name. These leave room for what follows the project.
+const (
+	maxProjectLevels = 10
+	maxProjectLength = 256
+)
+
+var projectPattern = regexp.MustCompile(`^[-\w.]+(/[-\w.]+)*$`)
+
+// API is the part of SSM that a fence uses.
+type API interface {
+	PutParameter(context.Context, *ssm.PutParameterInput, ...func(*ssm.Options)) (*ssm.PutParameterOutput, error)
+	GetParameter(context.Context, *ssm.GetParameterInput, ...func(*ssm.Options)) (*ssm.GetParameterOutput, error)
+	DeleteParameter(context.Context, *ssm.DeleteParameterInput, ...func(*ssm.Options)) (*ssm.DeleteParameterOutput, error)
+}
+
+// Fence is one project's fence in one region. Calls go to that region, whatever the client's is.
+type Fence struct{ Project, Region string }
+
+// Raised describes a fence that is up.
+type Raised struct {
+	// Execution names the teardown that raised it.
+	Execution string
+	Since     time.Time
+}
+
+// CheckProject rejects a project name under which SSM would refuse the fence.
+func CheckProject(project string) error {
+	lower := strings.ToLower(project)
+	switch {
+	case !projectPattern.MatchString(project):
+		return fmt.Errorf("%.80q cannot be part of an SSM parameter's name: use letters, digits, '_', '.' and '-'", project)
+	case strings.HasPrefix(lower, "aws"), strings.HasPrefix(lower, "ssm"):
+		return fmt.Errorf("%.80q begins with %q, which SSM reserves: choose another project name", project, project[:3])
+	case len(project) > maxProjectLength, strings.Count(project, "/") >= maxProjectLevels:
+		return fmt.Errorf("%.80q has more than %d characters or %d levels", project, maxProjectLength, maxProjectLevels)
+	}
+	return nil
+}
+
+// Name is the parameter's name.
+func (f Fence) Name() string { return "/" + f.Project + "/addons/" + f.Region + "/_teardown" }
+
+// Write raises the fence for an execution. It is safe to repeat.
+func (f Fence) Write(ctx context.Context, api API, execution string) error {
+	_, err := api.PutParameter(ctx, &ssm.PutParameterInput{
+		Name:      new(f.Name()),
+		Value:     &execution,
+		Type:      types.ParameterTypeString,
+		Overwrite: new(true),
+	}, f.options)
+	if err != nil {
+		return fmt.Errorf("write the fence %s: %w", f.Name(), err)
+	}
+	return nil
+}
+
+// Read returns nil if the fence is down. A read can lag behind a write.
+func (f Fence) Read(ctx context.Context, api API) (*Raised, error) {
+	out, err := api.GetParameter(ctx, &ssm.GetParameterInput{Name: new(f.Name())}, f.options)
+	switch {
+	case awsx.NotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("read the fence %s: %w", f.Name(), err)
+	}
+	return &Raised{Execution: aws.ToString(out.Parameter.Value), Since: aws.ToTime(out.Parameter.LastModifiedDate)}, nil
+}
+
+// Lift takes the fence down, and reports whether it was up.
+func (f Fence) Lift(ctx context.Context, api API) (bool, error) {
+	_, err := api.DeleteParameter(ctx, &ssm.DeleteParameterInput{Name: new(f.Name())}, f.options)
+	switch {
+	case awsx.NotFound(err):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("lift the fence %s: %w", f.Name(), err)
+	}
+	return true, nil
+}
+
+func (f Fence) options(o *ssm.Options) {
+	o.Region = f.Region
+	o.Retryer = awsx.RetryingWrites(o.Retryer)
+}

@@ -1,0 +1,204 @@
+// Package stack finds a CloudFormation stack's teardowns from the outside, as an operator does, and
+// reads and steers them. It imports no Kubernetes client and no Helm.
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+)
+
+// ErrNoMatch marks a stack or cluster name that does not lead to what was asked for.
+var ErrNoMatch = errors.New("no match")
+
+type noMatch struct{ error }
+
+func (noMatch) Is(target error) bool { return target == ErrNoMatch }
+
+func noMatchf(format string, args ...any) error { return noMatch{fmt.Errorf(format, args...)} }
+
+var namePattern = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]{0,127}$`)
+
+// Client reads one region of one account.
+type Client struct {
+	region string
+	stacks *cloudformation.Client
+	logs   *cloudwatchlogs.Client
+	sfn    *sfn.Client
+	ssm    *ssm.Client
+}
+
+// NewClient calls nothing. The configuration's region is the stack's.
+func NewClient(config aws.Config) *Client {
+	return &Client{
+		region: config.Region,
+		stacks: cloudformation.NewFromConfig(config),
+		logs:   cloudwatchlogs.NewFromConfig(config),
+		sfn:    sfn.NewFromConfig(config),
+		ssm:    ssm.NewFromConfig(config),
+	}
+}
+
+// Stack is a stack with the teardowns in it and in the stacks nested under it.
+type Stack struct {
+	Name string
+	// ID is empty for a deleted stack that CloudFormation has forgotten.
+	ID        string
+	Status    types.StackStatus
+	Teardowns []Teardown
+}
+
+// Going reports whether CloudFormation is deleting the stack's resources.
+func (s Stack) Going() bool {
+	return s.Status == types.StackStatusDeleteInProgress || s.Status == types.StackStatusRollbackInProgress
+}
+
+// CheckName rejects what is neither a stack's name nor its id.
+func CheckName(nameOrID string) error {
+	if _, err := awsx.ParseStack(nameOrID); err != nil && !namePattern.MatchString(nameOrID) {
+		return fmt.Errorf("%.140q is not a stack's name or id", nameOrID)
+	}
+	return nil
+}
+
+// Find takes a stack's name or id. A name means the live stack, or else the last one deleted.
+// With a cluster's name it keeps only that cluster's teardowns. It returns at least one, or ErrNoMatch.
+func (c *Client) Find(ctx context.Context, nameOrID, cluster string) (Stack, error) {
+	stack, err := c.describe(ctx, nameOrID)
+	if err != nil {
+		return Stack{}, err
+	}
+	if stack.ID == "" {
+		stack.Teardowns, err = c.forgotten(ctx, nameOrID)
+	} else {
+		stack.Teardowns, err = c.walk(ctx, stack.ID)
+	}
+	switch {
+	case err != nil:
+		return Stack{}, err
+	case len(stack.Teardowns) > 0:
+		return stack.only(cluster)
+	case stack.ID == "":
+		return Stack{}, noMatchf("there is no stack %s in %s, and no report of a deleted one: check the name, --region and --profile", stack.Name, c.region)
+	case stack.Status == types.StackStatusDeleteComplete:
+		return Stack{}, noMatchf("stack %s was deleted and left no teardown report", stack.Name)
+	}
+	return Stack{}, noMatchf("stack %s has no Helm teardown, nor has any stack nested in it", stack.Name)
+}
+
+func (s Stack) only(cluster string) (Stack, error) {
+	if cluster == "" {
+		return s, nil
+	}
+	known := s.clusters()
+	s.Teardowns = slices.DeleteFunc(s.Teardowns, func(t Teardown) bool { return t.Cluster != cluster })
+	if len(s.Teardowns) == 0 {
+		return Stack{}, noMatchf("stack %s has no teardown of cluster %.100q, only of %s", s.Name, cluster, known)
+	}
+	return s, nil
+}
+
+func (s Stack) clusters() string {
+	names := make([]string, len(s.Teardowns))
+	for i, t := range s.Teardowns {
+		names[i] = t.Cluster
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+func (c *Client) describe(ctx context.Context, nameOrID string) (Stack, error) {
+	out, err := c.stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &nameOrID})
+	switch {
+	case err != nil && !awsx.StackMissing(err):
+		return Stack{}, fmt.Errorf("describe stack %s: %w", nameOrID, err)
+	case err == nil && len(out.Stacks) > 0:
+		found := out.Stacks[0]
+		return Stack{Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId), Status: found.StackStatus}, nil
+	}
+	if id, err := awsx.ParseStack(nameOrID); err == nil {
+		return Stack{Name: id.Name, Status: types.StackStatusDeleteComplete}, nil
+	}
+	return c.lastDeleted(ctx, nameOrID)
+}
+
+// lastDeleted searches the deleted stacks, which CloudFormation lists for 90 days.
+func (c *Client) lastDeleted(ctx context.Context, name string) (Stack, error) {
+	var last types.StackSummary
+	input := &cloudformation.ListStacksInput{StackStatusFilter: []types.StackStatus{types.StackStatusDeleteComplete}}
+	for pages := cloudformation.NewListStacksPaginator(c.stacks, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return Stack{}, fmt.Errorf("look for %s among the deleted stacks: %w", name, err)
+		}
+		for _, summary := range page.StackSummaries {
+			if aws.ToString(summary.StackName) == name && !aws.ToTime(summary.CreationTime).Before(aws.ToTime(last.CreationTime)) {
+				last = summary
+			}
+		}
+	}
+	return Stack{Name: name, ID: aws.ToString(last.StackId), Status: types.StackStatusDeleteComplete}, nil
+}
+
+// walk lists the teardowns of a stack and of those nested under it, deleted or not.
+func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
+	stack, err := awsx.ParseStack(id)
+	if err != nil {
+		return nil, err
+	}
+	teardowns, err := c.teardowns(ctx, archive.Prefix(stack.Name)+stack.UUID+"/")
+	if err != nil {
+		return nil, err
+	}
+	for i := range teardowns {
+		teardowns[i].StackID = id
+	}
+	for pages := cloudformation.NewListStackResourcesPaginator(c.stacks, &cloudformation.ListStackResourcesInput{StackName: &id}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if awsx.StackMissing(err) {
+			break
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list the resources of stack %s: %w", stack.Name, err)
+		}
+		for _, resource := range page.StackResourceSummaries {
+			child := aws.ToString(resource.PhysicalResourceId)
+			if _, err := awsx.ParseStack(child); err != nil || aws.ToString(resource.ResourceType) != "AWS::CloudFormation::Stack" {
+				continue
+			}
+			nested, err := c.walk(ctx, child)
+			if err != nil {
+				return nil, err
+			}
+			teardowns = append(teardowns, nested...)
+		}
+	}
+	return teardowns, nil
+}
+
+// forgotten finds a stack by its report groups alone, which can outlast CloudFormation's memory of it.
+func (c *Client) forgotten(ctx context.Context, nameOrID string) ([]Teardown, error) {
+	if id, err := awsx.ParseStack(nameOrID); err == nil {
+		return c.teardowns(ctx, archive.Prefix(id.Name)+id.UUID+"/")
+	}
+	prefix := archive.Prefix(nameOrID)
+	groups, err := archive.Groups(ctx, c.logs, prefix)
+	if err != nil || len(groups) == 0 {
+		return nil, err
+	}
+	uuid, _, _ := strings.Cut(strings.TrimPrefix(groups[len(groups)-1], prefix), "/")
+	return c.teardowns(ctx, prefix+uuid+"/")
+}

@@ -1,0 +1,109 @@
+package stack
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// Text is the status for a terminal.
+func (s Status) Text() string {
+	var b strings.Builder
+	line(&b, "Stack", s.Stack+", "+s.StackStatus)
+	for _, f := range s.Fences {
+		line(&b, "Fence", f.String())
+	}
+	for _, t := range s.Teardowns {
+		b.WriteString("\n")
+		t.write(&b, len(s.Problems) == 0)
+	}
+	if len(s.Problems) > 0 {
+		b.WriteString("\nCould not read\n")
+	}
+	for _, problem := range s.Problems {
+		fmt.Fprintf(&b, "  %s\n", problem)
+	}
+	return b.String()
+}
+
+func (t TeardownStatus) write(b *strings.Builder, complete bool) {
+	line(b, "Cluster", t.Cluster)
+	e := t.Execution
+	switch {
+	case e.Running():
+		line(b, "Execution", fmt.Sprintf("%s, RUNNING since %s", e.Name, clock(e.Started)))
+	case e != nil:
+		line(b, "Execution", fmt.Sprintf("%s, %s at %s", e.Name, e.Status, clock(e.Stopped)))
+	case t.Report != nil:
+		line(b, "Execution", fmt.Sprintf("%s, ended at %s", t.Report.Run, clock(t.Report.Finished)))
+	case complete:
+		line(b, "Execution", "none: no teardown has started")
+	}
+	if e != nil {
+		line(b, "Step", e.Step)
+	}
+	if e != nil || t.Report != nil {
+		line(b, "Console", t.Console)
+	}
+	if e != nil {
+		e.write(b)
+	}
+	if t.Report != nil {
+		b.WriteString("\n" + t.Report.Text())
+	}
+	if !t.Overrides.Empty() {
+		b.WriteString("\nOverrides for the next delete\n")
+	}
+	for _, note := range t.Overrides.Notes() {
+		fmt.Fprintf(b, "  %s\n", note)
+	}
+}
+
+func (e *Execution) write(b *strings.Builder) {
+	if e.Cause != "" {
+		b.WriteString("\n")
+	}
+	for text := range strings.Lines(e.Cause) {
+		b.WriteString(strings.TrimSpace(report.Plain(text)) + "\n")
+	}
+	if len(e.Releases) > 0 {
+		b.WriteString("\nReleases\n")
+	}
+	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+	for _, r := range e.Releases {
+		fmt.Fprintf(table, "  %s\t%s\n", report.Plain(string(r.Release)), r)
+	}
+	table.Flush()
+}
+
+// String is where the release stands, on one line.
+func (r Release) String() string {
+	text := r.Phase
+	if len(r.WaitingFor) > 0 {
+		text += " for " + report.Some(r.WaitingFor, 0)
+	}
+	if r.Cause != nil {
+		text += " (" + r.Cause.Headline() + ")"
+	}
+	return report.Plain(text)
+}
+
+// String says whether the fence is up, on one line.
+func (f Fence) String() string {
+	where := f.Parameter + " in " + f.Region
+	if !f.Up {
+		return report.Plain(where + " is down")
+	}
+	return report.Plain(fmt.Sprintf("%s is up since %s, raised for %.80s", where, clock(f.Since), f.Execution))
+}
+
+func line(b *strings.Builder, label, value string) {
+	if value != "" {
+		fmt.Fprintf(b, "%-10s %s\n", label, report.Plain(value))
+	}
+}
+
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

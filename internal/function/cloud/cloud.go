@@ -1,0 +1,122 @@
+// Package cloud is the part of a teardown that happens in AWS rather than in the cluster: its first and
+// last steps, deletion protection, Global Accelerator and leftovers. It imports no Kubernetes client
+// and no Helm, so its function runs outside the VPC.
+//
+// Every step is safe to repeat. What AWS refuses becomes a cause in the state; a step returns an error
+// only when its caller's context has ended.
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+const (
+	// A step's calls end at the deadline, but get at least minStep, so that a late step still has its
+	// one attempt, and at most maxStep, so that the function answers before its own timeout.
+	minStep = 20 * time.Second
+	maxStep = 100 * time.Second
+
+	maxAttempts = 6
+	maxBackoff  = 5 * time.Second
+
+	// maxListed is how many resources a report names one by one. The log has them all.
+	maxListed = 20
+)
+
+// Steps performs the workflow's steps in AWS.
+type Steps struct {
+	config aws.Config
+	now    func() time.Time
+}
+
+// New calls nothing. Each step goes to the region that its state names, whatever the configuration's is.
+func New(config aws.Config) *Steps {
+	if config.Retryer == nil {
+		config.Retryer = func() aws.Retryer {
+			return retry.NewStandard(func(o *retry.StandardOptions) {
+				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = maxAttempts, maxBackoff, ratelimit.None
+			})
+		}
+	}
+	return &Steps{config: config, now: time.Now}
+}
+
+func (s *Steps) in(region string) aws.Config {
+	config := s.config.Copy()
+	config.Region = region
+	return config
+}
+
+// run gives a step its share of time. What a step concludes after its caller gave up is dropped.
+func (s *Steps) run(ctx context.Context, state *workflow.State, step func(context.Context, *workflow.State)) error {
+	// Everything is found by the cluster's name, so an empty one or a wildcard must go no further.
+	if err := errors.Join(awsx.CheckClusterName(state.Target.ClusterName), awsx.CheckRegion(state.Target.Region)); err != nil {
+		state.Fail(badInput(err))
+		return nil
+	}
+	bounded, cancel := context.WithTimeout(ctx, min(max(s.timeLeft(state), minStep), maxStep))
+	defer cancel()
+	causes, next := state.Causes, state.Next
+	step(bounded, state)
+	if err := ctx.Err(); err != nil {
+		state.Causes, state.Next = causes, next
+		return err
+	}
+	return nil
+}
+
+func (s *Steps) timeLeft(state *workflow.State) time.Duration {
+	return state.Target.Deadline.Sub(s.now())
+}
+
+// passing reports whether the same call may succeed later with nobody doing anything.
+func passing(err error) bool {
+	return awsx.Transient(err) || errors.Is(err, context.DeadlineExceeded) ||
+		awsx.HasCode(err, "DependencyViolation", "ResourceInUse", "TransactionInProgressException", "ConflictException")
+}
+
+// explain is an SDK error without the request ids and wrappers that would crowd out its message.
+func explain(err error) string {
+	text := err.Error()
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		text = api.ErrorCode() + ": " + api.ErrorMessage()
+	}
+	if operation, ok := errors.AsType[*smithy.OperationError](err); ok && awsx.Code(err) != "" {
+		text = operation.Operation() + " answered " + text
+	}
+	return report.Clip(text, report.MaxText)
+}
+
+// couldNot is the cause for a failed call.
+func couldNot(what string, err error) report.Cause {
+	cause := report.Cause{Code: report.CloudError, Detail: fmt.Sprintf("Could not %s: %s", what, explain(err))}
+	if awsx.Denied(err) {
+		cause.Code = report.AccessDenied
+	}
+	return cause
+}
+
+func badInput(err error) report.Cause {
+	return report.Cause{Code: report.BadInput, Detail: report.Clip(err.Error(), report.MaxText)}
+}
+
+// capped keeps the first causes and counts the rest on the last one.
+func capped(causes []report.Cause) []report.Cause {
+	if len(causes) > maxListed {
+		causes[maxListed-1].More += len(causes) - maxListed
+		return causes[:maxListed]
+	}
+	return causes
+}

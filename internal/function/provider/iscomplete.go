@@ -1,0 +1,82 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+const (
+	// answerBy is when CloudFormation gets an answer at the latest. The workflow reports well before
+	// that; CloudFormation's own hour, and the framework's, would end with no explanation.
+	answerBy = 58 * time.Minute
+	// visibleWithin is how long a new execution may be unknown to DescribeExecution.
+	visibleWithin = 2 * time.Minute
+)
+
+// Completion is IsComplete's answer.
+type Completion struct{ IsComplete bool }
+
+// Poller is the iscomplete handler.
+type Poller struct {
+	Executions Executions
+	// TeardownMachine is the value of EnvTeardownMachine.
+	TeardownMachine string
+}
+
+// IsComplete reads the execution's status and changes nothing. Any error fails the resource at once.
+func (p Poller) IsComplete(ctx context.Context, event Event) (Completion, error) {
+	if isDelete, err := event.IsDelete(); !isDelete || event.TeardownSkipped {
+		return Completion{IsComplete: err == nil}, err
+	}
+	teardown, err := teardownMachine(p.Executions, p.TeardownMachine)
+	if err != nil {
+		return Completion{}, err
+	}
+	arn := teardown.ARN.Execution(event.ExecutionName())
+	// An event that does not say when it began is bounded only by the framework's timeout.
+	age := time.Since(cmp.Or(event.TeardownBegan, time.Now()))
+
+	out, err := p.Executions.DescribeExecution(ctx, &sfn.DescribeExecutionInput{ExecutionArn: &arn}, teardown.InRegion)
+	switch {
+	case awsx.HasCode(err, "ExecutionDoesNotExist") && age < visibleWithin, awsx.Throttled(err) && age < answerBy:
+		return Completion{}, nil
+	case err != nil:
+		return Completion{}, fmt.Errorf("read the Helm teardown execution %s: %w", arn, err)
+	case out.Status == types.ExecutionStatusSucceeded:
+		return Completion{IsComplete: true}, nil
+	case out.Status != types.ExecutionStatusRunning:
+		return Completion{}, failure(out.Status, failureDetail(out), arn)
+	case age >= answerBy:
+		return Completion{}, failure(out.Status, fmt.Sprintf("%s: It has not ended after %s, and CloudFormation waits only an hour. "+
+			"Next: open the execution to see which step it is in, and delete the stack again.", report.OutOfTime, report.Span(age)), arn)
+	}
+	return Completion{}, nil
+}
+
+func failureDetail(out *sfn.DescribeExecutionOutput) string {
+	name, cause := aws.ToString(out.Error), aws.ToString(out.Cause)
+	if strings.HasPrefix(name, "States.") {
+		// Step Functions' own errors go on to quote the input, which may hold chart values.
+		if i := strings.IndexByte(cause, '{'); i >= 0 {
+			cause = cause[:i] + "..."
+		}
+	}
+	return cmp.Or(cause, name, "no failure detail")
+}
+
+// failure cuts the detail, never the execution's ARN.
+func failure(status types.ExecutionStatus, detail, arn string) error {
+	head, tail := fmt.Sprintf("Helm teardown execution %s: ", status), "\nExecution: "+arn
+	return errors.New(head + awsx.Fit(detail, awsx.MaxMessageBytes-report.JSONSize(head+tail)) + tail)
+}

@@ -1,0 +1,76 @@
+// Package worker answers the state machine's calls to the one function that reaches the cluster.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
+	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
+	"github.com/helmteardown/helm-teardown/internal/aws/ekscluster"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// Handler keeps its connection and caches from one invocation of an execution to the next.
+type Handler struct {
+	AWS aws.Config
+	Log *slog.Logger
+
+	mu     sync.Mutex
+	run    string
+	engine *engine.Engine
+}
+
+// Handle answers Step with a workflow.Result, CheckAccess with nothing, and other actions with the next state.
+// What goes wrong in the cluster is part of the answer. An error means a malformed event.
+func (h *Handler) Handle(ctx context.Context, event workflow.Event) (any, error) {
+	switch event.Action {
+	case workflow.CheckAccess:
+		return nil, eksauth.CheckAccess(ctx, h.regional(event.Target), event.Target.ClusterName)
+	case workflow.Step:
+		return h.engineFor(event.Target).Step(ctx, event.Target, event.Work), nil
+	}
+	s := event.State
+	if s == nil {
+		return nil, errors.New("the event has no State")
+	}
+	var declared []chartlist.Entry
+	if in := event.Input; in != nil {
+		var err error
+		if declared, err = chartlist.Merge(in.Releases, in.EnabledCharts, in.Charts); err != nil {
+			s.Fail(report.Cause{Code: report.BadInput, Detail: report.Clip(err.Error(), report.MaxText)})
+			return s, nil
+		}
+	}
+	if !h.engineFor(s.Target).Do(ctx, event.Action, s, declared) {
+		return nil, fmt.Errorf("%.40q is no action of the worker", event.Action)
+	}
+	return s, nil
+}
+
+func (h *Handler) regional(t workflow.Target) aws.Config {
+	config := h.AWS.Copy()
+	config.Region = t.Region
+	return config
+}
+
+func (h *Handler) engineFor(t workflow.Target) *engine.Engine {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.engine == nil || h.run != t.Run {
+		h.run = t.Run
+		h.engine = engine.New(engine.Options{
+			Connect: ekscluster.Connect(h.regional(t), t.ClusterName),
+			Bounded: true,
+			Observe: newLogger(h.Log.With("execution", t.Run)).observe,
+		})
+	}
+	return h.engine
+}

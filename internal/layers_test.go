@@ -1,0 +1,47 @@
+package internal
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/helmteardown/helm-teardown/"
+
+const (
+	kubernetes = `k8s\.io/client-go/`
+	helm       = `helm\.sh/`
+	awsSDK     = `github\.com/aws/aws-sdk-go-v2/`
+	cdk        = `github\.com/aws/aws-cdk-go/`
+)
+
+// layers pairs packages with what they must not link, even by way of another package.
+var layers = map[string][]string{
+	`internal/model/`:   {`internal/(cluster|decide|act|aws|function|cli)`, kubernetes, helm, awsSDK},
+	`internal/cluster/`: {`internal/(act|aws|function|cli)`, awsSDK},
+	`internal/decide/`:  {`internal/(act|aws|function|cli)`, awsSDK},
+	`internal/act/`:     {`internal/(aws|function|cli)`, awsSDK},
+	`internal/aws/`:     {`internal/(function|cli)`},
+	`lambda/(onevent|iscomplete|drain|preflight|cloud)`: {kubernetes, helm},
+	`lambda/|cmd/helm-teardown`:                         {`internal/(rig|packaging)/`, cdk},
+	`infra|cmd/dist`:                                    {`internal/rig/`, kubernetes, helm},
+}
+
+func TestEachFolderKeepsToItsLayer(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
+	require.NoError(t, err)
+	listing := strings.ReplaceAll(string(out), module, "")
+
+	for packages, forbidden := range layers {
+		lines := regexp.MustCompile(`(?m)^(?:`+packages+`).*`).FindAllString(listing, -1)
+		assert.NotEmpty(t, lines, "no package matches %s", packages)
+		link := regexp.MustCompile(` (?:` + strings.Join(forbidden, "|") + `)\S*`)
+		for _, line := range lines {
+			assert.Empty(t, link.FindString(line), "linked by %s", strings.Fields(line)[0])
+		}
+	}
+}

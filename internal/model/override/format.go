@@ -1,0 +1,63 @@
+package override
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const (
+	// Version is the format of the stored overrides.
+	Version = 1
+	// maxBytes is what a standard SSM parameter holds.
+	maxBytes = 4096
+)
+
+// ErrInvalid marks overrides that can be neither stored nor obeyed, as opposed to a failed call.
+var ErrInvalid = errors.New("invalid overrides")
+
+// stored is the parameter's value.
+type stored struct {
+	Version int    `json:"version"`
+	StackID string `json:"stackId"`
+	Set
+}
+
+// Encode gives the stored form of one stack's overrides.
+func Encode(set Set, stackID string) (string, error) {
+	if err := set.Validate(); err != nil {
+		return "", err
+	}
+	data, err := json.Marshal(stored{Version: Version, StackID: stackID, Set: set})
+	if err != nil {
+		return "", err
+	}
+	// SSM refuses "{{", which JSON has only inside strings, where it can be escaped.
+	value := strings.ReplaceAll(string(data), "{{", `\u007b\u007b`)
+	if len(value) > maxBytes {
+		return "", fmt.Errorf("they would take %d bytes, and an SSM parameter holds %d: clear some first", len(value), maxBytes)
+	}
+	return value, nil
+}
+
+// Decode is strict, because an override that was dropped could delete what it was meant to keep.
+func Decode(value, stackID string) (Set, error) {
+	var head struct{ Version int }
+	if err := json.Unmarshal([]byte(value), &head); err != nil {
+		return Set{}, err
+	}
+	if head.Version != Version {
+		return Set{}, fmt.Errorf("they are in format version %d, and this program reads version %d", head.Version, Version)
+	}
+	var doc stored
+	decoder := json.NewDecoder(strings.NewReader(value))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&doc); err != nil {
+		return Set{}, err
+	}
+	if doc.StackID != stackID {
+		return Set{}, fmt.Errorf("they were written for another stack, %.300q", doc.StackID)
+	}
+	return doc.Set, doc.Validate()
+}

@@ -1,0 +1,31 @@
+package workflow
+
+import (
+	"encoding/json"
+
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+)
+
+// MaxInputBytes bounds an encoded Input, so that it and the state fit in one 256 KiB task payload.
+const MaxInputBytes = 96 << 10
+
+// Input starts an execution. The same Delete event always encodes to the same bytes.
+type Input struct {
+	ClusterName    string
+	Region         string
+	RegistryRegion string
+	ProjectName    string
+	EnabledCharts  []string
+	// Charts is a JSON object of per-chart overrides. It may hold chart values: never log it.
+	Charts                 json.RawMessage
+	KedaOperatorRoleArn    *string
+	WaitForInFlightSeconds int
+	EndpointGroupArn       string `json:",omitempty"`
+	StackID                string `json:"StackId"`
+	// OwnsCluster says that the cluster goes with this very stack, even if that is nested in one that lives on.
+	OwnsCluster bool `json:",omitempty"`
+	// Releases is the chart list before EnabledCharts and Charts are merged in.
+	Releases []chartlist.Entry
+	settings.Settings
+}

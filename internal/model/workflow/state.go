@@ -1,0 +1,142 @@
+// Package workflow is the data that passes between the steps of a teardown, whether the state machine
+// or the CLI drives them. It imports no Kubernetes client and no Helm.
+package workflow
+
+import (
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/model/override"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+)
+
+// Action names a step of the workflow.
+type Action string
+
+// The actions. The cloud function performs the first group, outside the VPC, and the worker the second.
+const (
+	Begin            Action = "Begin"
+	CheckProtection  Action = "CheckProtection"
+	Deregister       Action = "Deregister"
+	CheckAccelerator Action = "CheckAccelerator"
+	CheckLeftovers   Action = "CheckLeftovers"
+	Report           Action = "Report"
+
+	Plan      Action = "Plan"
+	Quiesce   Action = "Quiesce"
+	Advance   Action = "Advance"
+	Step      Action = "Step"
+	LookAgain Action = "LookAgain"
+	// CheckAccess is no part of the workflow: preflight asks it of the worker, with only a Target.
+	CheckAccess Action = "CheckAccess"
+)
+
+// Target is what stays the same throughout a run.
+type Target struct {
+	// Run is the execution's name, or a random id in the CLI.
+	Run              string
+	ClusterName      string `json:",omitempty"`
+	Region           string `json:",omitempty"`
+	ProjectName      string `json:",omitempty"`
+	StackID          string `json:",omitempty"`
+	RegistryRegion   string `json:",omitempty"`
+	EndpointGroupArn string `json:",omitempty"`
+	OwnsCluster      bool   `json:",omitempty"`
+	// Settings has its defaults filled in and the overrides applied.
+	Settings  settings.Settings
+	Overrides override.Set `json:",omitzero"`
+	Started   time.Time
+	// Deadline ends the window for work. The rest of the timeout is held back for the report.
+	Deadline time.Time
+}
+
+// State is the execution's state. Every step but Step takes it and returns it, with Next set.
+type State struct {
+	Target Target
+	Next   Action
+	// WaitSeconds is how long to pause before Next, when a step asks to be repeated.
+	WaitSeconds int
+
+	// Drain, WaitForInFlightSeconds and Deadline repeat Target where the drain task reads them.
+	Drain                  settings.Drain `json:",omitempty"`
+	WaitForInFlightSeconds int
+	Deadline               time.Time
+	// Installs is the drain task's latest result.
+	Installs Installs `json:",omitzero"`
+
+	Progress
+	Cloud Cloud `json:",omitzero"`
+
+	// Causes holds the refusals and failures that belong to no one release.
+	Causes       []report.Cause `json:",omitempty"`
+	Notes        []report.Note  `json:",omitempty"`
+	OmittedNotes int            `json:",omitempty"`
+	// Error is set by a Catch in the state machine.
+	Error *TaskError `json:",omitempty"`
+}
+
+// TaskError is what Step Functions hands to a Catch.
+type TaskError struct{ Error, Cause string }
+
+// Installs is the drain task's result.
+type Installs struct {
+	// StoppedExecutions is how many install executions were listed as RUNNING.
+	StoppedExecutions int
+	// WaitSeconds is how long to wait before asking again. Zero means that no install can still be running.
+	WaitSeconds int
+	// OutOfTime is set when that wait would pass the deadline.
+	OutOfTime bool
+	// QuietAt is when the last task of any install seen so far must have ended.
+	QuietAt time.Time `json:",omitzero"`
+}
+
+// Event is what the state machine sends to the worker and to the cloud function.
+type Event struct {
+	Action Action
+	// Input comes with Begin, Plan, LookAgain and Report.
+	Input *Input `json:",omitempty"`
+	// Execution comes with Begin and Report.
+	Execution Execution `json:",omitzero"`
+	// State comes with every action but Begin and Step. If Begin failed, Report gets only its Error.
+	State *State `json:",omitempty"`
+	// Target and Work come with Step.
+	Target Target `json:",omitzero"`
+	Work   Work   `json:",omitzero"`
+}
+
+// Execution is the part of Step Functions' context object that the functions read.
+type Execution struct {
+	Name      string
+	StartTime time.Time
+}
+
+// Outcome is the Report action's result. The state machine ends with Error and Cause, or with Report as its output.
+type Outcome struct {
+	Succeeded bool
+	Error     report.Code
+	Cause     string
+	Report    report.Report
+}
+
+// Fail records causes and sends the workflow to its report.
+func (s *State) Fail(causes ...report.Cause) {
+	s.Causes = append(s.Causes, causes...)
+	s.Go(Report)
+}
+
+// Go names the next action, to be taken at once.
+func (s *State) Go(next Action) { s.Next, s.WaitSeconds = next, 0 }
+
+// Note records facts for the report, once each.
+func (s *State) Note(notes ...report.Note) {
+	seen := make(map[report.Note]bool, len(s.Notes))
+	for _, n := range s.Notes {
+		seen[n] = true
+	}
+	for _, n := range notes {
+		if !seen[n] {
+			seen[n] = true
+			s.Notes = append(s.Notes, n)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package dist writes a release for people without Go: the functions' zips, the CLI, a CloudFormation
+// template made from the construct, and checksums. No product code imports it.
+package dist
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
+)
+
+// The files of a release, besides bundle.ZipName's and the CLI's.
+const (
+	TemplateFile  = "helm-teardown.template.json"
+	FrameworkFile = "framework.zip"
+	ChecksumsFile = "SHA256SUMS"
+)
+
+var versionPattern = regexp.MustCompile(`^\w[-\w.+]*$`)
+
+// Options says what to build.
+type Options struct {
+	Dir, Version string
+	// HostOnly builds for this machine's processor and system alone.
+	HostOnly bool
+	SkipCLI  bool
+	Progress io.Writer
+}
+
+// Build writes a release into a folder, over the files of an earlier one. It needs Node.js, for CDK.
+func Build(ctx context.Context, o Options) error {
+	if !versionPattern.MatchString(o.Version) {
+		return fmt.Errorf("%.80q is not a version such as v1.2.3", o.Version)
+	}
+	var err error
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
+		return err
+	}
+	if err := WriteTemplate(o.Dir, o.Version); err != nil {
+		return err
+	}
+	files := []string{TemplateFile, FrameworkFile}
+	for _, arch := range []bundle.Arch{bundle.ARM64, bundle.X8664} {
+		if o.HostOnly && arch.GOARCH() != runtime.GOARCH {
+			continue
+		}
+		zips, err := o.writeZips(ctx, arch)
+		if err != nil {
+			return err
+		}
+		binaries, err := o.writeCLI(ctx, arch.GOARCH())
+		if err != nil {
+			return err
+		}
+		files = slices.Concat(files, zips, binaries)
+	}
+	return writeChecksums(o.Dir, files)
+}
+
+func (o Options) writeZips(ctx context.Context, arch bundle.Arch) (names []string, err error) {
+	fmt.Fprintf(o.Progress, "functions for %s\n", arch)
+	zips, err := bundle.Lambdas(ctx, arch, o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	for function, path := range zips {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		name := bundle.ZipName(function, arch)
+		if err := os.WriteFile(filepath.Join(o.Dir, name), content, 0o644); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+func (o Options) writeCLI(ctx context.Context, goarch string) (names []string, err error) {
+	module, err := bundle.ModuleDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, goos := range []string{"linux", "darwin"} {
+		if o.SkipCLI || o.HostOnly && goos != runtime.GOOS {
+			continue
+		}
+		name := "helm-teardown-" + goos + "-" + goarch
+		fmt.Fprintln(o.Progress, name)
+		toolchain := bundle.Toolchain{Module: module, GOOS: goos, GOARCH: goarch}
+		if err := toolchain.Build(ctx, "./cmd/helm-teardown", filepath.Join(o.Dir, name), "-X main.version="+o.Version); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+// writeChecksums uses the format that `sha256sum --check` reads.
+func writeChecksums(dir string, files []string) error {
+	var sums strings.Builder
+	for _, name := range slices.Sorted(slices.Values(files)) {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(content), name)
+	}
+	return os.WriteFile(filepath.Join(dir, ChecksumsFile), []byte(sums.String()), 0o644)
+}

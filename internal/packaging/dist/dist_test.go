@@ -1,0 +1,148 @@
+package dist
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/helmteardown/helm-teardown/internal/function/provider"
+	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
+	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+)
+
+func TestMain(m *testing.M) { cdktest.Main(m) }
+
+func TestTemplate(t *testing.T) {
+	cdktest.Need(t)
+	dir := t.TempDir()
+	require.NoError(t, WriteTemplate(dir, "v1"))
+	content, err := os.ReadFile(filepath.Join(dir, TemplateFile))
+	require.NoError(t, err)
+	var tpl template
+	require.NoError(t, json.Unmarshal(content, &tpl))
+
+	t.Run("cfn-lint finds nothing", func(t *testing.T) { cdktest.Lint(t, filepath.Join(dir, TemplateFile)) })
+
+	t.Run("is the same every time", func(t *testing.T) {
+		other := t.TempDir()
+		require.NoError(t, WriteTemplate(other, "v1"))
+		for _, name := range []string{TemplateFile, FrameworkFile} {
+			first, _ := os.ReadFile(filepath.Join(dir, name))
+			second, _ := os.ReadFile(filepath.Join(other, name))
+			assert.True(t, string(first) == string(second), name)
+		}
+	})
+
+	t.Run("needs only the release's files", func(t *testing.T) {
+		for _, function := range bundle.Functions() {
+			assert.Equal(t, 1, strings.Count(string(content), `"${CodePrefix}`+function+`-${Architecture}.zip"`), function)
+		}
+		for _, remnant := range []string{"cdk-hnb659fds", "BootstrapVersion", "-00000000"} {
+			assert.False(t, strings.Contains(string(content), remnant), remnant)
+		}
+		framework, err := zip.OpenReader(filepath.Join(dir, FrameworkFile))
+		require.NoError(t, err)
+		defer framework.Close()
+		_, err = fs.Stat(framework, "framework.js")
+		assert.NoError(t, err)
+	})
+
+	t.Run("grants an optional permission only on its condition", func(t *testing.T) {
+		var always []string
+		for _, r := range tpl.Resources {
+			if r.Type != "AWS::IAM::Policy" {
+				continue
+			}
+			for _, statement := range r.Properties["PolicyDocument"].(object)["Statement"].([]any) {
+				if statement.(object)["Fn::If"] == nil {
+					always = append(always, fmt.Sprint(statement))
+				}
+			}
+		}
+		for _, optional := range []string{"InstallStateMachineArn", "RegistryRegion", "globalaccelerator", "ec2:Create", "ec2:Revoke", "ec2:Terminate", "elasticloadbalancing:Delete"} {
+			assert.False(t, strings.Contains(fmt.Sprint(always), optional), optional)
+			assert.True(t, strings.Contains(string(content), optional), optional)
+		}
+	})
+
+	t.Run("has defaults that the provider accepts", func(t *testing.T) {
+		properties := object{"ClusterName": "prod", "Region": "us-east-1"}
+		for name, p := range tpl.Parameters {
+			if p.Default != nil {
+				properties[name] = *p.Default
+			}
+		}
+		properties["ProjectName"] = "shop"
+		encoded, _ := json.Marshal(properties)
+		request, err := provider.Decode(provider.Event{ResourceProperties: encoded})
+		require.NoError(t, err)
+		assert.EqualValues(t, "declared", request.Input.Scope)
+	})
+
+	t.Run("runs the TypeScript example", func(t *testing.T) {
+		assertNests(t, cdktest.RunTypeScript(t, cdktest.Examples(t, "cloudformation.md", "ts")[0]+`
+			import { App, CfnResource, Stack } from 'aws-cdk-lib';
+			const app = new App(), stack = new Stack(app, 'Shop');
+			addHelmTeardown(stack, 'prod', [new CfnResource(stack, 'Nodes', { type: 'AWS::SQS::Queue' })]);
+			console.log(JSON.stringify(app.synth().getStackByName('Shop').template));`))
+	})
+}
+
+// assertNests checks a parent template's use of ours against the parameters.
+func assertNests(t *testing.T, parent []byte) {
+	var read struct {
+		Resources map[string]struct {
+			DependsOn  []string `yaml:"DependsOn"`
+			Properties struct {
+				TemplateURL string            `yaml:"TemplateURL"`
+				Parameters  map[string]string `yaml:"Parameters"`
+			} `yaml:"Properties"`
+		} `yaml:"Resources"`
+	}
+	require.NoError(t, yaml.Unmarshal(parent, &read))
+	nested, known := read.Resources["HelmTeardown"], parameters("v1")
+	assert.Contains(t, nested.DependsOn, "Nodes")
+	assert.True(t, strings.HasSuffix(nested.Properties.TemplateURL, nested.Properties.Parameters["CodePrefix"]+TemplateFile))
+	for name, value := range nested.Properties.Parameters {
+		require.Contains(t, known, name)
+		if allowed := known[name].AllowedValues; allowed != nil {
+			assert.Contains(t, allowed, value)
+		}
+	}
+	for name, p := range known {
+		assert.True(t, p.Default != nil || nested.Properties.Parameters[name] != "", "%s is required", name)
+	}
+}
+
+func TestTheDocsMatchTheParameters(t *testing.T) {
+	assertNests(t, []byte(cdktest.Examples(t, "cloudformation.md", "yaml")[0]))
+	doc := cdktest.Doc(t, "cloudformation.md")
+	for name := range parameters("v1") {
+		assert.True(t, strings.Contains(doc, "`"+name+"`"), name)
+	}
+}
+
+func TestChecksums(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "empty.zip"), nil, 0o644))
+	require.NoError(t, writeChecksums(dir, []string{"empty.zip"}))
+	sums, err := os.ReadFile(filepath.Join(dir, ChecksumsFile))
+	require.NoError(t, err)
+	assert.Equal(t, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855  empty.zip\n", string(sums))
+}
+
+func TestABadVersionWritesNothing(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "dist")
+	assert.ErrorContains(t, Build(t.Context(), Options{Dir: dir, Version: "v1 final", Progress: io.Discard}), "not a version")
+	assert.NoDirExists(t, dir)
+}
