@@ -92,6 +92,19 @@ func TestAnUndecodableNewestRecordDoesNotFallBackToAnOlderOne(t *testing.T) {
 	assert.Equal(t, "Secret shop/sh.helm.release.v1.app.v2", r.Causes[0].Object)
 }
 
+func TestARecordThatUnzipsPastTheLimitFailsOnlyItsRelease(t *testing.T) {
+	c := lease(t)
+	c.InstallYAML(app, rig.ConfigMap("app"))
+	c.InstallYAML("shop/other", rig.ConfigMap("other"))
+	c.rewrite(record(app, 1), `"info":`, strings.Repeat(" ", 32<<20)+`"info":`)
+
+	r := c.fails(report.RecordUndecodable, all)
+
+	assert.Contains(t, r.Reason(), "unzips to more than 32 MiB")
+	assert.Equal(t, []ident.Release{"shop/other"}, removed(r))
+	assert.True(t, c.Intact("ConfigMap/shop/app"))
+}
+
 func TestMissingAccessToRecordsIsNamed(t *testing.T) {
 	c := lease(t)
 	c.InstallYAML(app, rig.ConfigMap("app"))

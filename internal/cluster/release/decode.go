@@ -1,9 +1,12 @@
 package release
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"io"
 	"maps"
 	"slices"
 	"sort"
@@ -21,7 +24,11 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-// decoding lets two records be decoded at a time. One can inflate to tens of megabytes.
+// maxInflated bounds a record's size once unzipped. Kubernetes stores at most 1 MiB of it, which a chart's
+// text inflates to some 15 times that, and repeated bytes to more than the worker's memory.
+const maxInflated = 32 << 20
+
+// decoding lets two records be decoded at a time.
 var decoding = make(chan struct{}, 2)
 
 // oneRecord feeds Helm's decoder, which is private to its storage drivers.
@@ -34,8 +41,8 @@ func (r oneRecord) List(context.Context, metav1.ListOptions) (*corev1.SecretList
 	return &corev1.SecretList{Items: []corev1.Secret{{Data: map[string][]byte{"release": r.data}}}}, nil
 }
 
-// decode reads one revision. It gives nil if any part of it makes no sense.
-func decode(id ident.Release, record *kube.Object) *Content {
+// decode reads one revision. If any part of it makes no sense, that is an UndecodableError.
+func decode(id ident.Release, record *kube.Object) (*Content, error) {
 	decoding <- struct{}{}
 	defer func() { <-decoding }()
 
@@ -43,6 +50,27 @@ func decode(id ident.Release, record *kube.Object) *Content {
 	if record.ID.Kind == kube.Secret {
 		data, _ = base64.StdEncoding.AppendDecode(nil, data) // the API server encoded it
 	}
+	if tooLarge(data) {
+		return nil, UndecodableError{Record: record.ID, TooLarge: true}
+	}
+	content := parse(id, record, data)
+	if content == nil {
+		return nil, UndecodableError{Record: record.ID}
+	}
+	return content, nil
+}
+
+// tooLarge measures what Helm's decoder would read into memory whole. Any other fault is that decoder's to find.
+func tooLarge(data []byte) bool {
+	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)))
+	if err != nil {
+		return false
+	}
+	size, _ := io.CopyN(io.Discard, text, maxInflated+1)
+	return size > maxInflated
+}
+
+func parse(id ident.Release, record *kube.Object, data []byte) *Content {
 	// The driver's List skips what it cannot decode, where its Get would panic.
 	decoded, err := driver.NewSecrets(oneRecord{data: data}).List(func(*helm.Release) bool { return true })
 	if err != nil || len(decoded) != 1 || decoded[0].Info == nil || decoded[0].Name != id.Name() {
@@ -51,15 +79,14 @@ func decode(id ident.Release, record *kube.Object) *Content {
 	stored := decoded[0]
 	content := &Content{Namespace: cmp.Or(stored.Namespace, id.Namespace()), status: stored.Info.Status}
 	id = ident.NewRelease(content.Namespace, id.Name())
-	manifests, ok := objects(stored.Manifest)
-	if !ok {
-		return nil
-	}
-	for _, m := range manifests {
+	ok := eachObject(stored.Manifest, func(m kube.Body) {
 		// Helm cannot find an object with a generated name again either. Its annotations lead to it.
 		if item := newItem(id, m); item.ID.Name != "" {
 			content.Items = append(content.Items, item)
 		}
+	})
+	if !ok {
+		return nil
 	}
 	if content.Hooks, ok = decodeHooks(id, record, stored.Hooks); !ok {
 		return nil
@@ -68,10 +95,9 @@ func decode(id ident.Release, record *kube.Object) *Content {
 		content.Chart = stored.Chart.Name()
 		stored.Chart.Files = slices.DeleteFunc(stored.Chart.Files, isNil)
 		for _, file := range stored.Chart.CRDObjects() {
-			definitions, _ := objects(string(file.File.Data)) // they are only evidence for the order
-			for _, definition := range definitions {
+			eachObject(string(file.File.Data), func(definition kube.Body) { // only evidence for the order, so a fault is let pass
 				content.CRDs = append(content.CRDs, definition.Text("metadata", "name"))
-			}
+			})
 		}
 	}
 	return content
@@ -79,19 +105,25 @@ func decode(id ident.Release, record *kube.Object) *Content {
 
 func isNil[T any](p *T) bool { return p == nil }
 
-// objects splits a manifest, drops its empty documents and opens its lists.
-func objects(manifest string) (bodies []kube.Body, ok bool) {
+// eachObject splits a manifest, drops its empty documents and opens its lists. It reports whether all of it made sense.
+// Only one document is parsed at a time, since that takes many times the memory of its text.
+func eachObject(manifest string, visit func(kube.Body)) (ok bool) {
 	documents := releaseutil.SplitManifests(manifest)
 	keys := slices.Collect(maps.Keys(documents))
 	sort.Sort(releaseutil.BySplitManifestsOrder(keys))
 	for _, key := range keys {
-		var body map[string]any
-		if yaml.Unmarshal([]byte(documents[key]), &body) != nil {
-			return nil, false
+		var document map[string]any
+		if yaml.Unmarshal([]byte(documents[key]), &document) != nil {
+			return false
 		}
-		bodies = append(bodies, flatten(body)...)
+		for _, body := range flatten(document) {
+			if body.Text("kind") == "" {
+				return false
+			}
+			visit(body)
+		}
 	}
-	return bodies, !slices.ContainsFunc(bodies, func(b kube.Body) bool { return b.Text("kind") == "" })
+	return true
 }
 
 func flatten(body kube.Body) []kube.Body {

@@ -32,8 +32,8 @@ func FuzzDecode(f *testing.F) {
 		})
 		require.NoError(t, err)
 		for _, record := range []*kube.Object{stored(payload), stored(wrapped)} {
-			content := decode("shop/app", record)
-			if content == nil {
+			content, err := decode("shop/app", record)
+			if err != nil {
 				continue
 			}
 			r := &Release{ID: "shop/app", Records: []*kube.Object{record}, Content: unite([]*Content{content, content})}

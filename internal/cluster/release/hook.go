@@ -57,11 +57,7 @@ func decodeHooks(id ident.Release, record *kube.Object, stored []*helm.Hook) (ho
 	stored = slices.DeleteFunc(stored, isNil)
 	slices.SortStableFunc(stored, func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
 	for i, s := range stored {
-		manifests, ok := objects(s.Manifest)
-		if !ok {
-			return nil, false
-		}
-		for _, m := range manifests {
+		ok := eachObject(s.Manifest, func(m kube.Body) {
 			hook := Hook{
 				ID:              manifestID(id, m),
 				Events:          s.Events,
@@ -77,6 +73,9 @@ func decodeHooks(id ident.Release, record *kube.Object, stored []*helm.Hook) (ho
 				hook.manifest = m
 			}
 			hooks = append(hooks, hook)
+		})
+		if !ok {
+			return nil, false
 		}
 	}
 	return hooks, true

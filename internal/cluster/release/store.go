@@ -20,15 +20,22 @@ const recordPrefix = "sh.helm.release.v1."
 var Storage = []ident.Kind{kube.Secret, kube.ConfigMap}
 
 // UndecodableError means that a record exists but cannot be understood. That is never "not installed".
-type UndecodableError struct{ Record ident.Object }
+type UndecodableError struct {
+	Record   ident.Object
+	TooLarge bool
+}
 
 func (e UndecodableError) Error() string { return e.Cause().Headline() }
 
 // Cause names the record. It leaves out the decoder's message, which can quote the content.
 func (e UndecodableError) Cause() report.Cause {
+	fault := "cannot be decoded"
+	if e.TooLarge {
+		fault = fmt.Sprintf("unzips to more than %d MiB", maxInflated>>20)
+	}
 	return report.Cause{
 		Code: report.RecordUndecodable, Object: e.Record.String(), Exact: e.Record.Exact(),
-		Detail: "is a Helm record that cannot be decoded, so what it installed is unknown",
+		Detail: "is a Helm record that " + fault + ", so what it installed is unknown",
 	}
 }
 
@@ -104,8 +111,8 @@ func (s *Store) Decode(ctx context.Context, id ident.Release, records []*kube.Ob
 		} else if full == nil {
 			return nil, kube.ErrChanged
 		}
-		if revisions[i] = decode(id, full); revisions[i] == nil {
-			return nil, UndecodableError{record.ID}
+		if revisions[i], err = decode(id, full); err != nil {
+			return nil, err
 		}
 	}
 	r.Content = unite(revisions)
