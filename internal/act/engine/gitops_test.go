@@ -99,19 +99,36 @@ func TestArgoCDIsDetachedWithoutCascading(t *testing.T) {
 	assertNote(t, r.Notes, report.Changed, "Application argo/root", "without its cascade finalizer")
 }
 
-// Flux stores a release's records beside its HelmRelease, and installs it in the target namespace.
-func TestRecordsStoredInAnotherNamespace(t *testing.T) {
-	c := lease(t)
-	const stored = ident.Release("flux/app")
-	c.Install(lb, "load-balancer-controller")
-	c.InstallYAML(app, rig.Ingress("app"), rig.ConfigMap("app"), rig.Job("cleanup", rig.Pod{Image: "hook"}, hook("pre-delete")))
-	moved, err := c.Get(t.Context(), record(app, 1))
-	require.NoError(t, err)
-	require.NoError(t, c.EnsureNamespace(t.Context(), "flux"))
+// storeAsFlux moves a release's record: Flux stores it beside the HelmRelease, and installs in the target namespace.
+func (c cluster) storeAsFlux(id ident.Release) ident.Release {
+	ctx := c.T.Context()
+	moved, err := c.Get(ctx, record(id, 1))
+	require.NoError(c.T, err)
+	require.NoError(c.T, c.EnsureNamespace(ctx, "flux"))
 	moved.SetNamespace("flux")
 	moved.SetResourceVersion("")
-	require.NoError(t, c.Create(t.Context(), rig.Capture{moved}))
-	c.Delete(record(app, 1))
+	require.NoError(c.T, c.Create(ctx, rig.Capture{moved}))
+	c.Delete(record(id, 1))
+	return ident.NewRelease("flux", id.Name())
+}
+
+func TestTheReadinessOfAControllerStoredInAnotherNamespace(t *testing.T) {
+	c := lease(t)
+	c.Install(lb, "load-balancer-controller")
+	c.Install(app, "app", "ingress=true")
+	c.storeAsFlux(lb)
+	c.Break(rig.LoadBalancerImage)
+
+	r := c.fails(report.FinalizerStuck, all, stuck(app, "Ingress shop/app"))
+
+	assert.Contains(t, r.Reason(), "served by flux/lb (0/2 ready)")
+}
+
+func TestRecordsStoredInAnotherNamespace(t *testing.T) {
+	c := lease(t)
+	c.Install(lb, "load-balancer-controller")
+	c.InstallYAML(app, rig.Ingress("app"), rig.ConfigMap("app"), rig.Job("cleanup", rig.Pod{Image: "hook"}, hook("pre-delete")))
+	stored := c.storeAsFlux(app)
 
 	c.refuses(report.OutOfScopeBlocks, all, set("Exclude", string(stored)))
 	assert.Contains(t, c.refuses(report.NamespaceUnclear, all, set("Exclude", string(app))).Reason(), "call it flux/app")

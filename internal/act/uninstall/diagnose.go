@@ -68,7 +68,7 @@ func (d *Doctor) Explain(ctx context.Context, j *Job, move *Move) report.Cause {
 	}
 	if len(o.Finalizers) > 0 {
 		cause.Code, cause.Finalizers = report.FinalizerStuck, slices.Compact(slices.Sorted(slices.Values(o.Finalizers)))
-		cause.ServedBy, cause.Ready = d.server(ctx, j.Client, o)
+		cause.ServedBy, cause.Ready = d.server(ctx, j, o)
 	}
 	seen := map[ident.Object]bool{o.ID: true}
 	for _, other := range objects {
@@ -113,8 +113,8 @@ func (d *Doctor) explainHook(ctx context.Context, j *Job, hook *kube.Object, eve
 }
 
 // server names the release that should remove an object's finalizers, and says how many of its pods are ready.
-func (d *Doctor) server(ctx context.Context, client *kube.Client, o *kube.Object) (id ident.Release, ready string) {
-	d.once.Do(func() { d.workloads = listWorkloads(ctx, client) })
+func (d *Doctor) server(ctx context.Context, j *Job, o *kube.Object) (id ident.Release, ready string) {
+	d.once.Do(func() { d.workloads = listWorkloads(ctx, j.Client) })
 	var candidates []ident.Release
 	for candidate, brief := range d.Briefs {
 		if slices.ContainsFunc(fate.Duties(brief, o), func(duty workflow.Duty) bool {
@@ -135,9 +135,13 @@ func (d *Doctor) server(ctx context.Context, client *kube.Client, o *kube.Object
 	if len(candidates) == 0 || d.workloads == nil {
 		return cmp.Or(candidates...), ""
 	}
+	holder := candidates[0]
+	if r, err := j.Store.Load(ctx, holder); err == nil {
+		holder = r.Annotated()
+	}
 	var up, wanted int64
 	for _, w := range d.workloads {
-		if w.holder == candidates[0] {
+		if w.holder == holder {
 			up, wanted = up+w.ready, wanted+w.wanted
 		}
 	}
