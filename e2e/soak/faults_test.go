@@ -31,8 +31,11 @@ func (b blow) String() string {
 	return [...]string{"killed before", "killed after", "refused", "answer lost", "aborted"}[b]
 }
 
-// calls is about how many mutating calls a teardown of the scene makes, so that every one gets its turn.
-const calls = 42
+// A teardown of the usual scene makes at least usualCalls mutating calls, and of the whole scene a few less than calls.
+const (
+	usualCalls = 30
+	calls      = 40
+)
 
 // weather is all that goes wrong in one run. It follows from the run's number alone.
 type weather struct {
@@ -55,6 +58,7 @@ func forecast(run int) weather {
 		noise: []float64{0, 0.03, 0.12}[random.IntN(3)], duplicates: random.IntN(3) == 0,
 		restart: run%50 == 23, declared: random.IntN(3) == 0, namespace: random.IntN(6) == 0,
 	}
+	w.namespace = w.namespace || w.call > usualCalls
 	if random.IntN(8) == 0 {
 		w.lateInstall = 1 + random.IntN(2)
 	}

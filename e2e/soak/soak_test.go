@@ -97,7 +97,7 @@ func (s *scene) execution(run int, w weather) *execution {
 	return x
 }
 
-// clear removes what building the scene installed.
+// clear removes what building the scene installed, with no fault.
 func (s *scene) clear() {
 	r := s.execution(0, weather{}).run()
 	require.True(s.T, r.Succeeded, r.Text())

@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
+)
+
+var errCrashed = &awsrig.FunctionError{Payload: json.RawMessage(`{"errorType": "Runtime.ExitError", "errorMessage": "signal: killed"}`)}
+
+// crashOnce fails the first invocation of each task of the workflow, and of each step of each release.
+// The shop's steps die before they begin. All else dies when its work is done, so only the answer is lost.
+func (s *scenario) crashOnce() {
+	type task struct {
+		action  workflow.Action
+		release ident.Release
+		step    workflow.Phase
+	}
+	var crashed sync.Map
+	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
+		event := eventOf[workflow.Event](call)
+		if event.Action == "" && !strings.Contains(call.Function, "TeardownDrain") {
+			return nil
+		}
+		if _, again := crashed.LoadOrStore(task{event.Action, event.Work.Release, event.Work.Step}, true); again {
+			return nil
+		}
+		if event.Work.Release != shop {
+			_, err := rig.Invoke(call.Function, call.Event)
+			assert.NoError(s.t, err)
+		}
+		return errCrashed
+	})
+}
+
+func TestTheWorkflowSurvivesACrashInEveryTask(t *testing.T) {
+	const jobs ident.Release = "shop/jobs"
+	s := begin(t)
+	s.deploy(s.template(plain))
+	s.installShop()
+	s.Apply(kuberig.Ingress("shop/by-hand"))
+	s.awaitLoadBalancers(2)
+	s.InstallYAML(jobs,
+		kuberig.Job("before", kuberig.Pod{Image: "hook"}, "annotations: {helm.sh/hook: pre-delete}"),
+		kuberig.Job("after", kuberig.Pod{Image: "hook"}, "annotations: {helm.sh/hook: post-delete}"))
+	s.crashOnce()
+
+	result := s.destroy()
+
+	assert.ElementsMatch(t, []ident.Release{shop, jobs, balancer}, removed(result))
+	s.assertShopWent()
+	states := s.lastTeardown().States()
+	for _, step := range []string{"1 ", "2 ", "3 ", "4 ", "5 ", "6 "} {
+		assert.True(t, slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(state, step) }), "no step %s in %v", step, states)
+	}
+	assert.GreaterOrEqual(t, count(states, "Leave it to Advance"), 6)
+	created := slices.DeleteFunc(s.Timeline.Events(), func(e kuberig.Event) bool {
+		return e.Change != kuberig.Created || !strings.HasPrefix(e.Object, "Job.batch/")
+	})
+	assert.Len(t, created, 2, "each hook runs once")
+}
