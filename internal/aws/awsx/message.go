@@ -1,6 +1,7 @@
 package awsx
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -10,6 +11,15 @@ import (
 // MaxMessageBytes bounds a function's error message after JSON escaping. CloudFormation drops a response
 // of over 4,096 bytes, and the Provider framework adds ids and a stack trace without ever cutting.
 const MaxMessageBytes = 2000
+
+// ExecutionCause is why an execution failed: its cause, else its error's name. Step Functions' own
+// causes go on to quote the input, which may hold chart values, so that part is left out.
+func ExecutionCause(name, cause string) string {
+	if before, _, quotes := strings.Cut(cause, "{"); quotes && strings.HasPrefix(name, "States.") {
+		return before + "..."
+	}
+	return cmp.Or(cause, name)
+}
 
 // Fit makes text printable and cuts its end, so that it takes at most limit bytes inside a JSON string.
 func Fit(text string, limit int) string {

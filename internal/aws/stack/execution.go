@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -139,10 +138,6 @@ func (c *Client) readEnding(ctx context.Context, e *Execution) (*report.Report, 
 	if json.Unmarshal([]byte(aws.ToString(out.Output)), &output) == nil && output.Version == report.Version {
 		return &output, nil
 	}
-	e.Cause = cmp.Or(aws.ToString(out.Cause), aws.ToString(out.Error))
-	// Step Functions' own errors go on to quote the input, which may hold chart values.
-	if strings.HasPrefix(aws.ToString(out.Error), "States.") {
-		e.Cause, _, _ = strings.Cut(e.Cause, "{")
-	}
+	e.Cause = awsx.ExecutionCause(aws.ToString(out.Error), aws.ToString(out.Cause))
 	return nil, c.readProgress(ctx, e)
 }

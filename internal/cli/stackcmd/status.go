@@ -42,7 +42,7 @@ The exit code is 1 if that teardown failed or something could not be read.`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if output != "text" && output != "json" {
+			if output = strings.ToLower(output); output != "text" && output != "json" {
 				return cliexit.Usage(fmt.Errorf("--output: %.40q is not text or json", output))
 			}
 			ctx := cmd.Context()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -56,23 +55,13 @@ func (p Poller) IsComplete(ctx context.Context, event Event) (Completion, error)
 	case out.Status == types.ExecutionStatusSucceeded:
 		return Completion{IsComplete: true}, nil
 	case out.Status != types.ExecutionStatusRunning:
-		return Completion{}, failure(out.Status, failureDetail(out), arn)
+		cause := awsx.ExecutionCause(aws.ToString(out.Error), aws.ToString(out.Cause))
+		return Completion{}, failure(out.Status, cmp.Or(cause, "no failure detail"), arn)
 	case age >= answerBy:
 		return Completion{}, failure(out.Status, fmt.Sprintf("%s: It has not ended after %s, and CloudFormation waits only an hour. "+
 			"Next: open the execution to see which step it is in, and delete the stack again.", report.OutOfTime, report.Span(age)), arn)
 	}
 	return Completion{}, nil
-}
-
-func failureDetail(out *sfn.DescribeExecutionOutput) string {
-	name, cause := aws.ToString(out.Error), aws.ToString(out.Cause)
-	if strings.HasPrefix(name, "States.") {
-		// Step Functions' own errors go on to quote the input, which may hold chart values.
-		if i := strings.IndexByte(cause, '{'); i >= 0 {
-			cause = cause[:i] + "..."
-		}
-	}
-	return cmp.Or(cause, name, "no failure detail")
 }
 
 // failure cuts the detail, never the execution's ARN.

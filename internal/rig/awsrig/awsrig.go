@@ -11,12 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-
-	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
 // The rig's one account, and the region of its clients.
@@ -66,18 +63,6 @@ func Start(ctx context.Context) (_ *AWS, err error) {
 		return nil, fmt.Errorf("start the AWS emulator: %w", err)
 	}
 	return a, nil
-}
-
-// New is Start for one test, which it skips if the tools are missing.
-func New(t testing.TB) *AWS {
-	t.Helper()
-	host.Need(t, "python")
-	a, err := Start(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(a.Stop)
-	return a
 }
 
 // Stop ends every process and removes every file.
