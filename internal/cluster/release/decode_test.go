@@ -32,7 +32,7 @@ func FuzzDecode(f *testing.F) {
 		})
 		require.NoError(t, err)
 		for _, record := range []*kube.Object{stored(payload), stored(wrapped)} {
-			content, err := decode("shop/app", record)
+			content, err := decode("shop/app", record, parsed{})
 			if err != nil {
 				continue
 			}

@@ -57,7 +57,15 @@ func decodeHooks(id ident.Release, record *kube.Object, stored []*helm.Hook) (ho
 	stored = slices.DeleteFunc(stored, isNil)
 	slices.SortStableFunc(stored, func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
 	for i, s := range stored {
-		ok := eachObject(s.Manifest, func(m kube.Body) {
+		var manifests []kube.Body
+		for document := range documents(s.Manifest) {
+			bodies, ok := objects(document)
+			if !ok {
+				return nil, false
+			}
+			manifests = append(manifests, bodies...)
+		}
+		for _, m := range manifests {
 			hook := Hook{
 				ID:              manifestID(id, m),
 				Events:          s.Events,
@@ -73,9 +81,6 @@ func decodeHooks(id ident.Release, record *kube.Object, stored []*helm.Hook) (ho
 				hook.manifest = m
 			}
 			hooks = append(hooks, hook)
-		})
-		if !ok {
-			return nil, false
 		}
 	}
 	return hooks, true

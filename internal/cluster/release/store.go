@@ -8,13 +8,19 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
-const recordPrefix = "sh.helm.release.v1."
+const (
+	recordPrefix = "sh.helm.release.v1."
+	// patience is how long one request for records may hold up a look at all releases. Decoding does not
+	// count against it: that is slow only while the processor is busy, and always ends.
+	patience = 10 * time.Second
+)
 
 // Storage lists the kinds in which Helm stores records.
 var Storage = []ident.Kind{kube.Secret, kube.ConfigMap}
@@ -73,6 +79,8 @@ func (s *Store) Load(ctx context.Context, id ident.Release) (*Release, error) {
 	}
 	found := make([][]*kube.Object, len(Storage))
 	err := kube.Each(Storage, func(i int, kind ident.Kind) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
 		found[i], err = s.client.List(ctx, kube.Query{Kind: kind, Namespace: id.Namespace(), Labels: "owner=helm,name=" + id.Name()})
 		return err
 	})
@@ -104,14 +112,17 @@ func (s *Store) Decode(ctx context.Context, id ident.Release, records []*kube.Ob
 		return r, nil
 	}
 	revisions := make([]*Content, len(records))
+	known := parsed{}
 	for i, record := range records {
-		full, err := s.client.GetFull(ctx, record.ID)
+		request, cancel := context.WithTimeout(ctx, patience)
+		full, err := s.client.GetFull(request, record.ID)
+		cancel()
 		if err != nil {
 			return nil, err
 		} else if full == nil {
 			return nil, kube.ErrChanged
 		}
-		if revisions[i], err = decode(id, full); err != nil {
+		if revisions[i], err = decode(id, full, known); err != nil {
 			return nil, err
 		}
 	}

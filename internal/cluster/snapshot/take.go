@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,10 +15,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
-
-// recordPatience is how long one release's records may hold up a snapshot. If they take longer, its
-// live objects speak for it, and it gets its own time later.
-const recordPatience = 10 * time.Second
 
 // Source is where snapshots come from.
 type Source struct {
@@ -120,10 +115,9 @@ func (t *taker) list(ctx context.Context, namespace string, kinds []ident.Kind, 
 	}))
 }
 
+// readReleases notes the releases that cannot be read. Their live objects speak for them, and they get their own time later.
 func (t *taker) readReleases(ctx context.Context, ids []ident.Release, read func(context.Context, ident.Release) (*release.Release, error)) {
 	_ = kube.Each(ids, func(_ int, id ident.Release) error { // failures go into Unreadable
-		ctx, cancel := context.WithTimeout(ctx, recordPatience)
-		defer cancel()
 		r, err := read(ctx, id)
 		t.mu.Lock()
 		defer t.mu.Unlock()
