@@ -32,7 +32,7 @@ lint: ## Check the Go, Python, JavaScript and shell code
 dist: tools ## Write the Lambda zips, the CLI, the plain template and checksums to dist/
 	PATH="$(TOOLS)/env/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION)
 
-bench: tools ## Measure against Helm and helmfile, and at scale (about 25 minutes)
+bench: tools ## Measure against Helm and helmfile, and at scale (about 22 minutes)
 	@go build -o $(TOOLS)/build/bench ./internal/rig/bench
 	@$(TOOLS)/build/bench
 	@echo; echo "Releases that are stuck for the whole window, in simulated time:"
