@@ -22,7 +22,7 @@ const (
 // layers pairs packages with what they must not link, even by way of another package.
 var layers = map[string][]string{
 	`internal/model/`:   {`internal/(cluster|decide|act|aws|function|cli)`, kubernetes, helm, awsSDK},
-	`internal/cluster/`: {`internal/(act|aws|function|cli)`, awsSDK},
+	`internal/cluster/`: {`internal/(decide|act|aws|function|cli)`, awsSDK},
 	`internal/decide/`:  {`internal/(act|aws|function|cli)`, awsSDK},
 	`internal/act/`:     {`internal/(aws|function|cli)`, awsSDK},
 	`internal/aws/`:     {`internal/(function|cli)`},

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
-	"github.com/helmteardown/helm-teardown/internal/decide/controllers"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"

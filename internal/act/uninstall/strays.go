@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
 	"github.com/helmteardown/helm-teardown/internal/cluster/snapshot"
-	"github.com/helmteardown/helm-teardown/internal/decide/controllers"
 	"github.com/helmteardown/helm-teardown/internal/decide/fate"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"

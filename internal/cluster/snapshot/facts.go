@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
-	"github.com/helmteardown/helm-teardown/internal/decide/controllers"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 

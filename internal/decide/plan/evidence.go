@@ -3,9 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
 	"github.com/helmteardown/helm-teardown/internal/cluster/snapshot"
-	"github.com/helmteardown/helm-teardown/internal/decide/controllers"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
