@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -75,25 +77,30 @@ func TestBadUsageExits2AndSaysWhy(t *testing.T) {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, rig.WriteKubeconfig(kubeconfig, &rest.Config{Host: "https://127.0.0.1:0"}))
 	for want, args := range map[string][]string{
-		"unknown command":                    {"destroy"},
-		"unknown flag: --everything":         {"plan", "--everything"},
-		"in exactly one way":                 {"plan"},
-		"exactly one way":                    {"plan", "--all", "shop/web"},
-		`"web" is not NAMESPACE/RELEASE`:     {"plan", "web"},
-		`--exclude: "web" is not`:            {"plan", "--all", "--exclude", "web"},
-		`--strays: "keep" is not one of`:     {"plan", "--all", "--strays", "keep"},
-		`--timeout: "55" is not a duration`:  {"run", "--all", "--timeout", "55"},
-		`"mermaid" is not one of text, json`: {"run", "--all", "-o", "mermaid"},
-		"--leftovers goes with":              {"run", "--all", "--leftovers", "delete"},
-		"no cluster: give --kubeconfig":      {"plan", "--all"},
-		"either --cluster or a kubeconfig":   {"plan", "--all", "--cluster", "shop", "--kubeconfig", kubeconfig},
-		"--region:":                          {"plan", "--all", "--cluster", "shop"},
-		"--region and --profile go with":     {"plan", "--all", "--region", "eu-west-1"},
-		"other":                              {"plan", "--all", "--kubeconfig", kubeconfig, "--kube-context", "other"},
-		"no terminal to ask on":              {"run", "--all", "--kubeconfig", kubeconfig},
-		"charts.yaml:3:":                     {"plan", "-f", write(t, "charts:\n  a: {}\n  b: {needs: [c]}\n")},
-		"missing.yaml":                       {"plan", "-f", "missing.yaml"},
-		"--stack is required":                {"status"},
+		"unknown command":                       {"destroy"},
+		"unknown flag: --everything":            {"plan", "--everything"},
+		"in exactly one way":                    {"plan"},
+		"exactly one way":                       {"plan", "--all", "shop/web"},
+		`"web" is not NAMESPACE/RELEASE`:        {"plan", "web"},
+		`--exclude: "web" is not`:               {"plan", "--all", "--exclude", "web"},
+		`--strays: "keep" is not one of`:        {"plan", "--all", "--strays", "keep"},
+		`--timeout: "55" is not a duration`:     {"run", "--all", "--timeout", "55"},
+		`"mermaid" is not one of text, json`:    {"run", "--all", "-o", "mermaid"},
+		"--leftovers goes with":                 {"run", "--all", "--leftovers", "delete"},
+		"no cluster: give --kubeconfig":         {"plan", "--all"},
+		"either --cluster or a kubeconfig":      {"plan", "--all", "--cluster", "shop", "--kubeconfig", kubeconfig},
+		"--region:":                             {"plan", "--all", "--cluster", "shop"},
+		"--region and --profile go with":        {"plan", "--all", "--region", "eu-west-1"},
+		"other":                                 {"plan", "--all", "--kubeconfig", kubeconfig, "--kube-context", "other"},
+		"no terminal to ask on":                 {"run", "--all", "--kubeconfig", kubeconfig},
+		"charts.yaml:3:":                        {"plan", "-f", write(t, "charts:\n  a: {}\n  b: {needs: [c]}\n")},
+		"missing.yaml":                          {"plan", "-f", "missing.yaml"},
+		"-f takes one chart list":               {"plan", "-f", write(t, "charts: {a: {}}"), "-f", write(t, "charts: {b: {}}")},
+		"--exclude: the value is empty":         {"plan", "--all", "--exclude", "shop/web", "--exclude", ""},
+		`"tcsh" for "helm-teardown completion"`: {"completion", "tcsh"},
+		`unknown command "destroy"`:             {"help", "destroy"},
+		"with its API group":                    {"override", "set", "--stack", "shop", "--strip-finalizer", "Ingress/shop/web=example.com/hold"},
+		"--stack is required":                   {"status"},
 	} {
 		got := cli(t, args...)
 		assert.Equal(t, 2, got.code, args)
@@ -105,6 +112,7 @@ func TestBadUsageExits2AndSaysWhy(t *testing.T) {
 func TestVersionAndCompletion(t *testing.T) {
 	assert.Equal(t, result{0, "helm-teardown version v1.2.3\n", ""}, cli(t, "--version"))
 	assert.Contains(t, cli(t, "completion", "bash").stdout, "__start_helm-teardown")
+	assert.Contains(t, cli(t, "help", "override", "set").stdout, "InFlightSeconds")
 	assert.Contains(t, cli(t, "__complete", "run", "--strays", "").stdout, "delete\nblock\n")
 }
 
@@ -137,6 +145,18 @@ func TestAnUnreachableClusterFailsAtOnce(t *testing.T) {
 		assert.Equal(t, 1, got.code)
 		assert.Contains(t, got.stdout, "ClusterUnreachable")
 	}
+}
+
+func TestAProxysRefusalIsNotTakenForADeletePolicy(t *testing.T) {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	defer proxy.Close()
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, rig.WriteKubeconfig(kubeconfig, &rest.Config{Host: proxy.URL}))
+
+	got := cli(t, "plan", "--all", "--kubeconfig", kubeconfig)
+
+	assert.Equal(t, 1, got.code)
+	assert.Contains(t, got.stdout, "ClusterError: Could not discover the cluster's kinds: the API server answered 403: Forbidden.")
 }
 
 func TestPlanAndRun(t *testing.T) {
@@ -182,6 +202,18 @@ func TestPlanAndRun(t *testing.T) {
 		assert.Equal(t, 1, got.code)
 		assert.Contains(t, got.stdout, "StrayBlocks")
 		assert.True(t, c.Intact("Deployment.apps/kube-system/lb") && c.Intact("Ingress.networking.k8s.io/shop/by-hand"))
+	})
+
+	t.Run("a mistyped exclusion removes nothing", func(t *testing.T) {
+		for slip, want := range map[string]string{
+			"shop/file":     "BadInput: shop/file is excluded, but not installed",
+			"default/files": "NamespaceUnclear: default/files is excluded but not installed, while shop/files would go",
+		} {
+			got := cli(t, "run", "--all", "--yes", "--exclude", slip)
+			assert.Equal(t, 1, got.code)
+			assert.Contains(t, got.stdout, want)
+		}
+		assert.True(t, c.Installed("shop/files"))
 	})
 
 	t.Run("an interrupted run resumes", func(t *testing.T) {

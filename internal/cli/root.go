@@ -24,6 +24,7 @@ func Main(ctx context.Context, version string, args []string, stdin io.Reader, s
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	refuseUnknownTopics(root)
 
 	// Whatever fails before a command's own code runs is bad usage.
 	started := false
@@ -81,4 +82,21 @@ Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 	root.AddCommand(planCommand(), runCommand())
 	root.AddCommand(stackcmd.Commands()...)
 	return root
+}
+
+// refuseUnknownTopics makes a slip after cobra's own commands bad usage. They would print help and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // only a runnable command's arguments are checked
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		}
+	}
 }

@@ -18,8 +18,8 @@ const selectionUsage = "(--all | -f CHARTS | NAMESPACE/RELEASE...)"
 
 // selection is the flags that say what goes.
 type selection struct {
-	all  bool
-	file string
+	all   bool
+	files []string
 	// given holds the flags that stand for a setting, by flag name.
 	given map[string]*[]string
 }
@@ -52,7 +52,7 @@ func (s *selection) register(cmd *cobra.Command, flags []settingFlag) {
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&s.all, "all", false, "every release in the cluster, which is taken to be going")
-	cmd.Flags().StringVarP(&s.file, "file", "f", "", "the releases in this chart list (YAML or JSON `file`)")
+	cmd.Flags().StringArrayVarP(&s.files, "file", "f", nil, "the releases in this chart list (YAML or JSON `file`)")
 	s.given = map[string]*[]string{}
 	for _, f := range flags {
 		s.given[f.flag] = cmd.Flags().StringArray(f.flag, nil, f.usage)
@@ -72,6 +72,9 @@ func (s *selection) resolve(cmd *cobra.Command, args []string) (settings.Setting
 		if values == nil || len(*values) == 0 {
 			continue
 		}
+		if slices.ContainsFunc(*values, func(v string) bool { return strings.Trim(v, ", \t") == "" }) { // as from an unset variable
+			return chosen, nil, fmt.Errorf("--%s: the value is empty", f.flag)
+		}
 		value := (*values)[len(*values)-1]
 		if f.list {
 			value = strings.Join(*values, ",")
@@ -81,16 +84,18 @@ func (s *selection) resolve(cmd *cobra.Command, args []string) (settings.Setting
 		}
 	}
 	switch {
-	case s.all && s.file == "" && len(args) == 0:
+	case len(s.files) > 1:
+		return chosen, nil, errors.New("-f takes one chart list: merge them, so that their order is known")
+	case s.all && len(s.files) == 0 && len(args) == 0:
 		chosen.Scope = settings.ScopeAll
 		return chosen, nil, nil
-	case !s.all && s.file != "" && len(args) == 0:
-		entries, warnings, err := chartlist.ReadFile(s.file)
+	case !s.all && len(s.files) == 1 && len(args) == 0:
+		entries, warnings, err := chartlist.ReadFile(s.files[0])
 		for _, warning := range warnings {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(warning))
 		}
 		return chosen, entries, err
-	case !s.all && s.file == "" && len(args) > 0:
+	case !s.all && len(s.files) == 0 && len(args) > 0:
 		entries, err := named(args)
 		return chosen, entries, err
 	}

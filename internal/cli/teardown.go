@@ -17,6 +17,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -84,10 +85,27 @@ func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, er
 		return view.Plan{}, fmt.Errorf("there is no EKS cluster %s in %s", t.name, t.region)
 	case err != nil:
 		shown.Refusals = []report.Cause{kube.CauseOf(err)}
-	case t.aws != nil:
+		return shown, nil
+	}
+	shown.Refusals = append(shown.Refusals, t.unknownExclusions(p)...)
+	if t.aws != nil {
 		return t.checkAWS(ctx, s, shown)
 	}
 	return shown, nil
+}
+
+// unknownExclusions refuses what a stack, which cannot be corrected by then, only warns of: a slip would remove
+// the release that was meant to stay.
+func (t *teardown) unknownExclusions(p plan.Plan) (causes []report.Cause) {
+	for _, id := range t.target.Settings.Exclude {
+		listed := slices.ContainsFunc(t.declared, func(e chartlist.Entry) bool { return e.ID() == id })
+		if !listed && slices.Contains(p.Notes, plan.UnknownExclusion(id)) {
+			causes = append(causes, report.Cause{
+				Code: report.BadInput, Detail: fmt.Sprintf("%s is excluded, but not installed", id), Next: "correct or drop that --exclude",
+			})
+		}
+	}
+	return causes
 }
 
 // checkAWS adds the read-only checks in AWS to a plan.

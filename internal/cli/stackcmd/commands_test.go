@@ -61,7 +61,7 @@ func TestUnreadableOverridesCanOnlyBeClearedWhole(t *testing.T) {
 	for _, command := range []string{"override list", "override set --skip-release a/b", "override clear --skip-release a/b"} {
 		got := d.run(command)
 		assert.Equal(t, 1, got.code, command)
-		assert.Contains(t, got.errors, "override clear --all", command)
+		assert.Contains(t, got.errors, "override clear --stack "+d.name+" --all", command)
 	}
 	assert.Zero(t, d.run("override clear --all").code)
 	assert.Zero(t, d.run("override list").code)

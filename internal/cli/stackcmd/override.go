@@ -52,7 +52,10 @@ func setCommand(t *target) *cobra.Command {
 
 A finalizer is stripped only from the one object named, and only once that object is being
 deleted. The report gives its exact name. The Exclude setting adds to the stack's own list;
-every other setting replaces the stack's.`,
+every other setting replaces the stack's.
+
+The settings are Scope, Exclude, Strays, Data, Leftovers, Quiesce, Timeout, ReleaseTimeout,
+Drain and InFlightSeconds.`,
 		Example: `  # Leave a release installed, and let it hold nothing back
   helm-teardown override set --stack shop --skip-release shop/legacy
 
@@ -128,7 +131,7 @@ func (t *target) editOverrides(cmd *cobra.Command, edit func(override.Set, error
 	}
 	set, err := store.Read(ctx)
 	if errors.Is(err, override.ErrInvalid) {
-		err = fmt.Errorf("%w\nRemove them with `helm-teardown override clear --all`", err)
+		err = fmt.Errorf("%w\nRemove them with `helm-teardown override clear --stack %s --all`", err, found.Name)
 	}
 	if edit != nil {
 		if set, err = edit(set, err); err == nil {

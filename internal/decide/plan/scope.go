@@ -50,9 +50,30 @@ func (p *planner) selectReleases() {
 	p.checkNames("to stay", slices.Concat(p.Settings.Exclude, p.Skipped))
 	for _, id := range p.Settings.Exclude {
 		if !slices.Contains(p.present, id) {
-			p.note(report.Note{Kind: report.Warning, Release: id, Text: "excluded, but not installed; check the name"})
+			p.checkAbsentExclusion(id, declared)
 		}
 	}
+}
+
+// checkAbsentExclusion refuses if the release that was meant to stay may be one that would go.
+func (p *planner) checkAbsentExclusion(id ident.Release, declared map[ident.Release]bool) {
+	namesakes := slices.DeleteFunc(slices.Clone(p.present), func(other ident.Release) bool {
+		return other.Name() != id.Name() || !p.selected[other] || declared[other] || other == p.s.StoredAs(id)
+	})
+	if len(namesakes) == 0 {
+		p.note(UnknownExclusion(id))
+		return
+	}
+	p.refuse(report.Cause{
+		Code:   report.NamespaceUnclear,
+		Detail: fmt.Sprintf("%s is excluded but not installed, while %s would go", id, report.Some(namesakes, 0)),
+		Next:   "exclude that release too, or remove it by name with the CLI,",
+	})
+}
+
+// UnknownExclusion reports an excluded release that is not there.
+func UnknownExclusion(id ident.Release) report.Note {
+	return report.Note{Kind: report.Warning, Release: id, Text: "excluded, but not installed; check the name"}
 }
 
 // checkNames refuses a release that is named by where it runs, as `helm list` shows it, while its records are elsewhere.

@@ -17,6 +17,12 @@ import (
 // It keeps out wildcards and lists.
 var finalizerPattern = regexp.MustCompile(`^[A-Za-z0-9][-\w./:]{0,316}$`)
 
+// coreKinds are the stored kinds that have no API group.
+var coreKinds = []string{
+	"ConfigMap", "Endpoints", "Event", "LimitRange", "Namespace", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod",
+	"PodTemplate", "ReplicationController", "ResourceQuota", "Secret", "Service", "ServiceAccount",
+}
+
 // Empty reports whether the set overrides nothing.
 func (s Set) Empty() bool { return s.Len() == 0 }
 
@@ -35,6 +41,8 @@ func (s Set) Validate() error {
 	for _, strip := range s.Strip {
 		if _, err := ident.ParseObject(strip.Object.Exact()); err != nil {
 			errs = append(errs, err)
+		} else if kind := strip.Object.Kind; kind.Group == "" && !slices.Contains(coreKinds, kind.Kind) {
+			errs = append(errs, fmt.Errorf("%.80q would match nothing: write the kind with its API group, as in the report's exact name", kind.Kind))
 		} else if !finalizerPattern.MatchString(strip.Finalizer) {
 			errs = append(errs, fmt.Errorf("%.80q is not one finalizer's exact name, such as ingress.k8s.aws/resources", strip.Finalizer))
 		}
