@@ -285,6 +285,7 @@ func TestQuiesceStopsPodsBeforeAnyReleaseGoes(t *testing.T) {
 
 	r := c.succeeds(only(app), set("Quiesce", "shop/monitor, shop/missing"))
 
+	assertNote(t, r.Notes, report.Warning, "Deployment shop/missing", "not there")
 	c.AssertOrder(c.creations("Pod/shop/monitor")[0], "ConfigMap/shop/app")
 	assert.True(t, c.Intact("Deployment.apps/shop/monitor"))
 	assertNote(t, r.Notes, report.Changed, "Deployment shop/monitor", "scaled to zero")

@@ -46,8 +46,13 @@ func (e *Engine) quiesceOnce(round context.Context, s *workflow.State, sweeps ma
 	ctx, cancel := e.bound(round, s.Target.Deadline, stepTime)
 	defer cancel()
 	move, err := e.cluster.quiesce(ctx, s)
-	if err != nil || move.Phase == workflow.Removed {
-		return err == nil, err
+	if err != nil {
+		return false, err
+	} else if move.Phase == workflow.Removed {
+		if s.Plans == 1 { // later, what is missing may have gone with its release
+			e.note(s, move.Notes...)
+		}
+		return true, nil
 	}
 	left := s.Target.Deadline.Sub(e.Clock.Now())
 	switch first := move.Objects[0].ID; {

@@ -21,16 +21,24 @@ func (j *Job) Quiesce(ctx context.Context, gitOps bool, goes func(ident.Release)
 	if gitOps {
 		move, err = j.detach(ctx, goes)
 	}
+	done := &Move{Phase: workflow.Removed}
 	for _, name := range j.Target.Settings.Quiesce {
-		if move == nil && err == nil {
-			namespace, name, _ := strings.Cut(name, "/")
-			move, err = j.scaleDown(ctx, kube.Deployment.Object(namespace, name))
+		if move != nil || err != nil {
+			break
+		}
+		namespace, name, _ := strings.Cut(name, "/")
+		id := kube.Deployment.Object(namespace, name)
+		var deployment *kube.Object
+		if deployment, err = j.Client.GetFull(ctx, id); deployment != nil {
+			move, err = j.scaleDown(ctx, deployment)
+		} else {
+			done.Notes = append(done.Notes, report.Note{Kind: report.Warning, Object: id.String(), Text: "named in Quiesce, but not there"})
 		}
 	}
 	if err != nil {
 		return nil, err
 	} else if move == nil {
-		return &Move{Phase: workflow.Removed}, nil
+		return done, nil
 	}
 	return j.withOverrides(ctx, move)
 }
@@ -48,11 +56,8 @@ func (j *Job) detach(ctx context.Context, goes func(ident.Release) bool) (*Move,
 	return j.remove(workflow.Strays, top), nil
 }
 
-func (j *Job) scaleDown(ctx context.Context, id ident.Object) (*Move, error) {
-	deployment, err := j.Client.GetFull(ctx, id)
-	if deployment == nil {
-		return nil, err
-	}
+func (j *Job) scaleDown(ctx context.Context, deployment *kube.Object) (*Move, error) {
+	id := deployment.ID
 	if deployment.Number("spec", "replicas") > 0 {
 		return &Move{
 			Phase: workflow.Strays, Objects: []*kube.Object{deployment}, Sweep: true,

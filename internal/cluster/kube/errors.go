@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (e *Error) classify() (report.Code, string) {
 }
 
 func (e *Error) classifyAnswer(status metav1.Status) (report.Code, string) {
-	said := report.Clip(status.Message, report.MaxText)
+	said := report.Clip(cmp.Or(status.Message, http.StatusText(int(status.Code))), report.MaxText)
 	// A rejection may quote what was sent or stored: a hook's manifest, or a Secret.
 	if e.Verb == "create" || e.Object.Kind == Secret || e.Object.Kind == ConfigMap {
 		said = withoutValues(status)
@@ -101,10 +102,11 @@ func (e *Error) classifyAnswer(status metav1.Status) (report.Code, string) {
 	if m := missingAccess.FindString(status.Message); m != "" && status.Code == http.StatusForbidden {
 		return report.AccessDenied, report.Clip(m, report.MaxText)
 	}
+	reads := e.Verb == "get" || e.Verb == "list" || e.Verb == "discover"
 	switch {
 	case status.Code == http.StatusUnauthorized:
 		return report.AccessDenied, "the cluster does not accept these credentials; on EKS, check the access entry or aws-auth"
-	case status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError || e.Verb == "get" || e.Verb == "list":
+	case status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError || reads:
 		return report.ClusterError, fmt.Sprintf("the API server answered %d: %s", status.Code, said)
 	case e.Verb == "create":
 		return report.HookFailed, said
