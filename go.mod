@@ -1,6 +1,6 @@
 module github.com/helmteardown/helm-teardown
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/aws/aws-cdk-go/awscdk/v2 v2.277.0

@@ -71,7 +71,7 @@ func run(ctx context.Context) (err error) {
 	if err := d.stuckTeardown(ctx); err != nil {
 		return err
 	}
-	d.chapter("Done: everything above was checked against the cluster and AWS")
+	d.chapter("Done: everything above was checked against the cluster and the AWS emulator")
 	return nil
 }
 
