@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -29,33 +28,17 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
-	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
 const patience = time.Minute
 
-var (
-	started  *awsrig.AWS
-	emulator = sync.OnceValues(func() (_ *awsrig.AWS, err error) {
-		started, err = awsrig.Start(context.Background())
-		return started, err
-	})
-	serial atomic.Int32
-)
+var serial atomic.Int32
 
-func TestMain(m *testing.M) {
-	code := m.Run()
-	if started != nil {
-		started.Stop()
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { awsrig.Main(m) }
 
 // useEmulator replaces all of the user's AWS settings with the rig's.
 func useEmulator(t *testing.T) *awsrig.AWS {
-	host.Need(t, "python")
-	a, err := emulator()
-	require.NoError(t, err)
+	a := awsrig.Shared(t)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, "")

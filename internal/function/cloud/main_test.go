@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -22,25 +20,13 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
-	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
-var (
-	started  *awsrig.AWS
-	emulator = sync.OnceValues(func() (_ *awsrig.AWS, err error) {
-		started, err = awsrig.Start(context.Background())
-		return started, err
-	})
-	serial atomic.Int32
-)
+var serial atomic.Int32
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	code := m.Run()
-	if started != nil {
-		started.Stop()
-	}
-	os.Exit(code)
+	awsrig.Main(m)
 }
 
 // world is one test's cluster in the shared emulator, with a clock that only waits move.
@@ -61,9 +47,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Helper()
-	host.Need(t, "python")
-	a, err := emulator()
-	require.NoError(t, err)
+	a := awsrig.Shared(t)
 	w := &world{t: t, aws: a, cluster: unique("shop") + "x", now: time.Now()}
 	config := a.Config()
 	config.APIOptions = append(config.APIOptions, func(stack *middleware.Stack) error {

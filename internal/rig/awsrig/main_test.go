@@ -1,43 +1,25 @@
 package awsrig
 
 import (
-	"context"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
 // These tests show that the rig can fail, since an emulator that passes everything proves nothing.
 
-var (
-	started     *AWS
-	startShared = sync.OnceValue(func() (err error) {
-		started, err = Start(context.Background())
-		return err
-	})
-)
-
-func TestMain(m *testing.M) {
-	m.Run()
-	if started != nil {
-		started.Stop()
-	}
-}
+func TestMain(m *testing.M) { Main(m) }
 
 func shared(t *testing.T) *AWS {
 	t.Helper()
 	t.Parallel()
-	host.Need(t, "python")
-	require.NoError(t, startShared())
+	a := Shared(t)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(started.Log())
+			t.Log(a.Log())
 		}
 	})
-	return started
+	return a
 }
 
 func created(t *testing.T, a *AWS, name, template string) Stack {
