@@ -16,31 +16,31 @@ import (
 // Quiesce is Next for what comes before any release: GitOps objects are detached from the root down,
 // and then the named Deployments are scaled to zero. In the other order they would be scaled up again.
 func (j *Job) Quiesce(ctx context.Context, gitOps bool, goes func(ident.Release) bool) (*Move, error) {
-	var move *Move
-	var err error
 	if gitOps {
-		move, err = j.detach(ctx, goes)
+		if move, err := j.detach(ctx, goes); err != nil {
+			return nil, err
+		} else if move != nil {
+			return j.withOverrides(ctx, move)
+		}
 	}
 	done := &Move{Phase: workflow.Removed}
 	for _, name := range j.Target.Settings.Quiesce {
-		if move != nil || err != nil {
-			break
-		}
 		namespace, name, _ := strings.Cut(name, "/")
 		id := kube.Deployment.Object(namespace, name)
-		var deployment *kube.Object
-		if deployment, err = j.Client.GetFull(ctx, id); deployment != nil {
-			move, err = j.scaleDown(ctx, deployment)
-		} else {
+		deployment, err := j.Client.GetFull(ctx, id)
+		if err != nil {
+			return nil, err
+		} else if deployment == nil {
 			done.Notes = append(done.Notes, report.Note{Kind: report.Warning, Object: id.String(), Text: "named in Quiesce, but not there"})
+			continue
+		}
+		if move, err := j.scaleDown(ctx, deployment); err != nil {
+			return nil, err
+		} else if move != nil {
+			return j.withOverrides(ctx, move)
 		}
 	}
-	if err != nil {
-		return nil, err
-	} else if move == nil {
-		return done, nil
-	}
-	return j.withOverrides(ctx, move)
+	return done, nil
 }
 
 func (j *Job) detach(ctx context.Context, goes func(ident.Release) bool) (*Move, error) {
