@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
 	"github.com/helmteardown/helm-teardown/internal/rig/golden"
@@ -122,7 +122,7 @@ func TestWithEveryOption(t *testing.T) {
 			assert.Equal(t, strings.Contains(group.Metadata.Path, "/Reports/"), group.DeletionPolicy == "Retain", group.Metadata.Path)
 		}
 		name := tpl.flatten(tpl.at("/Reports/Resource").Properties["LogGroupName"])
-		assert.True(t, strings.HasPrefix(name, archive.Prefix("<AWS::StackName>")+"<2.</.<AWS::StackId>>>/"), name)
+		assert.True(t, strings.HasPrefix(name, awsx.NamePrefix("<AWS::StackName>")+"<2.</.<AWS::StackId>>>/"), name)
 		assert.Contains(t, encode(tpl.at("/Cloud/Function/Resource").Properties["Environment"]), cloud.EnvReportGroup)
 	})
 

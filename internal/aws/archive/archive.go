@@ -38,10 +38,6 @@ type Record struct {
 	Region  string `json:"region,omitempty"`
 }
 
-// Prefix begins the name of every report group of the stacks that have had this name.
-// The stack's uuid and a slash follow it.
-func Prefix(stackName string) string { return "/helm-teardown/" + stackName + "/" }
-
 // Write stores the report as one JSON record, in a stream named after its run. It is safe to repeat.
 func Write(ctx context.Context, api API, group string, r Record) error {
 	record, err := json.Marshal(r)

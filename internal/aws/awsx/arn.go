@@ -61,6 +61,15 @@ func (m StateMachine) Execution(name string) string {
 // Stack is the parts of a CloudFormation stack's id. UUID tells apart stacks that had the same name.
 type Stack struct{ Region, Name, UUID string }
 
+// StoredRoot begins the name of every parameter and report group that a teardown has, but for the fence.
+const StoredRoot = "/helm-teardown"
+
+// NamePrefix begins those names for all stacks that have had this name.
+func NamePrefix(stackName string) string { return StoredRoot + "/" + stackName + "/" }
+
+// Prefix begins those names for this very stack.
+func (s Stack) Prefix() string { return NamePrefix(s.Name) + s.UUID + "/" }
+
 // ParseStack reads a stack's id.
 func ParseStack(id string) (Stack, error) {
 	parsed, err := arn.Parse(id)

@@ -36,7 +36,7 @@ func New(api API, stackID, cluster string) (Store, error) {
 	if err := errors.Join(err, awsx.CheckClusterName(cluster)); err != nil {
 		return Store{}, err
 	}
-	name := "/helm-teardown/" + stack.Name + "/" + stack.UUID + "/overrides/" + cluster
+	name := stack.Prefix() + "overrides/" + cluster
 	return Store{api: api, stackID: stackID, region: stack.Region, name: name}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 )
 
@@ -59,7 +60,7 @@ func (c *Client) LiftFences(ctx context.Context, s Stack) ([]Fence, error) {
 	if err != nil || !slices.ContainsFunc(before, func(f Fence) bool { return f.Up }) {
 		return before, err
 	}
-	everyone, err := c.deployed(ctx, "/helm-teardown")
+	everyone, err := c.deployed(ctx, awsx.StoredRoot)
 	if err != nil {
 		return nil, err
 	}

@@ -159,7 +159,7 @@ func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
 	if err != nil {
 		return nil, err
 	}
-	teardowns, err := c.teardowns(ctx, archive.Prefix(stack.Name)+stack.UUID+"/")
+	teardowns, err := c.teardowns(ctx, stack.Prefix())
 	if err != nil {
 		return nil, err
 	}
@@ -192,9 +192,9 @@ func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
 // forgotten finds a stack by its report groups alone, which can outlast CloudFormation's memory of it.
 func (c *Client) forgotten(ctx context.Context, nameOrID string) ([]Teardown, error) {
 	if id, err := awsx.ParseStack(nameOrID); err == nil {
-		return c.teardowns(ctx, archive.Prefix(id.Name)+id.UUID+"/")
+		return c.teardowns(ctx, id.Prefix())
 	}
-	prefix := archive.Prefix(nameOrID)
+	prefix := awsx.NamePrefix(nameOrID)
 	groups, err := archive.Groups(ctx, c.logs, prefix)
 	if err != nil || len(groups) == 0 {
 		return nil, err
