@@ -177,6 +177,7 @@ func TestHealthyChartsEndAsWithHelmUninstall(t *testing.T) {
 	}
 
 	c.Install("theirs/app", chart)
+	require.NoError(t, c.RestartManager(t.Context())) // Helm's foreground delete waits for the collector to know Gadget
 	_, err := c.Command(t.Context(), "helm", nil, "uninstall", "app", "-n", "theirs", "--wait", "--cascade=foreground")
 	require.NoError(t, err)
 	helmLeft, helmRan := outcome("theirs")

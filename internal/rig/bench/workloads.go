@@ -83,7 +83,9 @@ func (b *bench) uneven(ctx context.Context) error {
 	if err := b.cluster.Restore(ctx, s.objects); err != nil {
 		return err
 	}
-	time.Sleep(35 * time.Second)
+	if err := b.cluster.RestartManager(ctx); err != nil {
+		return err
+	}
 	tools := b.tools(true)
 	samples, err := b.measure(ctx, s, tools...)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -28,4 +29,20 @@ func TestAStandInWorksOnlyWhileItsPodRuns(t *testing.T) {
 
 	require.NoError(t, c.Reset(t.Context()))
 	assert.Empty(t, c.Contents())
+}
+
+// Tests share clusters, and two of them may give one kind different scopes.
+func TestTheGarbageCollectorForgetsTheKindsOfAnEarlierTest(t *testing.T) {
+	const gadget = "Gadget.example.org/default/gadget"
+	c := Lease(t)
+	c.Apply(CRD("Gadget.example.org", "Cluster"), Object("example.org/v1", "Gadget", "gadget", ""))
+	require.NoError(t, c.RestartManager(t.Context()))
+	require.NoError(t, c.Reset(t.Context()))
+
+	c.Apply(CRD("Gadget.example.org", "Namespaced"), Object("example.org/v1", "Gadget", "default/gadget", ""))
+	gadgets, name, err := c.Resource(gadget)
+	require.NoError(t, err)
+	require.NoError(t, gadgets.Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+
+	c.When(Gone, gadget)
 }

@@ -147,6 +147,13 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	return c.startAPIServer(ctx)
 }
 
+// RestartManager starts a new kube-controller-manager, whose garbage collector knows exactly the kinds served now.
+// A running one looks for changes every 30 s, and drops for good an object whose kind has changed scope meanwhile.
+func (c *Cluster) RestartManager(ctx context.Context) error {
+	c.manager.Stop()
+	return c.startManager(ctx)
+}
+
 func (c *Cluster) startManager(ctx context.Context) (err error) {
 	c.manager, err = c.spawn("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--controllers="+controllers, fmt.Sprintf("--kube-api-qps=%d", ControllerQPS), fmt.Sprintf("--kube-api-burst=%d", ControllerQPS*3/2))

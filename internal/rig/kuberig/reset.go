@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 )
 
 // Reset forces the cluster back to how it started, which is much quicker than starting another.
+// That includes what the controller manager has learnt about kinds.
 func (c *Cluster) Reset(ctx context.Context) error {
 	c.endLease()
 	c.standIns.Wait()
@@ -35,6 +37,11 @@ func (c *Cluster) Reset(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(c.Timeline.Events(), func(e Event) bool { return strings.HasPrefix(e.Object, "CustomResourceDefinition.") }) {
+		if err := c.RestartManager(ctx); err != nil {
+			return err
+		}
 	}
 	c.Timeline.clear()
 	c.beginLease()
