@@ -1,11 +1,11 @@
 package kuberig
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -31,18 +31,23 @@ func TestAStandInWorksOnlyWhileItsPodRuns(t *testing.T) {
 	assert.Empty(t, c.Contents())
 }
 
-// Tests share clusters, and two of them may give one kind different scopes.
+// Tests share clusters, and two of them may give one kind different scopes. A collector that remembered
+// the first scope would take the second test's objects for gone: it would never finish their foreground
+// deletes, and would delete what they own.
 func TestTheGarbageCollectorForgetsTheKindsOfAnEarlierTest(t *testing.T) {
-	const gadget = "Gadget.example.org/default/gadget"
 	c := Lease(t)
 	c.Apply(CRD("Gadget.example.org", "Cluster"), Object("example.org/v1", "Gadget", "gadget", ""))
 	require.NoError(t, c.RestartManager(t.Context()))
 	require.NoError(t, c.Reset(t.Context()))
 
 	c.Apply(CRD("Gadget.example.org", "Namespaced"), Object("example.org/v1", "Gadget", "default/gadget", ""))
-	gadgets, name, err := c.Resource(gadget)
+	gadget, err := c.Get(t.Context(), "Gadget.example.org/default/gadget")
 	require.NoError(t, err)
-	require.NoError(t, gadgets.Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	// An absent owner makes the collector look up the others.
+	const absent = "{apiVersion: v1, kind: Secret, name: absent, uid: absent}"
+	c.Apply(ConfigMap("default/owned", fmt.Sprintf("ownerReferences: [%s, {apiVersion: example.org/v1, kind: Gadget, name: gadget, uid: %s}]", absent, gadget.GetUID())))
+	c.Apply(ConfigMap("default/abandoned", "ownerReferences: ["+absent+"]"))
 
-	c.When(Gone, gadget)
+	c.When(Gone, "ConfigMap/default/abandoned")
+	assert.True(t, c.Intact("ConfigMap/default/owned"), "one of its owners is there")
 }
