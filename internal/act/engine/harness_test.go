@@ -145,13 +145,17 @@ func (c cluster) teardown(options ...option) report.Report {
 	a.stop = cancel
 
 	var mu sync.Mutex
-	latest, changed := map[ident.Release]string{}, time.Now()
+	// A skip ends the engine's round, and with it any look under way. So each skip that brings no event
+	// doubles the time to the next, until the slowest look fits.
+	const leastQuiet = 300 * time.Millisecond
+	latest, changed, quiet := map[ident.Release]string{}, time.Now(), leastQuiet
 	observe := func(e engine.Event) {
 		for _, watch := range a.watchers {
 			watch(e)
 		}
 		mu.Lock()
 		defer mu.Unlock()
+		quiet = leastQuiet
 		if text := describe(e); len(e.Notes) == 0 && latest[e.Release] != text {
 			c.T.Log(e.Release, text)
 			latest[e.Release], changed = text, time.Now()
@@ -163,13 +167,13 @@ func (c cluster) teardown(options ...option) report.Report {
 	go func() {
 		for len(a.stuck) > 0 && kube.Sleep(ctx, 50*time.Millisecond) {
 			mu.Lock()
-			idle := len(latest) > 0 && time.Since(changed) > 300*time.Millisecond
+			idle := len(latest) > 0 && time.Since(changed) > quiet
 			for id, text := range latest {
 				idle = idle && a.stuck[id] != "" && strings.Contains(text, a.stuck[id])
 			}
 			if idle {
 				a.clock.skip(10 * time.Minute)
-				changed = time.Now()
+				changed, quiet = time.Now(), 2*quiet
 			}
 			mu.Unlock()
 		}
