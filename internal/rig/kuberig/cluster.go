@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
@@ -59,7 +60,9 @@ type Cluster struct {
 	apiserver *host.Process
 	manager   *host.Process
 	kubelet   *kubelet
+	builtIn   servedKinds
 	baseline  Inventory
+	mappings  mappings
 	balancers loadBalancers
 
 	// life ends with Stop. lease ends with Reset too, and bounds the stand-in controllers.
@@ -74,7 +77,7 @@ type Cluster struct {
 func Start(ctx context.Context, options Options) (c *Cluster, err error) {
 	const attempts = 3 // another program can take a free port first
 	for range attempts {
-		c = &Cluster{options: options}
+		c = &Cluster{options: options, mappings: mappings{known: map[ident.Kind]mapping{}}}
 		c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 		if err = c.start(ctx); err == nil {
 			return c, nil
@@ -100,7 +103,10 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.Timeline.follow(ctx); err != nil {
 		return err
 	}
-	if c.baseline, err = c.Inventory(ctx); err != nil {
+	if c.builtIn, err = c.kinds(); err != nil {
+		return err
+	}
+	if c.baseline, err = c.inventory(ctx, c.builtIn); err != nil {
 		return err
 	}
 	c.beginLease()

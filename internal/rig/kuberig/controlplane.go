@@ -12,8 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -25,11 +23,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
-
-// No endpoints controller runs and no pod gets an address, so a dead webhook or APIService never makes
-// the API server dial anything.
-const controllers = "garbagecollector,namespace,pvc-protection,pv-protection,deployment,replicaset," +
-	"statefulset,daemonset,job,serviceaccount,ttl-after-finished,clusterrole-aggregation"
 
 var errExited = errors.New("a control plane process exited")
 
@@ -148,43 +141,6 @@ func (c *Cluster) Requests() (int, error) {
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	c.apiserver.Stop()
 	return c.startAPIServer(ctx)
-}
-
-// RestartManager starts a new kube-controller-manager, whose garbage collector knows exactly the kinds served now.
-// A running one looks for changes every 30 s, and drops for good an object whose kind has changed scope meanwhile.
-func (c *Cluster) RestartManager(ctx context.Context) error {
-	c.manager.Stop()
-	return c.startManager(ctx)
-}
-
-func (c *Cluster) startManager(ctx context.Context) (err error) {
-	c.manager, err = c.spawn("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--controllers="+controllers, fmt.Sprintf("--kube-api-qps=%d", ControllerQPS), fmt.Sprintf("--kube-api-burst=%d", ControllerQPS*3/2))
-	if err != nil {
-		return err
-	}
-	// Only a working garbage collector completes a foreground delete.
-	probes := c.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	if _, err := probes.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}, metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	if err := probes.Delete(ctx, "probe", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}); err != nil {
-		return err
-	}
-	return until(ctx, "the controller manager", func(ctx context.Context) error {
-		if err := c.exited("kube-controller-manager", c.manager); err != nil {
-			return err
-		}
-		if _, err := probes.Get(ctx, "probe", metav1.GetOptions{}); err == nil {
-			return errors.New("the probe has not been collected")
-		}
-		for _, namespace := range []string{"default", "kube-system", "kube-public", "kube-node-lease"} {
-			if _, err := c.Client.CoreV1().ServiceAccounts(namespace).Get(ctx, "default", metav1.GetOptions{}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 func (c *Cluster) spawn(tool string, args ...string) (*host.Process, error) {

@@ -29,13 +29,15 @@ func (inv Inventory) Names() []string { return slices.Sorted(maps.Keys(inv)) }
 // chatter is what the control plane keeps rewriting by itself.
 var chatter = []string{"Event", "Lease", "IPAddress", "ComponentStatus", "Endpoints"}
 
+type servedKinds map[ident.Kind]schema.GroupVersionResource
+
 // kinds lists what can be listed and deleted, leaving out groups whose APIService is down.
-func (c *Cluster) kinds() (map[ident.Kind]schema.GroupVersionResource, error) {
+func (c *Cluster) kinds() (servedKinds, error) {
 	lists, err := c.Client.Discovery().ServerPreferredResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}
-	kinds := map[ident.Kind]schema.GroupVersionResource{}
+	kinds := servedKinds{}
 	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "delete"}}, lists) {
 		version, err := schema.ParseGroupVersion(list.GroupVersion)
 		if err != nil {
@@ -54,6 +56,10 @@ func (c *Cluster) Inventory(ctx context.Context) (Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.inventory(ctx, kinds)
+}
+
+func (c *Cluster) inventory(ctx context.Context, kinds servedKinds) (Inventory, error) {
 	inventory := Inventory{}
 	for kind, resource := range kinds {
 		if slices.Contains(chatter, kind.Kind) {
@@ -77,7 +83,15 @@ func (c *Cluster) Inventory(ctx context.Context) (Inventory, error) {
 
 // Added is the Inventory without what a new cluster has.
 func (c *Cluster) Added(ctx context.Context) (Inventory, error) {
-	inventory, err := c.Inventory(ctx)
+	kinds, err := c.kinds()
+	if err != nil {
+		return nil, err
+	}
+	return c.added(ctx, kinds)
+}
+
+func (c *Cluster) added(ctx context.Context, kinds servedKinds) (Inventory, error) {
+	inventory, err := c.inventory(ctx, kinds)
 	maps.DeleteFunc(inventory, func(name string, _ metav1.ObjectMeta) bool {
 		_, ok := c.baseline[name]
 		return ok

@@ -4,18 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // Reset forces the cluster back to how it started, which is much quicker than starting another.
-// That includes what the controller manager has learnt about kinds.
 func (c *Cluster) Reset(ctx context.Context) error {
 	c.endLease()
 	c.standIns.Wait()
@@ -24,12 +21,16 @@ func (c *Cluster) Reset(ctx context.Context) error {
 		if err := c.clearObstacles(ctx); err != nil {
 			return err
 		}
-		added, err := c.Added(ctx)
-		if err != nil || len(added) == 0 {
-			return err
-		}
 		kinds, err := c.kinds()
 		if err != nil {
+			return err
+		}
+		// It takes several passes. Only the one that may be the last pays for listing every kind.
+		added, err := c.added(ctx, c.inUse(kinds))
+		if err == nil && len(added) == 0 {
+			added, err = c.added(ctx, kinds)
+		}
+		if err != nil || len(added) == 0 {
 			return err
 		}
 		c.force(ctx, added, kinds)
@@ -38,14 +39,25 @@ func (c *Cluster) Reset(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(c.Timeline.Events(), func(e Event) bool { return strings.HasPrefix(e.Object, "CustomResourceDefinition.") }) {
-		if err := c.RestartManager(ctx); err != nil {
-			return err
-		}
-	}
 	c.Timeline.clear()
 	c.beginLease()
 	return nil
+}
+
+// inUse leaves out the built-in kinds of which the timeline has seen nothing.
+func (c *Cluster) inUse(kinds servedKinds) servedKinds {
+	seen := map[ident.Kind]bool{}
+	for _, event := range c.Timeline.Events() {
+		o, _ := ident.ParseObject(event.Object) // the timeline wrote it
+		seen[o.Kind] = true
+	}
+	used := servedKinds{}
+	for kind, resource := range kinds {
+		if _, builtIn := c.builtIn[kind]; seen[kind] || !builtIn {
+			used[kind] = resource
+		}
+	}
+	return used
 }
 
 // clearObstacles removes the webhooks that would fail lists and deletes.
@@ -71,7 +83,7 @@ func (c *Cluster) clearObstacles(ctx context.Context) error {
 
 // force makes one attempt at each object. Failures show up as objects that remain.
 // Namespaces and CRDs wait until they are empty, or their contents would linger in etcd.
-func (c *Cluster) force(ctx context.Context, added Inventory, kinds map[ident.Kind]schema.GroupVersionResource) {
+func (c *Cluster) force(ctx context.Context, added Inventory, kinds servedKinds) {
 	var contents, containers []ident.Object
 	for _, name := range added.Names() {
 		o, _ := ident.ParseObject(name) // Inventory wrote it

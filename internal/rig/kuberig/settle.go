@@ -20,6 +20,9 @@ func (c *Cluster) Settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.dropStaleMappings(ctx); err != nil {
+		return err
+	}
 	return c.Timeline.follow(ctx)
 }
 
