@@ -41,7 +41,10 @@ func newApp(t *testing.T, context ...map[string]any) *app {
 	for _, more := range context {
 		maps.Copy(settings, more)
 	}
-	a := &app{App: awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), Context: &settings}), t: t, zips: t.TempDir()}
+	// CDK's validator takes seconds, so it runs only where a finding fails the test.
+	validated := settings[cdktest.FailOnFindings] == true
+	a := &app{t: t, zips: t.TempDir()}
+	a.App = awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), Context: &settings, BuiltinCloudFormationValidation: &validated})
 	a.stack = awscdk.NewStack(a.App, new("Shop"), nil)
 	for _, function := range bundle.Functions() {
 		require.NoError(t, os.WriteFile(filepath.Join(a.zips, bundle.ZipName(function, bundle.ARM64)), []byte(function), 0o644))

@@ -71,7 +71,7 @@ func statements(t *testing.T, policy resource) []policyStatement {
 }
 
 func TestWithEveryOption(t *testing.T) {
-	a := newApp(t)
+	a := newApp(t, map[string]any{cdktest.FailOnFindings: true})
 	everyOption(a)
 	awscdk.Aspects_Of(a.stack).Add(cdknag.NewAwsSolutionsChecks(nil), nil)
 	tpl := a.synth(a.stack)

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { cdktest.Main(m) }
 func TestSynthesizesWithNothingToLookUp(t *testing.T) {
 	cdktest.Need(t)
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), Context: &map[string]any{
-		"architecture": "x86_64", "aws:cdk:bundling-stacks": []string{},
+		"architecture": "x86_64", "aws:cdk:bundling-stacks": []string{}, cdktest.FailOnFindings: true,
 	}})
 	stack := addStack(app)
 

@@ -15,7 +15,7 @@ import (
 func main() {
 	defer jsii.Close()
 	name, architecture := os.Args[1], os.Args[2]
-	app := awscdk.NewApp(nil)
+	app := awscdk.NewApp(&awscdk.AppProps{BuiltinCloudFormationValidation: new(false)}) // it takes seconds, and infra's tests run it
 	stack := awscdk.NewStack(app, &name, nil)
 	infra.NewHelmTeardown(stack, "Teardown", &infra.HelmTeardownProps{
 		Cluster: awseksv2.NewCluster(stack, new("Cluster"), &awseksv2.ClusterProps{

@@ -16,6 +16,9 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
+// FailOnFindings is the context key that makes a synth fail on an error from CDK's own validator. By default it only warns.
+const FailOnFindings = "@aws-cdk/core:validateAgainstDefaultRules"
+
 // restarted marks the second run of a test binary.
 const restarted = "HELM_TEARDOWN_CDKTEST"
 

@@ -28,7 +28,7 @@ type design struct {
 
 func main() {
 	defer jsii.Close()
-	app := awscdk.NewApp(nil)
+	app := awscdk.NewApp(&awscdk.AppProps{BuiltinCloudFormationValidation: new(false)}) // it takes seconds, and infra's tests run it
 	var designs []design
 	if err := json.Unmarshal([]byte(app.Node().GetContext(new("designs")).(string)), &designs); err != nil {
 		panic(err)
