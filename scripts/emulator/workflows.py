@@ -13,14 +13,12 @@ from botocore.config import Config
 from moto.core.config import default_user_config
 from moto.stepfunctions import models
 from moto.stepfunctions.parser.api import ExecutionStatus
-from moto.stepfunctions.parser.asl.component.common.path import result_path
 from moto.stepfunctions.parser.asl.component.state.choice.comparison.comparison_func import ComparisonFuncValue
 from moto.stepfunctions.parser.asl.component.state.choice.comparison.variable import NoSuchVariable
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
 from moto.stepfunctions.parser.asl.component.state.exec.state_task.service import state_task_service_aws_sdk
 from moto.stepfunctions.parser.asl.component.state.exec.state_task.state_task_lambda import StateTaskLambda
 from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
-from moto.stepfunctions.parser.asl.utils import json_path
 from moto.stepfunctions.parser.backend.execution import BaseExecutionWorkerCommunication, Execution
 from moto.stepfunctions.parser.models import StepFunctionsParserBackend, stepfunctions_parser_backends
 
@@ -41,10 +39,8 @@ def install() -> None:
     lambda_eval_utils.boto_client_for = state_task_service_aws_sdk.boto_client_for = _client
     state_task_service_aws_sdk._SERVICE_ERROR_NAMES["ssm"] = "Ssm"
 
-    # ANTLR's caches are shared between threads, and jsonpath-ng builds its grammar anew for every path.
+    # ANTLR's caches are shared between threads.
     AmazonStateLanguageParser.parse = staticmethod(_one_at_a_time(AmazonStateLanguageParser.parse))
-    for module in (json_path, result_path):
-        module.parse = functools.cache(module.parse)
 
 
 def executions(machine_arn_part: str) -> list[Json]:
