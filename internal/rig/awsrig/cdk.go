@@ -58,6 +58,7 @@ var toolchainEnv = sync.OnceValues(func() ([]string, error) {
 	env := []string{
 		"PATH=" + filepath.Dir(node) + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"XDG_CACHE_HOME=" + cache,
+		"GOGC=400", // memory for processor time, which is scarcer
 	}
 	for name, value := range settings {
 		env = append(env, name+"="+value)

@@ -34,11 +34,7 @@ func (c *Cluster) Run(controllers ...Controller) {
 	for _, controller := range controllers {
 		c.standIns.Go(func() {
 			running := func() bool { return controller.Image == "" || c.kubelet.running(controller.Image) }
-			await := func(want bool) {
-				for running() != want && sleep(lease, 50*time.Millisecond) {
-					continue
-				}
-			}
+			await := func(want bool) { c.kubelet.await(lease, func() bool { return running() == want }) }
 			for await(true); lease.Err() == nil; await(true) {
 				ctx, stop := context.WithCancel(lease)
 				go func() {

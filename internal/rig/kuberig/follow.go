@@ -68,13 +68,12 @@ func follow[L runtime.Object](ctx context.Context, from source[L], listed func()
 	}
 }
 
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
+// sleep returns early if ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
-	return ctx.Err() == nil
 }
 
 // persist calls try until it succeeds or ctx ends.

@@ -41,13 +41,19 @@ type kubelet struct {
 	pods   map[types.UID]*corev1.Pod
 	busy   map[types.UID]bool
 	images map[string]health
+	// changed is closed, and replaced, when pods or images change.
+	changed chan struct{}
 }
 
 func startKubelet(ctx context.Context, client kubernetes.Interface) *kubelet {
-	k := &kubelet{ctx: ctx, client: client, pods: map[types.UID]*corev1.Pod{}, busy: map[types.UID]bool{}, images: map[string]health{}}
+	k := &kubelet{
+		ctx: ctx, client: client, changed: make(chan struct{}),
+		pods: map[types.UID]*corev1.Pod{}, busy: map[types.UID]bool{}, images: map[string]health{},
+	}
 	go follow(ctx, client.CoreV1().Pods(""), func() {}, func(o metav1.Object, gone bool) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
+		k.announce()
 		if gone {
 			delete(k.pods, o.GetUID())
 			return
@@ -72,6 +78,7 @@ func (k *kubelet) set(image string, h health) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.images[image] = h
+	k.announce()
 	for uid := range k.pods {
 		k.wake(uid)
 	}
@@ -99,6 +106,29 @@ func (k *kubelet) running(image string) bool {
 		}
 	}
 	return false
+}
+
+// announce wakes all who await a change. The caller holds mu.
+func (k *kubelet) announce() {
+	close(k.changed)
+	k.changed = make(chan struct{})
+}
+
+// await returns once a condition on the pods holds, or ctx ends.
+func (k *kubelet) await(ctx context.Context, holds func() bool) {
+	for {
+		k.mu.Lock()
+		changed := k.changed
+		k.mu.Unlock()
+		if holds() {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func ready(pod *corev1.Pod) bool {
