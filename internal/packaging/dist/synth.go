@@ -24,7 +24,8 @@ func synthesize(dir string) error {
 			return err
 		}
 	}
-	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &dir, AnalyticsReporting: new(false)})
+	// CDK's validator would see only the draft, not the template that is released.
+	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &dir, AnalyticsReporting: new(false), BuiltinCloudFormationValidation: new(false)})
 	stack := awscdk.NewStack(app, new(stackName), &awscdk.StackProps{
 		Synthesizer: awscdk.NewDefaultStackSynthesizer(&awscdk.DefaultStackSynthesizerProps{GenerateBootstrapVersionRule: new(false)}),
 	})

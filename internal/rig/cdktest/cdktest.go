@@ -59,7 +59,7 @@ func RunTypeScript(t testing.TB, source string) []byte {
 	script := filepath.Join(filepath.Dir(modules[0]), "script.mts")
 	require.NoError(t, os.WriteFile(script, []byte(source), 0o600))
 	cmd := exec.CommandContext(t.Context(), os.Getenv("JSII_NODE"), "--preserve-symlinks", script)
-	cmd.Stderr = os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CDK_VALIDATION=false"), os.Stderr // it takes seconds, and would only warn
 	out, err := cmd.Output()
 	require.NoError(t, err)
 	return out
