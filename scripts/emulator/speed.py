@@ -48,10 +48,15 @@ def _own_tags(resource: TaggedEC2Resource) -> list[Json]:
 
 def _keep_syntax_trees() -> None:
     """A definition is parsed for its machine, and again for each execution."""
-    parse_once = functools.lru_cache(_SYNTAX_TREES)(AmazonStateLanguageParser.parse)
+    parse_text = AmazonStateLanguageParser.parse
+    trees: dict[str, Any] = {}
 
     def parse(definition: str) -> tuple[Any, Any]:
-        _, tree = parse_once(definition)
-        return Preprocessor().visit(tree), tree  # a program holds the state of its run, so each gets its own
+        if tree := trees.get(definition):
+            return Preprocessor().visit(tree), tree  # a program holds the state of its run, so each gets its own
+        if len(trees) == _SYNTAX_TREES:
+            del trees[next(iter(trees))]
+        program, trees[definition] = parse_text(definition)
+        return program, trees[definition]
 
     AmazonStateLanguageParser.parse = staticmethod(parse)

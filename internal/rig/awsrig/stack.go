@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 )
 
-const stackPoll = 250 * time.Millisecond
+const stackPoll = 500 * time.Millisecond
 
 // Stack is a stack once an operation on it has ended.
 type Stack struct {
