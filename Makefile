@@ -20,8 +20,9 @@ demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@go build -o $(TOOLS)/build/demo ./internal/rig/demo
 	@$(TOOLS)/build/demo
 
+# The tests are short of processor time, not of memory: hence GOGC. A third package at once fills the others' waits.
 test: tools ## Run every test, none skipped
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 30m ./...
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 30m -p 3 ./...
 
 lint: ## Check the Go, Python, JavaScript and shell code
 	@scripts/tools.sh lint
