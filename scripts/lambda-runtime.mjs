@@ -5,18 +5,36 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 
-const { AWS_LAMBDA_LOG_LEVEL, AWS_LAMBDA_RUNTIME_API, LAMBDA_TASK_ROOT, RIG_SECURE_URL, _HANDLER } = process.env;
+const { AWS_LAMBDA_RUNTIME_API, RIG_SECURE_URL } = process.env;
 
 // The framework drops the port from a custom resource's response URL.
 https.globalAgent.defaultPort = Number(new URL(RIG_SECURE_URL).port);
 
-// At this level, which CDK gives the framework, Lambda drops all that the console prints.
-if (AWS_LAMBDA_LOG_LEVEL === "FATAL") {
-  for (const method of ["debug", "log", "info", "warn", "error"]) console[method] = () => {};
-}
+const require = createRequire(import.meta.url);
+const printers = Object.entries(console).filter(([name]) => ["debug", "log", "info", "warn", "error"].includes(name));
+let loaded = {};
 
-const { name: file, ext } = path.parse(_HANDLER);
-const handler = createRequire(import.meta.url)(path.join(LAMBDA_TASK_ROOT, file))[ext.slice(1)];
+// One process serves, in turn, the functions that have the same code. Each gets its own environment and
+// a new copy of that code. Only the SDK's modules stay loaded.
+function handlerFor(environment) {
+  if (loaded.environment === environment) return loaded.handler;
+
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  for (const variable of new URLSearchParams(environment).values()) {
+    const [name, ...value] = variable.split("=");
+    process.env[name] = value.join("=");
+  }
+  // At this level, which CDK gives the framework, Lambda drops all that the console prints.
+  const silent = process.env.AWS_LAMBDA_LOG_LEVEL === "FATAL";
+  for (const [name, print] of printers) console[name] = silent ? () => {} : print;
+
+  for (const file of Object.keys(require.cache)) {
+    if (file.startsWith(process.cwd() + path.sep)) delete require.cache[file];
+  }
+  const { name: file, ext } = path.parse(process.env._HANDLER);
+  loaded = { environment, handler: require(path.resolve(file))[ext.slice(1)] };
+  return loaded.handler;
+}
 
 // Not fetch, which gives up on a long poll, nor the global agent, which times out an idle socket.
 const agent = new http.Agent({ keepAlive: true });
@@ -34,6 +52,7 @@ async function outcome(event, headers) {
     getRemainingTimeInMillis: () => Number(headers["lambda-runtime-deadline-ms"]) - Date.now(),
   };
   try {
+    const handler = handlerFor(headers["x-rig-environment"]);
     return ["response", (await handler(event, context)) ?? null];
   } catch (error) {
     console.error("Invoke Error", error);

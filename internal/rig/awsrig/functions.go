@@ -77,7 +77,7 @@ func (f *functions) record(spec functionSpec) *record {
 	return f.records[spec.Name]
 }
 
-// acquire takes an idle process with exactly this code and configuration, or starts one.
+// acquire takes an idle process that can serve the function, or starts one.
 func (f *functions) acquire(spec functionSpec, log *record) (*sandbox, error) {
 	cmd, err := f.command(spec)
 	if err != nil {
@@ -89,8 +89,9 @@ func (f *functions) acquire(spec functionSpec, log *record) (*sandbox, error) {
 		return nil, err
 	}
 	for s, idle := range f.sandboxes {
-		if idle && s.spec.equal(spec) && s.alive() {
+		if idle && (s.spec.equal(spec) || s.spec.canBecome(spec)) && s.alive() {
 			f.sandboxes[s] = false
+			s.assign(spec, cmd.Env, log)
 			return s, nil
 		}
 	}

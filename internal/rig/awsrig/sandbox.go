@@ -7,11 +7,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
@@ -20,7 +22,8 @@ import (
 // sandbox is one process of a function, and the Lambda Runtime API that it polls. It serves one call at a time.
 type sandbox struct {
 	spec      functionSpec
-	record    *record
+	env       []string
+	record    atomic.Pointer[record]
 	api       *httptest.Server
 	process   *host.Process
 	pid       int
@@ -36,14 +39,15 @@ type result struct {
 }
 
 func startSandbox(cmd *exec.Cmd, spec functionSpec, log *record) (*sandbox, error) {
-	s := &sandbox{spec: spec, record: log, events: make(chan json.RawMessage), results: make(chan result, 1)}
+	s := &sandbox{events: make(chan json.RawMessage), results: make(chan result, 1)}
+	s.assign(spec, cmd.Env, log)
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /2018-06-01/runtime/invocation/next", s.serveNext)
 	routes.HandleFunc("POST /2018-06-01/runtime/invocation/{id}/{outcome}", s.serveResult)
 	s.api = httptest.NewServer(routes)
 
 	cmd.Env = append(cmd.Env, "AWS_LAMBDA_RUNTIME_API="+s.api.Listener.Addr().String())
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr = s, s
 	spawned := time.Now()
 	s.started = sync.OnceFunc(func() {
 		log.update(func(u *Usage) { u.StartUps = append(u.StartUps, time.Since(spawned)) })
@@ -56,6 +60,15 @@ func startSandbox(cmd *exec.Cmd, spec functionSpec, log *record) (*sandbox, erro
 	s.pid = cmd.Process.Pid
 	return s, nil
 }
+
+// assign says which function the next call is for. The sandbox must be idle.
+func (s *sandbox) assign(spec functionSpec, env []string, log *record) {
+	s.spec, s.env = spec, env
+	s.record.Store(log)
+}
+
+// Write takes the process's output.
+func (s *sandbox) Write(p []byte) (int, error) { return s.record.Load().Write(p) }
 
 func (s *sandbox) invoke(ctx context.Context, event json.RawMessage) (json.RawMessage, error) {
 	select {
@@ -90,6 +103,9 @@ func (s *sandbox) serveNext(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", requestID())
 		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn", s.spec.ARN)
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(s.timeout()).UnixMilli(), 10))
+		if s.spec.isNode() {
+			w.Header().Set("X-Rig-Environment", url.Values{"variable": s.env}.Encode())
+		}
 		_, _ = w.Write(event)
 	case <-r.Context().Done():
 	}
@@ -113,7 +129,7 @@ func (s *sandbox) measure(began time.Time) {
 	if match := peakResident.FindSubmatch(status); match != nil {
 		kilobytes, _ = strconv.ParseInt(string(match[1]), 10, 64)
 	}
-	s.record.update(func(u *Usage) {
+	s.record.Load().update(func(u *Usage) {
 		u.Invocations++
 		u.Busy += busy
 		u.PeakRSS = max(u.PeakRSS, kilobytes<<10)

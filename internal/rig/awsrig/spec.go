@@ -4,12 +4,14 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,6 +42,14 @@ func (s functionSpec) path() string { return "functions/" + s.Region + "/" + s.N
 
 func (s functionSpec) equal(other functionSpec) bool { return reflect.DeepEqual(s, other) }
 
+func (s functionSpec) isNode() bool { return strings.HasPrefix(s.Runtime, "nodejs") }
+
+// canBecome reports whether a process of s can serve other. Node.js takes half a second to start and load
+// the SDK, and each stack has three functions of CDK's framework, so its runtime takes on another environment.
+func (s functionSpec) canBecome(other functionSpec) bool {
+	return s.isNode() && other.isNode() && s.Digest == other.Digest
+}
+
 // command starts the function's runtime in its unpacked code.
 func (f *functions) command(spec functionSpec) (*exec.Cmd, error) {
 	unpack, _ := f.code.LoadOrStore(spec.Digest, sync.OnceValues(func() (string, error) { return f.unpack(spec) }))
@@ -52,7 +62,7 @@ func (f *functions) command(spec functionSpec) (*exec.Cmd, error) {
 	switch {
 	case strings.HasPrefix(spec.Runtime, "provided"):
 		cmd = exec.Command(filepath.Join(dir, "bootstrap"))
-	case strings.HasPrefix(spec.Runtime, "nodejs"):
+	case spec.isNode():
 		if cmd, err = f.nodeCommand(); err != nil {
 			return nil, err
 		}
@@ -61,8 +71,8 @@ func (f *functions) command(spec functionSpec) (*exec.Cmd, error) {
 	}
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Env, f.aws.anonymousEnv()...)
-	for name, value := range spec.Environment {
-		cmd.Env = append(cmd.Env, name+"="+value)
+	for _, name := range slices.Sorted(maps.Keys(spec.Environment)) {
+		cmd.Env = append(cmd.Env, name+"="+spec.Environment[name])
 	}
 	cmd.Env = append(cmd.Env,
 		"AWS_REGION="+spec.Region,
