@@ -50,15 +50,7 @@ func (c *Cluster) kinds() (servedKinds, error) {
 	return kinds, nil
 }
 
-// Inventory lists the whole cluster, but for events, leases and the like.
-func (c *Cluster) Inventory(ctx context.Context) (Inventory, error) {
-	kinds, err := c.kinds()
-	if err != nil {
-		return nil, err
-	}
-	return c.inventory(ctx, kinds)
-}
-
+// inventory lists the objects of these kinds, but for events, leases and the like.
 func (c *Cluster) inventory(ctx context.Context, kinds servedKinds) (Inventory, error) {
 	inventory := Inventory{}
 	for kind, resource := range kinds {
@@ -81,7 +73,7 @@ func (c *Cluster) inventory(ctx context.Context, kinds servedKinds) (Inventory, 
 	return inventory, nil
 }
 
-// Added is the Inventory without what a new cluster has.
+// Added is the whole cluster's Inventory, without what a new one has.
 func (c *Cluster) Added(ctx context.Context) (Inventory, error) {
 	kinds, err := c.kinds()
 	if err != nil {
