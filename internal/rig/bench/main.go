@@ -67,7 +67,7 @@ func run(ctx context.Context) (err error) {
 	if err := b.rig.Publish(ctx, b.assembly); err != nil {
 		return err
 	}
-	if b.cluster, err = b.rig.StartCluster(ctx, kuberig.Options{CountRequests: true}); err != nil {
+	if b.cluster, err = b.rig.StartCluster(ctx, kuberig.Options{DefaultStreams: true, CountRequests: true}); err != nil {
 		return err
 	}
 	defer b.cluster.Stop()

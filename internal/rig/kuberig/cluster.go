@@ -38,6 +38,8 @@ type Options struct {
 	TokenWebhookURL string
 	// CountRequests turns on the audit log that Requests reads.
 	CountRequests bool
+	// DefaultStreams keeps the API server's own limit of requests on a connection, as a measurement should.
+	DefaultStreams bool
 }
 
 // Cluster is a running control plane.

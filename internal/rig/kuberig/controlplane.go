@@ -99,9 +99,11 @@ func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16",
 		"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer=" + c.URL,
 		"--endpoint-reconciler-type=none", "--enable-aggregator-routing=true", "--allow-privileged=true",
+	}
+	if !c.options.DefaultStreams {
 		// Helm creates all objects of a kind at once. Past the default of 100 streams it dials for each of
 		// the rest, and a busy machine can lose a connection in that burst.
-		"--http2-max-streams-per-connection=1000",
+		args = append(args, "--http2-max-streams-per-connection=1000")
 	}
 	if url := c.options.TokenWebhookURL; url != "" {
 		if err := WriteKubeconfig(filepath.Join(c.dir, "webhook.kubeconfig"), &rest.Config{Host: url}); err != nil {
