@@ -4,6 +4,7 @@ export GOFLAGS := -trimpath
 export AWS_EC2_METADATA_DISABLED := true
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TEST_JOBS ?= 3
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/lint/bin:$(PATH)
 
@@ -20,9 +21,9 @@ demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@go build -o $(TOOLS)/build/demo ./internal/rig/demo
 	@$(TOOLS)/build/demo
 
-# The tests are short of processor time, not of memory: hence GOGC. A third package at once fills the others' waits.
+# The tests are short of processor time, not of memory: hence GOGC. On two cores a third package fills the others' waits.
 test: tools ## Run every test, none skipped
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 30m -p 3 ./...
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 30m -p $(TEST_JOBS) ./...
 
 lint: ## Check the Go, Python, JavaScript and shell code
 	@scripts/tools.sh lint

@@ -32,7 +32,7 @@ const (
 	inFlight       = 4 * time.Second
 	registryRegion = "us-east-2"
 	// Tests mostly wait, so more of them run at once than there are processors.
-	concurrentTests = 5
+	concurrentTests = 4
 )
 
 func designs() ([]stackrig.Design, error) {
