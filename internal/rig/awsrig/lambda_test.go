@@ -1,18 +1,19 @@
 package awsrig
 
 import (
-	"archive/zip"
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"io"
+	"os"
+	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
@@ -39,19 +40,16 @@ exports.handler = async () => ({
 func TestNodeFunctionsShareAProcessButNoStateOrCredentials(t *testing.T) {
 	host.Need(t, "node")
 	a := shared(t)
-	var code bytes.Buffer
-	archive := zip.NewWriter(&code)
-	file, err := archive.Create("index.js")
+	archive := filepath.Join(t.TempDir(), "code.zip")
+	require.NoError(t, bundle.Zip(archive, fstest.MapFS{"index.js": {Data: []byte(whoAmI)}}, "index.js"))
+	code, err := os.ReadFile(archive)
 	require.NoError(t, err)
-	_, err = io.WriteString(file, whoAmI)
-	require.NoError(t, err)
-	require.NoError(t, archive.Close())
 	create := func(variables map[string]string) (name, key string) {
 		name = "node" + rand.Text()
 		role := created(t, a, name, lambdaRole).Outputs["Role"]
 		_, err := lambda.NewFromConfig(a.Config()).CreateFunction(t.Context(), &lambda.CreateFunctionInput{
 			FunctionName: &name, Role: &role, Runtime: types.RuntimeNodejs22x, Handler: new("index.handler"), Timeout: new(int32(120)),
-			Code: &types.FunctionCode{ZipFile: code.Bytes()}, Environment: &types.Environment{Variables: variables},
+			Code: &types.FunctionCode{ZipFile: code}, Environment: &types.Environment{Variables: variables},
 		})
 		require.NoError(t, err)
 		config, err := a.ConfigOfRole(t.Context(), role)
