@@ -11,6 +11,11 @@ type Cloud struct {
 	Held  []string `json:",omitempty"`
 	// HeldNodePools names the Karpenter NodePools that stay, whose instances are no leftovers.
 	HeldNodePools []string `json:",omitempty"`
+	// Volumes holds the CSI volume handles of the PersistentVolumes that stay, and Snapshots the snapshot
+	// handles of the VolumeSnapshotContents that stay. Plan sets them, and the closing look sets them again.
+	// They find EBS volumes and snapshots that carry no tag of the cluster. Other drivers' handles are ignored.
+	Volumes   []string `json:",omitempty"`
+	Snapshots []string `json:",omitempty"`
 	// AcceleratorPending is true from Deregister until the accelerator is DEPLOYED.
 	// Meanwhile no load balancer object is deleted.
 	AcceleratorPending bool `json:",omitempty"`
