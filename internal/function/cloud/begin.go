@@ -35,7 +35,7 @@ func (s *Steps) begin(ctx context.Context, raw json.RawMessage, execution workfl
 	}
 	target.ClusterName, target.Region, target.ProjectName = in.ClusterName, in.Region, in.ProjectName
 	target.StackID, target.RegistryRegion, target.EndpointGroupArn = in.StackID, in.RegistryRegion, in.EndpointGroupArn
-	target.OwnsCluster = in.OwnsCluster
+	target.OwnsCluster, target.KeepInstalledBefore = in.OwnsCluster, in.KeepInstalledBefore
 
 	// Overrides may keep a release, so a teardown that cannot read them must not start.
 	if target.Overrides, err = s.overrides(ctx, in); err == nil {

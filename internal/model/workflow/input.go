@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -25,6 +26,8 @@ type Input struct {
 	StackID                string `json:"StackId"`
 	// OwnsCluster says that the cluster goes with this very stack, even if that is nested in one that lives on.
 	OwnsCluster bool `json:",omitempty"`
+	// KeepInstalledBefore is the stack's creation time if its first deploy failed on a cluster that outlives it, and otherwise zero.
+	KeepInstalledBefore time.Time `json:",omitzero"`
 	// Releases is the chart list before EnabledCharts and Charts are merged in.
 	Releases []chartlist.Entry
 	settings.Settings

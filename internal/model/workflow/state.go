@@ -42,6 +42,8 @@ type Target struct {
 	RegistryRegion   string `json:",omitempty"`
 	EndpointGroupArn string `json:",omitempty"`
 	OwnsCluster      bool   `json:",omitempty"`
+	// KeepInstalledBefore, unless it is zero, keeps every release whose first revision was deployed before that time.
+	KeepInstalledBefore time.Time `json:",omitzero"`
 	// Settings has its defaults filled in and the overrides applied.
 	Settings  settings.Settings
 	Overrides override.Set `json:",omitzero"`
