@@ -46,7 +46,9 @@ func resolveProperties(stack awscdk.Stack, props *HelmTeardownProps) (p properti
 			p[name] = value
 		}
 	}
-	for name, items := range map[string][]string{"Exclude": props.Exclude, "Quiesce": props.Quiesce} {
+	for name, items := range map[string][]string{
+		"Exclude": props.Exclude, "Quiesce": props.Quiesce, "DeleteKinds": props.DeleteKinds, "KeepKinds": props.KeepKinds,
+	} {
 		if len(items) > 0 {
 			p[name] = slices.Clone(items)
 		}

@@ -41,6 +41,12 @@ type HelmTeardownProps struct {
 	Strays Strays
 	// Data is for volume claims and outside infrastructure that no manifest holds. Default: DataKeep.
 	Data Data
+	// DeleteKinds lists kinds whose objects are deleted although they would be kept as data. An entry is
+	// "Kind.group", "Kind" in the core group, or "*.group". Default: none.
+	DeleteKinds []string
+	// KeepKinds lists kinds whose objects are kept, in the same form. An exact entry in either list
+	// beats a "*.group" one. Default: none.
+	KeepKinds []string
 	// Leftovers is for AWS resources that outlive their objects, in ScopeAll. Default: LeftoversFail.
 	Leftovers Leftovers
 	// Quiesce lists Deployments to scale to zero first, as "namespace/name".

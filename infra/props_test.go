@@ -134,7 +134,7 @@ func TestPropsReachTheProvider(t *testing.T) {
 		ChartList: writeFile(t, "\uFEFFcharts:\r\n  db: {values: {password: hunter2}, colour: red}\r\n  web: {namespace: shop, needs: [db], timeout: 90s}\r\n"),
 		Scope:     infra.ScopeAll, Strays: infra.StraysBlock, Data: infra.DataDelete, Leftovers: infra.LeftoversReport, OnRemoval: infra.OnRemovalTeardown,
 		Exclude: []string{"a/b"}, Quiesce: []string{"c/d"}, Timeout: 30 * time.Minute, ReleaseTimeout: time.Minute, InFlight: 5 * time.Second,
-		EndpointGroupArn: endpointGroup, RegistryRegion: "us-east-2",
+		EndpointGroupArn: endpointGroup, RegistryRegion: "us-east-2", DeleteKinds: []string{"*.velero.io"}, KeepKinds: []string{"Backup.velero.io"},
 	})
 
 	tpl := a.synth(stack)
@@ -147,7 +147,7 @@ func TestPropsReachTheProvider(t *testing.T) {
 			"Releases": [{"name": "db"}, {"name": "web", "namespace": "shop", "needs": ["db"], "timeout": "1m30s"}],
 			"Scope": "all", "Strays": "block", "Data": "delete", "Leftovers": "report", "OnRemoval": "teardown", "Drain": "observed",
 			"Exclude": ["a/b"], "Quiesce": ["c/d"], "Timeout": "30m", "ReleaseTimeout": "1m", "InFlightSeconds": 5, "WaitForInFlightSeconds": 5,
-			"EndpointGroupArn": "`+endpointGroup+`", "RegistryRegion": "us-east-2"
+			"EndpointGroupArn": "`+endpointGroup+`", "RegistryRegion": "us-east-2", "DeleteKinds": ["*.velero.io"], "KeepKinds": ["Backup.velero.io"]
 		}`, request.Encoded)
 	}
 	assert.NotContains(t, encode(tpl), "hunter2")

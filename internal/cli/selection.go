@@ -38,6 +38,8 @@ var (
 			usage: "`delete|block` objects in no release that need a controller being removed (default: delete with --all, else block)"},
 		{flag: "data", setting: "Data", choices: []string{"keep", "delete"},
 			usage: "`keep|delete` claims and outside infrastructure that no manifest holds (default keep)"},
+		{flag: "delete-kind", setting: "DeleteKinds", list: true, usage: "delete objects of this `KIND.GROUP` that would be kept as data (repeatable)"},
+		{flag: "keep-kind", setting: "KeepKinds", list: true, usage: "keep objects of this `KIND.GROUP` (repeatable)"},
 	}
 	runFlags = append(slices.Clone(planFlags),
 		settingFlag{flag: "leftovers", setting: "Leftovers", choices: []string{"fail", "report", "delete"},

@@ -91,7 +91,7 @@ func TestBadUsageExitsWith2AndStoresNothing(t *testing.T) {
 		"override clear @ --all" + strip: "either name the overrides to clear, or give --all",
 
 		"override set @ --skip-release legacy":                     "is not NAMESPACE/RELEASE",
-		"override set @ --strip-finalizer Service/shop/web":        "is not OBJECT=FINALIZER",
+		"override set @ --strip-finalizer Service/shop/web":        "names an object and no finalizer",
 		"override set @ --strip-finalizer Service/shop/*=a.io/b":   "is not Kind[.group]",
 		"override set @ --strip-finalizer Service/shop/web=*":      "not one finalizer's exact name",
 		"override set @ --skip-release a/b --setting Data":         "is not NAME=VALUE",

@@ -50,16 +50,19 @@ func setCommand(t *target) *cobra.Command {
 		Short: "Add overrides",
 		Long: `Add overrides to those that the stack has. Each flag may be repeated.
 
-A finalizer is stripped only from the one object named, and only once that object is being
-deleted. The report gives its exact name. The Exclude setting adds to the stack's own list;
-every other setting replaces the stack's.
+A finalizer is stripped only once its object is being deleted. Name the finalizer alone to
+strip it from every object that the teardown deletes, or OBJECT=FINALIZER for one object.
 
-The settings are Scope, Exclude, Strays, Data, Leftovers, Quiesce, Timeout, ReleaseTimeout,
-Drain and InFlightSeconds.`,
+The settings are Scope, Exclude, Strays, Data, DeleteKinds, KeepKinds, Leftovers, Quiesce,
+Timeout, ReleaseTimeout, Drain and InFlightSeconds. Exclude, DeleteKinds and KeepKinds add to
+the stack's own lists. Every other setting replaces the stack's.`,
 		Example: `  # Leave a release installed, and let it hold nothing back
   helm-teardown override set --stack shop --skip-release shop/legacy
 
   # Give up on a finalizer whose controller cannot be repaired
+  helm-teardown override set --stack shop --strip-finalizer ingress.k8s.aws/resources
+
+  # The same, on one object only
   helm-teardown override set --stack shop \
     --strip-finalizer Ingress.networking.k8s.io/shop/web=ingress.k8s.aws/resources
 
@@ -168,7 +171,7 @@ func (f *overrideFlags) register(cmd *cobra.Command, settingForm string) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.releases, "skip-release", nil, "a `NAMESPACE/RELEASE` that stays installed and holds nothing back")
 	flags.StringSliceVar(&f.hooks, "skip-hooks", nil, "a `NAMESPACE/RELEASE` that goes without its delete hooks")
-	flags.StringArrayVar(&f.strips, "strip-finalizer", nil, "`OBJECT=FINALIZER`, the object as Kind[.group]/[namespace/]name")
+	flags.StringArrayVar(&f.strips, "strip-finalizer", nil, "`[OBJECT=]FINALIZER`, from all that is deleted or from one Kind[.group]/[namespace/]name")
 	flags.StringArrayVar(&f.settings, "setting", nil, "a setting, as `"+settingForm+"`")
 }
 
@@ -182,15 +185,11 @@ func (f *overrideFlags) parse(withValues bool) (override.Set, error) {
 		set.SkipHooks = append(set.SkipHooks, ident.Release(text))
 	}
 	for _, text := range f.strips {
-		i := strings.LastIndexByte(text, '=')
-		if i < 0 {
-			return set, fmt.Errorf("--strip-finalizer: %.200q is not OBJECT=FINALIZER", text)
-		}
-		object, err := ident.ParseObject(text[:i])
+		strip, err := override.ParseStrip(text)
 		if err != nil {
 			return set, fmt.Errorf("--strip-finalizer: %w", err)
 		}
-		set.Strip = append(set.Strip, override.Strip{Object: object, Finalizer: text[i+1:]})
+		set.Strip = append(set.Strip, strip)
 	}
 	if err := set.Validate(); err != nil {
 		return set, err

@@ -102,6 +102,7 @@ func checkSettings(s *settings.Settings) error {
 		{"Scope", string(s.Scope)}, {"Strays", string(s.Strays)}, {"Data", string(s.Data)},
 		{"Leftovers", string(s.Leftovers)}, {"Drain", string(s.Drain)}, {"OnRemoval", string(s.OnRemoval)},
 		{"InFlightSeconds", strconv.Itoa(*s.InFlightSeconds)}, {"Exclude", commas(s.Exclude)}, {"Quiesce", commas(s.Quiesce)},
+		{"DeleteKinds", commas(s.DeleteKinds)}, {"KeepKinds", commas(s.KeepKinds)},
 	} {
 		if setting[1] != "" {
 			errs = append(errs, s.Set(setting[0], setting[1]))

@@ -19,6 +19,7 @@ var everyProperty = object{
 	"Releases": `[{"name":"web","namespace":"shop","needs":["keda"],"timeout":"90s"}]`, "OwnsCluster": "true",
 	"Scope": "ALL", "Exclude": []string{"a/b", "c/d"}, "Strays": "block", "Data": "delete", "Leftovers": "report", "Drain": "observed",
 	"InFlightSeconds": "0", "OnRemoval": "skip", "Quiesce": "ops/monitor, ops/healer", "Timeout": "30m", "ReleaseTimeout": "5m",
+	"DeleteKinds": []string{"*.velero.io"}, "KeepKinds": "Backup.velero.io, Secret",
 }
 
 func decode(t *testing.T, properties object) provider.Request {
@@ -45,7 +46,8 @@ func TestInputOfEveryProperty(t *testing.T) {
 		"EndpointGroupArn": "arn:aws:globalaccelerator::1:accelerator/a/listener/l/endpoint-group/g",
 		"Releases": [{"name": "web", "namespace": "shop", "needs": ["keda"], "timeout": "1m30s"}],
 		"Scope": "all", "Exclude": ["a/b", "c/d"], "Strays": "block", "Data": "delete", "Leftovers": "report", "Drain": "observed",
-		"InFlightSeconds": 0, "OnRemoval": "skip", "Quiesce": ["ops/monitor", "ops/healer"], "Timeout": "30m", "ReleaseTimeout": "5m"
+		"InFlightSeconds": 0, "OnRemoval": "skip", "Quiesce": ["ops/monitor", "ops/healer"], "Timeout": "30m", "ReleaseTimeout": "5m",
+		"DeleteKinds": ["*.velero.io"], "KeepKinds": ["Backup.velero.io", "Secret"]
 	}`, request.Encoded)
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,15 +12,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
-// finalizerPattern is looser than Kubernetes' own rule, which custom resources need not follow.
-// It keeps out wildcards and lists.
-var finalizerPattern = regexp.MustCompile(`^[A-Za-z0-9][-\w./:]{0,316}$`)
-
-// coreKinds are the stored kinds that have no API group.
-var coreKinds = []string{
-	"ConfigMap", "Endpoints", "Event", "LimitRange", "Namespace", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod",
-	"PodTemplate", "ReplicationController", "ResourceQuota", "Secret", "Service", "ServiceAccount",
-}
+// growing names the settings that an override adds to. It replaces the others.
+var growing = []string{"Exclude", "DeleteKinds", "KeepKinds"}
 
 // Empty reports whether the set overrides nothing.
 func (s Set) Empty() bool { return s.Len() == 0 }
@@ -39,22 +31,17 @@ func (s Set) Validate() error {
 		errs = append(errs, err)
 	}
 	for _, strip := range s.Strip {
-		if _, err := ident.ParseObject(strip.Object.Exact()); err != nil {
-			errs = append(errs, err)
-		} else if kind := strip.Object.Kind; kind.Group == "" && !slices.Contains(coreKinds, kind.Kind) {
-			errs = append(errs, fmt.Errorf("%.80q would match nothing: write the kind with its API group, as in the report's exact name", kind.Kind))
-		} else if !finalizerPattern.MatchString(strip.Finalizer) {
-			errs = append(errs, fmt.Errorf("%.80q is not one finalizer's exact name, such as ingress.k8s.aws/resources", strip.Finalizer))
-		}
+		errs = append(errs, strip.validate())
 	}
 	_, err := s.Apply(settings.Settings{})
 	return errors.Join(append(errs, err)...)
 }
 
-// Apply replaces the settings that the set names, but only adds to Exclude, so that excluding one more
-// release never exposes another. Apply it before the defaults, some of which follow Scope.
+// Apply replaces the settings that the set names, but only adds to Exclude, DeleteKinds and KeepKinds, so that
+// keeping one more thing never exposes another. Apply it before the defaults, some of which follow Scope.
 func (s Set) Apply(base settings.Settings) (settings.Settings, error) {
-	excluded := slices.Clone(base.Exclude)
+	deployed := base
+	base.DeleteKinds, base.KeepKinds = nil, nil
 	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
 		if strings.EqualFold(name, "OnRemoval") {
 			return base, errors.New("OnRemoval cannot be overridden: it is read before a teardown starts")
@@ -63,11 +50,15 @@ func (s Set) Apply(base settings.Settings) (settings.Settings, error) {
 			return base, err
 		}
 	}
-	base.Exclude = union(excluded, base.Exclude)
+	base.Exclude = union(slices.Clone(deployed.Exclude), base.Exclude)
+	// Where the override and the stack disagree about a kind, the override wins.
+	stillDeleted := slices.DeleteFunc(slices.Clone(deployed.DeleteKinds), base.KeepKinds.Covers)
+	stillKept := slices.DeleteFunc(slices.Clone(deployed.KeepKinds), base.DeleteKinds.Has)
+	base.DeleteKinds, base.KeepKinds = union(stillDeleted, base.DeleteKinds), union(stillKept, base.KeepKinds)
 	return base, base.CheckForStack()
 }
 
-// With is the set plus the other's overrides. The other's settings win, but Exclude grows.
+// With is the set plus the other's overrides. The other's settings win, but Exclude and the lists of kinds grow.
 func (s Set) With(other Set) Set {
 	sum := s.Without(other)
 	sum.SkipReleases = union(sum.SkipReleases, other.SkipReleases)
@@ -78,7 +69,7 @@ func (s Set) With(other Set) Set {
 			sum.Settings = map[string]string{}
 		}
 		name = canonical(name)
-		if name == "Exclude" {
+		if slices.Contains(growing, name) {
 			both := strings.FieldsFunc(s.Settings[name]+","+value, func(r rune) bool { return r == ',' || r == ' ' })
 			value = strings.Join(union(nil, both), ",")
 		}
@@ -137,6 +128,11 @@ func (s Set) Notes() []report.Note {
 		add(release, "", "its delete hooks are skipped, which orphans whatever they would clean up")
 	}
 	for _, strip := range s.Strip {
+		if strip.Everywhere() {
+			add("", "Finalizer "+strip.Finalizer, "is stripped from every object that this teardown deletes. "+
+				"That orphans whatever its controller made for those objects"+orphans(strip.Finalizer))
+			continue
+		}
 		add("", strip.Object.String(), "finalizer "+strip.Finalizer+" is stripped once it is being deleted, "+
 			"which orphans whatever that finalizer's controller made for it")
 	}
@@ -158,6 +154,8 @@ var risks = map[string]string{
 	"leftovers=report": "leftover load balancers and instances go on billing, and may block the VPC's deletion",
 	"leftovers=delete": "that works only if the stack was deployed with it, which grants the permissions",
 	"drain=observed":   "the wait for installs ends as soon as their executions say that none can be running",
+	"deletekinds":      "objects of these kinds are deleted, with any data or outside infrastructure that their finalizers destroy",
+	"keepkinds":        "objects of these kinds stay, with whatever they hold outside the cluster",
 	"inflightseconds":  "an install task that runs longer than that can leave a release behind",
 }
 
@@ -165,6 +163,29 @@ func risk(name, value string) string {
 	for _, key := range []string{name + "=" + value, name} {
 		if text, ok := risks[strings.ToLower(key)]; ok {
 			return ": " + text
+		}
+	}
+	return ""
+}
+
+// orphaned says what well-known finalizers clean up, by how their names begin.
+var orphaned = []struct {
+	prefixes []string
+	what     string
+}{
+	{
+		[]string{"ingress.k8s.aws/", "group.ingress.k8s.aws/", "service.k8s.aws/", "gateway.k8s.aws/", "service.kubernetes.io/load-balancer-cleanup"},
+		"load balancers, target groups and security groups, which go on billing and can block the VPC's deletion",
+	},
+	{[]string{"elbv2.k8s.aws/"}, "registered targets and security group rules"},
+	{[]string{"karpenter.sh/termination"}, "EC2 instances, which go on billing and can block the VPC's deletion"},
+	{[]string{"external-provisioner.volume.kubernetes.io/", "external-attacher/"}, "volumes, which go on billing"},
+}
+
+func orphans(finalizer string) string {
+	for _, known := range orphaned {
+		if slices.ContainsFunc(known.prefixes, func(prefix string) bool { return strings.HasPrefix(finalizer, prefix) }) {
+			return ": " + known.what
 		}
 	}
 	return ""

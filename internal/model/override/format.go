@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 const (
-	// Version is the format of the stored overrides.
-	Version = 1
+	// Version is the newest format of the stored overrides. Version 2 added strips without an object,
+	// DeleteKinds and KeepKinds.
+	Version = 2
 	// maxBytes is what a standard SSM parameter holds.
 	maxBytes = 4096
 )
@@ -29,7 +31,7 @@ func Encode(set Set, stackID string) (string, error) {
 	if err := set.Validate(); err != nil {
 		return "", err
 	}
-	data, err := json.Marshal(stored{Version: Version, StackID: stackID, Set: set})
+	data, err := json.Marshal(stored{Version: set.version(), StackID: stackID, Set: set})
 	if err != nil {
 		return "", err
 	}
@@ -41,14 +43,27 @@ func Encode(set Set, stackID string) (string, error) {
 	return value, nil
 }
 
+// version is the oldest format that holds the set, so that a stack with older functions reads all that it can obey.
+func (s Set) version() int {
+	for name := range s.Settings {
+		if name = canonical(name); name == "DeleteKinds" || name == "KeepKinds" {
+			return 2
+		}
+	}
+	if slices.ContainsFunc(s.Strip, Strip.Everywhere) {
+		return 2
+	}
+	return 1
+}
+
 // Decode is strict, because an override that was dropped could delete what it was meant to keep.
 func Decode(value, stackID string) (Set, error) {
 	var head struct{ Version int }
 	if err := json.Unmarshal([]byte(value), &head); err != nil {
 		return Set{}, err
 	}
-	if head.Version != Version {
-		return Set{}, fmt.Errorf("they are in format version %d, and this program reads version %d", head.Version, Version)
+	if head.Version < 1 || head.Version > Version {
+		return Set{}, fmt.Errorf("they are in format version %d, and this program reads versions 1 to %d", head.Version, Version)
 	}
 	var doc stored
 	decoder := json.NewDecoder(strings.NewReader(value))
@@ -58,6 +73,9 @@ func Decode(value, stackID string) (Set, error) {
 	}
 	if doc.StackID != stackID {
 		return Set{}, fmt.Errorf("they were written for another stack, %.300q", doc.StackID)
+	}
+	if doc.Version == 1 && slices.ContainsFunc(doc.Strip, Strip.Everywhere) {
+		return Set{}, errors.New("a strip has no object, which format version 1 requires")
 	}
 	return doc.Set, doc.Validate()
 }

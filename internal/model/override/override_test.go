@@ -41,7 +41,8 @@ func TestVersion1StillOpens(t *testing.T) {
 func TestWhatCannotBeObeyedExactlyIsRefused(t *testing.T) {
 	stored := read(t, "testdata/version1.json")
 	for want, change := range map[string][2]string{
-		"format version 2":      {`"version": 1`, `"version": 2`},
+		"format version 3":      {`"version": 1`, `"version": 3`},
+		"has no object":         {`"object": "Ingress.networking.k8s.io/shop/web", `, ""},
 		"another stack":         {"5f0c1a20", "00000000"},
 		"unknown field":         {"skipReleases", "skipRelease"},
 		"NAMESPACE/RELEASE":     {"shop/legacy", "legacy"},
@@ -93,6 +94,58 @@ func TestApplyReplacesSettingsButOnlyAddsToExclude(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, settings.Settings{Scope: settings.ScopeAll, Data: settings.DataDelete, Exclude: []ident.Release{"keep/me", "a/b"}}, applied)
+}
+
+func TestAnOverrideAddsKindsAndWinsWhereItDisagrees(t *testing.T) {
+	set := Set{Settings: map[string]string{"DeleteKinds": "backup.velero.io"}}.
+		With(Set{Settings: map[string]string{"deletekinds": "*.longhorn.io", "KeepKinds": "*.kafka.strimzi.io"}})
+	deployed := settings.Settings{
+		DeleteKinds: settings.Kinds{"KafkaTopic.kafka.strimzi.io", "Job.batch"},
+		KeepKinds:   settings.Kinds{"Backup.velero.io", "Volume.longhorn.io"},
+	}
+
+	applied, err := set.Apply(deployed)
+
+	require.NoError(t, err)
+	assert.Equal(t, settings.Kinds{"Job.batch", "backup.velero.io", "*.longhorn.io"}, applied.DeleteKinds)
+	assert.Equal(t, settings.Kinds{"Volume.longhorn.io", "*.kafka.strimzi.io"}, applied.KeepKinds)
+	assert.ErrorContains(t, set.With(Set{Settings: map[string]string{"KeepKinds": "Backup.velero.io"}}).Validate(), "in both")
+}
+
+func TestOnlyWhatVersion1CannotHoldIsStoredAsVersion2(t *testing.T) {
+	for version, sets := range map[int][]Set{
+		1: {sample},
+		2: {{Strip: []Strip{{Finalizer: "example.com/hold"}}}, {Settings: map[string]string{"keepkinds": "Job.batch"}}},
+	} {
+		for _, set := range sets {
+			value, err := Encode(set, stackID)
+			require.NoError(t, err)
+			assert.Contains(t, value, fmt.Sprintf(`"version":%d,`, version))
+			decoded, err := Decode(value, stackID)
+			require.NoError(t, err)
+			assert.Equal(t, set, decoded)
+		}
+	}
+}
+
+func TestAStripWithoutAnObjectCoversAllAndSaysWhatItOrphans(t *testing.T) {
+	web, api := sample.Strip[0].Object, ident.ParseKind("Service").Object("shop", "api")
+	all, err := ParseStrip("ingress.k8s.aws/resources")
+	require.NoError(t, err)
+	one, err := ParseStrip(web.Exact() + "=ingress.k8s.aws/resources")
+	require.NoError(t, err)
+
+	assert.True(t, all.Covers(web) && all.Covers(api) && one.Covers(web))
+	assert.False(t, one.Covers(api))
+	assert.Regexp(t, "every object that this teardown deletes.*orphans.*load balancers", Set{Strip: []Strip{all}}.Notes()[0].Text)
+
+	for text, want := range map[string]string{
+		"": "finalizer's exact name", "*": "finalizer's exact name", "=example.com/hold": "is not Kind",
+		web.Exact(): "names an object and no finalizer", "Ingress/shop/web=example.com/hold": "would match nothing",
+	} {
+		_, err := ParseStrip(text)
+		assert.ErrorContains(t, err, want, text)
+	}
 }
 
 // FuzzDecode holds that whatever is accepted can be stored again unchanged.

@@ -74,13 +74,16 @@ type Settings struct {
 	Quiesce        []string `json:",omitempty"`
 	Timeout        Duration `json:",omitempty"`
 	ReleaseTimeout Duration `json:",omitempty"`
+	// DeleteKinds and KeepKinds decide kind by kind what Data and Strays decide for all. Ask DeletesKind and KeepsKind.
+	DeleteKinds Kinds `json:",omitempty"`
+	KeepKinds   Kinds `json:",omitempty"`
 }
 
 // Names lists the settings that Set accepts.
 func Names() []string {
 	return []string{
 		"Scope", "Exclude", "Strays", "Data", "Leftovers", "Drain",
-		"InFlightSeconds", "OnRemoval", "Quiesce", "Timeout", "ReleaseTimeout",
+		"InFlightSeconds", "OnRemoval", "Quiesce", "Timeout", "ReleaseTimeout", "DeleteKinds", "KeepKinds",
 	}
 }
 
@@ -123,8 +126,12 @@ func (s *Settings) set(name, value string) (err error) {
 		s.Timeout, err = ParseDuration(value)
 	case "ReleaseTimeout":
 		s.ReleaseTimeout, err = ParseDuration(value)
+	case "DeleteKinds":
+		s.DeleteKinds, err = list(value, kindEntry)
+	case "KeepKinds":
+		s.KeepKinds, err = list(value, kindEntry)
 	}
-	return err
+	return cmp.Or(err, s.checkKinds())
 }
 
 // WithDefaults fills in every empty field.

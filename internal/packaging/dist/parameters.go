@@ -49,6 +49,8 @@ func parameters(version string) map[string]parameter {
 		"Exclude":        text("Releases that stay, as namespace/name, separated by commas.", ""),
 		"Strays":         choice("Objects in no release that need a controller being removed. Empty: delete in scope all, else block.", "", settings.StraysBlock, settings.StraysDelete),
 		"Data":           choice("Volume claims and outside infrastructure that no manifest holds.", settings.DataKeep, settings.DataDelete),
+		"DeleteKinds":    text("Kinds to delete although they would be kept as data, as Kind.group or *.group, separated by commas.", ""),
+		"KeepKinds":      text("Kinds to keep, as Kind.group or *.group, separated by commas.", ""),
 		"Leftovers":      choice("AWS resources that outlive their objects, in scope all.", settings.LeftoversFail, settings.LeftoversReport, settings.LeftoversDelete),
 		"Quiesce":        text("Deployments to scale to zero first, as namespace/name, separated by commas.", ""),
 		"OnRemoval":      choice("What removing this stack from a root stack that lives on does.", settings.OnRemovalSkip, settings.OnRemovalTeardown),
