@@ -12,7 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 )
 
-// zips gives the path of each function's code, by its folder under lambda/.
+// zips gives the path of each function's code, by its handler.
 func (t *HelmTeardown) zips(architecture awslambda.Architecture) (map[string]string, error) {
 	arch := bundle.Arch(*architecture.Name())
 	switch {
@@ -23,11 +23,19 @@ func (t *HelmTeardown) zips(architecture awslambda.Architecture) (map[string]str
 	case !*t.stack.BundlingRequired():
 		return unbuilt(*awscdk.Stage_Of(t.stack).Outdir())
 	}
-	zips, err := bundle.Lambdas(context.Background(), arch, os.Stderr)
+	zip, err := bundle.Lambda(context.Background(), arch, os.Stderr)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nTo do without a build, set the property LambdaZips", err)
 	}
-	return zips, nil
+	return forEveryFunction(zip), nil
+}
+
+func forEveryFunction(code string) map[string]string {
+	zips := map[string]string{}
+	for _, function := range bundle.Functions() {
+		zips[function] = code
+	}
+	return zips
 }
 
 func prebuilt(dir string, arch bundle.Arch) (map[string]string, error) {
@@ -44,12 +52,8 @@ func prebuilt(dir string, arch bundle.Arch) (map[string]string, error) {
 // unbuilt serves commands that deploy no code, such as `cdk destroy` and `cdk list`, for which CDK turns bundling off.
 func unbuilt(outdir string) (map[string]string, error) {
 	dir := filepath.Join(outdir, "helm-teardown-unbuilt")
-	zips := map[string]string{}
-	for _, function := range bundle.Functions() {
-		zips[function] = dir
-	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	return zips, os.WriteFile(filepath.Join(dir, "README"), []byte("Bundling was off, so the functions were not built.\n"), 0o644)
+	return forEveryFunction(dir), os.WriteFile(filepath.Join(dir, "README"), []byte("Bundling was off, so the functions were not built.\n"), 0o644)
 }

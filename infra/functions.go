@@ -2,6 +2,7 @@ package infra
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -13,9 +14,15 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/function/preflight"
 )
 
+// The worker's memory, in MB. Lambda shares out processor time by memory.
+const (
+	oneVCPU       = 1769
+	largestLambda = 10240
+)
+
 // functionSpec is what tells one function from another.
 type functionSpec struct {
-	id, folder  string
+	id, handler string
 	memoryMB    float64
 	timeout     time.Duration
 	description string
@@ -29,7 +36,7 @@ var (
 	drainSpec      = functionSpec{"Drain", "drain", 128, time.Minute, "stops installs and waits out their last task"}
 	preflightSpec  = functionSpec{"Check", "preflight", 128, preflight.Timeout, "checks during a deploy that a teardown could work"}
 	cloudSpec      = functionSpec{"Cloud", "cloud", 128, 2 * time.Minute, "does the AWS steps and writes the report"}
-	workerSpec     = functionSpec{"Worker", "worker", 512, 2 * time.Minute, "removes Helm releases"}
+	workerSpec     = functionSpec{"Worker", "worker", oneVCPU, 2 * time.Minute, "removes Helm releases"}
 )
 
 // function is a Lambda function with a role, a policy and a log group of its own.
@@ -53,6 +60,7 @@ func (t *HelmTeardown) addFunctions() error {
 	if err != nil {
 		return err
 	}
+	t.shareLogKey()
 	for _, f := range []struct {
 		spec functionSpec
 		into **function
@@ -60,7 +68,7 @@ func (t *HelmTeardown) addFunctions() error {
 		{onEventSpec, &t.onEvent}, {isCompleteSpec, &t.isComplete}, {drainSpec, &t.drain},
 		{preflightSpec, &t.preflight}, {cloudSpec, &t.cloud}, {workerSpec, &t.worker},
 	} {
-		if *f.into, err = t.addFunction(f.spec, architecture, zips[f.spec.folder]); err != nil {
+		if *f.into, err = t.addFunction(f.spec, architecture, zips[f.spec.handler]); err != nil {
 			return err
 		}
 	}
@@ -81,10 +89,11 @@ func (t *HelmTeardown) addFunction(spec functionSpec, architecture awslambda.Arc
 	f.policy = awsiam.NewPolicy(scope, new("Policy"), &awsiam.PolicyProps{PolicyName: policyName})
 	f.role.AttachInlinePolicy(f.policy)
 	f.allow(writeLogs("WriteLogs", logs))
+	f.allow(t.useLogKey()...)
 	props := &awslambda.FunctionProps{
 		Description:  new("Helm teardown: " + spec.description),
 		Runtime:      awslambda.Runtime_PROVIDED_AL2023(),
-		Handler:      new("bootstrap"),
+		Handler:      &spec.handler,
 		Architecture: architecture,
 		Code:         awslambda.Code_FromAsset(&zip, nil),
 		MemorySize:   &spec.memoryMB,
@@ -93,6 +102,9 @@ func (t *HelmTeardown) addFunction(spec functionSpec, architecture awslambda.Arc
 		LogGroup:     logs,
 	}
 	if spec == workerSpec {
+		if err := t.sizeWorker(props); err != nil {
+			return nil, err
+		}
 		if err := t.placeWorker(f, props); err != nil {
 			return nil, err
 		}
@@ -101,6 +113,18 @@ func (t *HelmTeardown) addFunction(spec functionSpec, architecture awslambda.Arc
 	// Lambda needs the role's permissions both to make network interfaces and to remove them.
 	f.Node().AddDependency(f.policy)
 	return f, nil
+}
+
+// sizeWorker sets the worker's memory, and has Go's collector work harder before Lambda would end the process.
+func (t *HelmTeardown) sizeWorker(props *awslambda.FunctionProps) error {
+	size := cmp.Or(t.props.WorkerMemorySize, oneVCPU)
+	if size < oneVCPU || size > largestLambda {
+		return fmt.Errorf("property WorkerMemorySize: %d is not from %d to %d MB", size, oneVCPU, largestLambda)
+	}
+	props.MemorySize = new(float64(size))
+	// Lambda's MB is a MiB, so as many million bytes are 95% of it. A template can write that without arithmetic.
+	props.Environment = &map[string]*string{"GOMEMLIMIT": new(fmt.Sprintf("%d000000", size))}
+	return nil
 }
 
 func (f *function) setenv(name, value string) { f.AddEnvironment(&name, &value, nil) }
@@ -114,5 +138,6 @@ func (t *HelmTeardown) addLogGroup(scope constructs.Construct, id string, name *
 		LogGroupName:  name,
 		Retention:     cmp.Or(t.props.LogRetention, awslogs.RetentionDays_THREE_MONTHS),
 		RemovalPolicy: removal,
+		EncryptionKey: t.props.LogEncryptionKey,
 	})
 }

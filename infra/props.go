@@ -6,6 +6,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
@@ -83,6 +84,8 @@ type HelmTeardownProps struct {
 	// WorkerRole is a role for Lambda that already administers the cluster.
 	// Default: a new role, which gets an access entry or a place in aws-auth.
 	WorkerRole awsiam.IRole
+	// WorkerMemorySize is the worker's memory in MB, up to 10,240. Default, and at least: 1,769, which is one vCPU.
+	WorkerMemorySize int
 
 	// Architecture is that of the functions. Default: ARM_64.
 	Architecture awslambda.Architecture
@@ -91,6 +94,9 @@ type HelmTeardownProps struct {
 	LambdaZips string
 	// LogRetention applies to every log group, the retained one too. Default: three months.
 	LogRetention awslogs.RetentionDays
+	// LogEncryptionKey encrypts every log group. It must outlive the stack, or the reports cannot be read.
+	// Default: CloudWatch Logs' own encryption.
+	LogEncryptionKey awskms.IKey
 }
 
 // Release is one declared Helm release.

@@ -29,7 +29,9 @@ func (t *HelmTeardown) addProvider(id string, onEvent, isComplete *function) *st
 		// The managed policy would let a function's last words re-create its deleted log group, with no retention.
 		if role := as[awsiam.CfnRole](resource); role.ManagedPolicyArns() != nil && *resource.Node().Scope().Node().Id() == "ServiceRole" {
 			role.SetManagedPolicyArns(nil)
-			as[awsiam.Role](resource.Node().Scope()).AddToPrincipalPolicy(writeLogs("WriteLogs", logs).render())
+			for _, s := range append(t.useLogKey(), writeLogs("WriteLogs", logs)) {
+				as[awsiam.Role](resource.Node().Scope()).AddToPrincipalPolicy(s.render())
+			}
 		}
 	}
 	for _, resource := range resourcesUnder(framework) {

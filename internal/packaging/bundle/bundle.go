@@ -1,4 +1,4 @@
-// Package bundle compiles this module's Lambda functions into zips with the Go toolchain alone.
+// Package bundle compiles the program behind this module's Lambda functions into a zip with the Go toolchain alone.
 // The same sources and Go version give the same bytes on any machine. It imports no CDK.
 package bundle
 
@@ -23,12 +23,15 @@ const (
 // slowBuild is how long a build may take before it explains itself.
 const slowBuild = 5 * time.Second
 
-// Functions lists the folders under lambda/.
+// program is the one main package that serves every function.
+const program = "./lambda"
+
+// Functions lists the handlers of the program.
 func Functions() []string {
 	return []string{"onevent", "iscomplete", "drain", "preflight", "cloud", "worker"}
 }
 
-// ZipName is the file name of a function's zip in a release.
+// ZipName is the file name of a function's zip in a release. The zips of one architecture hold the same bytes.
 func ZipName(function string, arch Arch) string { return function + "-" + string(arch) + ".zip" }
 
 // GOARCH is Go's name for the architecture.
@@ -39,18 +42,18 @@ func (a Arch) GOARCH() string {
 	return string(a)
 }
 
-// Lambdas gives the path of each function's zip, building those whose sources changed.
+// Lambda gives the path of the program's zip, and builds it if its sources have changed.
 // A slow build says so on progress.
-func Lambdas(ctx context.Context, arch Arch, progress io.Writer) (map[string]string, error) {
+func Lambda(ctx context.Context, arch Arch, progress io.Writer) (string, error) {
 	dir, err := ModuleDir(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	cache, err := cacheDir()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return builder{module: dir, cache: cache, arch: arch, progress: progress, slow: slowBuild}.build(ctx, Functions())
+	return builder{module: dir, cache: cache, arch: arch, progress: progress, slow: slowBuild}.build(ctx)
 }
 
 type builder struct {
@@ -60,25 +63,21 @@ type builder struct {
 	slow          time.Duration
 }
 
-func (b builder) build(ctx context.Context, functions []string) (map[string]string, error) {
+func (b builder) build(ctx context.Context) (string, error) {
 	defer b.explainIfSlow()()
 	toolchain := Toolchain{Module: b.module, GOOS: "linux", GOARCH: b.arch.GOARCH()}
-	keys, err := sourceKeys(ctx, toolchain, functions)
+	key, err := sourceKey(ctx, toolchain)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	zips := make(map[string]string, len(functions))
-	for _, function := range functions {
-		path := filepath.Join(b.cache, keys[function]+"-"+ZipName(function, b.arch))
-		if !reuse(path) {
-			if err := compile(ctx, toolchain, function, path); err != nil {
-				return nil, fmt.Errorf("build the %s function: %w", function, err)
-			}
+	path := filepath.Join(b.cache, key+"-"+string(b.arch)+".zip")
+	if !reuse(path) {
+		if err := compile(ctx, toolchain, path); err != nil {
+			return "", fmt.Errorf("build the functions: %w", err)
 		}
-		zips[function] = path
 	}
 	prune(b.cache)
-	return zips, nil
+	return path, nil
 }
 
 // explainIfSlow starts a timer, and returns what ends it.
@@ -97,14 +96,14 @@ func (b builder) explainIfSlow() (finish func()) {
 }
 
 // compile puts the zip in place in one step, so that builds may run side by side or be killed.
-func compile(ctx context.Context, toolchain Toolchain, function, path string) error {
+func compile(ctx context.Context, toolchain Toolchain, path string) error {
 	work, err := os.MkdirTemp(filepath.Dir(path), "build-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
 	binary, archive := filepath.Join(work, "bootstrap"), filepath.Join(work, "function.zip")
-	if err := toolchain.Build(ctx, "./lambda/"+function, binary, ""); err != nil {
+	if err := toolchain.Build(ctx, program, binary, ""); err != nil {
 		return err
 	}
 	if err := Zip(archive, os.DirFS(work), "bootstrap"); err != nil {

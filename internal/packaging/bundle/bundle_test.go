@@ -16,13 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// standIn is a module of this one's name, with one function that builds in a moment.
+// standIn is a module of this one's name, with a program that builds in a moment.
 var standIn = map[string]string{
-	"go.mod":             "module " + modulePath + "\n\ngo 1.22\n",
-	"infra/infra.go":     "package infra\n",
-	"lambda/one/main.go": "package main\n\nimport \"" + modulePath + "/words\"\n\nfunc main() { println(words.Text) }\n",
-	"words/words.go":     "package words\n\nimport _ \"embed\"\n\n//go:embed text\nvar Text string\n",
-	"words/text":         "hello",
+	"go.mod":         "module " + modulePath + "\n\ngo 1.22\n",
+	"infra/infra.go": "package infra\n",
+	"lambda/main.go": "package main\n\nimport \"" + modulePath + "/words\"\n\nfunc main() { println(words.Text) }\n",
+	"words/words.go": "package words\n\nimport _ \"embed\"\n\n//go:embed text\nvar Text string\n",
+	"words/text":     "hello",
 }
 
 func write(t *testing.T, dir string, files map[string]string) string {
@@ -48,21 +48,9 @@ func newBuilder(t *testing.T) builder {
 }
 
 func buildOne(t *testing.T, b builder) string {
-	zips, err := b.build(t.Context(), []string{"one"})
+	path, err := b.build(t.Context())
 	require.NoError(t, err)
-	return zips["one"]
-}
-
-func TestEveryFunctionIsListed(t *testing.T) {
-	module, err := ModuleDir(t.Context())
-	require.NoError(t, err)
-	entries, err := os.ReadDir(filepath.Join(module, "lambda"))
-	require.NoError(t, err)
-	var folders []string
-	for _, entry := range entries {
-		folders = append(folders, entry.Name())
-	}
-	assert.ElementsMatch(t, folders, Functions())
+	return path
 }
 
 func TestZipsAreTheSameWhereverAndHoweverTheyAreBuilt(t *testing.T) {
@@ -98,9 +86,9 @@ func TestASlowBuildSaysSoAndAFailedOneLeavesNothing(t *testing.T) {
 	b := newBuilder(t)
 	var said strings.Builder
 	b.progress, b.slow = &said, 0
-	write(t, b.module, map[string]string{"lambda/one/main.go": "package main\n\nfunc main() { missing() }\n"})
+	write(t, b.module, map[string]string{"lambda/main.go": "package main\n\nfunc main() { missing() }\n"})
 
-	_, err := b.build(t.Context(), []string{"one"})
+	_, err := b.build(t.Context())
 
 	assert.ErrorContains(t, err, "undefined: missing")
 	assert.Contains(t, said.String(), "compiling the Lambda functions")

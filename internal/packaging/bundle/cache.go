@@ -43,60 +43,36 @@ func prune(dir string) {
 type goPackage struct {
 	ImportPath, Dir     string
 	GoFiles, EmbedFiles []string
-	Deps                []string
-	DepOnly             bool
 	Module              *struct{ Main bool }
 }
 
-// sourceKeys hashes, for each function, everything that goes into its binary.
-func sourceKeys(ctx context.Context, toolchain Toolchain, functions []string) (map[string]string, error) {
+// sourceKey hashes everything that goes into the program.
+func sourceKey(ctx context.Context, toolchain Toolchain) (string, error) {
 	compiler, err := toolchain.run(ctx, "env", "GOVERSION", "GOEXPERIMENT", "GOFIPS140")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	goMod, err := os.ReadFile(filepath.Join(toolchain.Module, "go.mod"))
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	packages, err := listPackages(ctx, toolchain, functions)
+	list := []string{"list", "-deps", "-json=ImportPath,Dir,GoFiles,EmbedFiles,Module"}
+	packages, err := toolchain.run(ctx, slices.Concat(list, buildFlags, []string{program})...)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	keys := map[string]string{}
-	for _, main := range packages {
-		if main.DepOnly {
-			continue
-		}
-		hash := sha256.New()
-		fmt.Fprintln(hash, string(compiler), string(goMod), buildFlags, buildEnv, linkFlags)
-		for _, path := range append(main.Deps, main.ImportPath) {
-			if err := packages[path].describe(hash); err != nil {
-				return nil, err
-			}
-		}
-		keys[filepath.Base(main.Dir)] = hex.EncodeToString(hash.Sum(nil)[:16])
-	}
-	return keys, nil
-}
-
-func listPackages(ctx context.Context, toolchain Toolchain, functions []string) (map[string]goPackage, error) {
-	args := append([]string{"list", "-deps", "-json=ImportPath,Dir,GoFiles,EmbedFiles,Deps,DepOnly,Module"}, buildFlags...)
-	for _, function := range functions {
-		args = append(args, "./lambda/"+function)
-	}
-	out, err := toolchain.run(ctx, args...)
-	if err != nil {
-		return nil, err
-	}
-	packages := map[string]goPackage{}
-	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+	hash := sha256.New()
+	fmt.Fprintln(hash, string(compiler), string(goMod), buildFlags, buildEnv, linkFlags)
+	for decoder := json.NewDecoder(bytes.NewReader(packages)); decoder.More(); {
 		var p goPackage
 		if err := decoder.Decode(&p); err != nil {
-			return nil, fmt.Errorf("read the output of go list: %w", err)
+			return "", fmt.Errorf("read the output of go list: %w", err)
 		}
-		packages[p.ImportPath] = p
+		if err := p.describe(hash); err != nil {
+			return "", err
+		}
 	}
-	return packages, nil
+	return hex.EncodeToString(hash.Sum(nil)[:16]), nil
 }
 
 // describe writes this module's packages in full. The Go version and go.mod stand for all others.

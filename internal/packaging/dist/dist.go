@@ -68,24 +68,38 @@ func Build(ctx context.Context, o Options) error {
 	return writeChecksums(o.Dir, files)
 }
 
+// writeZips gives the one zip a name for each function. The names are hard links, so they take no more room.
 func (o Options) writeZips(ctx context.Context, arch bundle.Arch) (names []string, err error) {
 	fmt.Fprintf(o.Progress, "functions for %s\n", arch)
-	zips, err := bundle.Lambdas(ctx, arch, o.Progress)
+	built, err := bundle.Lambda(ctx, arch, o.Progress)
 	if err != nil {
 		return nil, err
 	}
-	for function, path := range zips {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
+	for _, function := range bundle.Functions() {
 		name := bundle.ZipName(function, arch)
-		if err := os.WriteFile(filepath.Join(o.Dir, name), content, 0o644); err != nil {
+		if err := os.RemoveAll(filepath.Join(o.Dir, name)); err != nil {
 			return nil, err
 		}
 		names = append(names, name)
 	}
+	first := filepath.Join(o.Dir, names[0])
+	if err := copyFile(built, first); err != nil {
+		return nil, err
+	}
+	for _, name := range names[1:] {
+		if err := os.Link(first, filepath.Join(o.Dir, name)); err != nil {
+			return nil, err
+		}
+	}
 	return names, nil
+}
+
+func copyFile(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o644)
 }
 
 func (o Options) writeCLI(ctx context.Context, goarch string) (names []string, err error) {

@@ -21,13 +21,13 @@ const (
 	perGBSecond   = 0.0000133334
 )
 
-// functionName is a function's folder under lambda/. It is empty for those of CDK's framework.
+// functionName is a function's handler. It is empty for those of CDK's framework.
 func functionName(usage awsrig.Usage) string {
-	for id, folder := range map[string]string{
+	for id, handler := range map[string]string{
 		"OnEvent": "onevent", "IsComplete": "iscomplete", "Drain": "drain", "Check": "preflight", "Cloud": "cloud", "Worker": "worker",
 	} {
 		if strings.Contains(usage.Function, "Teardown"+id+"Function") {
-			return folder
+			return handler
 		}
 	}
 	return ""
@@ -50,13 +50,13 @@ func printCost(s sample) {
 // functions sums up every function over all the stacks that ran.
 func (b *bench) functions(ctx context.Context) error {
 	arch := map[string]bundle.Arch{"amd64": bundle.X8664, "arm64": bundle.ARM64}[runtime.GOARCH]
-	zips, err := bundle.Lambdas(ctx, arch, io.Discard)
+	built, err := bundle.Lambda(ctx, arch, io.Discard)
 	if err != nil || b.stacks == 0 {
 		return err
 	}
 	fmt.Printf("\n| Function | Zip (%s), MB | Start-up, ms | Peak memory, MB | Set to, MB |\n|---|---|---|---|---|\n", arch)
 	for _, name := range bundle.Functions() {
-		zip, err := os.Stat(zips[name])
+		zip, err := os.Stat(built)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"k8s.io/klog/v2"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
+	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/function/preflight"
+	"github.com/helmteardown/helm-teardown/internal/function/provider"
+	"github.com/helmteardown/helm-teardown/internal/function/worker"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// handlers has an entry for each name in bundle.Functions. None of them returns.
+var handlers = map[string]func(){
+	"onevent":    serveOnEvent,
+	"iscomplete": serveIsComplete,
+	"drain":      serveDrain,
+	"preflight":  servePreflight,
+	"cloud":      serveCloud,
+	"worker":     serveWorker,
+}
+
+// serveOnEvent starts a teardown when CloudFormation deletes the stack.
+func serveOnEvent() {
+	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] {
+		return provider.Starter{
+			Stacks:          cloudformation.NewFromConfig(cfg),
+			Parameters:      ssm.NewFromConfig(cfg),
+			Executions:      sfn.NewFromConfig(cfg),
+			TeardownMachine: os.Getenv(provider.EnvTeardownMachine),
+			InstallMachine:  os.Getenv(drain.EnvInstallMachine),
+		}.OnEvent
+	})
+}
+
+// serveIsComplete tells CloudFormation how the teardown ended.
+func serveIsComplete() {
+	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Completion] {
+		return provider.Poller{
+			Executions:      sfn.NewFromConfig(cfg),
+			TeardownMachine: os.Getenv(provider.EnvTeardownMachine),
+		}.IsComplete
+	})
+}
+
+// serveDrain stops installs and says how long to wait for their last task.
+func serveDrain() {
+	awsx.Serve(func(cfg aws.Config) awsx.Handler[drain.Event, workflow.Installs] {
+		return drain.Drainer{API: sfn.NewFromConfig(cfg), InstallMachine: os.Getenv(drain.EnvInstallMachine)}.Check
+	})
+}
+
+// servePreflight checks, at deploy time, that a teardown could work.
+func servePreflight() {
+	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] {
+		return preflight.Checker{
+			Stacks:         cloudformation.NewFromConfig(cfg),
+			Parameters:     ssm.NewFromConfig(cfg),
+			Executions:     sfn.NewFromConfig(cfg),
+			Functions:      lambda.NewFromConfig(cfg),
+			Worker:         os.Getenv(preflight.EnvWorker),
+			InstallMachine: os.Getenv(drain.EnvInstallMachine),
+		}.OnEvent
+	})
+}
+
+// serveCloud does the teardown's steps in AWS, outside the VPC.
+func serveCloud() {
+	awsx.Serve(func(config aws.Config) awsx.Handler[cloud.Event, any] {
+		return cloud.Handler{Steps: cloud.New(config), ReportGroup: os.Getenv(cloud.EnvReportGroup)}.Handle
+	})
+}
+
+// serveWorker plans and removes releases.
+func serveWorker() {
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go's errors reach the report; its own log would repeat them on every poll
+	awsx.Serve(func(config aws.Config) awsx.Handler[workflow.Event, any] {
+		return (&worker.Handler{AWS: config, Log: slog.Default()}).Handle
+	})
+}
