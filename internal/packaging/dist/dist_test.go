@@ -33,6 +33,30 @@ func TestTemplate(t *testing.T) {
 
 	t.Run("cfn-lint finds nothing", func(t *testing.T) { cdktest.Lint(t, filepath.Join(dir, TemplateFile)) })
 
+	t.Run("AWS's validator objects only to branches that are not taken", func(t *testing.T) {
+		const guardedOutput = "W1001 WorkerRoleArn"
+		assert.Equal(t, []string{guardedOutput}, validate(t, filepath.Join(dir, TemplateFile), map[string]string{
+			"SubnetIds": "subnet-0123456789abcdef0", "SecurityGroupIds": "sg-0123456789abcdef0",
+			"WorkerRoleArn": "arn:aws:iam::123456789012:role/admin", "PermissionsBoundaryArn": "arn:aws:iam::123456789012:policy/boundary",
+			"LogEncryptionKeyArn": "arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab",
+		}))
+		assert.Equal(t, []string{"E1150 empty", "F3031 empty", guardedOutput, "W1030 empty"}, validate(t, filepath.Join(dir, TemplateFile), nil))
+	})
+
+	t.Run("can bound every role, and do without the worker's", func(t *testing.T) {
+		var conditional []string
+		for id, r := range tpl.Resources {
+			if r.Type == "AWS::IAM::Role" {
+				assert.Equal(t, onlyIf("HasBoundary", ref("PermissionsBoundaryArn")), r.Properties["PermissionsBoundary"], id)
+			}
+			if r.Condition == newWorkerRole {
+				conditional = append(conditional, r.Type)
+			}
+		}
+		assert.ElementsMatch(t, []string{"AWS::IAM::Role", "AWS::EKS::AccessEntry"}, conditional)
+		assert.Contains(t, fmt.Sprint(tpl.Resources[tpl.find("HelmTeardownWorkerFunction")].Properties["Role"]), "Ref:WorkerRoleArn")
+	})
+
 	t.Run("is the same every time", func(t *testing.T) {
 		other := t.TempDir()
 		require.NoError(t, WriteTemplate(other, "v1"))
@@ -69,7 +93,7 @@ func TestTemplate(t *testing.T) {
 				}
 			}
 		}
-		for _, optional := range []string{"InstallStateMachineArn", "RegistryRegion", "globalaccelerator", "ec2:Create", "ec2:Revoke", "ec2:Terminate", "elasticloadbalancing:Delete"} {
+		for _, optional := range []string{"InstallStateMachineArn", "RegistryRegion", "globalaccelerator", "kms:", "ec2:Create", "ec2:Revoke", "ec2:Terminate", "elasticloadbalancing:Delete"} {
 			assert.False(t, strings.Contains(fmt.Sprint(always), optional), optional)
 			assert.True(t, strings.Contains(string(content), optional), optional)
 		}
@@ -96,6 +120,23 @@ func TestTemplate(t *testing.T) {
 			addHelmTeardown(stack, 'prod', [new CfnResource(stack, 'Nodes', { type: 'AWS::SQS::Queue' })]);
 			console.log(JSON.stringify(app.synth().getStackByName('Shop').template));`))
 	})
+}
+
+// validate runs the validator that CDK brings, with these values in place of the parameters' defaults.
+// It lists each kind of finding once: the rule, and then "empty" if an empty value caused it, or else its place.
+func validate(t *testing.T, file string, values map[string]string) (findings []string) {
+	input, err := json.Marshal(object{"file": file, "values": values})
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(cdktest.RunTypeScript(t, `
+		import { readFileSync } from 'node:fs';
+		import validator from './node_modules/aws-cdk-lib/node_modules/@aws/cloudformation-validate/index.js';
+		const { file, values } = `+string(input)+`, template = JSON.parse(readFileSync(file, 'utf8'));
+		for (const name in values) template.Parameters[name].Default = values[name];
+		const content = new validator.TemplateContent(JSON.stringify(template), file);
+		const { diagnostics } = new validator.CompositeEngine({}).validateTemplate(content, { severityLevel: 'WARN' });
+		const findings = diagnostics.map((d) => d.ruleId + ' ' + (d.message.includes("''") ? 'empty' : d.entity?.logicalId));
+		console.log(JSON.stringify([...new Set(findings)].sort()));`), &findings))
+	return findings
 }
 
 // assertNests checks a parent template's use of ours against the parameters.

@@ -14,6 +14,13 @@ type parameter struct {
 	Default        *string  `json:",omitempty"`
 	AllowedValues  []string `json:",omitempty"`
 	AllowedPattern string   `json:",omitempty"`
+	MinValue       int      `json:",omitempty"`
+	MaxValue       int      `json:",omitempty"`
+}
+
+func (p parameter) matching(pattern string) parameter {
+	p.AllowedPattern = pattern
+	return p
 }
 
 func required(description, pattern string) parameter {
@@ -40,9 +47,15 @@ func parameters(version string) map[string]parameter {
 		"CodePrefix":   text("Key prefix of the zips. Use a new one for each version.", "helm-teardown/"+version+"/"),
 		"Architecture": choice("Architecture of the functions.", bundle.ARM64, bundle.X8664),
 
-		"ClusterName":      required("EKS cluster that holds the releases. It must accept access entries.", `[0-9A-Za-z][-\w]{0,99}`),
+		"ClusterName":      required("EKS cluster that holds the releases. Without WorkerRoleArn, it must accept access entries.", `[0-9A-Za-z][-\w]{0,99}`),
 		"SubnetIds":        text("For a private endpoint: subnets for the worker, separated by commas.", ""),
 		"SecurityGroupIds": text("With SubnetIds: groups that the cluster lets in on port 443, separated by commas.", ""),
+
+		"WorkerRoleArn":          text("Role for Lambda that already administers the cluster. Empty: a new role, with an access entry.", "").matching(`|arn:[-\w]+:iam::\d{12}:role/.+`),
+		"WorkerRoleName":         text("That role's name, only if its ARN holds a path.", ""),
+		"WorkerMemorySize":       {Type: "Number", Description: "The worker's memory in MB.", Default: new("1769"), MinValue: 1769, MaxValue: 10240},
+		"PermissionsBoundaryArn": text("Managed policy to set as the permissions boundary of every new role.", "").matching(`|arn:[-\w]+:iam::\w+:policy/.+`),
+		"LogEncryptionKeyArn":    text("KMS key for every log group. Its policy must let CloudWatch Logs use it.", "").matching(`|arn:[-\w]+:kms:[-\w]+:\d{12}:key/.+`),
 
 		"Releases":       text(`JSON array of releases in install order, such as [{"name":"shop","namespace":"shop"}].`, ""),
 		"Scope":          choice("Which releases go: the declared ones, or all in the cluster.", settings.ScopeDeclared, settings.ScopeAll),
@@ -73,14 +86,18 @@ func given(name string) object {
 	return object{"Fn::Not": []any{object{"Fn::Equals": []any{ref(name), ""}}}}
 }
 
-// conditions is those that conditionalStatements uses.
+// conditions turn the optional parts of the template on.
 func conditions() object {
 	return object{
-		"HasInstaller":     given("InstallStateMachineArn"),
-		"HasEndpointGroup": given("EndpointGroupArn"),
-		"HasRegistry":      given("RegistryRegion"),
-		"InVpc":            object{"Fn::And": []any{given("SubnetIds"), given("SecurityGroupIds")}},
-		"DeletesLeftovers": object{"Fn::Equals": []any{ref("Leftovers"), settings.LeftoversDelete}},
+		"HasInstaller":      given("InstallStateMachineArn"),
+		"HasEndpointGroup":  given("EndpointGroupArn"),
+		"HasBoundary":       given("PermissionsBoundaryArn"),
+		"HasLogKey":         given("LogEncryptionKeyArn"),
+		"HasWorkerRoleName": given("WorkerRoleName"),
+		newWorkerRole:       object{"Fn::Equals": []any{ref("WorkerRoleArn"), ""}},
+		"HasRegistry":       given("RegistryRegion"),
+		"InVpc":             object{"Fn::And": []any{given("SubnetIds"), given("SecurityGroupIds")}},
+		"DeletesLeftovers":  object{"Fn::Equals": []any{ref("Leftovers"), settings.LeftoversDelete}},
 	}
 }
 
@@ -92,5 +109,6 @@ var conditionalStatements = map[string]string{
 	"WatchAccelerator":   "HasEndpointGroup",
 	"DeleteHostname":     "HasRegistry",
 	"DeleteLeftover":     "DeletesLeftovers",
+	"UseLogKey":          "HasLogKey",
 	"JoinVpc":            "InVpc",
 }

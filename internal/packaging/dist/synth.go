@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awseksv2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 	"github.com/aws/jsii-runtime-go"
 
@@ -43,6 +44,7 @@ func synthesize(dir string) error {
 		Leftovers:           infra.Leftovers(param("Leftovers")),
 		EndpointGroupArn:    param("EndpointGroupArn"),
 		RegistryRegion:      param("RegistryRegion"),
+		LogEncryptionKey:    awskms.Key_FromKeyArn(stack, new("Key"), new(param("LogEncryptionKeyArn"))),
 		// A stand-in network, which parameterize replaces.
 		Vpc: awsec2.Vpc_FromVpcAttributes(stack, new("Vpc"), &awsec2.VpcAttributes{
 			VpcId: new("vpc-00000000"), AvailabilityZones: jsii.Strings("us-east-1a"), PrivateSubnetIds: jsii.Strings("subnet-00000000"),

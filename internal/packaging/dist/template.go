@@ -19,6 +19,7 @@ type object = map[string]any
 
 type resource struct {
 	Type                string
+	Condition           string   `json:",omitempty"`
 	Properties          object   `json:",omitempty"`
 	DependsOn           []string `json:",omitempty"`
 	UpdateReplacePolicy string   `json:",omitempty"`
@@ -61,6 +62,9 @@ func WriteTemplate(dir, version string) error {
 	if err := t.dropImpliedDependencies(); err != nil {
 		return err
 	}
+	if err := t.acceptWorkerRole(); err != nil {
+		return err
+	}
 	if content, err = json.MarshalIndent(t, "", " "); err != nil {
 		return err
 	}
@@ -94,6 +98,14 @@ func (t *template) parameterize(version string) {
 			if p["VpcConfig"] != nil {
 				p["VpcConfig"] = onlyIf("InVpc", object{"SubnetIds": split("SubnetIds"), "SecurityGroupIds": split("SecurityGroupIds")})
 			}
+			if environment, _ := p["Environment"].(object); environment != nil && environment["Variables"].(object)["GOMEMLIMIT"] != nil {
+				p["MemorySize"] = ref("WorkerMemorySize")
+				environment["Variables"].(object)["GOMEMLIMIT"] = sub("${WorkerMemorySize}000000")
+			}
+		case "AWS::IAM::Role":
+			p["PermissionsBoundary"] = onlyIf("HasBoundary", ref("PermissionsBoundaryArn"))
+		case "AWS::Logs::LogGroup":
+			p["KmsKeyId"] = onlyIf("HasLogKey", ref("LogEncryptionKeyArn"))
 		case "AWS::IAM::Policy":
 			statements := p["PolicyDocument"].(object)["Statement"].([]any)
 			for i, statement := range statements {
@@ -157,7 +169,7 @@ func (t *template) dropImpliedDependencies() error {
 }
 
 func onlyIf(condition string, value any) object {
-	return object{"Fn::If": []any{condition, value, ref("AWS::NoValue")}}
+	return choose(condition, value, ref("AWS::NoValue"))
 }
 
 func split(name string) object { return object{"Fn::Split": []any{",", ref(name)}} }
