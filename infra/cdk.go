@@ -58,25 +58,3 @@ func (v *atSynth) Validate() *[]*string {
 	}
 	return &[]*string{}
 }
-
-// finding is a cdk-nag finding that is accepted. Without patterns it covers the whole rule.
-type finding struct {
-	rule, reason string
-	patterns     []string
-}
-
-// suppress writes cdk-nag's metadata directly, so that an app that does not use cdk-nag need not load it.
-func suppress(resource awscdk.CfnResource, findings ...finding) {
-	rules := make([]map[string]any, len(findings))
-	for i, f := range findings {
-		rules[i] = map[string]any{"id": "AwsSolutions-" + f.rule, "reason": f.reason}
-		var appliesTo []map[string]string
-		for _, pattern := range f.patterns {
-			appliesTo = append(appliesTo, map[string]string{"regex": "/" + pattern + "/"})
-		}
-		if appliesTo != nil {
-			rules[i]["applies_to"] = appliesTo
-		}
-	}
-	resource.AddMetadata(new("cdk_nag"), map[string]any{"rules_to_suppress": rules})
-}
