@@ -3,15 +3,12 @@ package infra
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awseks"
-	"github.com/aws/jsii-runtime-go"
+	"github.com/aws/constructs-go/constructs/v10"
 )
-
-// The resource types that awseksv2 and awseks create a cluster with.
-var clusterTypes = []string{"AWS::EKS::Cluster", "Custom::AWSCDK-EKS-Cluster"}
 
 // cluster is what synthesis can tell about the user's cluster.
 type cluster struct {
@@ -20,14 +17,23 @@ type cluster struct {
 	resource awscdk.CfnResource
 }
 
-func inspectCluster(stack awscdk.Stack, c Cluster) (cluster, error) {
+func inspectCluster(scope constructs.Construct, props *HelmTeardownProps) (cluster, error) {
+	c, stack := props.Cluster, awscdk.Stack_Of(scope)
+	switch {
+	case c != nil && props.CfnCluster != nil:
+		return cluster{}, errors.New("properties Cluster and CfnCluster: give only one of them")
+	case props.CfnCluster != nil:
+		c = newRawCluster(scope, props.CfnCluster)
+	case c == nil:
+		return cluster{}, errors.New("property Cluster: is required")
+	}
 	for _, pair := range [][2]*string{{c.Env().Account, stack.Account()}, {c.Env().Region, stack.Region()}} {
 		if theirs, ours := *pair[0], *pair[1]; theirs != ours && !isToken(theirs) && !isToken(ours) {
 			return cluster{}, fmt.Errorf("property Cluster: it is in %s, but this stack is in %s", theirs, ours)
 		}
 	}
 	for _, resource := range resourcesUnder(c) {
-		if slices.Contains(clusterTypes, *resource.CfnResourceType()) {
+		if isKind(resource, clusterKinds...) {
 			return cluster{c, resource}, nil
 		}
 	}
@@ -36,8 +42,8 @@ func inspectCluster(stack awscdk.Stack, c Cluster) (cluster, error) {
 
 // goesWith reports whether deleting the stack deletes the cluster.
 func (c cluster) goesWith(stack awscdk.Stack) bool {
-	for resource := c.resource; resource != nil; resource = resource.Stack().NestedStackResource() {
-		if policy := resource.CfnOptions().DeletionPolicy(); policy != "" && policy != awscdk.CfnDeletionPolicy_DELETE {
+	for _, resource := range withNestedStacks(c.resource) {
+		if isRetained(resource) {
 			return false
 		}
 		if path(resource.Stack()) == path(stack) {
@@ -47,50 +53,55 @@ func (c cluster) goesWith(stack awscdk.Stack) bool {
 	return false
 }
 
-// needsVpc reports whether the cluster is known to turn away a function outside its VPC.
-func (c cluster) needsVpc() bool {
+// config is the properties that the cluster is created with. It is nil if the cluster is imported.
+func (c cluster) config() map[string]any {
 	if c.resource == nil {
-		return false
+		return nil
 	}
 	config, _ := resolvedProperties(c.resource).(map[string]any)
 	if inner, ok := config["Config"].(map[string]any); ok { // awseks wraps it
-		config = inner
+		return inner
 	}
-	endpoint, _ := config["resourcesVpcConfig"].(map[string]any)
+	return config
+}
+
+// needsVpc reports whether the cluster is known to turn away a function outside its VPC.
+func (c cluster) needsVpc() bool {
+	endpoint, _ := c.config()["resourcesVpcConfig"].(map[string]any)
 	cidrs, _ := endpoint["publicAccessCidrs"].([]any)
 	return endpoint["endpointPublicAccess"] == false || len(cidrs) > 0 && !slices.Contains(cidrs, any("0.0.0.0/0"))
 }
 
-// awsAuthOnly is the cluster, if it is known to take no access entries.
-func (c cluster) awsAuthOnly() (awseks.Cluster, bool) {
-	if c.resource == nil || *c.resource.CfnResourceType() != clusterTypes[1] {
-		return nil, false
+// takesNoAccessEntries reports whether the cluster is known to be in mode CONFIG_MAP, which is CloudFormation's default.
+func (c cluster) takesNoAccessEntries() bool {
+	if c.resource == nil {
+		return false
 	}
-	created := as[awseks.Cluster](c.Cluster)
-	mode := created.AuthenticationMode()
-	return created, mode == "" || mode == awseks.AuthenticationMode_CONFIG_MAP
+	access, _ := c.config()["accessConfig"].(map[string]any)
+	if access["Fn::If"] != nil {
+		return false
+	}
+	mode := access["authenticationMode"]
+	return mode == nil || mode == "CONFIG_MAP"
 }
 
-func (t *HelmTeardown) grantClusterAccess() error {
-	if t.props.WorkerRole != nil {
-		return nil
+// isTargetOf reports whether a resource, such as a chart or an add-on, names this cluster.
+func (c cluster) isTargetOf(resource awscdk.CfnResource) bool {
+	properties := *resource.CfnProperties()
+	name, _ := properties["ClusterName"].(string)
+	if name == "" {
+		name, _ = properties["clusterName"].(string)
 	}
-	if created, ok := t.cluster.awsAuthOnly(); ok {
-		if path(created.Stack()) != path(t.stack) {
-			return errors.New("property Cluster: it takes no access entries, and its aws-auth belongs to another stack. " +
-				"Set its AuthenticationMode to API_AND_CONFIG_MAP, or pass a WorkerRole that its stack maps to system:masters")
-		}
-		created.AwsAuth().AddMastersRole(t.worker.role, nil)
-		t.worker.access = resourcesUnder(created.AwsAuth())
-		return nil
+	if name == *c.ClusterName() {
+		return true
 	}
-	awseks.NewCfnAccessEntry(t, new("Access"), &awseks.CfnAccessEntryProps{
-		ClusterName:  t.cluster.ClusterName(),
-		PrincipalArn: t.worker.role.RoleArn(),
-		AccessPolicies: []any{&awseks.CfnAccessEntry_AccessPolicyProperty{
-			PolicyArn:   jsii.Sprintf("arn:%s:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy", *t.stack.Partition()),
-			AccessScope: &awseks.CfnAccessEntry_AccessScopeProperty{Type: new("cluster")},
-		}},
-	})
-	return nil
+	if !isToken(name) {
+		return name != "" && c.config()["name"] == name
+	}
+	// Two tokens can stand for one value. But a Ref means another resource in another stack, even if it reads the same.
+	stack := resource.Stack()
+	if c.resource != nil && !outlives(topLevel(c.resource.Stack()), topLevel(stack)) {
+		return false
+	}
+	return reflect.DeepEqual(stack.Resolve(name), stack.Resolve(c.ClusterName()))
 }

@@ -67,6 +67,21 @@ func TestExampleOfDeclaredReleases(t *testing.T) {
 	assert.Equal(t, `[{"name":"queue","namespace":"shop"},{"name":"store","namespace":"shop","needs":["queue"],"timeout":"15m"}]`, properties["Releases"])
 }
 
+func TestExampleOfSeveralStacks(t *testing.T) {
+	properties := example(t, func(workloads awscdk.Stack) {
+		app := awscdk.Stage_Of(workloads)
+		platform, addons := awscdk.NewStack(app, new("Platform"), nil), awscdk.NewStack(app, new("Addons"), nil)
+		cluster := v2WithKubectl(platform, awseksv2.ClusterProps{})
+		chart(workloads, cluster, "web")
+
+		workloads.AddStackDependency(addons, nil)
+		for _, stack := range []awscdk.Stack{platform, addons, workloads} {
+			infra.NewHelmTeardown(stack, "HelmTeardown", &infra.HelmTeardownProps{Cluster: cluster})
+		}
+	})
+	assert.Equal(t, `[{"name":"web","namespace":"shop","needs":[]}]`, properties["Releases"])
+}
+
 func TestExampleOfAnInstallWorkflow(t *testing.T) {
 	var trigger awscdk.CfnResource
 	example(t, func(stack awscdk.Stack) {

@@ -88,6 +88,23 @@ func v2WithKubectl(scope constructs.Construct, props awseksv2.ClusterProps) awse
 	return v2Cluster(scope, props)
 }
 
+// cfnCluster takes access entries and has a public endpoint, unless change says otherwise.
+func cfnCluster(scope constructs.Construct, subnets *[]awsec2.ISubnet, change func(*awseks.CfnClusterProps, *awseks.CfnCluster_ResourcesVpcConfigProperty)) awseks.CfnCluster {
+	var ids []*string
+	for _, subnet := range *subnets {
+		ids = append(ids, subnet.SubnetId())
+	}
+	network := &awseks.CfnCluster_ResourcesVpcConfigProperty{SubnetIds: &ids}
+	props := &awseks.CfnClusterProps{
+		RoleArn: new("arn:aws:iam::123456789012:role/cluster"), ResourcesVpcConfig: network,
+		AccessConfig: &awseks.CfnCluster_AccessConfigProperty{AuthenticationMode: new("API")},
+	}
+	if change != nil {
+		change(props, network)
+	}
+	return awseks.NewCfnCluster(scope, new("RawCluster"), props)
+}
+
 func importedCluster(scope constructs.Construct) awseksv2.ICluster {
 	return awseksv2.Cluster_FromClusterAttributes(scope, new("Cluster"), &awseksv2.ClusterAttributes{ClusterName: new("prod")})
 }
@@ -107,6 +124,7 @@ type resource struct {
 	Type           string
 	Properties     map[string]any
 	DependsOn      []string
+	Condition      string
 	DeletionPolicy string
 	Metadata       struct {
 		Path string `json:"aws:cdk:path"`

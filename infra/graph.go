@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/constructs-go/constructs/v10"
 )
 
 // node is one resource of a template. A nested stack is one node.
@@ -14,10 +15,11 @@ type node struct {
 	resource awscdk.CfnResource
 	// path is its place in the construct tree, and id its logical id.
 	path, id string
-	// kind is the resource's type. kinds adds the types of everything inside a nested stack.
-	kind       string
-	kinds      []string
-	properties map[string]any
+	// kind is the resource's type.
+	kind string
+	// contents is the resource and, if that is a nested stack, everything inside. kinds has their types.
+	contents []awscdk.CfnResource
+	kinds    []string
 	// needs is what CloudFormation deletes only after this.
 	needs []*node
 }
@@ -29,32 +31,39 @@ type graph []*node
 func readGraph(stack awscdk.Stack) graph {
 	var g graph
 	byPath, byID := map[string]*node{}, map[string]*node{}
-	inside := map[string][]string{}
+	inside := map[string][]awscdk.CfnResource{}
 	for _, resource := range resourcesUnder(stack) {
-		kind := *resource.CfnResourceType()
 		outer := within(stack, resource)
 		if outer == nil || !*resource.ShouldSynthesize() {
 			continue
 		}
-		inside[path(outer)] = append(inside[path(outer)], kind)
-		if n := (&node{resource: resource, path: path(resource), kind: kind}); n.path == path(outer) {
-			n.properties, _ = resolvedProperties(resource).(map[string]any)
+		inside[path(outer)] = append(inside[path(outer)], resource)
+		if n := (&node{resource: resource, path: path(resource), kind: *resource.CfnResourceType()}); n.path == path(outer) {
 			n.id = fmt.Sprint(stack.Resolve(resource.LogicalId()))
 			g, byPath[n.path], byID[n.id] = append(g, n), n, n
 		}
 	}
 	for _, n := range g {
-		n.kinds = inside[n.path]
-		for _, id := range references(n.properties) {
+		n.contents = inside[n.path]
+		for _, resource := range n.contents {
+			n.kinds = append(n.kinds, *resource.CfnResourceType())
+		}
+		for _, id := range references([]any{resolvedProperties(n.resource), resolvedMetadata(n.resource)}) {
 			n.need(byID[id])
 		}
-		for _, target := range *n.resource.ObtainDependencies() {
-			if *awscdk.CfnResource_IsCfnResource(target) {
-				n.need(byPath[path(as[awscdk.CfnResource](target))])
-			}
+		for _, target := range dependsOn(n.resource) {
+			n.need(byPath[path(target)])
 		}
 	}
 	return g
+}
+
+// resolvedMetadata is nil if there is none.
+func resolvedMetadata(resource awscdk.CfnResource) any {
+	if metadata := resource.CfnOptions().Metadata(); metadata != nil {
+		return resource.Stack().Resolve(metadata)
+	}
+	return nil
 }
 
 // within is the resource that stands for this one in the stack's template: itself, or a nested stack. It is nil if there is none.
@@ -106,9 +115,43 @@ func (n *node) dependOn(other *node) bool {
 	if other.reach()[n] {
 		return false
 	}
-	n.resource.AddResourceDependency(other.resource, new("Helm teardown"))
+	if condition := other.resource.CfnOptions().Condition(); condition != nil {
+		n.referIf(condition, other)
+	} else {
+		n.resource.AddResourceDependency(other.resource, new("Helm teardown"))
+	}
 	n.need(other)
 	return true
+}
+
+// dropCyclicDependencies removes from n's DependsOn whatever itself needs n.
+func (n *node) dropCyclicDependencies() {
+	for _, target := range dependsOn(n.resource) {
+		i := slices.IndexFunc(n.needs, func(other *node) bool { return other.path == path(target) })
+		if i >= 0 && n.needs[i].reach()[n] {
+			n.resource.RemoveResourceDependency(target)
+			n.needs = slices.Delete(n.needs, i, i+1)
+		}
+	}
+}
+
+// conditionalDependencies names the property, or the key of metadata, that refers to resources with a Condition.
+const conditionalDependencies = "DependsOnIfCreated"
+
+// referIf orders n by a reference that counts only if the other resource is created. A DependsOn that names a resource
+// with a Condition is invalid. Only this construct's own resources take a property that they do not know.
+func (n *node) referIf(condition awscdk.CfnCondition, other *node) {
+	reference := map[string]any{"Fn::If": []any{condition.LogicalId(), map[string]any{"Ref": other.id}, ""}}
+	if n.kind == teardownType || n.kind == preflightType {
+		n.resource.AddPropertyOverride(new(conditionalDependencies+"."+other.id), reference)
+	} else {
+		n.resource.AddMetadata(new(conditionalDependencies+other.id), reference)
+	}
+}
+
+// holds reports whether the node is of one of these types, or is a nested stack with such a resource.
+func (n *node) holds(kinds ...string) bool {
+	return slices.ContainsFunc(n.kinds, func(kind string) bool { return matchesKind(kind, kinds) })
 }
 
 // reach is n and everything that outlives it.
@@ -128,6 +171,17 @@ func (n *node) reach() map[*node]bool {
 // under lists the nodes at or below a path of the construct tree.
 func (g graph) under(scope string) graph {
 	return g.where(func(n *node) bool { return n.path == scope || strings.HasPrefix(n.path, scope+"/") })
+}
+
+// holding lists the nodes that are a construct's resources, or are nested stacks with any of them.
+func (g graph) holding(c constructs.IConstruct) graph {
+	paths := map[string]bool{}
+	for _, resource := range resourcesUnder(c) {
+		for _, outer := range withNestedStacks(resource) {
+			paths[path(outer)] = true
+		}
+	}
+	return g.where(func(n *node) bool { return paths[n.path] })
 }
 
 func (g graph) where(keep func(*node) bool) graph {

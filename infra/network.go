@@ -15,7 +15,9 @@ const httpsPort = 443.0
 func (t *HelmTeardown) placeWorker(worker *function, props *awslambda.FunctionProps) error {
 	vpc := t.props.Vpc
 	if vpc == nil && t.cluster.needsVpc() {
-		vpc = t.cluster.Vpc()
+		if vpc = t.cluster.Vpc(); vpc == nil {
+			return errors.New("property Vpc: is required, since the cluster's endpoint is private or restricted and this app creates none of its private subnets")
+		}
 	}
 	if vpc == nil {
 		if t.props.VpcSubnets != nil || len(t.props.SecurityGroups) > 0 {

@@ -2,7 +2,6 @@ package infra
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,26 +9,21 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 )
 
-var (
-	// clusterKinds covers the cluster and what runs in it or lets something into it: charts, manifests,
-	// service accounts, add-ons, access entries, pod identity associations, node groups and Fargate profiles.
-	clusterKinds = regexp.MustCompile(`^(AWS::EKS::|Custom::AWSCDK-EKS-)`)
-	// supportKinds is self-managed nodes, what Karpenter launches nodes with, and what service accounts sign in through.
-	supportKinds = regexp.MustCompile(`^(AWS::AutoScaling::AutoScalingGroup|AWS::IAM::(InstanceProfile|OIDCProvider)|Custom::AWSCDKOpenIdConnectProvider)$`)
-	// networkKinds is every piece of a path between the worker, the nodes, the cluster and AWS.
-	networkKinds = regexp.MustCompile(`^AWS::EC2::(VPC|Subnet|Route|NatGateway|EIP|InternetGateway|EgressOnlyInternetGateway|NetworkAcl|SecurityGroup|TransitGateway|DHCPOptions)`)
-	policyKinds  = regexp.MustCompile(`^AWS::IAM::(Policy|ManagedPolicy|RolePolicy)$`)
-	// podTrust is in the trust policy of a role that pods assume.
-	podTrust = regexp.MustCompile(`sts:AssumeRoleWithWebIdentity|pods\.eks\.amazonaws\.com`)
-)
+// level is one template, and the node in it that is the teardown or holds it.
+type level struct {
+	graph    graph
+	teardown *node
+}
 
-const roleKind = "AWS::IAM::Role"
-
-// order makes CloudFormation delete the teardown before anything it needs. It runs at synth, so that what
-// was added after the construct counts too.
+// order makes CloudFormation delete the teardown before everything else in its stack, except what has to go
+// before it. It runs at synth, so that what was added after the construct counts too.
 func (t *HelmTeardown) order() error {
 	g := readGraph(t.stack)
 	teardown, check := g.of(t.resource), g.of(t.preflightResource)
+	// The cluster may name the worker's role, so a dependency of this whole construct on the cluster cannot hold for the role.
+	for _, n := range g.under(path(t)).holding(t.worker.role) {
+		n.dropCyclicDependencies()
+	}
 	// The teardown follows the check, so properties that fail it are never those of a Delete.
 	teardown.dependOn(check)
 	for _, n := range g.under(path(t)) {
@@ -44,124 +38,128 @@ func (t *HelmTeardown) order() error {
 		parent := readGraph(stack.NestedStackParent())
 		levels = append(levels, level{parent, parent.of(stack.NestedStackResource())})
 	}
+
 	for _, trigger := range t.triggers {
-		if !slices.ContainsFunc(levels, func(l level) bool { return l.precede(trigger) }) {
+		if !slices.ContainsFunc(levels, func(l level) bool { return l.orderTrigger(trigger) }) {
 			return fmt.Errorf("AddInstallTrigger: %s holds no resource that can be created after the teardown", path(trigger))
 		}
 	}
-	for _, n := range g.where(isA(networkKinds)) {
-		check.dependOn(n)
+	for _, l := range levels {
+		t.orderObstacles(l)
+	}
+	for _, n := range t.withoutOtherTeardowns(levels[0]) {
+		if n.holds(networkKinds...) {
+			check.dependOn(n)
+		}
 	}
 	for _, l := range levels {
-		t.protect(l.graph, l.teardown)
+		t.orderTheRest(l)
 	}
-	t.warnOfTheUnseen()
 	return nil
 }
 
-// level is one template, and the node in it that is the teardown or holds it.
-type level struct {
-	graph    graph
-	teardown *node
-}
-
-// precede makes the trigger's resources follow the teardown, and reports whether any does. It leaves out
+// orderTrigger makes the trigger's resources depend on the teardown, and reports whether any does. It leaves out
 // what the teardown itself needs, since a trigger's construct may hold the workflow too.
-func (l level) precede(trigger constructs.IConstruct) (ordered bool) {
-	for _, resource := range resourcesUnder(trigger) {
-		if outer := within(l.teardown.resource.Stack(), resource); outer != nil && *outer.ShouldSynthesize() {
-			ordered = l.graph.of(outer).dependOn(l.teardown) || ordered
-		}
+func (l level) orderTrigger(trigger constructs.IConstruct) (ordered bool) {
+	for _, n := range l.graph.holding(trigger) {
+		ordered = n.dependOn(l.teardown) || ordered
 	}
 	return ordered
 }
 
-// protect makes first go before everything in the graph that a teardown needs.
-func (t *HelmTeardown) protect(g graph, first *node) {
-	for _, n := range g.where(isA(clusterKinds, supportKinds, networkKinds)) {
-		if n != first && !first.dependOn(n) {
+// orderObstacles makes CloudFormation delete, before the teardown, what would fail after it or would keep it from succeeding.
+func (t *HelmTeardown) orderObstacles(l level) {
+	for _, n := range l.graph {
+		i := slices.IndexFunc(n.contents, isObstacle)
+		switch {
+		case i < 0, n == l.teardown:
+		case n.holds(teardownType):
+			// That nested stack's own teardown orders what is in it.
+		case n.holds(inClusterKinds...):
+			t.warn("goesLate", "%s should be deleted before the teardown, but its nested stack also holds what releases may need, and goes after it. "+
+				"Move it out of that stack, or add a HelmTeardown there.", path(n.contents[i]))
+		case n.kind == patchKind && l.graph.preparesForCharts(n):
+			// The teardown does not delete its object.
+		case n.dependOn(l.teardown):
+			// It goes first, and so does all that depends on it.
+		case n.kind == endpointGroupKind && t.props.EndpointGroupArn != "":
+			// The teardown refers to this group in order to empty it.
+		default:
+			t.warn("goesLate", "%s should be deleted before the teardown, but the teardown depends on it. Remove that dependency.", n.path)
+		}
+	}
+}
+
+// isObstacle reports whether a resource holds a load balancer from outside the cluster, or patches an object that
+// the teardown may delete. CDK fails the Delete of a patch whose object has gone.
+func isObstacle(resource awscdk.CfnResource) bool {
+	if *resource.CfnResourceType() != patchKind {
+		return isKind(resource, loadBalancerHolderKinds...)
+	}
+	properties := *resource.CfnProperties()
+	target, _ := properties["ResourceName"].(string)
+	name := target[strings.LastIndexAny(target, "/ ")+1:]
+	madeByEKS := properties["ResourceNamespace"] == "kube-system" && slices.Contains(eksObjectNames, name)
+	return !madeByEKS
+}
+
+// preparesForCharts reports whether a patch follows no chart while something in the cluster follows the patch, as when
+// the default StorageClass is changed before any chart is installed. Its object is then no chart's.
+func (g graph) preparesForCharts(patch *node) bool {
+	for n := range patch.reach() {
+		if n.holds(chartKind) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(g, func(n *node) bool { return n.holds(inClusterKinds...) && n.reach()[patch] })
+}
+
+// orderTheRest makes the teardown depend on all that does not depend on it.
+func (t *HelmTeardown) orderTheRest(l level) {
+	for _, n := range t.withoutOtherTeardowns(l) {
+		if n == l.teardown || matchesKind(n.kind, unorderedKinds) {
+			continue
+		}
+		if !l.teardown.dependOn(n) && n.holds(inClusterKinds...) {
 			t.warn("cycle", "%s depends on the teardown, so CloudFormation deletes it first. No release may need it in order to go.", n.path)
 		}
 	}
-	// All else that the cluster's and the VPCs' constructs hold, and the roles that pods assume.
-	parts := g.under(path(t.cluster.Cluster))
-	for _, n := range g {
-		if vpc, ok := strings.CutSuffix(n.path, "/Resource"); ok && n.kind == "AWS::EC2::VPC" {
-			parts = append(parts, g.under(vpc)...)
+}
+
+// withoutOtherTeardowns leaves out the other teardowns of a template, their triggers, and what depends on either, so that
+// teardowns run side by side. The exception is a parent stack's teardown: one in a nested stack goes before it.
+func (t *HelmTeardown) withoutOtherTeardowns(l level) graph {
+	stack := l.teardown.resource.Stack()
+	var theirs graph
+	for _, other := range teardownsUnder(stack) {
+		isParents := path(other.stack) == path(stack) && path(t.stack) != path(stack)
+		if other == t || isParents {
+			continue
 		}
-		if n.kind == roleKind && podTrust.MatchString(fmt.Sprint(n.properties["assumeRolePolicyDocument"])) {
-			parts = append(parts, n)
-		}
-	}
-	for _, n := range parts {
-		first.dependOn(n)
-	}
-	// A policy points at its role, not the other way round, and may in turn name further roles.
-	for grew := true; grew; {
-		grew = false
-		needed := first.reach()
-		for _, n := range g {
-			if !needed[n] && policyKinds.MatchString(n.kind) && mayServe(g, n, needed) && first.dependOn(n) {
-				grew = true
+		for _, n := range l.graph.holding(other.resource) {
+			theirs = append(theirs, n)
+			needed := n.reach()
+			for _, trigger := range other.triggers {
+				theirs = append(theirs, l.graph.holding(trigger).where(func(n *node) bool { return !needed[n] })...)
 			}
 		}
 	}
-}
-
-// mayServe reports whether a policy is attached to a needed role, or to one from outside, which could be a controller's.
-func mayServe(g graph, policy *node, needed map[*node]bool) bool {
-	roles, _ := policy.properties["roles"].([]any)
-	if name := policy.properties["roleName"]; name != nil {
-		roles = append(roles, name)
+	theirs = theirs.where(func(n *node) bool { return n != l.teardown })
+	if len(theirs) == 0 {
+		return l.graph
 	}
-	return slices.ContainsFunc(roles, func(role any) bool {
-		ids := references(role)
-		i := slices.IndexFunc(g, func(n *node) bool { return n.kind == roleKind && slices.Contains(ids, n.id) })
-		return i < 0 || needed[g[i]]
+	return l.graph.where(func(n *node) bool {
+		needed := n.reach()
+		return !slices.ContainsFunc(theirs, func(other *node) bool { return needed[other] })
 	})
 }
 
-func isA(patterns ...*regexp.Regexp) func(*node) bool {
-	return func(n *node) bool {
-		return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return slices.ContainsFunc(n.kinds, p.MatchString) })
-	}
-}
-
-func (t *HelmTeardown) warnOfTheUnseen() {
-	if t.scope() == ScopeDeclared && t.properties["Releases"] == nil {
-		t.warn("nothingDeclared", "The scope is \"declared\" and no release is declared, so the teardown will remove nothing. Set Releases, ChartList or Scope.")
-	}
-	if t.cluster.resource == nil {
-		t.warn("importedCluster", "The cluster is imported, so its controllers, nodes and network cannot be seen from here. They must outlive this stack.")
-		return
-	}
-	ours, theirs := topLevel(t.stack), topLevel(t.cluster.resource.Stack())
-	var unordered []string
-	for _, c := range *awscdk.Stage_Of(t.stack).Node().FindAll(constructs.ConstructOrder_PREORDER) {
-		if !*awscdk.Stack_IsStack(c) {
-			continue
-		}
-		other := as[awscdk.Stack](c)
-		if outlives(theirs, other) && !outlives(other, ours) && slices.ContainsFunc(resourcesUnder(other), func(r awscdk.CfnResource) bool {
-			return clusterKinds.MatchString(*r.CfnResourceType())
-		}) {
-			unordered = append(unordered, path(other))
+// teardownsUnder lists the teardowns in a stack and its nested stacks.
+func teardownsUnder(stack awscdk.Stack) (teardowns []*HelmTeardown) {
+	for _, c := range *stack.Node().FindAll(constructs.ConstructOrder_PREORDER) {
+		if teardown, ok := c.(*HelmTeardown); ok {
+			teardowns = append(teardowns, teardown)
 		}
 	}
-	if len(unordered) > 0 {
-		t.warn("otherStacks", "These stacks add to the cluster and can be deleted before this one: %s. "+
-			"If a release needs something of theirs in order to go, make this stack depend on them.", strings.Join(unordered, ", "))
-	}
-}
-
-func topLevel(stack awscdk.Stack) awscdk.Stack {
-	for *stack.Nested() {
-		stack = stack.NestedStackParent()
-	}
-	return stack
-}
-
-// outlives reports whether a is b, or a stack that b depends on.
-func outlives(a, b awscdk.Stack) bool {
-	return path(a) == path(b) || slices.ContainsFunc(*b.Dependencies(), func(next awscdk.Stack) bool { return outlives(a, next) })
+	return teardowns
 }

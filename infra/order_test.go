@@ -37,7 +37,7 @@ func addon(scope constructs.Construct, id string, cluster *string) awseks.CfnAdd
 	return awseks.NewCfnAddon(scope, &id, &awseks.CfnAddonProps{ClusterName: cluster, AddonName: &id})
 }
 
-// addSurroundings adds what controllers rely on without any chart referring to it, and a few things that they do not.
+// addSurroundings adds what controllers and workloads rely on without any chart referring to it.
 func addSurroundings(stack awscdk.Stack, cluster *string) {
 	controller := newRole(stack, "ControllerRole", "pods.eks.amazonaws.com")
 	allow(controller, awscdk.Token_AsString(raw(stack, "Interruptions", "AWS::SQS::Queue", nil).GetAtt(new("Arn"), ""), nil))
@@ -50,12 +50,11 @@ func addSurroundings(stack awscdk.Stack, cluster *string) {
 	awseks.NewCfnAccessEntry(stack, new("KarpenterAccess"), &awseks.CfnAccessEntryProps{ClusterName: cluster, PrincipalArn: nodes.RoleArn()})
 	allow(newRole(stack, "RoleOnlyTheInstallerKnows", "pods.eks.amazonaws.com"), new("*"))
 	allow(awsiam.Role_FromRoleName(stack, new("ImportedRole"), new("controller"), nil), new("*"))
-
-	bucket := raw(stack, "UnrelatedBucket", "AWS::S3::Bucket", nil)
-	allow(newRole(stack, "UnrelatedRole", "lambda.amazonaws.com"), bucket.Ref())
+	raw(stack, "Certificate", "AWS::CertificateManager::Certificate", nil)
+	raw(stack, "Zone", "AWS::Route53::HostedZone", nil)
+	raw(stack, "MountTarget", "AWS::EFS::MountTarget", nil)
+	raw(stack, "TypeThatIsNotKnown", "Example::Storage::Share", nil)
 }
-
-var unrelated = []string{"Shop/UnrelatedBucket", "Shop/UnrelatedRole/DefaultPolicy/Resource", "Shop/UnrelatedRole/Resource"}
 
 func addV1Workloads(stack awscdk.Stack, cluster awseks.ICluster) {
 	awseks.NewHelmChart(stack, new("Chart"), &awseks.HelmChartProps{Cluster: cluster, Chart: new("web")})
@@ -142,7 +141,7 @@ func TestNothingTheTeardownNeedsCanBeDeletedAlongsideIt(t *testing.T) {
 
 			tpl := a.synth(a.stack)
 
-			assert.Equal(t, unrelated, tpl.unordered(tpl.id(teardownPath)))
+			assert.Empty(t, tpl.unordered(tpl.id(teardownPath)))
 			assert.Equal(t, c.inVpc, tpl.at(workerPath).Properties["VpcConfig"] != nil)
 			assert.Equal(t, c.imported, strings.Contains(warnings(teardown), "imported"))
 			assert.Equal(t, c.imported, tpl.at(teardownPath).Properties["Scope"] == "declared")
@@ -242,7 +241,7 @@ func TestAClusterInAnotherStack(t *testing.T) {
 	assert.Len(t, *installs.Dependencies(), 1)
 	assert.NotNil(t, tpl.at(workerPath).Properties["VpcConfig"], "a restricted endpoint turns away a function outside the VPC")
 	assert.Equal(t, "declared", tpl.at(teardownPath).Properties["Scope"])
-	assert.Contains(t, warnings(teardown), "can be deleted before this one: Addons.")
+	assert.Contains(t, warnings(teardown), "Stack Addons adds to the cluster, has no teardown and can be deleted before this one.")
 	assert.Contains(t, warnings(teardown), "will remove nothing")
 }
 

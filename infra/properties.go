@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/function/provider"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -34,7 +35,7 @@ func resolveProperties(stack awscdk.Stack, props *HelmTeardownProps) (p properti
 	p = properties{
 		"ClusterName": *props.Cluster.ClusterName(),
 		"Region":      *stack.Region(),
-		"ProjectName": cmp.Or(props.ProjectName, *stack.StackName()),
+		"ProjectName": cmp.Or(props.ProjectName, defaultProject(stack)),
 		"Drain":       string(cmp.Or(props.Drain, DrainObserved)),
 	}
 	for name, value := range map[string]string{
@@ -73,6 +74,15 @@ func resolveProperties(stack awscdk.Stack, props *HelmTeardownProps) (p properti
 	}
 	_, err = p.decode()
 	return p, warnings, err
+}
+
+// defaultProject is the stack's name, behind a prefix if SSM reserves how that begins. A nested stack's name is
+// not known yet, but begins with that of its top-level stack.
+func defaultProject(stack awscdk.Stack) string {
+	if fence.IsReserved(*topLevel(stack).StackName()) {
+		return "stack-" + *stack.StackName()
+	}
+	return *stack.StackName()
 }
 
 func declared(props *HelmTeardownProps) (entries []chartlist.Entry, warnings []string, err error) {

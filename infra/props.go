@@ -5,6 +5,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awseks"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
@@ -22,13 +23,15 @@ type Cluster interface {
 	Vpc() awsec2.IVpc
 }
 
-// HelmTeardownProps configures a HelmTeardown. Only Cluster is required: a zero value means the default.
+// HelmTeardownProps configures a HelmTeardown. Only Cluster, or CfnCluster, is required: a zero value means the default.
 // Strings may be tokens, which are then checked during the deploy.
 type HelmTeardownProps struct {
 	// Cluster holds the releases. It must be in the stack's account and region.
 	Cluster Cluster
+	// CfnCluster is a cluster made with CloudFormation's own resource, to give in place of Cluster.
+	CfnCluster awseks.CfnCluster
 
-	// Releases declares releases in install order. Default: none.
+	// Releases declares releases in install order. Default, unless the scope is ScopeAll: those of this stack's own charts.
 	Releases []Release
 	// ChartList is the path of a YAML or JSON chart list, to use in place of Releases.
 	ChartList string
@@ -66,7 +69,8 @@ type HelmTeardownProps struct {
 	Drain Drain
 	// InFlight is how long a stopped install's last task can still run, in whole seconds. Default: 16 minutes.
 	InFlight time.Duration
-	// ProjectName is part of the fence's name, /<ProjectName>/addons/<region>/_teardown. Default: the stack's name.
+	// ProjectName is part of the fence's name, /<ProjectName>/addons/<region>/_teardown.
+	// Default: the stack's name, after "stack-" if it begins with "aws" or "ssm", which SSM reserves.
 	ProjectName string
 
 	// EndpointGroupArn is a Global Accelerator endpoint group to empty before any load balancer goes.
@@ -82,8 +86,12 @@ type HelmTeardownProps struct {
 	// SecurityGroups must already be let in by the cluster. Default: a new group that is let in on port 443.
 	SecurityGroups []awsec2.ISecurityGroup
 	// WorkerRole is a role for Lambda that already administers the cluster.
+	// With KubectlRole, it need only be trusted by that role.
 	// Default: a new role, which gets an access entry or a place in aws-auth.
 	WorkerRole awsiam.IRole
+	// KubectlRole is a role that administers the cluster, for the worker to assume. Unless this stack creates it, it must
+	// already trust the worker's role. Default: the cluster's own, where neither an access entry nor aws-auth can be used.
+	KubectlRole awsiam.IRole
 	// WorkerMemorySize is the worker's memory in MB, up to 10,240. Default, and at least: 1,769, which is one vCPU.
 	WorkerMemorySize int
 

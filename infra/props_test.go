@@ -55,7 +55,7 @@ func TestBadPropsFailAtSynthByName(t *testing.T) {
 
 	for want, p := range map[string]props{
 		"ClusterName: \"my cluster\"":        {Cluster: awseksv2.Cluster_FromClusterAttributes(other, new("Bad"), &awseksv2.ClusterAttributes{ClusterName: new("my cluster")})},
-		"Cluster: it takes no access":        {Cluster: v1Cluster(other, awseks.ClusterProps{})},
+		"Cluster and CfnCluster":             {CfnCluster: cfnCluster(other, newVpc(other).PrivateSubnets(), nil)},
 		"Scope: \"most\"":                    {Scope: "most"},
 		"Strays: \"keep\"":                   {Strays: "keep"},
 		"Data: \"wipe\"":                     {Data: "wipe"},
@@ -94,11 +94,20 @@ func TestBadPropsFailAtSynthByName(t *testing.T) {
 	assert.Contains(t, panicOf(func() { infra.NewHelmTeardown(a.stack, "None", nil) }), "HelmTeardown Shop/None: property Cluster: is required")
 }
 
-func TestTheStackCanRuleOutADefault(t *testing.T) {
+func TestTheDefaultProjectNameIsOneThatSSMTakes(t *testing.T) {
 	a := newApp(t)
-	reserved := awscdk.NewStack(a.App, new("AwsShop"), nil)
-	assert.Contains(t, panicOf(func() { a.teardown(reserved, props{Cluster: importedCluster(reserved)}) }), `ProjectName: "AwsShop" begins with "Aws"`)
+	fenceOf := func(stack awscdk.Stack) string {
+		return encode(stack.Resolve(a.teardown(stack, props{Cluster: importedCluster(stack)}).FenceParameter()))
+	}
+	reserved := awscdk.NewStack(a.App, new("AwsCdkEksStack"), nil)
 
+	assert.Contains(t, fenceOf(a.stack), `"/Shop/addons/"`)
+	assert.Contains(t, fenceOf(reserved), `"/stack-AwsCdkEksStack/addons/"`)
+	assert.Contains(t, fenceOf(awscdk.NewNestedStack(reserved, new("Inner"), nil)), `"/stack-",{"Ref":"AWS::StackName"}`)
+}
+
+func TestAClusterInAnotherRegionIsRefused(t *testing.T) {
+	a := newApp(t)
 	in := func(region string) awscdk.Stack {
 		return awscdk.NewStack(a.App, &region, &awscdk.StackProps{Env: &awscdk.Environment{Region: &region}})
 	}

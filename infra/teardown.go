@@ -50,7 +50,6 @@ func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownP
 	t.stack = awscdk.Stack_Of(t)
 	t.must(t.configure(props))
 	t.must(t.addFunctions())
-	t.must(t.grantClusterAccess())
 
 	machine := t.addWorkflow()
 	t.onEvent.setenv(provider.EnvTeardownMachine, *machine.StateMachineArn())
@@ -60,10 +59,14 @@ func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownP
 	t.addLocator(machine, reports)
 	t.grant(machine, reports)
 	t.addResources()
+	t.grantClusterAccess()
 	if props.InstallStateMachine != nil {
 		t.SetInstallStateMachine(props.InstallStateMachine)
 	}
-	t.Node().AddValidation(&atSynth{t.order})
+	t.Node().AddValidation(&atSynth{func() error {
+		t.warnOfTheUnseen()
+		return t.order()
+	}})
 	return t
 }
 
@@ -71,15 +74,17 @@ func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownP
 func (t *HelmTeardown) WorkerRole() awsiam.IRole { return t.worker.role }
 
 func (t *HelmTeardown) configure(props *HelmTeardownProps) (err error) {
-	if props == nil || props.Cluster == nil {
+	if props == nil {
 		return errors.New("property Cluster: is required")
 	}
 	t.props = *props
-	if t.cluster, err = inspectCluster(t.stack, props.Cluster); err != nil {
+	if t.cluster, err = inspectCluster(t, props); err != nil {
 		return err
 	}
+	t.props.Cluster = t.cluster.Cluster
+	t.chooseRoles()
 	var warnings []string
-	if t.properties, warnings, err = resolveProperties(t.stack, props); err != nil {
+	if t.properties, warnings, err = resolveProperties(t.stack, &t.props); err != nil {
 		return err
 	}
 	for _, warning := range warnings {
@@ -101,6 +106,9 @@ func (t *HelmTeardown) addResources() {
 	acting := maps.Clone(t.properties)
 	acting["Scope"] = lazy(func() string { return string(t.scope()) })
 	acting["OwnsCluster"] = lazy(func() string { return fmt.Sprint(t.cluster.goesWith(t.stack)) })
+	if !t.declares() {
+		acting["Releases"] = lazyOrAbsent(t.defaultReleases)
+	}
 	t.resource = t.addResource("Resource", teardownType, acting, t.addProvider("Provider", t.onEvent, t.isComplete))
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
 	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 	"github.com/helmteardown/helm-teardown/internal/function/drain"
 	"github.com/helmteardown/helm-teardown/internal/function/preflight"
@@ -85,6 +86,6 @@ func serveCloud() {
 func serveWorker() {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go's errors reach the report; its own log would repeat them on every poll
 	awsx.Serve(func(config aws.Config) awsx.Handler[workflow.Event, any] {
-		return (&worker.Handler{AWS: config, Log: slog.Default()}).Handle
+		return (&worker.Handler{AWS: eksauth.WithRole(config, os.Getenv(eksauth.EnvRole)), Log: slog.Default()}).Handle
 	})
 }

@@ -38,7 +38,7 @@ func CheckAccess(ctx context.Context, cfg aws.Config, clusterName string) error 
 	case awsx.Denied(err):
 		return failure(report.AccessDenied, "%w", err)
 	case err != nil:
-		return failure(report.ClusterUnreachable, "%w. A worker in a VPC needs NAT or an endpoint to reach the EKS API", err)
+		return failure(report.ClusterUnreachable, "%w. A worker in a VPC needs NAT or an endpoint to reach the EKS API, and STS if it assumes a role", err)
 	}
 	client, err := authorizationclient.NewForConfig(config)
 	if err != nil {

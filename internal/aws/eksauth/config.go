@@ -38,7 +38,11 @@ func Config(ctx context.Context, cfg aws.Config, clusterName string) (*rest.Conf
 	if err != nil {
 		return nil, fmt.Errorf("read the certificate authority of cluster %s: %w", clusterName, err)
 	}
-	tokens := newTokenSource(cfg, clusterName)
+	signer, err := signerOf(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	tokens := newTokenSource(signer, clusterName)
 	return &rest.Config{
 		Host:            *cluster.Endpoint,
 		TLSClientConfig: rest.TLSClientConfig{CAData: ca},

@@ -26,12 +26,17 @@ import (
 
 // serve gives a configuration under which DescribeCluster points at a local server.
 func serve(t *testing.T, handler http.HandlerFunc) (aws.Config, *httptest.Server) {
+	answers, server := script(t, handler)
+	return answers.Config(), server
+}
+
+func script(t *testing.T, handler http.HandlerFunc) (*awsxtest.Script, *httptest.Server) {
 	server := httptest.NewTLSServer(handler)
 	t.Cleanup(server.Close)
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	return awsxtest.New(t).On("DescribeCluster", &eks.DescribeClusterOutput{Cluster: &types.Cluster{
 		Endpoint: &server.URL, CertificateAuthority: &types.Certificate{Data: new(base64.StdEncoding.EncodeToString(ca))},
-	}}).Config(), server
+	}}), server
 }
 
 func TestOnlyTheEKSAPISaysThatAClusterIsGone(t *testing.T) {

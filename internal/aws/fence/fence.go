@@ -43,16 +43,21 @@ type Raised struct {
 
 // CheckProject rejects a project name under which SSM would refuse the fence.
 func CheckProject(project string) error {
-	lower := strings.ToLower(project)
 	switch {
 	case !projectPattern.MatchString(project):
 		return fmt.Errorf("%.80q cannot be part of an SSM parameter's name: use letters, digits, '_', '.' and '-'", project)
-	case strings.HasPrefix(lower, "aws"), strings.HasPrefix(lower, "ssm"):
+	case IsReserved(project):
 		return fmt.Errorf("%.80q begins with %q, which SSM reserves: choose another project name", project, project[:3])
 	case len(project) > maxProjectLength, strings.Count(project, "/") >= maxProjectLevels:
 		return fmt.Errorf("%.80q has more than %d characters or %d levels", project, maxProjectLength, maxProjectLevels)
 	}
 	return nil
+}
+
+// IsReserved reports whether SSM keeps names that begin as this one does for itself.
+func IsReserved(project string) bool {
+	lower := strings.ToLower(project)
+	return strings.HasPrefix(lower, "aws") || strings.HasPrefix(lower, "ssm")
 }
 
 // Name is the parameter's name.

@@ -1,0 +1,60 @@
+package infra
+
+// This file holds, as plain data, all that the construct knows about resource types and about what EKS installs.
+// In a list of types, an entry that ends with "*" matches every type that begins with the rest.
+
+// Single resource types.
+const (
+	cfnClusterKind    = "AWS::EKS::Cluster"
+	customClusterKind = "Custom::AWSCDK-EKS-Cluster"
+	chartKind         = "Custom::AWSCDK-EKS-HelmChart"
+	patchKind         = "Custom::AWSCDK-EKS-KubernetesPatch"
+	endpointGroupKind = "AWS::GlobalAccelerator::EndpointGroup"
+	subnetKind        = "AWS::EC2::Subnet"
+)
+
+var (
+	// clusterKinds are the types that a cluster is created with: by awseksv2 or a CfnCluster, and by awseks.
+	clusterKinds = []string{cfnClusterKind, customClusterKind}
+
+	// loadBalancerHolderKinds keep a load balancer from being deleted, or from freeing its subnets. They go before the teardown.
+	loadBalancerHolderKinds = []string{
+		"AWS::EC2::VPCEndpointService",
+		"AWS::ApiGateway::VpcLink",
+		"AWS::ApiGatewayV2::VpcLink",
+		endpointGroupKind,
+		"AWS::CloudFront::VpcOrigin",
+	}
+
+	// eksObjectNames are the objects in kube-system that EKS makes itself. A patch of one stays until after the
+	// teardown, which does not delete the object and may need the patch, as it does CoreDNS's on Fargate.
+	eksObjectNames = []string{"amazon-vpc-cni", "aws-auth", "aws-node", "coredns", "kube-dns", "kube-proxy"}
+
+	// inClusterKinds are the cluster and what runs in it or lets something into it. A release may need any of them in order to go.
+	inClusterKinds = []string{
+		"AWS::EKS::*",
+		"AWS::AutoScaling::AutoScalingGroup",
+		customClusterKind,
+		"Custom::AWSCDK-EKS-FargateProfile",
+		"Custom::AWSCDK-EKS-KubernetesResource",
+		chartKind,
+	}
+
+	// networkKinds are the pieces of a path between the worker, the cluster and AWS. Preflight waits for them.
+	networkKinds = []string{
+		"AWS::EC2::DHCPOptions*",
+		"AWS::EC2::EIP*",
+		"AWS::EC2::EgressOnlyInternetGateway",
+		"AWS::EC2::InternetGateway",
+		"AWS::EC2::NatGateway",
+		"AWS::EC2::NetworkAcl*",
+		"AWS::EC2::Route*",
+		"AWS::EC2::SecurityGroup*",
+		"AWS::EC2::Subnet*",
+		"AWS::EC2::TransitGateway*",
+		"AWS::EC2::VPC*",
+	}
+
+	// unorderedKinds stand for nothing in the account, so their order does not matter.
+	unorderedKinds = []string{"AWS::CDK::Metadata"}
+)
