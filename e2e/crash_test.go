@@ -62,7 +62,7 @@ func TestTheWorkflowSurvivesACrashInEveryTask(t *testing.T) {
 	for _, step := range []string{"1 ", "2 ", "3 ", "4 ", "5 ", "6 "} {
 		assert.True(t, slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(state, step) }), "no step %s in %v", step, states)
 	}
-	assert.GreaterOrEqual(t, count(states, "Leave it to Advance"), 6)
+	assert.GreaterOrEqual(t, count(states, workflow.RetryLater), 6)
 	created := slices.DeleteFunc(s.Timeline.Events(), func(e kuberig.Event) bool {
 		return e.Change != kuberig.Created || !strings.HasPrefix(e.Object, "Job.batch/")
 	})

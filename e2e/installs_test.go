@@ -112,7 +112,7 @@ func TestALateExecutionSendsTheDrainRoundAgain(t *testing.T) {
 	assert.ElementsMatch(t, []ident.Release{late, shop, balancer}, removed(result))
 	s.assertShopWent()
 	states := s.lastTeardown().States()
-	assert.Greater(t, slices.Index(states, "Wait for installs"), slices.Index(states, "Advance"), "an idle stack waits only for the late one")
+	assert.Greater(t, slices.Index(states, "Wait for installs"), slices.Index(states, workflow.StageOf(workflow.Advance).Name), "an idle stack waits only for the late one")
 	assert.Equal(t, 2, count(states, "Plan"))
 }
 

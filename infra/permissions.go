@@ -73,6 +73,7 @@ func (t *HelmTeardown) grant(machine awsstepfunctions.StateMachine, reports awsl
 	)
 	t.worker.allow(describeCluster)
 	t.cloud.allow(describeCluster, writeLogs("WriteReport", reports))
+	t.cloud.allow(statement{sid: "ReadFence", actions: []string{"ssm:GetParameterHistory"}, resources: fence})
 	t.cloud.allow(t.cloudStatements()...)
 }
 

@@ -11,6 +11,13 @@ import (
 // queryInterval is how often the framework calls iscomplete.
 const queryInterval = 5 * time.Second
 
+// The SDKs make three attempts at a call by default, which a few seconds of throttling use up. Any error in the
+// framework or in onevent then fails the delete. Their pauses grow to 20 seconds, so these last about a minute.
+const (
+	envMaxAttempts = "AWS_MAX_ATTEMPTS"
+	maxAttempts    = "12"
+)
+
 // addProvider puts handlers behind CDK's Provider framework, and returns the service token. isComplete may be nil.
 func (t *HelmTeardown) addProvider(id string, onEvent, isComplete *function) *string {
 	logs := t.addLogGroup(t, id+"Logs", nil, awscdk.RemovalPolicy_DESTROY)
@@ -19,6 +26,7 @@ func (t *HelmTeardown) addProvider(id string, onEvent, isComplete *function) *st
 		props.IsCompleteHandler = isComplete.Function
 		// The framework's own timeout explains nothing, so it is set to come after iscomplete's.
 		props.QueryInterval, props.TotalTimeout = duration(queryInterval), duration(time.Hour)
+		onEvent.setenv(envMaxAttempts, maxAttempts)
 	}
 	framework := customresources.NewProvider(t, &id, props)
 
@@ -35,6 +43,9 @@ func (t *HelmTeardown) addProvider(id string, onEvent, isComplete *function) *st
 		}
 	}
 	for _, resource := range resourcesUnder(framework) {
+		if *resource.CfnResourceType() == "AWS::Lambda::Function" {
+			resource.AddPropertyOverride(new("Environment.Variables."+envMaxAttempts), maxAttempts)
+		}
 		if accepted := frameworkFindings[*resource.CfnResourceType()]; accepted != nil {
 			suppress(resource, accepted...)
 		}

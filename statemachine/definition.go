@@ -4,7 +4,7 @@ package statemachine
 import _ "embed" // for Definition
 
 // Definition is the workflow, with ${DrainFunctionArn}, ${WorkerFunctionArn} and ${CloudFunctionArn}
-// to be substituted.
+// to be substituted. The file is generated from workflow.Table by `go test ./statemachine -update`.
 //
 //go:embed teardown.asl.json
 var Definition string

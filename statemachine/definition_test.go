@@ -15,20 +15,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/golden"
 	"github.com/helmteardown/helm-teardown/internal/rig/host"
 )
 
-type machine struct {
+// parsed is what the tests read back from the committed definition.
+type parsed struct {
 	StartAt string
-	States  map[string]state
+	States  map[string]parsedState
 }
 
-type state struct {
+type parsedState struct {
 	Type, Next, Default, Resource string
+	Parameters                    map[string]any
 	Choices                       []rule
 	Retry, Catch                  []rule
-	ItemProcessor                 *machine
+	ItemProcessor                 *parsed
 }
 
 type rule struct {
@@ -38,13 +41,19 @@ type rule struct {
 	And            []rule
 }
 
-func parse(t *testing.T) (m machine) {
+func TestTheCommittedDefinitionIsTheTables(t *testing.T) {
+	generated, err := generate()
+	require.NoError(t, err)
+	golden.Assert(t, "teardown.asl.json", generated)
+}
+
+func parse(t *testing.T) (m parsed) {
 	require.NoError(t, json.Unmarshal([]byte(Definition), &m))
 	return m
 }
 
 // all lists the states, with those inside the Map.
-func (m machine) all() map[string]state {
+func (m parsed) all() map[string]parsedState {
 	states := maps.Clone(m.States)
 	for _, s := range m.States {
 		if s.ItemProcessor != nil {
@@ -61,7 +70,7 @@ func nexts(first []string, rules []rule) []string {
 	return slices.DeleteFunc(first, func(name string) bool { return name == "" })
 }
 
-func (s state) onward() []string {
+func (s parsedState) onward() []string {
 	return append(nexts([]string{s.Next}, s.Choices), nexts([]string{s.Default}, nil)...)
 }
 
@@ -80,7 +89,7 @@ func TestTheDefinitionPassesASLValidator(t *testing.T) {
 	}
 
 	assert.NoError(t, validate(Definition))
-	assert.Error(t, validate(strings.Replace(Definition, `"Next": "Quiesce"`, `"Next": "Nowhere"`, 1)))
+	assert.Error(t, validate(strings.Replace(Definition, `"Next": "Plan"`, `"Next": "Nowhere"`, 1)))
 }
 
 // On AWS a Choice on a missing path is a States.Runtime, which nothing can catch. The emulator hides that.
@@ -101,11 +110,45 @@ func TestEveryTaskRetriesAWakingFunctionAndCatchesAll(t *testing.T) {
 		if s.Type == "Task" {
 			assert.Subset(t, s.Retry[0].ErrorEquals, []string{
 				"Lambda.ResourceNotReadyException", "Lambda.ENINotReadyException",
-				"Lambda.CodeArtifactUserPendingException", "Lambda.TooManyRequestsException",
+				"Lambda.CodeArtifactUserPendingException", "Lambda.TooManyRequestsException", "Lambda.ResourceConflictException",
 			}, name)
 			assert.Equal(t, []string{"States.ALL"}, s.Catch[len(s.Catch)-1].ErrorEquals, name)
 		}
 	}
+}
+
+func TestEveryTaskIsToldOfARedrive(t *testing.T) {
+	for name, s := range parse(t).all() {
+		if s.Type == "Task" {
+			assert.Subset(t, s.Parameters["Execution"], map[string]any{"RedriveCount.$": "$$.Execution.RedriveCount"}, name)
+		}
+	}
+}
+
+// A missing path in Parameters is a States.Runtime too.
+func TestEveryPathThatATaskSendsIsInEveryState(t *testing.T) {
+	encoded, err := json.Marshal(workflow.NewState(workflow.Target{}))
+	require.NoError(t, err)
+	var fields map[string]any
+	require.NoError(t, json.Unmarshal(encoded, &fields))
+	for name, s := range parse(t).States {
+		for _, value := range s.Parameters {
+			if field, ok := strings.CutPrefix(fmt.Sprint(value), "$."); ok {
+				assert.Contains(t, fields, field, name)
+			}
+		}
+	}
+}
+
+// While the Map runs, CloudFormation's poll takes two invocations: the framework's function, and iscomplete.
+func TestTheMapLeavesRoomUnderANewAccountsQuota(t *testing.T) {
+	var m struct {
+		States map[string]struct{ MaxConcurrency int }
+	}
+	require.NoError(t, json.Unmarshal([]byte(Definition), &m))
+	atOnce := m.States[nameOf(workflow.Step)].MaxConcurrency
+	assert.Positive(t, atOnce, "zero means no limit")
+	assert.LessOrEqual(t, atOnce+2, 10)
 }
 
 func TestNoPathEndsWithoutTheReport(t *testing.T) {
@@ -122,7 +165,7 @@ func TestNoPathEndsWithoutTheReport(t *testing.T) {
 }
 
 // picture draws the tasks and waits. It leaves out the Choice states, and the many ways to Report.
-func picture(m machine) string {
+func picture(m parsed) string {
 	var visible func(name string) []string
 	visible = func(name string) (found []string) {
 		if s := m.States[name]; s.Type != "Choice" && s.Type != "Pass" {

@@ -32,13 +32,15 @@ type execution struct {
 	declared []chartlist.Entry
 	drainer  drain.Drainer
 	clock    quickClock
-	// between is called between any two steps.
+	// between is called before each of the worker's tasks but Step.
 	between func()
+	// abort stops the run that is under way, and aborted says whether the last one ended so.
+	abort   func()
+	aborted bool
 
 	mu      sync.Mutex
 	process *process
 	engine  *engine.Engine
-	aborted bool
 }
 
 // quickClock runs fast, or the campaign would spend most of its time in the engine's backoffs.
@@ -76,9 +78,9 @@ func (x *execution) worker() (*process, *engine.Engine) {
 func (x *execution) invoke(call func(context.Context, *engine.Engine)) bool {
 	p, e := x.worker()
 	call(p.life, e)
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.aborted = x.aborted || errors.Is(context.Cause(p.life), errAborted)
+	if errors.Is(context.Cause(p.life), errAborted) {
+		x.abort()
+	}
 	return p.life.Err() == nil
 }
 
@@ -89,59 +91,52 @@ func viaJSON[T any](x *execution, from any) (to T) {
 	return to
 }
 
-// drained reports whether there was no install to wait for.
-func (x *execution) drained(s *workflow.State) (atOnce bool) {
-	for atOnce = true; ; atOnce = false {
-		var err error
-		s.Installs, err = x.drainer.Check(x.T.Context(), viaJSON[drain.Event](x, s))
-		require.NoError(x.T, err)
-		if s.Installs.WaitSeconds == 0 {
-			return atOnce
-		}
-		time.Sleep(time.Duration(s.Installs.WaitSeconds) * time.Second)
-	}
-}
-
+// run follows the workflow's table until the report, or until a fault stops the execution.
 func (x *execution) run() report.Report {
-	s := workflow.NewState(workflow.Target{Run: rand.Text(), Started: x.clock.Now(), Settings: x.settings})
-	x.drained(s)
-	for x.aborted = false; s.Next != workflow.Report && !x.aborted; x.between() {
-		<-x.clock.After(time.Duration(s.WaitSeconds) * time.Second)
-		if s.Next == workflow.LookAgain && !x.drained(s) {
-			s.Go(workflow.Plan)
-		}
-		switch s.Next {
-		case workflow.Step:
-			x.steps(s)
-		case workflow.CheckProtection:
-			s.Go(workflow.Quiesce)
-		case workflow.Deregister:
-			s.Go(workflow.Advance)
-		case workflow.CheckLeftovers:
-			s.Go(workflow.Report)
-		default:
-			answer := viaJSON[*workflow.State](x, s)
-			if x.invoke(func(ctx context.Context, e *engine.Engine) { e.Do(ctx, s.Next, answer, x.declared) }) {
-				s = viaJSON[*workflow.State](x, answer)
-			}
+	ctx, abort := context.WithCancel(x.T.Context())
+	defer abort()
+	x.abort = abort
+	runner := workflow.Runner{Tasks: map[workflow.Action]workflow.Task{}, Step: x.step, Concurrency: workflow.MapConcurrency, After: x.clock.After}
+	for _, stage := range workflow.Table {
+		switch stage.Function {
+		case workflow.WorkerFunction:
+			runner.Tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error { return x.task(ctx, stage.Action, s) }
+		case workflow.DrainFunction:
+			runner.Tasks[stage.Action] = x.checkInstalls
 		}
 	}
+	s := workflow.NewState(workflow.Target{Run: rand.Text(), Started: x.clock.Now(), Settings: x.settings})
+	x.aborted = runner.Run(ctx, s, workflow.CheckInstalls) != nil
 	return s.Report(x.clock.Now())
 }
 
-func (x *execution) steps(s *workflow.State) {
-	s.Results = make([]workflow.Result, len(s.Work))
-	var running sync.WaitGroup
-	for i, work := range s.Work {
-		running.Go(func() {
-			if !x.invoke(func(ctx context.Context, e *engine.Engine) { s.Results[i] = e.Step(ctx, s.Target, work) }) {
-				s.Results[i] = workflow.Result{Release: work.Release, TaskError: "Runtime.ExitError"}
-			}
-		})
-		if x.network.duplicates {
-			running.Go(func() { x.invoke(func(ctx context.Context, e *engine.Engine) { e.Step(ctx, s.Target, work) }) })
+func (x *execution) checkInstalls(ctx context.Context, s *workflow.State) (err error) {
+	s.Installs, err = x.drainer.Check(ctx, viaJSON[drain.Event](x, s))
+	s.Installs.WaitSeconds *= speed // the drain goes by the real clock
+	return err
+}
+
+// task repeats an action, as the state machine's Retry does, until a worker lives to answer.
+func (x *execution) task(ctx context.Context, action workflow.Action, s *workflow.State) error {
+	for ctx.Err() == nil {
+		x.between()
+		answer := viaJSON[*workflow.State](x, s)
+		if x.invoke(func(ctx context.Context, e *engine.Engine) { e.Do(ctx, action, answer, x.declared) }) {
+			*s = viaJSON[workflow.State](x, answer)
+			return nil
 		}
 	}
-	running.Wait()
-	s.Go(workflow.Advance)
+	return ctx.Err()
+}
+
+func (x *execution) step(_ context.Context, target workflow.Target, work workflow.Work) (result workflow.Result) {
+	var twin sync.WaitGroup
+	defer twin.Wait()
+	if x.network.duplicates {
+		twin.Go(func() { x.invoke(func(ctx context.Context, e *engine.Engine) { e.Step(ctx, target, work) }) })
+	}
+	if !x.invoke(func(ctx context.Context, e *engine.Engine) { result = e.Step(ctx, target, work) }) {
+		return workflow.Result{Release: work.Release, TaskError: "Runtime.ExitError"}
+	}
+	return result
 }

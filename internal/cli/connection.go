@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
@@ -19,6 +20,17 @@ import (
 
 // connectionFlags say which cluster.
 type connectionFlags struct{ kubeconfig, kubeContext, cluster, region, profile string }
+
+// refuseEmptyTargets makes it bad usage to give a flag that selects a cluster an empty value, as a script does
+// with an unset variable. The command would otherwise fall back to the default, which is some other cluster.
+func refuseEmptyTargets(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"stack", "cluster", "kube-context", "kubeconfig", "region", "profile"} {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return fmt.Errorf("--%s: the value is empty, as from a variable that is not set", name)
+		}
+	}
+	return nil
+}
 
 // connection is a way to a cluster. Nothing has been sent yet.
 type connection struct {

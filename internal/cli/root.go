@@ -78,6 +78,8 @@ Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 		Version:       cmp.Or(version, "(devel)"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRunE: refuseEmptyTargets,
 	}
 	root.AddCommand(planCommand(), runCommand())
 	root.AddCommand(stackcmd.Commands()...)

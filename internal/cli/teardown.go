@@ -27,6 +27,7 @@ import (
 // common is what plan and run share.
 type common struct {
 	selection
+	bypassFlags
 	connectionFlags
 	output  string
 	formats []string
@@ -34,6 +35,7 @@ type common struct {
 
 func (c *common) register(cmd *cobra.Command, flags []settingFlag, formats ...string) {
 	c.selection.register(cmd, flags)
+	c.bypassFlags.register(cmd)
 	c.connectionFlags.register(cmd)
 	c.formats = formats
 	cmd.Flags().StringVarP(&c.output, "output", "o", formats[0], "`format`: "+strings.Join(formats, ", "))
@@ -59,18 +61,27 @@ func (c *common) prepare(cmd *cobra.Command, args []string) (*teardown, error) {
 	if chosen.Leftovers != "" && (!c.all || c.cluster == "") {
 		return nil, cliexit.Usage(errors.New("--leftovers goes with --all and --cluster"))
 	}
+	overrides, err := c.overrides()
+	if err != nil {
+		return nil, cliexit.Usage(err)
+	}
 	to, err := c.connectionFlags.resolve(cmd.Context())
 	if err != nil {
 		return nil, cliexit.Usage(err)
 	}
-	target := workflow.Target{Run: "cli-" + strings.ToLower(rand.Text()), ClusterName: to.name, Region: to.region, Settings: chosen.WithDefaults()}
+	target := workflow.Target{
+		Run: "cli-" + strings.ToLower(rand.Text()), ClusterName: to.name, Region: to.region,
+		Settings: chosen.WithDefaults(), Overrides: overrides,
+	}
 	return &teardown{connection: to, target: target, declared: declared}, nil
 }
 
 // begin starts the clock.
 func (t *teardown) begin() *workflow.State {
 	t.target.Started = time.Now()
-	return workflow.NewState(t.target)
+	s := workflow.NewState(t.target)
+	s.Note(t.target.Overrides.Notes()...)
+	return s
 }
 
 // preview plans once. Unlike the workflow it does not wait for a cluster that cannot be reached.
@@ -87,6 +98,7 @@ func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, er
 		shown.Refusals = []report.Cause{kube.CauseOf(err)}
 		return shown, nil
 	}
+	shown.Notes = slices.Concat(s.Notes, shown.Notes) // what the overrides orphan, before anyone confirms
 	shown.Refusals = append(shown.Refusals, t.unknownExclusions(p)...)
 	if t.aws != nil {
 		return t.checkAWS(ctx, s, shown)

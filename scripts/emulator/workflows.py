@@ -22,7 +22,7 @@ from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguagePa
 from moto.stepfunctions.parser.backend.execution import BaseExecutionWorkerCommunication, Execution
 from moto.stepfunctions.parser.models import StepFunctionsParserBackend, stepfunctions_parser_backends
 
-from . import sessions
+from . import redrives, sessions
 from .world import DOOR, LOCK, Json
 
 # Every execution, also those of state machines that have since been deleted.
@@ -36,6 +36,7 @@ def install() -> None:
     _mend_stop()
     _mend_missing_choice_paths()
     _mend_lambda_errors()
+    redrives.install()
     lambda_eval_utils.boto_client_for = state_task_service_aws_sdk.boto_client_for = _client
     state_task_service_aws_sdk._SERVICE_ERROR_NAMES["ssm"] = "Ssm"
 
@@ -96,7 +97,9 @@ def _mend_stop() -> None:
 
     def terminated_unless_stopped(communication: BaseExecutionWorkerCommunication) -> None:
         with LOCK:  # or a reader sees the status before the output
-            if communication.execution.exec_status == ExecutionStatus.RUNNING:
+            execution = communication.execution
+            replaced = execution.exec_worker._execution_communication is not communication  # by a redrive
+            if execution.exec_status == ExecutionStatus.RUNNING and not replaced:
                 terminated(communication)
 
     Execution.stop = stop

@@ -145,10 +145,15 @@ func (s *simulation) run(releaseTimeout time.Duration) (*workflow.State, report.
 	state := workflow.NewState(workflow.Target{
 		Started: time.Now(), Settings: settings.Settings{ReleaseTimeout: settings.Duration(releaseTimeout)},
 	})
-	for state.Next != workflow.Report {
-		e.turn(context.Background(), state, nil, nil)
-		s.largest = max(s.largest, size(state))
+	runner := e.runner(nil, nil)
+	for action, task := range runner.Tasks {
+		runner.Tasks[action] = func(ctx context.Context, state *workflow.State) error {
+			s.largest = max(s.largest, size(state)) // with the results of a Map
+			defer func() { s.largest = max(s.largest, size(state)) }()
+			return task(ctx, state)
+		}
 	}
+	_ = runner.Run(context.Background(), state, workflow.Plan) // which fails only when its context ends
 	return state, state.Report(time.Now())
 }
 

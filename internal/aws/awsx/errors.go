@@ -50,8 +50,14 @@ func Throttled(err error) bool {
 
 // Transient reports whether the same call may pass later: throttling, a 5xx or a broken connection.
 func Transient(err error) bool {
-	return err != nil && (Throttled(err) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary)
+	if Throttled(err) || HasCode(err, serverFaults...) {
+		return true
+	}
+	return err != nil && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
 }
+
+// serverFaults are the codes with which services say that the fault is their own. The SDK goes only by the HTTP status.
+var serverFaults = []string{"InternalFailure", "InternalError", "InternalServerError", "ServiceUnavailable", "ServiceException"}
 
 // tooManyUpdates is SSM's answer to concurrent writes, which the SDK does not retry by itself.
 const tooManyUpdates = "TooManyUpdates"

@@ -12,6 +12,10 @@ import (
 // of over 4,096 bytes, and the Provider framework adds ids and a stack trace without ever cutting.
 const MaxMessageBytes = 2000
 
+// Stopped explains an execution that was ABORTED, which never reaches its report.
+const Stopped = string(report.Interrupted) + ": The teardown was stopped before it had finished. What it removed stays removed. " +
+	"Next: delete the stack again, which goes on from there. Redriving the execution would change nothing."
+
 // ExecutionCause is why an execution failed: its cause, else its error's name. Step Functions' own
 // causes go on to quote the input, which may hold chart values, so that part is left out.
 func ExecutionCause(name, cause string) string {

@@ -89,6 +89,27 @@ func (f Fence) Read(ctx context.Context, api API) (*Raised, error) {
 	return &Raised{Execution: aws.ToString(out.Parameter.Value), Since: aws.ToTime(out.Parameter.LastModifiedDate)}, nil
 }
 
+// RaisedFor reports whether the fence was raised for that execution at or after the given time. It reads the
+// parameter's history, since another teardown of the same project may have written its own name since.
+func (f Fence) RaisedFor(ctx context.Context, api ssm.GetParameterHistoryAPIClient, execution string, since time.Time) (bool, error) {
+	input := &ssm.GetParameterHistoryInput{Name: new(f.Name()), MaxResults: new(int32(50))}
+	for pages := ssm.NewGetParameterHistoryPaginator(api, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx, f.options)
+		if awsx.NotFound(err) {
+			return false, nil
+		}
+		if err != nil {
+			return false, fmt.Errorf("read the fence %s: %w", f.Name(), err)
+		}
+		for _, version := range page.Parameters {
+			if aws.ToString(version.Value) == execution && !aws.ToTime(version.LastModifiedDate).Before(since) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
 // Lift takes the fence down, and reports whether it was up.
 func (f Fence) Lift(ctx context.Context, api API) (bool, error) {
 	_, err := api.DeleteParameter(ctx, &ssm.DeleteParameterInput{Name: new(f.Name())}, f.options)

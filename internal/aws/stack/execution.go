@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -139,5 +140,8 @@ func (c *Client) readEnding(ctx context.Context, e *Execution) (*report.Report, 
 		return &output, nil
 	}
 	e.Cause = awsx.ExecutionCause(aws.ToString(out.Error), aws.ToString(out.Cause))
+	if out.Status == types.ExecutionStatusAborted {
+		e.Cause = strings.TrimSpace(awsx.Stopped + " " + e.Cause)
+	}
 	return nil, c.readProgress(ctx, e)
 }

@@ -28,7 +28,7 @@ func TestRunningStatusReadsAsDocumented(t *testing.T) {
 	started := time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
 	execution := &Execution{
 		Name: "helm-delete-3f6c", ARN: "arn:aws:states:us-east-1:123456789012:execution:teardown:helm-delete-3f6c",
-		Status: "RUNNING", Started: started, Step: "Advance",
+		Status: "RUNNING", Started: started, Step: "Watch the releases",
 		Releases: releases(&workflow.Progress{Releases: []workflow.Release{
 			{ID: "kube-system/lb"},
 			{ID: "monitoring/metrics", Phase: workflow.Removed, Needs: []int{0}},

@@ -29,6 +29,9 @@ func (s *Steps) begin(ctx context.Context, raw json.RawMessage, execution workfl
 		state.Fail(cause)
 		return state, nil
 	}
+	if !namedByOnEvent(execution.Name) {
+		return refuse(notFromDelete)
+	}
 	in, err := readInput(raw)
 	if err != nil {
 		return refuse(badInput(err))
@@ -36,6 +39,15 @@ func (s *Steps) begin(ctx context.Context, raw json.RawMessage, execution workfl
 	target.ClusterName, target.Region, target.ProjectName = in.ClusterName, in.Region, in.ProjectName
 	target.StackID, target.RegistryRegion, target.EndpointGroupArn = in.StackID, in.RegistryRegion, in.EndpointGroupArn
 	target.OwnsCluster, target.KeepInstalledBefore = in.OwnsCluster, in.KeepInstalledBefore
+
+	switch err := s.checkOrigin(ctx, target); {
+	case errors.Is(err, errNotFromDelete):
+		return refuse(notFromDelete)
+	case errors.Is(err, errFenceUnseen), passing(err):
+		return nil, err
+	case err != nil:
+		return refuse(couldNot("check that a delete of the stack started this execution", err))
+	}
 
 	// Overrides may keep a release, so a teardown that cannot read them must not start.
 	if target.Overrides, err = s.overrides(ctx, in); err == nil {

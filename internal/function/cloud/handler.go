@@ -38,6 +38,9 @@ type Handler struct {
 
 // Handle answers Report with a workflow.Outcome, and every other action with the next workflow.State.
 func (h Handler) Handle(ctx context.Context, event Event) (any, error) {
+	if answer, refused := event.RefuseRedrive(h.Steps.now()); refused {
+		return answer, nil
+	}
 	var step func(context.Context, *workflow.State) error
 	switch event.Action {
 	case workflow.Begin:

@@ -42,6 +42,7 @@ func (w *world) invoke(action workflow.Action, changes object, state any) (any, 
 		"WaitForInFlightSeconds": 960, "Charts": object{"keda": object{"values": object{"password": secret}}},
 	}
 	maps.Copy(input, changes)
+	w.raiseFence("shop", "helm-delete-1")
 	var event Event
 	require.NoError(w.t, json.Unmarshal(must(json.Marshal(object{
 		"Action": action, "Input": input, "State": state, "Execution": object{"Name": "helm-delete-1", "StartTime": w.now},
@@ -119,7 +120,7 @@ func TestBadInputIsReportedAndCallsNothing(t *testing.T) {
 
 func TestTeardownDoesNotStartWithoutItsOverrides(t *testing.T) {
 	w := newWorld(t)
-	input := &ssm.PutParameterInput{Name: new(w.store().Name()), Value: new(`{"version":2}`), Type: "String"}
+	input := &ssm.PutParameterInput{Name: new(w.store().Name()), Value: new(`{"version":99}`), Type: "String"}
 	must(ssm.NewFromConfig(w.admin()).PutParameter(t.Context(), input))
 	assert.Contains(t, w.report(nil, w.begin(nil)).Cause, "override clear --all")
 

@@ -27,7 +27,8 @@ type Event struct {
 	WaitForInFlightSeconds *int
 	Deadline               time.Time
 	// Installs is the previous call's result.
-	Installs workflow.Installs
+	Installs  workflow.Installs
+	Execution workflow.Execution
 }
 
 // Drainer is the drain task.
@@ -39,6 +40,9 @@ type Drainer struct {
 
 // Check stops what is running and says how long to wait before calling it again. It is safe to repeat.
 func (d Drainer) Check(ctx context.Context, event Event) (workflow.Installs, error) {
+	if event.Execution.Resumed(time.Now()) { // the installs may be those of a stack that is in use again; the next task says so
+		return workflow.Installs{}, nil
+	}
 	installer, err := Installer(d.API, d.InstallMachine)
 	if installer == nil {
 		return workflow.Installs{}, err

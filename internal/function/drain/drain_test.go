@@ -70,6 +70,25 @@ func TestEveryPageIsReadBeforeTheFirstStop(t *testing.T) {
 	}
 }
 
+func TestAMachineThatIsGoneHasNothingToStopOrWaitFor(t *testing.T) {
+	script := awsxtest.New(t).On("ListExecutions", awsxtest.Error("StateMachineDoesNotExist"))
+
+	result, err := check(t, script, drain.Event{Drain: settings.DrainObserved})
+
+	require.NoError(t, err)
+	assert.Zero(t, result)
+}
+
+func TestARedrivenTeardownStopsNoInstall(t *testing.T) {
+	script := awsxtest.New(t)
+
+	result, err := check(t, script, drain.Event{Execution: workflow.Execution{RedriveCount: 1}})
+
+	require.NoError(t, err)
+	assert.Zero(t, result)
+	assert.Empty(t, script.Calls())
+}
+
 func TestWhichFailedStopsAreFine(t *testing.T) {
 	status := func(s types.ExecutionStatus) any { return &sfn.DescribeExecutionOutput{Status: s} }
 	for i, c := range []struct {

@@ -68,6 +68,9 @@ func (m Machine) running(ctx context.Context) ([]string, error) {
 	input := sfn.ListExecutionsInput{StateMachineArn: new(m.ARN.String()), StatusFilter: types.ExecutionStatusRunning, MaxResults: pageSize}
 	for pages := sfn.NewListExecutionsPaginator(m.API, &input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx, m.InRegion)
+		if machineGone(err) {
+			return nil, nil
+		}
 		if err != nil {
 			return nil, fmt.Errorf("list the executions of %s: %w", m.ARN, err)
 		}
@@ -111,6 +114,9 @@ func (m Machine) stop(ctx context.Context, arn string) error {
 // Closed executions are listed newest stop first, so one page is enough.
 func (m Machine) lastClosed(ctx context.Context) (time.Time, error) {
 	page, err := m.API.ListExecutions(ctx, &sfn.ListExecutionsInput{StateMachineArn: new(m.ARN.String()), MaxResults: pageSize}, m.InRegion)
+	if machineGone(err) {
+		return time.Time{}, nil
+	}
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -123,6 +129,9 @@ func (m Machine) lastClosed(ctx context.Context) (time.Time, error) {
 	}
 	return last, nil
 }
+
+// machineGone reports that the state machine no longer exists. Step Functions ends a machine's executions before it goes.
+func machineGone(err error) bool { return awsx.HasCode(err, "StateMachineDoesNotExist") }
 
 func closed(status types.ExecutionStatus) bool {
 	return slices.Contains([]types.ExecutionStatus{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/function/drain"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 // EnvTeardownMachine is the environment variable that names the teardown state machine.
@@ -50,7 +51,7 @@ type Result struct {
 // ExecutionName is the same for every delivery of one request, which makes starting it idempotent.
 func (e Event) ExecutionName() string {
 	sum := sha256.Sum256([]byte(e.StackID + "|" + e.RequestID + "|" + e.LogicalResourceID))
-	return "helm-delete-" + hex.EncodeToString(sum[:16])
+	return workflow.ExecutionPrefix + hex.EncodeToString(sum[:16])
 }
 
 // IsDelete tells Delete from Create and Update. Anything else is an error.

@@ -33,7 +33,8 @@ type Poller struct {
 	TeardownMachine string
 }
 
-// IsComplete reads the execution's status and changes nothing. Any error fails the resource at once.
+// IsComplete reads the execution's status and changes nothing. Any error fails the resource at once,
+// while the teardown runs on, so a failed call that can pass is answered with "not yet".
 func (p Poller) IsComplete(ctx context.Context, event Event) (Completion, error) {
 	if isDelete, err := event.IsDelete(); !isDelete || event.TeardownSkipped {
 		return Completion{IsComplete: err == nil}, err
@@ -48,12 +49,14 @@ func (p Poller) IsComplete(ctx context.Context, event Event) (Completion, error)
 
 	out, err := p.Executions.DescribeExecution(ctx, &sfn.DescribeExecutionInput{ExecutionArn: &arn}, teardown.InRegion)
 	switch {
-	case awsx.HasCode(err, "ExecutionDoesNotExist") && age < visibleWithin, awsx.Throttled(err) && age < answerBy:
+	case awsx.HasCode(err, "ExecutionDoesNotExist") && age < visibleWithin, passing(err) && age < answerBy:
 		return Completion{}, nil
 	case err != nil:
 		return Completion{}, fmt.Errorf("read the Helm teardown execution %s: %w", arn, err)
 	case out.Status == types.ExecutionStatusSucceeded:
 		return Completion{IsComplete: true}, nil
+	case out.Status == types.ExecutionStatusAborted:
+		return Completion{}, stopped(cmp.Or(aws.ToString(out.Cause), aws.ToString(out.Error)), arn)
 	case out.Status != types.ExecutionStatusRunning:
 		cause := awsx.ExecutionCause(aws.ToString(out.Error), aws.ToString(out.Cause))
 		return Completion{}, failure(out.Status, cmp.Or(cause, "no failure detail"), arn)
@@ -62,6 +65,16 @@ func (p Poller) IsComplete(ctx context.Context, event Event) (Completion, error)
 			"Next: open the execution to see which step it is in, and delete the stack again.", report.OutOfTime, report.Span(age)), arn)
 	}
 	return Completion{}, nil
+}
+
+func passing(err error) bool { return awsx.Transient(err) || errors.Is(err, context.DeadlineExceeded) }
+
+// stopped begins with the reason that was given for the stop, if there was one.
+func stopped(reason, arn string) error {
+	if reason == "" {
+		return failure(types.ExecutionStatusAborted, awsx.Stopped, arn)
+	}
+	return failure(types.ExecutionStatusAborted, awsx.Fit(reason, awsx.MaxMessageBytes/2)+"\n"+awsx.Stopped, arn)
 }
 
 // failure cuts the detail, never the execution's ARN.

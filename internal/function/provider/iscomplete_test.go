@@ -1,7 +1,10 @@
 package provider_test
 
 import (
+	"context"
+	"net"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,20 +38,26 @@ func TestIsComplete(t *testing.T) {
 		complete bool
 		fails    string
 	}{
-		"succeeded":          {answer: &execution{Status: "SUCCEEDED"}, complete: true},
-		"succeeded late":     {answer: &execution{Status: "SUCCEEDED"}, age: late, complete: true},
-		"running":            {answer: &execution{Status: "RUNNING"}, age: 56 * time.Minute},
-		"running too long":   {answer: &execution{Status: "RUNNING"}, age: late, fails: "Helm teardown execution RUNNING: OutOfTime: "},
-		"cause":              {answer: &execution{Status: "FAILED", Error: new("E"), Cause: new("one\ntwo")}, fails: "Helm teardown execution FAILED: one\ntwo\nExecution: " + executionARN},
-		"cause, late":        {answer: &execution{Status: "FAILED", Cause: new("why")}, age: late, fails: "FAILED: why"},
-		"error":              {answer: &execution{Status: "ABORTED", Error: new("E"), Cause: new("")}, fails: "Helm teardown execution ABORTED: E\n"},
-		"no detail":          {answer: &execution{Status: "TIMED_OUT"}, fails: "Helm teardown execution TIMED_OUT: no failure detail\n"},
-		"another status":     {answer: &execution{Status: "PENDING_REDRIVE"}, fails: "execution PENDING_REDRIVE: "},
-		"not yet visible":    {answer: awsxtest.Error("ExecutionDoesNotExist"), age: time.Minute},
-		"never visible":      {answer: awsxtest.Error("ExecutionDoesNotExist"), age: 2 * time.Minute, fails: "ExecutionDoesNotExist"},
-		"throttled":          {answer: awsxtest.Error("ThrottlingException"), age: 56 * time.Minute},
-		"throttled too long": {answer: awsxtest.Error("ThrottlingException"), age: late, fails: "ThrottlingException"},
-		"denied":             {answer: awsxtest.Error("AccessDeniedException"), fails: "AccessDeniedException"},
+		"succeeded":              {answer: &execution{Status: "SUCCEEDED"}, complete: true},
+		"succeeded late":         {answer: &execution{Status: "SUCCEEDED"}, age: late, complete: true},
+		"running":                {answer: &execution{Status: "RUNNING"}, age: 56 * time.Minute},
+		"running too long":       {answer: &execution{Status: "RUNNING"}, age: late, fails: "Helm teardown execution RUNNING: OutOfTime: "},
+		"cause":                  {answer: &execution{Status: "FAILED", Error: new("E"), Cause: new("one\ntwo")}, fails: "Helm teardown execution FAILED: one\ntwo\nExecution: " + executionARN},
+		"cause, late":            {answer: &execution{Status: "FAILED", Cause: new("why")}, age: late, fails: "FAILED: why"},
+		"error":                  {answer: &execution{Status: "ABORTED", Error: new("E"), Cause: new("")}, fails: "Helm teardown execution ABORTED: E\n"},
+		"no detail":              {answer: &execution{Status: "TIMED_OUT"}, fails: "Helm teardown execution TIMED_OUT: no failure detail\n"},
+		"another status":         {answer: &execution{Status: "PENDING_REDRIVE"}, fails: "execution PENDING_REDRIVE: "},
+		"not yet visible":        {answer: awsxtest.Error("ExecutionDoesNotExist"), age: time.Minute},
+		"never visible":          {answer: awsxtest.Error("ExecutionDoesNotExist"), age: 2 * time.Minute, fails: "ExecutionDoesNotExist"},
+		"throttled":              {answer: awsxtest.Error("ThrottlingException"), age: 56 * time.Minute},
+		"throttled too long":     {answer: awsxtest.Error("ThrottlingException"), age: late, fails: "ThrottlingException"},
+		"a fault of the service": {answer: awsxtest.Error("InternalFailure"), age: 56 * time.Minute},
+		"a fault that lasts":     {answer: awsxtest.Error("InternalFailure"), age: late, fails: "InternalFailure"},
+		"a broken connection":    {answer: &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}},
+		"no answer in time":      {answer: context.DeadlineExceeded},
+		"stopped":                {answer: &execution{Status: "ABORTED"}, fails: "ABORTED: Interrupted: The teardown was stopped before it had finished"},
+		"stopped, at length":     {answer: &execution{Status: "ABORTED", Cause: new(strings.Repeat("why ", 8000))}, fails: "Next: delete the stack again"},
+		"denied":                 {answer: awsxtest.Error("AccessDeniedException"), fails: "AccessDeniedException"},
 		"a cause that quotes the input": {
 			answer: &execution{Status: "FAILED", Error: new("States.Runtime"), Cause: new(`'$.x' could not be found in the input '{"password":"` + marker + `"}'`)},
 			fails:  "could not be found in the input '...",

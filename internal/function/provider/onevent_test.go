@@ -100,6 +100,16 @@ func TestRepeatedDeleteAsksForTheSameExecution(t *testing.T) {
 	assert.Equal(t, slices.Repeat([]string{"DescribeStacks", "PutParameter", "ListExecutions", "StartExecution"}, 2), f.Operations())
 }
 
+func TestAnInstallMachineThatIsGoneHasNothingToStop(t *testing.T) {
+	f := newFixture(t)
+	f.On("ListExecutions", awsxtest.Error("StateMachineDoesNotExist"), running())
+
+	_, err := f.onEvent(event(t, "Delete", nil))
+
+	require.NoError(t, err)
+	assert.Contains(t, f.Operations(), "StartExecution")
+}
+
 func TestDeleteActsOnlyIfTheStackIsGoing(t *testing.T) {
 	going := []cfntypes.StackStatus{"DELETE_IN_PROGRESS", "DELETE_FAILED", "DELETE_COMPLETE", "ROLLBACK_IN_PROGRESS", "ROLLBACK_FAILED", "ROLLBACK_COMPLETE"}
 	for _, status := range cfntypes.StackStatus("").Values() {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -31,6 +32,9 @@ type Handler struct {
 // Handle answers Step with a workflow.Result, CheckAccess with nothing, and other actions with the next state.
 // What goes wrong in the cluster is part of the answer. An error means a malformed event.
 func (h *Handler) Handle(ctx context.Context, event workflow.Event) (any, error) {
+	if answer, refused := event.RefuseRedrive(time.Now()); refused {
+		return answer, nil
+	}
 	switch event.Action {
 	case workflow.CheckAccess:
 		return nil, eksauth.CheckAccess(ctx, h.regional(event.Target), event.Target.ClusterName)

@@ -23,6 +23,7 @@ const (
 	KeepsComingBack    Code = "KeepsComingBack"
 	KeptObjectBlocks   Code = "KeptObjectBlocks"
 	NamespaceUnclear   Code = "NamespaceUnclear"
+	NotAStackDelete    Code = "NotAStackDelete"
 	ObjectsRemain      Code = "ObjectsRemain"
 	OutOfScopeBlocks   Code = "OutOfScopeBlocks"
 	OutOfTime          Code = "OutOfTime"
@@ -53,6 +54,7 @@ var advice = map[Code]string{
 	KeepsComingBack:    "stop whatever creates it",
 	KeptObjectBlocks:   "delete that object yourself, or exclude the controller's release,",
 	NamespaceUnclear:   "give that entry its namespace, or exclude it,",
+	NotAStackDelete:    "do nothing if the releases are to stay. To remove them, delete the stack or use `helm-teardown run`",
 	ObjectsRemain:      "find out why it is slow to go",
 	OutOfScopeBlocks:   "remove that release too, or exclude the controller's release,",
 	OutOfTime:          "leave what is under way to finish",

@@ -128,6 +128,9 @@ func (r Report) tally() string {
 }
 
 func (r Report) next(c Cause) string {
+	if c.Code == NotAStackDelete { // which is not to be tried again
+		return "Next: " + c.Advice() + "."
+	}
 	if r.StackID == "" {
 		return "Next: " + c.Advice() + " and run this again."
 	}

@@ -11,6 +11,9 @@ import (
 // MaxInputBytes bounds an encoded Input, so that it and the state fit in one 256 KiB task payload.
 const MaxInputBytes = 96 << 10
 
+// ExecutionPrefix begins the name of every execution that a delete starts.
+const ExecutionPrefix = "helm-delete-"
+
 // Input starts an execution. The same Delete event always encodes to the same bytes.
 type Input struct {
 	ClusterName    string

@@ -63,8 +63,8 @@ type State struct {
 	Drain                  settings.Drain `json:",omitempty"`
 	WaitForInFlightSeconds int
 	Deadline               time.Time
-	// Installs is the drain task's latest result.
-	Installs Installs `json:",omitzero"`
+	// Installs is the drain task's latest result. It is never left out, since the state machine reads it by path.
+	Installs Installs
 
 	Progress
 	Cloud Cloud `json:",omitzero"`
@@ -97,7 +97,7 @@ type Event struct {
 	Action Action
 	// Input comes with Begin, Plan, LookAgain and Report.
 	Input *Input `json:",omitempty"`
-	// Execution comes with Begin and Report.
+	// Execution comes with every action of the state machine.
 	Execution Execution `json:",omitzero"`
 	// State comes with every action but Begin and Step. If Begin failed, Report gets only its Error.
 	State *State `json:",omitempty"`
@@ -110,6 +110,8 @@ type Event struct {
 type Execution struct {
 	Name      string
 	StartTime time.Time
+	// RedriveCount is how often the execution has been redriven.
+	RedriveCount int `json:",omitempty"`
 }
 
 // Outcome is the Report action's result. The state machine ends with Error and Cause, or with Report as its output.

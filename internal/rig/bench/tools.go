@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
 )
@@ -152,7 +153,7 @@ func (b *bench) readExecutions(ctx context.Context, stack string, result *sample
 		}
 		result.took, result.events = execution.Stopped.Sub(execution.Started), len(execution.History)
 		for _, event := range execution.History {
-			if event.Details.Name == "Advance" { // its input is the whole state, with the Map's results
+			if event.Details.Name == workflow.StageOf(workflow.Advance).Name { // its input is the whole state, with the Map's results
 				result.largestState = max(result.largestState, compactSize(event.Details.Input), compactSize(event.Details.Output))
 			}
 		}

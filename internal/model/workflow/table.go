@@ -1,0 +1,163 @@
+package workflow
+
+import (
+	"fmt"
+	"slices"
+)
+
+// The drain function's two actions. Each puts its result in State.Installs, and leaves State.Next alone.
+const (
+	CheckInstalls      Action = "CheckInstalls"
+	CheckInstallsAgain Action = "CheckInstallsAgain"
+)
+
+// Function names the Lambda function that performs a stage.
+type Function string
+
+// The functions. Only the worker reaches the cluster, and it may reach no AWS API but EKS.
+const (
+	CloudFunction  Function = "Cloud"
+	DrainFunction  Function = "Drain"
+	WorkerFunction Function = "Worker"
+)
+
+// Stage is one row of the table: an action, and where the workflow can go after it.
+type Stage struct {
+	Action Action
+	// Name is the state's name in the state machine, and Comment its description.
+	Name, Comment string
+	Function      Function
+	// NeedsInput is set if the action's event carries the execution's input.
+	NeedsInput bool
+	// Optional is the action that follows when a Runner leaves this one out, as the CLI does with steps in AWS.
+	Optional Action
+	// Question names the Choice state that picks a transition. A stage without transitions has none.
+	Question string
+	// Transitions are tried in order. If none applies, the workflow goes to Otherwise.
+	Transitions []Transition
+	Otherwise   Action
+}
+
+// Table is the whole workflow. Runner follows it, and the state machine's definition is generated from it:
+// after a change, run `go test ./statemachine -update`.
+var Table = []Stage{
+	{
+		Action: Begin, Name: "Begin", Function: CloudFunction, NeedsInput: true,
+		Comment:  "Check that a delete of the stack started this execution, apply the operator's overrides and set the deadline.",
+		Question: "Request accepted?", Transitions: []Transition{{When: asksFor(Plan), To: CheckInstalls}}, Otherwise: Report,
+	},
+	{
+		Action: CheckInstalls, Name: "Check installs", Function: DrainFunction,
+		Comment:  "Stop running installs, and say how long their last task can still run.",
+		Question: "Installs drained?", Transitions: awaitInstalls, Otherwise: Plan,
+	},
+	{
+		Action: Plan, Name: "Plan", Function: WorkerFunction, NeedsInput: true,
+		Comment:  "Read-only: scope, order, and every refusal that can be known in advance.",
+		Question: "Plan accepted?", Transitions: []Transition{to(CheckProtection), repeat(Plan, "Wait for the cluster")}, Otherwise: Report,
+	},
+	{
+		Action: CheckProtection, Name: "Check deletion protection", Function: CloudFunction, Optional: Quiesce,
+		Comment:  "Read-only: refuse if the cluster, or a load balancer that would go, is protected.",
+		Question: "Unprotected?", Transitions: []Transition{to(Quiesce)}, Otherwise: Report,
+	},
+	{
+		Action: Quiesce, Name: "Stop what would reinstall", Function: WorkerFunction,
+		Comment:  "Detach GitOps objects, and scale the Deployments in the Quiesce setting to zero.",
+		Question: "All stopped?", Transitions: []Transition{to(Deregister), to(Quiesce)}, Otherwise: Report,
+	},
+	{
+		Action: Deregister, Name: "Deregister from Global Accelerator", Function: CloudFunction, Optional: Advance,
+		Comment:  "Remove the accelerator's endpoints and the hostname parameter, if the stack names them.",
+		Question: "Deregistered?", Transitions: []Transition{to(Advance)}, Otherwise: Report,
+	},
+	{
+		Action: Advance, Name: "Watch the releases", Function: WorkerFunction,
+		Comment:     "Watch every release that is under way. Return as soon as one can take its next step, or after a minute.",
+		Question:    "Is a release ready for its next step?",
+		Transitions: []Transition{to(Step), to(Advance), to(CheckAccelerator), {When: asksFor(LookAgain), To: CheckInstallsAgain}, to(Plan)},
+		Otherwise:   Report,
+	},
+	{
+		Action: Step, Name: "For each ready release", Function: WorkerFunction,
+		Comment:   "An iteration's input names its release. It goes on through later steps until it would have to wait.",
+		Otherwise: Advance,
+	},
+	{
+		Action: CheckAccelerator, Name: "Check accelerator", Function: CloudFunction, Optional: Advance,
+		Comment:  "Load balancer objects wait until the accelerator is DEPLOYED.",
+		Question: "Accelerator checked?", Transitions: []Transition{to(Advance)}, Otherwise: Report,
+	},
+	{
+		Action: CheckInstallsAgain, Name: "Check installs again", Function: DrainFunction,
+		Comment:  "A late install sends the workflow back to the wait.",
+		Question: "Still drained?", Transitions: awaitInstalls, Otherwise: LookAgain,
+	},
+	{
+		Action: LookAgain, Name: "Confirm that the releases are gone", Function: WorkerFunction, NeedsInput: true,
+		Comment:     "A release that appeared meanwhile sends the workflow back to Plan.",
+		Question:    "Cluster clear?",
+		Transitions: []Transition{to(CheckLeftovers), to(Plan), repeat(LookAgain, "Wait to confirm again")},
+		Otherwise:   Report,
+	},
+	{
+		Action: CheckLeftovers, Name: "Check cloud leftovers", Function: CloudFunction, Optional: Report,
+		Comment:  "Find, and by the Leftovers setting delete, what outlived its Kubernetes object.",
+		Question: "Leftovers settled?", Transitions: []Transition{repeat(CheckLeftovers, "Wait for leftovers")}, Otherwise: Report,
+	},
+	{
+		Action: Report, Name: "Report", Function: CloudFunction, NeedsInput: true,
+		Comment: "Every path ends here. The report also goes to a log group that outlives the stack.",
+	},
+}
+
+var awaitInstalls = []Transition{
+	{When: installsOutOfTime, To: Report},
+	{When: installsMayRun, To: CheckInstalls, Pause: &Pause{
+		Name: "Wait for installs", Path: "$.Installs.WaitSeconds", Seconds: func(s *State) int { return s.Installs.WaitSeconds },
+	}},
+}
+
+// ReleaseStep is a state inside the Map. All of them send the worker the same Step action, and are
+// separate states only so that the execution's graph shows how far each release has come.
+type ReleaseStep struct {
+	// Phase is the value of Work.Step that leads here.
+	Phase Phase
+	Name  string
+}
+
+// ReleaseSteps are the states inside the Map. The last one also takes every phase that is not listed.
+var ReleaseSteps = []ReleaseStep{
+	{Strays, "1 Remove strays"},
+	{PreDeleteHooks, "2 Run pre-delete hooks"},
+	{OwnResources, "3 Remove custom resources and load balancers"},
+	{Resources, "4 Remove resources"},
+	{PostDeleteHooks, "5 Run post-delete hooks"},
+	{Records, "6 Remove records"},
+}
+
+// RetryLater names the state inside the Map that a failed task leads to. Its output is a Result with TaskError.
+const RetryLater = "Try this step again later"
+
+// MapConcurrency is how many iterations the state machine runs at once. A new account may run only ten Lambda
+// invocations at a time, and CloudFormation's poll of the teardown needs two of them.
+const MapConcurrency = 8
+
+// StageOf is the table's row for an action. It panics on an action that is no part of the workflow.
+func StageOf(action Action) Stage {
+	i := slices.IndexFunc(Table, func(stage Stage) bool { return stage.Action == action })
+	if i < 0 {
+		panic(fmt.Sprintf("%q is not in the workflow's table", action))
+	}
+	return Table[i]
+}
+
+// After is the transition that the workflow takes once the stage has left this state.
+func (stage Stage) After(s *State) Transition {
+	for _, t := range stage.Transitions {
+		if t.When.Holds(s) {
+			return t
+		}
+	}
+	return Transition{To: stage.Otherwise}
+}

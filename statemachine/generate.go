@@ -1,0 +1,163 @@
+package statemachine
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// generate makes the definition from the workflow's table. A test holds the committed file to it.
+func generate() (string, error) {
+	m := machine{
+		Comment: "Removes an EKS cluster's Helm releases in order, and succeeds only when they were seen to be gone.",
+		StartAt: nameOf(workflow.Begin),
+	}
+	for _, stage := range workflow.Table {
+		for _, s := range slices.Concat(perform(stage), decide(stage)) {
+			// Two stages may share a Wait.
+			if s.Type != "Wait" || !slices.ContainsFunc(m.States, func(other state) bool { return other.name == s.name }) {
+				m.States = append(m.States, s)
+			}
+		}
+	}
+	data, err := json.MarshalIndent(m, "", "  ")
+	return string(data) + "\n", err
+}
+
+func nameOf(action workflow.Action) string { return workflow.StageOf(action).Name }
+
+// decide gives a stage's Choice state, and the Wait states that it leads to.
+func decide(stage workflow.Stage) []state {
+	if len(stage.Transitions) == 0 {
+		return nil
+	}
+	question := state{name: stage.Question, Type: "Choice", Default: nameOf(stage.Otherwise)}
+	var waits []state
+	for _, t := range stage.Transitions {
+		next := nameOf(t.To)
+		if t.Pause != nil {
+			waits = append(waits, state{name: t.Pause.Name, Type: "Wait", SecondsPath: t.Pause.Path, Next: next})
+			next = t.Pause.Name
+		}
+		question.Choices = append(question.Choices, when(t.When.Path, t.When.Operator, t.When.Value, next))
+	}
+	return append([]state{question}, waits...)
+}
+
+// perform gives the state that does a stage's work, followed by those that handle its own kinds of failure.
+func perform(stage workflow.Stage) []state {
+	switch stage.Action {
+	case workflow.Begin:
+		return begin(stage)
+	case workflow.Plan:
+		return wakeWorker(stage)
+	case workflow.Step:
+		return []state{forEachRelease(stage)}
+	case workflow.Report:
+		return report(stage)
+	}
+	return []state{task(stage)}
+}
+
+func task(stage workflow.Stage) state {
+	s := state{
+		name: stage.Name, Type: "Task", Comment: stage.Comment, Resource: resource(stage.Function),
+		Parameters:     object{"Action": stage.Action, "State.$": "$", "Execution": execution},
+		TimeoutSeconds: taskSeconds, Retry: retries(patientTries), Catch: catchAll(nameOf(workflow.Report)), Next: stage.Question,
+	}
+	if stage.NeedsInput {
+		s.Parameters["Input.$"] = "$$.Execution.Input"
+	}
+	if stage.Function == workflow.DrainFunction {
+		s.Parameters = object{"Execution": execution}
+		for _, field := range []string{"Drain", "WaitForInFlightSeconds", "Deadline", "Installs"} {
+			s.Parameters[field+".$"] = "$." + field
+		}
+		s.ResultPath, s.TimeoutSeconds = "$.Installs", drainSeconds
+	}
+	return s
+}
+
+func resource(function workflow.Function) string { return "${" + string(function) + "FunctionArn}" }
+
+// execution goes with every task, since a redrive can resume at any of them.
+var execution = object{
+	"Name.$": "$$.Execution.Name", "StartTime.$": "$$.Execution.StartTime", "RedriveCount.$": "$$.Execution.RedriveCount",
+}
+
+// begin has no state to send or to add an error to: until it answers, the data is the execution's input.
+func begin(stage workflow.Stage) []state {
+	keep := state{name: "Keep the error", Type: "Pass", Parameters: object{"Error.$": "$"}, Next: nameOf(workflow.Report)}
+	s := task(stage)
+	delete(s.Parameters, "State.$")
+	s.Retry[0].MaxAttempts = firstTries
+	s.Catch = []catcher{{ErrorEquals: []string{"States.ALL"}, Next: keep.name}}
+	return []state{s, keep}
+}
+
+// wakeWorker repeats the worker's first task until the deadline. A Retry can only count its attempts.
+func wakeWorker(stage workflow.Stage) []state {
+	wait := state{name: "Wait for the worker", Type: "Wait", Seconds: 5, Next: stage.Name}
+	question := state{
+		name: "Time to wake the worker?", Type: "Choice", Comment: "Both times are ISO 8601 in UTC, so they sort as strings.",
+		Choices: []choice{when("$.Clock.Time", "StringLessThanPath", "$.Deadline", wait.name)}, Default: nameOf(workflow.Report),
+	}
+	clock := state{
+		name: "Read the clock", Type: "Pass", Comment: "Lambda makes an idle VPC function inactive, and waking it takes minutes.",
+		Parameters: object{"Time.$": "$$.State.EnteredTime"}, ResultPath: "$.Clock", Next: question.name,
+	}
+	s := task(stage)
+	s.Retry = retries(quickTries)
+	s.Catch = slices.Insert(s.Catch, 0, catcher{ErrorEquals: notInvoked, ResultPath: "$.Error", Next: clock.name})
+	return []state{s, clock, question, wait}
+}
+
+func forEachRelease(stage workflow.Stage) state {
+	later := state{
+		name: workflow.RetryLater, Type: "Pass",
+		Comment:    "A failed iteration would abort the others. The step is tried again within the release's own time.",
+		Parameters: object{"Release.$": "$.Work.Release", "TaskError.$": "$.Error.Error"}, End: true,
+	}
+	last := workflow.ReleaseSteps[len(workflow.ReleaseSteps)-1]
+	question := state{name: "Which step?", Type: "Choice", Default: last.Name}
+	var steps states
+	for _, step := range workflow.ReleaseSteps {
+		if step != last {
+			question.Choices = append(question.Choices, when("$.Work.Step", "StringEquals", step.Phase, step.Name))
+		}
+		steps = append(steps, state{
+			name: step.Name, Type: "Task", Resource: resource(stage.Function),
+			Parameters:     object{"Action": stage.Action, "Work.$": "$.Work", "Target.$": "$.Target", "Execution": execution},
+			TimeoutSeconds: stepSeconds,
+			Retry:          []retrier{{ErrorEquals: notInvoked, IntervalSeconds: 1, MaxAttempts: stepTries}},
+			Catch:          []catcher{{ErrorEquals: []string{"States.ALL"}, ResultPath: "$.Error", Next: later.name}},
+			End:            true,
+		})
+	}
+	return state{
+		name: stage.Name, Type: "Map", Comment: stage.Comment,
+		ItemsPath: "$.Work", ItemSelector: object{"Work.$": "$$.Map.Item.Value", "Target.$": "$.Target"},
+		MaxConcurrency: workflow.MapConcurrency,
+		ItemProcessor: &machine{
+			ProcessorConfig: object{"Mode": "INLINE"}, StartAt: question.name, States: slices.Concat(states{question}, steps, states{later}),
+		},
+		ResultPath: "$.Results", Catch: catchAll(nameOf(workflow.Report)), Next: nameOf(stage.Otherwise),
+	}
+}
+
+func report(stage workflow.Stage) []state {
+	removed := state{name: "Removed", Type: "Succeed", OutputPath: "$.Report"}
+	failed := state{name: "Failed", Type: "Fail", ErrorPath: "$.Error", CausePath: "$.Cause"}
+	question := state{
+		name: "Succeeded?", Type: "Choice", Choices: []choice{when("$.Succeeded", "BooleanEquals", true, removed.name)}, Default: failed.name,
+	}
+	unknown := state{
+		name: "Report failed", Type: "Fail", Error: "TaskFailed",
+		Cause: "TaskFailed: The Report task kept failing, so the outcome is unknown. Its input in this execution has each release's state. " +
+			"Next: read the cloud function's log and delete the stack again.",
+	}
+	s := task(stage)
+	s.Catch, s.Next = catchAll(unknown.name), question.name
+	return []state{s, question, removed, failed, unknown}
+}
