@@ -79,7 +79,10 @@ func (t *HelmTeardown) grant(machine awsstepfunctions.StateMachine, reports awsl
 
 // describeStackAndRoot cannot name a nested stack's root, which a template has no way to refer to.
 func (t *HelmTeardown) describeStackAndRoot() statement {
-	s := statement{sid: "DescribeStackAndRoot", actions: []string{"cloudformation:DescribeStacks"}, resources: []string{*t.stack.StackId()}}
+	s := statement{
+		sid: "DescribeStackAndRoot", actions: []string{"cloudformation:DescribeStacks", "cloudformation:DescribeStackEvents"},
+		resources: []string{*t.stack.StackId()},
+	}
 	if *t.stack.Nested() {
 		s.resources, s.wildcard = []string{t.arn("cloudformation", "stack/*")}, "A nested stack cannot know the id of its root."
 	}

@@ -36,6 +36,7 @@ func serveOnEvent() {
 	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] {
 		return provider.Starter{
 			Stacks:          cloudformation.NewFromConfig(cfg),
+			History:         cloudformation.NewFromConfig(cfg),
 			Parameters:      ssm.NewFromConfig(cfg),
 			Executions:      sfn.NewFromConfig(cfg),
 			TeardownMachine: os.Getenv(provider.EnvTeardownMachine),

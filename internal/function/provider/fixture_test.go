@@ -75,6 +75,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	script := awsxtest.New(t).
 		On("DescribeStacks", stack("DELETE_IN_PROGRESS", "")).
+		On("DescribeStackEvents", history(stackID, "DELETE_IN_PROGRESS", "CREATE_COMPLETE")).
 		On("PutParameter", &ssm.PutParameterOutput{}).
 		On("ListExecutions", running()).
 		On("StopExecution", &sfn.StopExecutionOutput{}).
@@ -83,7 +84,8 @@ func newFixture(t *testing.T) *fixture {
 	return &fixture{
 		Script: script, t: t, log: awsxtest.CaptureLog(t),
 		starter: provider.Starter{
-			Stacks: cloudformation.NewFromConfig(cfg), Parameters: ssm.NewFromConfig(cfg), Executions: sfn.NewFromConfig(cfg),
+			Stacks: cloudformation.NewFromConfig(cfg), History: cloudformation.NewFromConfig(cfg),
+			Parameters: ssm.NewFromConfig(cfg), Executions: sfn.NewFromConfig(cfg),
 			TeardownMachine: teardownARN + ":3", InstallMachine: installARN + ":live",
 		},
 		poller: provider.Poller{Executions: sfn.NewFromConfig(cfg), TeardownMachine: teardownARN + ":3"},

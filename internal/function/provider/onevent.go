@@ -21,6 +21,7 @@ const defaultPhysicalID = "helm-teardown"
 // Starter is the onevent handler.
 type Starter struct {
 	Stacks     Stacks
+	History    History
 	Parameters fence.API
 	Executions Executions
 	// TeardownMachine and InstallMachine are the values of EnvTeardownMachine and drain.EnvInstallMachine.
@@ -48,6 +49,9 @@ func (s Starter) OnEvent(ctx context.Context, event Event) (Result, error) {
 		return result, err
 	}
 	if result.TeardownSkipped, err = s.skip(ctx, request); err != nil || result.TeardownSkipped {
+		return result, err
+	}
+	if request, err = s.keepOlderReleases(ctx, request); err != nil {
 		return result, err
 	}
 

@@ -64,6 +64,9 @@ func TestUnknownRequestTypeIsAnError(t *testing.T) {
 	assert.Empty(t, f.Calls())
 }
 
+// whyDeleted is the calls that tell whether the stack is going, and whether its first deploy failed.
+var whyDeleted = []string{"DescribeStacks", "DescribeStacks", "DescribeStackEvents"}
+
 func TestDeleteFencesThenStopsThenStarts(t *testing.T) {
 	f := newFixture(t)
 	f.On("ListExecutions", running("install-1"), running("earlier-attempt", executionARN))
@@ -75,10 +78,10 @@ func TestDeleteFencesThenStopsThenStarts(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "earlier-id", result.PhysicalResourceID)
 	assert.False(t, result.TeardownBegan.IsZero())
-	assert.Equal(t, []string{"DescribeStacks", "PutParameter", "ListExecutions", "StopExecution", "ListExecutions", "StopExecution", "StartExecution"}, f.Operations())
+	assert.Equal(t, slices.Concat(whyDeleted, []string{"PutParameter", "ListExecutions", "StopExecution", "ListExecutions", "StopExecution", "StartExecution"}), f.Operations())
 	assert.Equal(t, awsxtest.Call{Operation: "PutParameter", Region: "eu-west-1", Input: &ssm.PutParameterInput{
 		Name: new("/shop/addons/eu-west-1/_teardown"), Value: new(executionName), Type: "String", Overwrite: new(true),
-	}}, f.Calls()[1])
+	}}, f.Calls()[len(whyDeleted)])
 	lists, stops := awsxtest.Inputs[sfn.ListExecutionsInput](f.Script), awsxtest.Inputs[sfn.StopExecutionInput](f.Script)
 	assert.Equal(t, []string{installARN, teardownARN}, []string{*lists[0].StateMachineArn, *lists[1].StateMachineArn})
 	assert.Equal(t, []string{"install-1", "earlier-attempt"}, []string{*stops[0].ExecutionArn, *stops[1].ExecutionArn})
@@ -97,7 +100,7 @@ func TestRepeatedDeleteAsksForTheSameExecution(t *testing.T) {
 	}
 	starts := awsxtest.Inputs[sfn.StartExecutionInput](f.Script)
 	assert.Equal(t, starts[0], starts[1])
-	assert.Equal(t, slices.Repeat([]string{"DescribeStacks", "PutParameter", "ListExecutions", "StartExecution"}, 2), f.Operations())
+	assert.Equal(t, slices.Repeat(slices.Concat(whyDeleted, []string{"PutParameter", "ListExecutions", "StartExecution"}), 2), f.Operations())
 }
 
 func TestAnInstallMachineThatIsGoneHasNothingToStop(t *testing.T) {
