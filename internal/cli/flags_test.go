@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/override"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -88,4 +89,20 @@ func TestBypassFlagsAreOverridesAndReachTheReport(t *testing.T) {
 			assert.ErrorContains(t, err, flag+": ")
 		}
 	}
+}
+
+func TestAllTakesItsOrderFromAChartListOnStandardInput(t *testing.T) {
+	got, err := prepared(t, "charts: {db: , web: {needs: db}}", "--all", "-f", "-")
+	require.NoError(t, err)
+	assert.Equal(t, settings.ScopeAll, got.target.Settings.Scope)
+	assert.Equal(t, []chartlist.Entry{{Name: "db"}, {Name: "web", Needs: []string{"db"}}}, got.declared)
+
+	got, err = prepared(t, "charts: {db: }", "-f", "-")
+	require.NoError(t, err)
+	assert.Equal(t, settings.ScopeDeclared, got.target.Settings.Scope)
+
+	_, err = prepared(t, "", "--all", "-f", "-")
+	require.ErrorContains(t, err, "standard input: the file is empty", "as after a command that failed earlier in a pipe")
+	_, err = prepared(t, "charts: {db: }", "-f", "-", "shop/web")
+	assert.ErrorContains(t, err, "exactly one way")
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
-const selectionUsage = "(--all | -f CHARTS | NAMESPACE/RELEASE...)"
+const selectionUsage = "(--all [-f CHARTS] | -f CHARTS | NAMESPACE/RELEASE...)"
 
 // selection is the flags that say what goes.
 type selection struct {
@@ -54,7 +55,7 @@ func (s *selection) register(cmd *cobra.Command, flags []settingFlag) {
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&s.all, "all", false, "every release in the cluster, which is taken to be going")
-	cmd.Flags().StringArrayVarP(&s.files, "file", "f", nil, "the releases in this chart list (YAML or JSON `file`)")
+	cmd.Flags().StringArrayVarP(&s.files, "file", "f", nil, "the releases in this chart list `file`, or - for standard input; with --all it only adds order and timeouts")
 	s.given = map[string]*[]string{}
 	for _, f := range flags {
 		s.given[f.flag] = cmd.Flags().StringArray(f.flag, nil, f.usage)
@@ -85,23 +86,38 @@ func (s *selection) resolve(cmd *cobra.Command, args []string) (settings.Setting
 			return chosen, nil, fmt.Errorf("--%s: %w", f.flag, errors.Unwrap(err))
 		}
 	}
-	switch {
-	case len(s.files) > 1:
-		return chosen, nil, errors.New("-f takes one chart list: merge them, so that their order is known")
-	case s.all && len(s.files) == 0 && len(args) == 0:
+	if s.all {
 		chosen.Scope = settings.ScopeAll
-		return chosen, nil, nil
-	case !s.all && len(s.files) == 1 && len(args) == 0:
-		entries, warnings, err := chartlist.ReadFile(s.files[0])
-		for _, warning := range warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(warning))
-		}
-		return chosen, entries, err
-	case !s.all && len(s.files) == 0 && len(args) > 0:
-		entries, err := named(args)
-		return chosen, entries, err
 	}
-	return chosen, nil, errors.New("choose the releases in exactly one way: --all, -f CHARTS, or NAMESPACE/RELEASE arguments")
+	entries, err := s.declared(cmd, args)
+	return chosen, entries, err
+}
+
+func (s *selection) declared(cmd *cobra.Command, args []string) ([]chartlist.Entry, error) {
+	byFlag := s.all || len(s.files) > 0
+	switch {
+	case byFlag == (len(args) > 0):
+		return nil, errors.New("choose the releases in exactly one way: --all, -f CHARTS, or NAMESPACE/RELEASE arguments. Only --all and -f go together")
+	case len(s.files) > 1:
+		return nil, errors.New("-f takes one chart list: merge them, so that their order is known")
+	case len(s.files) == 0:
+		return named(args)
+	}
+	entries, warnings, err := readChartList(s.files[0], cmd.InOrStdin())
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(warning))
+	}
+	return entries, err
+}
+
+func readChartList(path string, stdin io.Reader) (entries []chartlist.Entry, warnings []string, err error) {
+	switch path {
+	case "":
+		return nil, nil, errors.New("--file: the value is empty")
+	case "-":
+		return chartlist.Read("standard input", stdin)
+	}
+	return chartlist.ReadFile(path)
 }
 
 // named makes a graph without edges, since arguments declare no order.

@@ -32,8 +32,11 @@ type Starter struct {
 // After a later failure the fence stays up and stopped installs stay stopped; a repeat is safe.
 func (s Starter) OnEvent(ctx context.Context, event Event) (Result, error) {
 	result := Result{PhysicalResourceID: cmp.Or(event.PhysicalResourceID, defaultPhysicalID)}
-	if isDelete, err := event.IsDelete(); !isDelete {
+	switch isDelete, err := event.IsDelete(); {
+	case err != nil:
 		return result, err
+	case !isDelete:
+		return result, s.checkNames(ctx, event)
 	}
 	began := time.Now().UTC()
 	request, err := Decode(event)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/spelling"
 )
 
 var (
@@ -99,32 +100,8 @@ func names(n *yaml.Node) ([]string, error) {
 
 // misspelling finds the known word that a word was probably meant to be.
 func misspelling(word string, known []string) (string, bool) {
-	fold := strings.NewReplacer("_", "", "-", "", " ", "")
-	word = fold.Replace(strings.ToLower(word))
-	if meant := synonyms[word]; meant != "" && slices.Contains(known, meant) {
+	if meant := synonyms[spelling.Fold(word)]; meant != "" && slices.Contains(known, meant) {
 		return meant, true
 	}
-	for _, candidate := range known {
-		edits := 1
-		if len(candidate) > 6 {
-			edits = 2
-		}
-		if within(word, fold.Replace(candidate), edits) {
-			return candidate, true
-		}
-	}
-	return "", false
-}
-
-// within reports whether a becomes b by at most so many insertions, deletions, changes and swaps.
-func within(a, b string, edits int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" || edits == 0 {
-		return len(a)+len(b) <= edits
-	}
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return within(a[1:], b, edits-1) || within(a, b[1:], edits-1) || within(a[1:], b[1:], edits-1) ||
-		swapped && within(a[2:], b[2:], edits-1)
+	return spelling.Meant(word, known)
 }

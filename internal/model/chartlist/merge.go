@@ -3,11 +3,10 @@ package chartlist
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
@@ -23,21 +22,22 @@ func Decode(releasesJSON string) ([]Entry, error) {
 }
 
 func decode(releasesJSON string) ([]Entry, error) {
-	if releasesJSON == "" || releasesJSON == "null" {
+	if releasesJSON == "" {
 		return []Entry{}, nil
 	}
-	root, err := readJSON([]byte(releasesJSON))
-	switch {
-	case err != nil:
+	if err := checkJSON([]byte(releasesJSON)); err != nil {
 		return nil, err
-	case root.Kind != yaml.SequenceNode:
-		return nil, fmt.Errorf(`must be a JSON array such as [{"name":"shop","namespace":"shop"}], not %s`, describe(root))
-	case len(root.Content) > MaxReleases:
+	}
+	var list []json.RawMessage
+	if json.Unmarshal([]byte(releasesJSON), &list) != nil {
+		return nil, errors.New(`must be a JSON array such as [{"name":"shop","namespace":"shop"}]`)
+	}
+	if len(list) > MaxReleases {
 		return nil, errTooMany
 	}
-	entries := make([]Entry, len(root.Content))
-	for i, item := range root.Content {
-		keys, err := fields(item, fmt.Sprintf("entry %d", i+1))
+	entries := make([]Entry, len(list))
+	for i, item := range list {
+		keys, err := jsonFields(item, fmt.Sprintf("entry %d", i+1))
 		if err != nil {
 			return nil, err
 		}
@@ -92,16 +92,18 @@ func overlay(entries []Entry, chartsJSON []byte) ([]Entry, error) {
 	if len(chartsJSON) == 0 {
 		return entries, nil
 	}
-	root, err := readJSON(chartsJSON)
-	if err != nil {
+	if err := checkJSON(chartsJSON); err != nil {
 		return nil, err
 	}
-	charts, err := fields(root, "it")
+	charts, err := members(chartsJSON, "it")
 	if err != nil {
 		return nil, err
 	}
 	for _, chart := range charts {
-		keys, err := entryFields(chart)
+		if err := ident.CheckReleaseName(chart.key); err != nil {
+			return nil, err
+		}
+		keys, err := jsonFields(chart.value, "entry "+chart.key)
 		if err != nil {
 			return nil, err
 		}
@@ -118,12 +120,4 @@ func overlay(entries []Entry, chartsJSON []byte) ([]Entry, error) {
 		}
 	}
 	return entries, nil
-}
-
-// entryFields checks a chart's name and lists its keys.
-func entryFields(chart field) ([]field, error) {
-	if err := ident.CheckReleaseName(chart.key); err != nil {
-		return nil, &lineError{line: chart.line, err: err}
-	}
-	return fields(chart.value, "entry "+chart.key)
 }

@@ -9,23 +9,30 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-// ReadFile parses the chart list at path. It reads no more than the size limit, so path may be a pipe.
+// ReadFile parses the chart list at path.
 func ReadFile(path string) (entries []Entry, warnings []string, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	return Read(path, file)
+}
+
+// Read parses a chart list from a stream. It reads no more than the size limit, so the stream may be endless.
+func Read(filename string, stream io.Reader) (entries []Entry, warnings []string, err error) {
+	data, err := io.ReadAll(io.LimitReader(stream, MaxBytes+1))
 	if err != nil {
 		return nil, nil, err
 	}
-	return Parse(path, data)
+	return Parse(filename, data)
 }
 
-// Parse reads and validates a chart list in YAML or JSON. Errors and warnings begin with
+// Parse reads and validates a chart list in YAML or JSON, or the output of `helm list`. Errors and warnings begin with
 // "filename:line: ", or with "filename: " when no one line is at fault. They never quote chart values.
 func Parse(filename string, data []byte) (entries []Entry, warnings []string, err error) {
 	p := parser{filename: filename}
@@ -56,9 +63,24 @@ func (p *parser) warn(line int, format string, args ...any) {
 }
 
 func (p *parser) parse(data []byte) ([]Entry, error) {
-	root, err := readDocument(data)
+	text, err := toText(data)
 	if err != nil {
 		return nil, err
+	}
+	entries, err := p.entries(text)
+	if err != nil {
+		return nil, explainOther(p.filename, text, err)
+	}
+	return entries, nil
+}
+
+func (p *parser) entries(text []byte) ([]Entry, error) {
+	root, err := readDocument(text)
+	if err != nil {
+		return nil, err
+	}
+	if root != nil && root.Kind == yaml.SequenceNode {
+		return p.helmList(root)
 	}
 	charts, err := p.charts(root)
 	if err != nil {
@@ -119,6 +141,14 @@ func (p *parser) charts(root *yaml.Node) ([]field, error) {
 		p.warn(top[i].line, `"charts" lists no release`)
 	}
 	return charts, nil
+}
+
+// entryFields checks a chart's name and lists its keys.
+func entryFields(chart field) ([]field, error) {
+	if err := ident.CheckReleaseName(chart.key); err != nil {
+		return nil, &lineError{line: chart.line, err: err}
+	}
+	return fields(chart.value, "entry "+chart.key)
 }
 
 // faultLine is the line of the need at fault, or else of its entry.

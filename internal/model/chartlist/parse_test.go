@@ -70,6 +70,14 @@ charts:
     namespace: shop
     needs: [*lb, default/007]
 `,
+	"several merges": "x-a: &a {lb: {namespace: kube-system}}\nx-b: &b {shop: {<<: {namespace: shop}, <<: {needs: [lb, default/007], timeout: 15m}}}\n" +
+		"charts:\n  <<: *a\n  007:\n  <<: *b\n",
+	"a number that wins over a merged one":    "x-a: &a {007: {namespace: loses}}\n" + strings.Replace(clean, `"007":`, "007:\n  <<: *a", 1),
+	"JSON that the YAML parser alone refuses": strings.Replace(cleanJSON, `"icon"`, "\"path\": \"C:\\\\/\\\\ud83d\", \"raw\": \"\u0080\x7f\", \"icon\"", 1),
+	"JSON in an odd layout":                   "\t" + strings.NewReplacer(`": `, "\"\n\t: ", "icon", strings.Repeat("k", 2000)).Replace(cleanJSON) + "\n\t\n",
+	"a comment that ends in a comma":          strings.Replace(clean, "kube-system", "kube-system # first,", 1),
+	"values that are never read": clean + "    values:\n      {{ .key }}: !!int x\n      {{ .other }}: y\n      a0: &a0 x\n" +
+		numbered(40, "      a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d, *a%[2]d]\n"),
 	"install keys": clean + `    enabled: false
     chart: shop
     version: 1.2.3
@@ -138,8 +146,8 @@ var faults = map[string]string{
 	"charts:\n  a: \xe9":      `f:2: this is not UTF-8 text`,
 	"charts:\n  a: \x01":      `f: not valid YAML or JSON: control characters are not allowed`,
 	"charts:\n---\ncharts:":   `f:2: a second YAML document`,
-	"charts:\n  a: {<<: 1}":   `f:2: what << merges must be a mapping`,
-	"charts: &c\n  a: *c":     `f:2: an alias refers to an anchor that contains it`,
+	"charts:\n  a: {<<: 1}":   `f:2: entry a cannot be read: map merge requires map`,
+	"charts: &c\n  <<: *c":    `f:1: "charts", keyed by release name, cannot be read: anchor 'c' value contains itself`,
 	"charts:\n  a: " + secret: `f:2: entry a must be a mapping of keys to values, not a single value`,
 
 	"charts:\n  a:\n    Namespace: x":    `f:3: a: unknown key "Namespace": did you mean "namespace"?`,
@@ -177,13 +185,18 @@ func TestLimits(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, entries, MaxReleases)
 
+	entries, _, err = Parse("f", []byte("x-all: &all\n  null:\n"+numbered(MaxReleases-1, "  r%d: {version: %d}\n")+"charts: {<<: *all}"))
+	require.NoError(t, err)
+	assert.Len(t, entries, MaxReleases)
+	assert.Equal(t, "null", entries[0].Name)
+
 	for want, text := range map[string]string{
 		"f:1002: more than the limit of 1000 releases": "charts:\n  r0:\n" + numbered(MaxReleases, "  r%d: {needs: r%d}\n"),
 		"f: larger than the limit of 4 MiB":            clean + strings.Repeat("#", MaxBytes),
-		"f:1: nested more than 100 levels":             strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
 		"exceeded max depth":                           strings.Repeat("[", 1<<20),
-		"f:101: nested more than 100 levels":           "a0: &a0 x\n" + numbered(500, "a%[1]d: &a%[1]d [*a%[2]d]\n"),
-		"aliases expand to more than":                  "a0: &a0 {}\n" + numbered(40, "a%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d, *a%[2]d]}\n") + "charts: *a40",
+		"more than the limit of 2000 keys":             "charts:\n  a:\n" + numbered(100_000, "    k%d: %d\n"),
+		"f:2: what << merges has more than":            "x-a: &a {" + numbered(100_000, "k%d: %d,") + "}\ncharts: {<<: *a}",
+		"excessive aliasing":                           "a0: &a0 {}\n" + numbered(40, "a%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d, *a%[2]d]}\n") + "charts: *a40",
 	} {
 		_, _, err := Parse("f", []byte(text))
 		assert.ErrorContains(t, err, want)

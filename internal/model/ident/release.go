@@ -1,10 +1,11 @@
-// Package ident names Helm releases and Kubernetes objects. It imports only the standard library.
+// Package ident names Helm releases and Kubernetes objects. It imports no client.
 package ident
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Release identifies a Helm release as "namespace/name".
@@ -14,16 +15,8 @@ type Release string
 // It has no slash, so it cannot collide with a real release.
 const Cluster Release = "cluster"
 
-const (
-	maxNamespace   = 63
-	maxReleaseName = 53
-	maxObjectName  = 253
-)
-
-var (
-	dnsLabel     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
-	dnsSubdomain = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
-)
+// maxReleaseName is Helm's limit.
+const maxReleaseName = 53
 
 // NewRelease joins a namespace and a name without checking them.
 func NewRelease(namespace, name string) Release { return Release(namespace + "/" + name) }
@@ -56,8 +49,8 @@ func (r Release) Name() string { return string(r)[strings.Index(string(r), "/")+
 
 // CheckNamespace rejects what Kubernetes would not accept as a namespace.
 func CheckNamespace(s string) error {
-	if len(s) > maxNamespace || !dnsLabel.MatchString(s) {
-		return fmt.Errorf("%.80q is not a namespace: use lower-case letters, digits and '-', at most %d", s, maxNamespace)
+	if len(validation.IsDNS1123Label(s)) > 0 {
+		return fmt.Errorf("%.80q is not a namespace: use lower-case letters, digits and '-', at most %d", s, validation.DNS1123LabelMaxLength)
 	}
 	return nil
 }
@@ -66,10 +59,12 @@ func CheckNamespace(s string) error {
 func CheckReleaseName(s string) error { return checkSubdomain(s, "a release name", maxReleaseName) }
 
 // CheckWorkloadName rejects what Kubernetes would not accept as a Deployment's name.
-func CheckWorkloadName(s string) error { return checkSubdomain(s, "a workload name", maxObjectName) }
+func CheckWorkloadName(s string) error {
+	return checkSubdomain(s, "a workload name", validation.DNS1123SubdomainMaxLength)
+}
 
 func checkSubdomain(s, what string, limit int) error {
-	if len(s) > limit || !dnsSubdomain.MatchString(s) {
+	if len(s) > limit || len(validation.IsDNS1123Subdomain(s)) > 0 {
 		return fmt.Errorf("%.80q is not %s: use lower-case letters, digits, '-' and '.', at most %d", s, what, limit)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
@@ -79,7 +81,7 @@ func isGroup(group string) bool {
 	if !strings.Contains(group, ".") {
 		return slices.Contains(builtInGroups, group)
 	}
-	return ident.CheckWorkloadName(group) == nil // both are DNS subdomains
+	return len(validation.IsDNS1123Subdomain(group)) == 0
 }
 
 func (s Settings) checkKinds() error {

@@ -1,5 +1,5 @@
 // Package settings holds the choices that shape a teardown, with their defaults and limits.
-// Resource properties, overrides and CLI flags all go through Set. It imports only ident.
+// Resource properties, overrides and CLI flags all go through Set. It imports no client.
 package settings
 
 import (
