@@ -3,7 +3,9 @@ package e2e
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -56,6 +59,20 @@ func TestOnlyADeleteTearsDownAndItOutlastsLambdasRefusals(t *testing.T) {
 	s.installShop()
 	client, before := sfn.NewFromConfig(rig.Config()), s.contents()
 
+	// Somebody starts the state machine of the live stack, under a name that looks right.
+	machines, err := client.ListStateMachines(t.Context(), &sfn.ListStateMachinesInput{MaxResults: 1000})
+	require.NoError(t, err)
+	i := slices.IndexFunc(machines.StateMachines, func(m types.StateMachineListItem) bool {
+		return strings.HasPrefix(*m.Name, s.name+"-") && strings.Contains(*m.Name, "TeardownWorkflow")
+	})
+	require.GreaterOrEqual(t, i, 0)
+	byHand, err := client.StartExecution(t.Context(), &sfn.StartExecutionInput{
+		StateMachineArn: machines.StateMachines[i].StateMachineArn, Name: new(workflow.ExecutionPrefix + strings.Repeat("0", 32)),
+		Input: new(fmt.Sprintf(`{"ClusterName": %q, "Region": %q, "ProjectName": %[1]q, "Scope": "all"}`, s.name, awsrig.Region)),
+	})
+	require.NoError(t, err)
+	s.assertRefused(byHand.ExecutionArn, "was not started by a delete")
+
 	// An operator stops the teardown just as it is about to remove something.
 	stop := sync.OnceValue(func() error {
 		_, err := client.StopExecution(t.Context(), &sfn.StopExecutionInput{ExecutionArn: executionARN(s.lastTeardown())})
@@ -74,7 +91,7 @@ func TestOnlyADeleteTearsDownAndItOutlastsLambdasRefusals(t *testing.T) {
 	stopped := s.lastTeardown()
 	stopping.Store(false)
 
-	_, err := client.RedriveExecution(t.Context(), &sfn.RedriveExecutionInput{ExecutionArn: executionARN(stopped)})
+	_, err = client.RedriveExecution(t.Context(), &sfn.RedriveExecutionInput{ExecutionArn: executionARN(stopped)})
 	require.NoError(t, err)
 	s.assertRefused(executionARN(stopped), "was redriven")
 	assert.Equal(t, workflow.StageOf(workflow.Step).Name, s.lastTeardown().States()[0], "it resumed in the middle")

@@ -202,11 +202,19 @@ func picture(m parsed) string {
 	return strings.Join(lines, "\n")
 }
 
+// generatedDefinition is not the embedded one, so that one run with -update brings the picture up to date too.
+func generatedDefinition(t *testing.T) (m parsed) {
+	generated, err := generate()
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal([]byte(generated), &m))
+	return m
+}
+
 func TestTheReadmesPictureIsOfThisDefinition(t *testing.T) {
 	readme, err := os.ReadFile("../README.md")
 	require.NoError(t, err)
 	block := regexp.MustCompile("(?s)```mermaid\n.*?```")
 	require.Regexp(t, block, string(readme))
 
-	golden.Assert(t, "../README.md", block.ReplaceAllLiteralString(string(readme), "```mermaid\n"+picture(parse(t))+"\n```"))
+	golden.Assert(t, "../README.md", block.ReplaceAllLiteralString(string(readme), "```mermaid\n"+picture(generatedDefinition(t))+"\n```"))
 }

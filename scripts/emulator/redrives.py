@@ -16,7 +16,7 @@ from moto.stepfunctions.parser.backend.execution_worker import ExecutionWorker
 from moto.stepfunctions.responses import StepFunctionResponse
 
 
-class ExecutionNotRedrivable(AWSError):
+class NotRedrivableError(AWSError):
     TYPE = "ExecutionNotRedrivable"
     STATUS = 400
 
@@ -38,7 +38,7 @@ def install() -> None:
 def _redrive_execution(response: StepFunctionResponse) -> ActionResult:
     execution: Execution = response.stepfunction_backend.describe_execution(response._get_param("executionArn"))
     if execution.exec_status in (ExecutionStatus.RUNNING, ExecutionStatus.SUCCEEDED):
-        raise ExecutionNotRedrivable(f"Execution is {execution.status} and cannot be redriven")
+        raise NotRedrivableError(f"Execution is {execution.status} and cannot be redriven")
 
     definition = json.loads(execution.state_machine.definition)
     entered = [event.get("stateEnteredEventDetails") for event in execution.to_history_output()["events"]]

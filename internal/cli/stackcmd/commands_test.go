@@ -43,6 +43,18 @@ func TestOverridesAreSetListedAndCleared(t *testing.T) {
 	assert.True(t, must(d.store().Read(t.Context())).Empty())
 }
 
+func TestAFinalizerAloneIsStrippedFromAllThatIsDeleted(t *testing.T) {
+	d := deploy(t)
+
+	got := d.run("override set --strip-finalizer ingress.k8s.aws/resources --setting DeleteKinds=Backup.velero.io")
+
+	require.Zero(t, got.code, got.errors)
+	assert.Regexp(t, "every object that this teardown deletes.*orphans.*load balancers", got.out)
+	assert.True(t, must(d.store().Read(t.Context())).Strip[0].Everywhere())
+	assert.Equal(t, 2, d.run("override set --setting KeepKinds=backup.velero.io").code, "a kind cannot be in both lists")
+	assert.Contains(t, d.run("override clear --strip-finalizer ingress.k8s.aws/resources --setting DeleteKinds").out, "has no overrides")
+}
+
 func TestOverridesDoNotReachALaterStackOfTheSameName(t *testing.T) {
 	d := deploy(t)
 	end := d.start("now")

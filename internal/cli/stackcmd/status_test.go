@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
@@ -73,6 +74,19 @@ func TestExecutionWithoutAReportShowsItsCause(t *testing.T) {
 	assert.Contains(t, got.out, "the task broke")
 	assert.Contains(t, got.out, "shop/store      resources")
 	assert.NotContains(t, got.out, "FinalizerStuck")
+}
+
+func TestAStoppedExecutionSaysSoAndWhatToDo(t *testing.T) {
+	d := deploy(t)
+	d.start("now")
+	arn := must(awsx.ParseStateMachine(d.machine)).Execution("now")
+	must(sfn.NewFromConfig(d.aws.Config()).StopExecution(t.Context(), &sfn.StopExecutionInput{ExecutionArn: &arn}))
+
+	got := d.run("status")
+
+	assert.Equal(t, 1, got.code)
+	assert.Regexp(t, `(?s)was stopped before it had finished.*delete the stack again`, got.out)
+	assert.Contains(t, got.out, "shop/store", "and how far it had come")
 }
 
 // lines passes on each write of the progress.

@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/function/drain"
 	"github.com/helmteardown/helm-teardown/internal/function/provider"
@@ -40,7 +38,7 @@ func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Re
 	if isDelete, err := event.IsDelete(); isDelete || err != nil {
 		return result, err
 	}
-	if event.RequestType == provider.Update && c.rollingBack(ctx, event.StackID) {
+	if event.RequestType == provider.Update && provider.RollingBack(ctx, c.Stacks, event.StackID) {
 		slog.InfoContext(ctx, "not checking: a failure now would leave the stack in UPDATE_ROLLBACK_FAILED")
 		return result, nil
 	}
@@ -59,11 +57,6 @@ func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Re
 		slog.InfoContext(ctx, "lifted the fence of an earlier stack", "parameter", request.Fence().Name())
 	}
 	return result, err
-}
-
-func (c Checker) rollingBack(ctx context.Context, stackID string) bool {
-	stack, err := provider.DescribeStack(ctx, c.Stacks, stackID)
-	return err == nil && stack.StackStatus == types.StackStatusUpdateRollbackInProgress
 }
 
 // CheckDrainFits rejects settings under which the wait for installs alone always uses up the timeout.
