@@ -31,11 +31,11 @@ func newScript(answers map[Action][]func(*State)) *script {
 		return Result{Release: work.Release}
 	}
 	for action := range answers {
-		x.Tasks[action] = func(_ context.Context, s *State) error {
+		x.Tasks[action] = func(ctx context.Context, s *State) error {
 			x.trace = append(x.trace, string(action))
 			answers[action][0](s)
 			answers[action] = answers[action][min(1, len(answers[action])-1):]
-			return nil
+			return ctx.Err()
 		}
 	}
 	return x
@@ -77,7 +77,7 @@ func TestInstallsThatOutlastTheDeadlineEndTheRun(t *testing.T) {
 
 func TestAFaultOfTheWorkflowItselfIsReported(t *testing.T) {
 	for want, tasks := range map[string]map[Action]Task{
-		"Plan asked for Step next": {Plan: func(_ context.Context, s *State) error { s.Go(Step); return nil }},
+		"Plan asked for Step next": {Plan: func(ctx context.Context, s *State) error { s.Go(Step); return ctx.Err() }},
 		"it broke":                 {Plan: func(context.Context, *State) error { return errors.New("it broke") }},
 		"nothing performs Plan":    {},
 	} {
