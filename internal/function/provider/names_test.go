@@ -13,7 +13,7 @@ import (
 
 func TestANearMissFailsTheDeployAndStartsNoTeardown(t *testing.T) {
 	for name, meant := range map[string]string{
-		"Excludes": "Exclude", "exclude": "Exclude", "Exlcude": "Exclude", "Exclusions": "Exclude", "ExcludedReleases": "Exclude",
+		"Excludes": "Exclude", "exclude": "Exclude", "Xeclude": "Exclude", "Exclusions": "Exclude", "ExcludedReleases": "Exclude",
 		"skip_releases": "Exclude", "keep-kinds": "KeepKinds", "KeepKind": "KeepKinds", "data": "Data", "Stray": "Strays", "Release": "Releases",
 	} {
 		for _, requestType := range []string{"Create", "Update", "Delete"} {
