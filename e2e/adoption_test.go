@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -81,11 +82,7 @@ func assets(template *stackrig.Template) []string {
 
 func TestThePlainTemplateOfARelease(t *testing.T) {
 	s := begin(t)
-	builder, err := stackrig.Build(t.Context(), "./cmd/dist")
-	require.NoError(t, err)
-	dist := t.TempDir()
-	run(t, checkout(t), nil, builder, "-out", dist, "-host", "-no-cli")
-	bucket := upload(t, s.name, dist)
+	dist, bucket := s.uploadRelease()
 	body, err := os.ReadFile(filepath.Join(dist, "helm-teardown.template.json"))
 	require.NoError(t, err)
 	s.createClusterElsewhere(s.name + "x")
@@ -106,7 +103,27 @@ func TestThePlainTemplateOfARelease(t *testing.T) {
 	s.assertShopWent()
 }
 
-// upload puts a folder's zips in a new bucket, under release/.
+// release is the folder that `make dist` would write, once a test has asked for it.
+var release struct {
+	sync.Mutex
+	dir string
+}
+
+func (s *scenario) uploadRelease() (dir, bucket string) {
+	s.t.Helper()
+	release.Lock()
+	defer release.Unlock()
+	if release.dir == "" {
+		builder, err := stackrig.Build(s.t.Context(), "./cmd/dist")
+		require.NoError(s.t, err)
+		dir := filepath.Join(rig.Dir, "dist")
+		run(s.t, checkout(s.t), nil, builder, "-out", dir, "-host", "-no-cli")
+		release.dir = dir
+	}
+	return release.dir, upload(s.t, s.name, release.dir)
+}
+
+// upload puts a folder's zips and its template in a new bucket, under release/.
 func upload(t *testing.T, bucket, dir string) string {
 	client := s3.NewFromConfig(rig.Config())
 	_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &bucket})
@@ -114,7 +131,7 @@ func upload(t *testing.T, bucket, dir string) string {
 	files, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	for _, file := range files {
-		if !strings.HasSuffix(file.Name(), ".zip") {
+		if !strings.HasSuffix(file.Name(), ".zip") && !strings.HasSuffix(file.Name(), ".json") {
 			continue
 		}
 		content, err := os.ReadFile(filepath.Join(dir, file.Name()))

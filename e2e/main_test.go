@@ -20,6 +20,7 @@ import (
 const (
 	plain     = "design-plain"
 	renamed   = "design-renamed"
+	nested    = "design-nested"
 	bare      = "design-bare"
 	installs  = "design-installs"
 	triggered = "design-triggered"
@@ -41,6 +42,7 @@ func designs() ([]stackrig.Design, error) {
 	return []stackrig.Design{
 		{Name: plain, Props: props{}},
 		{Name: renamed, Props: props{}, TeardownID: "Renamed"},
+		{Name: nested, Props: props{"Scope": "all"}, Layout: stackrig.Nested},
 		{Name: bare},
 		{Name: installs, Props: props{"InFlight": inFlight}, Installs: true},
 		{Name: triggered, Props: props{"InFlight": inFlight}, Installs: true, Trigger: true},

@@ -28,6 +28,7 @@ _ROUTES = [
 ]
 _ARN_PARAMETERS = (
     "executionArn",
+    "RoleArn",
     "stateMachineArn",
     "EndpointGroupArn",
     "AcceleratorArn",

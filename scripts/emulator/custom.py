@@ -52,6 +52,10 @@ class CustomResource(Resource):
     def get_cfn_attribute(self, name: str) -> Any:
         return self.data[name]
 
+    def provider(self) -> str:
+        """The ARN of the function that gets the events."""
+        return str(self.properties["ServiceToken"])
+
     def _call(self, request_type: str, extra: Json) -> None:
         request_id = str(uuid.uuid4())
         _waiting[request_id] = queue.SimpleQueue()
@@ -66,7 +70,7 @@ class CustomResource(Resource):
             "ResourceProperties": _strings(self.properties),
             **extra,
         }
-        url = f"{DOOR}/2015-03-31/functions/{event['ServiceToken']}/invocations"
+        url = f"{DOOR}/2015-03-31/functions/{self.provider()}/invocations"
         invoke = urllib.request.Request(url, json.dumps(event).encode(), {"X-Amz-Invocation-Type": "Event"})
         urllib.request.urlopen(invoke).close()
 

@@ -11,6 +11,16 @@ from moto.eks.models import eks_backends
 from . import clusters
 from .world import ACCOUNT, LOCK, Json
 
+_LONGEST_NAME = 80
+
+
+def _generated_name(resource_type: str, stack: str, logical_id: str) -> str:
+    """Like CloudFormation, it cuts both parts of a name that would be too long, as those in a nested stack are."""
+    name: str = parsing.generate_resource_name(resource_type, stack, logical_id)
+    if len(name) > _LONGEST_NAME:
+        name = parsing.generate_resource_name(resource_type, stack[:25], logical_id[:25])
+    return name
+
 
 class Resource:
     """A type that moto lacks. It takes its place in the order, and has a name and an ARN but no effect."""
@@ -20,7 +30,7 @@ class Resource:
         self.region: str = stack.region_name
         self.logical_resource_id = logical_id
         self.cf_resource_type = resource_type
-        self.physical_resource_id: str = parsing.generate_resource_name(resource_type, stack.name, logical_id)
+        self.physical_resource_id = _generated_name(resource_type, stack.name, logical_id)
         self.properties: Json = {}
         self.needs: set[str] = set()
         self.deletion_policy = "Delete"
@@ -93,7 +103,17 @@ class RouteTable(Modelled):
             ec2_backends[ACCOUNT][self.region].route_tables.pop(self.physical_resource_id, None)
 
 
+class Role(Modelled):
+    def update(self, old: Json) -> None:
+        self.model.assume_role_policy_document = json.dumps(self.properties["AssumeRolePolicyDocument"])
+
+
 class Function(Modelled):
+    def definition(self) -> Json:
+        result = super().definition()
+        result["Properties"].pop("Layers", None)  # the rig runs no function that needs one
+        return result
+
     def create(self) -> None:
         super().create()
         self.model.log_level = self.properties.get("LoggingConfig", {}).get("ApplicationLogLevel")
@@ -196,7 +216,9 @@ _OWN: dict[str, type[Resource]] = {
     "AWS::EC2::RouteTable": RouteTable,
     "AWS::EKS::AccessEntry": AccessEntry,
     "AWS::EKS::Cluster": Cluster,
+    "AWS::IAM::Role": Role,
     "AWS::Lambda::Function": Function,
+    "AWS::Lambda::LayerVersion": Resource,
     "AWS::Logs::LogGroup": LogGroup,
     "AWS::SSM::Parameter": Parameter,
     "AWS::StepFunctions::StateMachine": StateMachine,
@@ -204,6 +226,4 @@ _OWN: dict[str, type[Resource]] = {
 
 
 def kind_of(resource_type: str) -> type[Resource]:
-    if resource_type == "AWS::CloudFormation::Stack":
-        raise NotImplementedError("the rig has no nested stacks")
     return _OWN.get(resource_type) or (Modelled if resource_type in parsing.get_model_map() else Resource)

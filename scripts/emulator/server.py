@@ -7,7 +7,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug import Request, Response
 
-from . import access, clusters, control, speed, stack_api, workflows
+from . import access, assume, clusters, control, speed, stack_api, workflows
 from .world import LOCK
 
 # The front door sets this on a request that it will serve itself, if the caller's role allows it.
@@ -16,6 +16,7 @@ _ONLY_AUTHORIZE = "X-Rig-Only-Authorize"
 
 def application() -> WSGIApplication:
     speed.install()  # first, so that the lock on parsing covers its cache
+    assume.install()
     clusters.install()
     workflows.install()
     stack_api.install()

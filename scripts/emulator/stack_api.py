@@ -1,13 +1,12 @@
 """Puts the rig's stacks behind moto's CloudFormation API."""
 
 import contextlib
-from typing import Any
 
 from moto.cloudformation import models, responses
 from moto.cloudformation.exceptions import CloudFormationError, ValidationError
-from moto.cloudformation.utils import get_stack_from_s3_url
 from moto.core.responses import ActionResult, EmptyResult
 
+from .nested import template_at
 from .resources import Resource
 from .stacks import Stack
 from .templates import Template
@@ -19,7 +18,7 @@ _UPDATABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE")
 def install() -> None:
     models.Stack = Stack
     models.ChangeSet._parse_template = _parse_change_set
-    responses.get_stack_from_s3_url = _template_at
+    responses.get_stack_from_s3_url = template_at
     responses.StackResourceDTO = _describe
     responses.CloudFormationResponse._validate_status = lambda _, stack: _check_updatable(stack)
     responses.CloudFormationResponse.describe_change_set = lambda response: ActionResult(_change_set(response))
@@ -27,10 +26,6 @@ def install() -> None:
     responses.CloudFormationResponse.delete_change_set = _delete_change_set
     responses.CloudFormationResponse.delete_stack = _delete_stack
     responses.CloudFormationResponse.list_stack_resources = _list_stack_resources
-
-
-def _template_at(url: str, **account: str) -> Any:
-    return get_stack_from_s3_url(url.replace("127.0.0.1", "localhost", 1), **account)
 
 
 def _parse_change_set(change_set: models.ChangeSet) -> None:
@@ -83,13 +78,7 @@ def _delete_stack(response: responses.CloudFormationResponse) -> ActionResult:
         return EmptyResult()
     if stack.status.endswith("IN_PROGRESS") and stack.status != "REVIEW_IN_PROGRESS":
         raise ValidationError(message=f"Stack [{stack.name}] cannot be deleted while in status {stack.status}")
-
-    def forget() -> None:
-        backend.deleted_stacks[stack.stack_id] = backend.stacks.pop(stack.stack_id)
-        for export in stack.exports:
-            backend.exports.pop(export.name, None)
-
-    stack.delete(response._get_param("RetainResources") or [], forget)
+    stack.delete(response._get_param("RetainResources") or [])
     return EmptyResult()
 
 

@@ -13,12 +13,13 @@ from typing import Any
 
 from moto.cloudformation import models, parsing
 
-from . import custom, resources
+from . import awseks, custom, nested, resources
 from .resources import Resource
 from .templates import Template
-from .world import LOCK, Json
+from .world import ACCOUNT, LOCK, Json
 
 _GONE = ("DELETE_COMPLETE", "DELETE_SKIPPED")
+_CLEANUP = "_CLEANUP_IN_PROGRESS"
 _parse_yaml = models.Stack.parse_template
 
 
@@ -32,7 +33,10 @@ class Stack(models.Stack):
         self.replaced: list[Resource] = []
         self.status_reason: str | None = None
         self.deletion_time: datetime | None = None
+        self.parent_id: str | None = None
+        self.root_id: str | None = None
         self._outputs: list[Json] = []
+        self._backend = models.cloudformation_backends[ACCOUNT][arguments["region_name"]]
         super().__init__(**arguments)
 
     @staticmethod
@@ -40,6 +44,7 @@ class Stack(models.Stack):
         return json.loads(template) if template.lstrip().startswith("{") else _parse_yaml(template)
 
     def _create_resource_map(self) -> Template:
+        self.cross_stack_resources = self._backend.exports  # moto gives a stack a copy if there are none yet
         return Template(self, self.template_dict, self.parameters)
 
     @property
@@ -72,10 +77,34 @@ class Stack(models.Stack):
         wanted = Template(self, self.parse_template(template), parameters)
         self._begin("UPDATE_IN_PROGRESS", lambda: self._update(template, wanted))
 
-    def delete(self, retain: list[str], when_gone: Callable[[], None]) -> None:
+    def delete(self, retain: list[str]) -> None:
         for name in retain:
             self.deployed[name].deletion_policy = "Retain"
-        self._begin("DELETE_IN_PROGRESS", lambda: self._delete(when_gone))
+        self._begin("DELETE_IN_PROGRESS", self._delete)
+
+    def create_nested(self) -> None:
+        """A nested stack does not roll back by itself: its root's rollback deletes it."""
+        self._enter("CREATE_IN_PROGRESS", "User Initiated")
+        if failed := self._converge(self.resource_map):
+            self._enter("CREATE_FAILED", _failure("create", failed))
+            return
+        self._publish()
+        self._enter("CREATE_COMPLETE")
+
+    def update_nested(self, text: str, parameters: dict[str, str], status: str) -> None:
+        """Follows its parent forward or back, and leaves the cleanup until the root has come that far."""
+        wanted = Template(self, self.parse_template(text), parameters)
+        self._enter(status, "User Initiated")
+        if failed := self._converge(wanted):
+            self._enter(status.replace("IN_PROGRESS", "FAILED"), _failure("update", failed))
+            return
+        self._adopt(text, wanted)
+        self._publish()
+        self._enter(status.replace("IN_PROGRESS", "COMPLETE_CLEANUP_IN_PROGRESS"))
+
+    def delete_nested(self) -> None:
+        self._enter("DELETE_IN_PROGRESS", "User Initiated")
+        self._delete()
 
     def _begin(self, status: str, operation: Callable[[], None]) -> None:
         def run() -> None:
@@ -111,22 +140,35 @@ class Stack(models.Stack):
                 return
             outcome = "UPDATE_ROLLBACK_COMPLETE"
         else:
-            self.template, self.template_dict, self.parameters = text, wanted.body, wanted.given
-            self.resource_map = wanted
+            self._adopt(text, wanted)
         self._publish()
+        self._enter(outcome + _CLEANUP)
+        self.clean_up()
 
-        self._enter(outcome + "_CLEANUP_IN_PROGRESS")
+    def _adopt(self, text: str, template: Template) -> None:
+        self.template, self.template_dict, self.parameters = text, template.body, template.given
+        self.resource_map = template
+
+    def clean_up(self) -> None:
+        """Deletes what an update has dropped or replaced, here and in the nested stacks that it changed."""
+        for resource in self.stack_resources:
+            child = resource.child if isinstance(resource, nested.NestedStack) else None
+            if child is not None and child.status.endswith(_CLEANUP):
+                child.clean_up()
+        outcome = self.status.removesuffix(_CLEANUP)
         dropped = [self.deployed.pop(name) for name in self.deployed.keys() - self.resource_map.definitions.keys()]
         replaced, self.replaced = self.replaced, []
         failed = self._remove(dropped + replaced)
         self._enter(outcome, "One or more resources could not be deleted." if failed else None)
 
-    def _delete(self, when_gone: Callable[[], None]) -> None:
+    def _delete(self) -> None:
         if failed := self._remove(self.stack_resources):
             self._enter("DELETE_FAILED", _failure("delete", failed))
             return
         with LOCK:
-            when_gone()
+            self._backend.deleted_stacks[self.stack_id] = self._backend.stacks.pop(self.stack_id)
+            for export in self.exports:
+                self._backend.exports.pop(export.name, None)
             self.deletion_time = datetime.now(UTC)
             self._enter("DELETE_COMPLETE")
 
@@ -135,7 +177,7 @@ class Stack(models.Stack):
         pending = dict(template.definitions)
         while pending:
             ready = [name for name in pending if not template.needs[name] & pending.keys()]
-            name = max(ready, key=lambda name: custom.is_custom(pending[name]["Type"]))
+            name = max(ready, key=lambda name: _may_run_code(pending[name]["Type"]))
             if not self._apply(template, name, pending.pop(name)):
                 return [name]
         return []
@@ -144,8 +186,7 @@ class Stack(models.Stack):
         kind = definition["Type"]
         is_new = name not in self.deployed
         if is_new:
-            cls = custom.CustomResource if custom.is_custom(kind) else resources.kind_of(kind)
-            self.deployed[name] = cls(self, name, kind)
+            self.deployed[name] = _kind_of(kind)(self, name, kind)
         resource = self.deployed[name]
         resource.needs, resource.deletion_policy = template.needs[name], definition.get("DeletionPolicy", "Delete")
         old, resource.properties = resource.properties, template.evaluate(definition.get("Properties", {}))
@@ -162,7 +203,7 @@ class Stack(models.Stack):
             ready = [resource for resource in pending if resource.logical_resource_id not in needed]
             if not ready:
                 return [resource.logical_resource_id for resource in failed]
-            resource = min(ready, key=lambda resource: custom.is_custom(resource.cf_resource_type))
+            resource = min(ready, key=lambda resource: _may_run_code(resource.cf_resource_type))
             pending.remove(resource)
             policy = resource.deletion_policy
             if policy == "Retain" or (policy == "RetainExceptOnCreate" and not rolling_back):
@@ -175,7 +216,7 @@ class Stack(models.Stack):
         try:
             change()
         except Exception as error:  # whatever a model raises is the resource's failure
-            if not isinstance(error, custom.ProviderError):
+            if not isinstance(error, custom.ProviderError | nested.NestedStackError):
                 logging.exception("%s %s", verb, resource.logical_resource_id)
             self._record(resource, f"{verb}_FAILED", str(getattr(error, "message", error)))
             return False
@@ -197,6 +238,17 @@ class Stack(models.Stack):
                 for name, o in outputs.items()
             ]
             self.cross_stack_resources.update({export.name: export for export in self.exports})
+
+
+def _kind_of(kind: str) -> type[Resource]:
+    if kind == nested.KIND:
+        return nested.NestedStack
+    return awseks.kind_of(kind) or (custom.CustomResource if custom.is_custom(kind) else resources.kind_of(kind))
+
+
+def _may_run_code(kind: str) -> bool:
+    """A nested stack may hold a custom resource, so it gets the same hard order."""
+    return kind == nested.KIND or custom.is_custom(kind)
 
 
 def _failure(verb: str, names: list[str]) -> str:

@@ -44,7 +44,8 @@ class Template(parsing.ResourceMap):
         return _without_no_value(parsing.clean_json(expression, self))
 
     def _needs(self, definition: Json) -> set[str]:
-        names = {*as_list(definition.get("DependsOn", [])), *_references(definition.get("Properties", {}))}
+        referring = [definition.get("Properties"), definition.get("Metadata")]
+        names = {*as_list(definition.get("DependsOn", [])), *_references(referring)}
         return names & self.definitions.keys()
 
 

@@ -14,6 +14,8 @@ import (
 // Design describes a stack with a VPC, an EKS cluster of the stack's name, and a teardown.
 type Design struct {
 	Name string
+	// Layout is empty for one stack with a cluster from awseksv2.
+	Layout Layout
 	// Props are infra.HelmTeardownProps, by field name. Nil leaves the teardown out.
 	Props map[string]any
 	// TeardownID is the construct's id, if not "Teardown".
@@ -23,6 +25,19 @@ type Design struct {
 	// Trigger adds a custom resource to start that workflow, which the function NAME-trigger serves.
 	Trigger bool
 }
+
+// Layout is another way to arrange a Design. Those with a cluster from awseks need Cluster.ServeKubectl.
+type Layout string
+
+const (
+	// Nested puts the teardown in a nested stack.
+	Nested Layout = "nested"
+	// ConfigMapCluster takes the cluster from awseks, in mode CONFIG_MAP and with no role in aws-auth.
+	ConfigMapCluster Layout = "awseks"
+	// Stacks spreads such a cluster over NAME-network, NAME-cluster, NAME-addons and NAME-workloads. The last three have a teardown.
+	// The add-on is the release kube-system/balancer, and the workload is shop/store, with an Ingress and a patch.
+	Stacks Layout = "stacks"
+)
 
 // Assembly is the folder that `cdk synth` wrote. The CDK CLI takes it as --app.
 type Assembly string

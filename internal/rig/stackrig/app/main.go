@@ -3,11 +3,9 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awseksv2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	sfn "github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
@@ -19,6 +17,7 @@ import (
 
 type design struct {
 	Name         string
+	Layout       string
 	TeardownID   string
 	Props        *infra.HelmTeardownProps
 	Installs     bool
@@ -34,7 +33,7 @@ func main() {
 		panic(err)
 	}
 	for _, d := range designs {
-		d.build(awscdk.NewStack(app, &d.Name, nil))
+		d.addTo(app)
 	}
 	app.Synth(nil)
 }
@@ -43,17 +42,16 @@ func (d design) build(stack awscdk.Stack) {
 	cluster := awseksv2.NewCluster(stack, new("Cluster"), &awseksv2.ClusterProps{
 		ClusterName: &d.Name,
 		Version:     awseksv2.KubernetesVersion_V1_34(),
-		Vpc:         awsec2.NewVpc(stack, new("Vpc"), &awsec2.VpcProps{MaxAzs: new(2.0), NatGateways: new(1.0)}),
+		Vpc:         newVpc(stack),
 	})
 	if d.Props == nil {
 		return
 	}
-	d.Props.Cluster = cluster
-	d.Props.Architecture = awslambda.Architecture_ARM_64()
-	if d.Architecture == "x86_64" {
-		d.Props.Architecture = awslambda.Architecture_X86_64()
+	home := stack
+	if d.Layout == "nested" {
+		home = awscdk.NewNestedStack(stack, new("Inner"), nil)
 	}
-	teardown := infra.NewHelmTeardown(stack, cmp.Or(d.TeardownID, "Teardown"), d.Props)
+	teardown := d.addTeardown(home, cluster)
 	if !d.Installs {
 		return
 	}
