@@ -53,7 +53,7 @@ func TestAStackOfTheFirstReleaseUpdatesInPlaceAndIsDeleted(t *testing.T) {
 	result := s.destroy()
 
 	assert.Equal(t, []ident.Release{shop, balancer}, removed(result))
-	assert.Contains(t, notes(result, report.Overridden), "tools/kept")
+	assert.Contains(t, notes(result, report.Overridden), "example.com/cleanup")
 	assert.True(t, s.Installed("tools/kept"))
 }
 
