@@ -23,14 +23,14 @@ func (t *HelmTeardown) defaultReleases() *string {
 		return nil
 	}
 	entries := make([]chartlist.Entry, len(charts))
-	for i, chart := range charts {
-		entries[i] = releaseOf(chart)
+	for i, c := range charts {
+		entries[i] = c.release
 		// Needs is never nil, because the order in which charts were written says nothing about their releases.
 		entries[i].Needs = []string{}
-		earlier := createdBefore(chart)
+		earlier := c.createdAfter(charts)
 		for _, other := range charts {
-			if slices.ContainsFunc(withNestedStacks(other), func(r awscdk.CfnResource) bool { return earlier[path(r)] }) {
-				entries[i].Needs = append(entries[i].Needs, string(releaseOf(other).ID()))
+			if slices.ContainsFunc(other.paths, func(path string) bool { return earlier[path] }) {
+				entries[i].Needs = append(entries[i].Needs, string(other.release.ID()))
 			}
 		}
 	}
@@ -39,16 +39,35 @@ func (t *HelmTeardown) defaultReleases() *string {
 	return new(string(encoded))
 }
 
+// chart is one of CDK's HelmCharts.
+type chart struct {
+	resource awscdk.CfnResource
+	release  chartlist.Entry
+	// paths are its own, and then those of the nested stacks that it is in.
+	paths []string
+}
+
+func newChart(resource awscdk.CfnResource) chart {
+	properties := *resource.CfnProperties()
+	c := chart{resource: resource}
+	c.release.Name, _ = properties["Release"].(string)
+	c.release.Namespace, _ = properties["Namespace"].(string)
+	for _, outer := range withNestedStacks(resource) {
+		c.paths = append(c.paths, path(outer))
+	}
+	return c
+}
+
 // ownCharts lists the charts on the cluster that CloudFormation would uninstall with this stack, one for each release.
 // It leaves out those of a nested stack that has a teardown of its own.
-func (t *HelmTeardown) ownCharts() (charts []awscdk.CfnResource) {
+func (t *HelmTeardown) ownCharts() (charts []chart) {
 	for _, resource := range resourcesUnder(t.stack) {
 		if !isKind(resource, chartKind) || !t.cluster.isTargetOf(resource) || !t.answersFor(resource) {
 			continue
 		}
-		id := releaseOf(resource).ID()
-		if !slices.ContainsFunc(charts, func(other awscdk.CfnResource) bool { return releaseOf(other).ID() == id }) {
-			charts = append(charts, resource)
+		c := newChart(resource)
+		if !slices.ContainsFunc(charts, func(other chart) bool { return other.release.ID() == c.release.ID() }) {
+			charts = append(charts, c)
 		}
 	}
 	return charts
@@ -56,8 +75,8 @@ func (t *HelmTeardown) ownCharts() (charts []awscdk.CfnResource) {
 
 // answersFor reports whether a chart is sure to be installed, and to be deleted with this stack, with no nearer teardown.
 // Where a chart's condition is false, a release of that name is someone else's.
-func (t *HelmTeardown) answersFor(chart awscdk.CfnResource) bool {
-	for _, resource := range withNestedStacks(chart) {
+func (t *HelmTeardown) answersFor(chartResource awscdk.CfnResource) bool {
+	for _, resource := range withNestedStacks(chartResource) {
 		if isRetained(resource) || resource.CfnOptions().Condition() != nil {
 			return false
 		}
@@ -72,21 +91,18 @@ func (t *HelmTeardown) answersFor(chart awscdk.CfnResource) bool {
 	return false
 }
 
-func releaseOf(chart awscdk.CfnResource) chartlist.Entry {
-	properties := *chart.CfnProperties()
-	name, _ := properties["Release"].(string)
-	namespace, _ := properties["Namespace"].(string)
-	return chartlist.Entry{Name: name, Namespace: namespace}
-}
-
-// createdBefore is the paths of all that a resource, or a nested stack around it, depends on by DependsOn, directly or not.
-// It does not look past a teardown, which depends on nearly everything.
-func createdBefore(resource awscdk.CfnResource) map[string]bool {
+// createdAfter is the paths of what the chart, or a nested stack around it, depends on by DependsOn, directly or not.
+// It does not look past another of the charts, which has needs of its own, or past a teardown, which depends on nearly everything.
+func (c chart) createdAfter(charts []chart) map[string]bool {
 	seen := map[string]bool{}
-	for queue := withNestedStacks(resource); len(queue) > 0; queue = queue[1:] {
+	for queue := withNestedStacks(c.resource); len(queue) > 0; queue = queue[1:] {
 		for _, next := range dependsOn(queue[0]) {
-			if !seen[path(next)] && !isKind(next, teardownType) {
-				seen[path(next)] = true
+			at := path(next)
+			if seen[at] || isKind(next, teardownType) {
+				continue
+			}
+			seen[at] = true
+			if !slices.ContainsFunc(charts, func(other chart) bool { return other.paths[0] == at }) {
 				queue = append(queue, next)
 			}
 		}

@@ -135,3 +135,16 @@ func TestTeardownsInNestedStacksGoBeforeTheirParentsAndBesideEachOther(t *testin
 	assert.Equal(t, []string{"Shop/A.NestedStack/A.NestedStackResource"}, tpl.unordered(tpl.id("/B.NestedStackResource")))
 	assert.Equal(t, `[{"name":"controller","namespace":"shop","needs":[]}]`, tpl.at(teardownPath).Properties["Releases"])
 }
+
+func TestAParentsTeardownGoesBeforeWhatUsesANestedClusterThatHasItsOwn(t *testing.T) {
+	a := newApp(t)
+	platform := awscdk.NewNestedStack(a.stack, new("Platform"), nil)
+	cluster := v2Cluster(platform, awseksv2.ClusterProps{})
+	a.teardown(platform, props{Cluster: cluster})
+	a.teardown(a.stack, props{Cluster: cluster})
+	addon(a.stack, "Csi", cluster.ClusterName())
+
+	tpl := a.synth(a.stack)
+
+	assert.Empty(t, tpl.unordered(tpl.id(teardownPath)))
+}

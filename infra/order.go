@@ -144,7 +144,9 @@ func (t *HelmTeardown) withoutOtherTeardowns(l level) graph {
 			}
 		}
 	}
-	theirs = theirs.where(func(n *node) bool { return n != l.teardown })
+	// One that this teardown needs anyway, such as the nested stack that holds the cluster, is no reason to leave anything out.
+	ours := l.teardown.reach()
+	theirs = theirs.where(func(n *node) bool { return !ours[n] })
 	if len(theirs) == 0 {
 		return l.graph
 	}

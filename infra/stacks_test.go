@@ -36,9 +36,10 @@ func TestAStackThatDeclaresNothingDeclaresItsOwnCharts(t *testing.T) {
 	assert.JSONEq(t, `[
 		{"name": "web", "namespace": "shop", "needs": ["shop/operator"]},
 		{"name": "operator", "namespace": "shop", "needs": []},
-		{"name": "nested", "namespace": "shop", "needs": ["shop/web", "shop/operator"]},
+		{"name": "nested", "namespace": "shop", "needs": ["shop/web"]},
 		{"name": "`+tpl.at("/Unnamed/Resource/Default").Properties["Release"].(string)+`", "namespace": "default", "needs": []}
 	]`, tpl.at(teardownPath).Properties["Releases"].(string))
+	assert.Equal(t, tpl.at(teardownPath).Properties["Releases"], tpl.at(preflightPath).Properties["Releases"])
 	assert.NotContains(t, warnings(teardown), "will remove nothing")
 }
 

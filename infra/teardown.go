@@ -94,7 +94,11 @@ func (t *HelmTeardown) configure(props *HelmTeardownProps) (err error) {
 }
 
 func (t *HelmTeardown) addResources() {
-	checked := maps.Clone(t.properties)
+	shared := maps.Clone(t.properties)
+	if !t.declares() {
+		shared["Releases"] = lazyOrAbsent(t.defaultReleases)
+	}
+	checked := maps.Clone(shared)
 	// Preflight reads neither. A change to either makes it check again.
 	checked["WorkerRoleArn"] = t.worker.role.RoleArn()
 	if subnets := t.worker.subnets; subnets != nil {
@@ -103,12 +107,9 @@ func (t *HelmTeardown) addResources() {
 	t.preflightResource = t.addResource("Preflight", preflightType, checked, t.addProvider("PreflightProvider", t.preflight, nil))
 
 	// A removal policy can still be applied after this construct is made.
-	acting := maps.Clone(t.properties)
+	acting := maps.Clone(shared)
 	acting["Scope"] = lazy(func() string { return string(t.scope()) })
 	acting["OwnsCluster"] = lazy(func() string { return fmt.Sprint(t.cluster.goesWith(t.stack)) })
-	if !t.declares() {
-		acting["Releases"] = lazyOrAbsent(t.defaultReleases)
-	}
 	t.resource = t.addResource("Resource", teardownType, acting, t.addProvider("Provider", t.onEvent, t.isComplete))
 }
 
