@@ -102,7 +102,9 @@ func (s *scenario) storeEarlierReport() {
 	group, stream := new(prefixOf(earlierStackID)+"/upgraded-TeardownCloudRole"), new("report/helm-delete-49219d29b56541e0859e7e9dadc07e30")
 	_, err := client.CreateLogGroup(ctx, &logs.CreateLogGroupInput{LogGroupName: group})
 	require.NoError(s.t, err)
-	s.t.Cleanup(func() { _, _ = client.DeleteLogGroup(context.Background(), &logs.DeleteLogGroupInput{LogGroupName: group}) })
+	s.t.Cleanup(func() {
+		_, _ = client.DeleteLogGroup(context.Background(), &logs.DeleteLogGroupInput{LogGroupName: group})
+	})
 	_, err = client.CreateLogStream(ctx, &logs.CreateLogStreamInput{LogGroupName: group, LogStreamName: stream})
 	require.NoError(s.t, err)
 	_, err = client.PutLogEvents(ctx, &logs.PutLogEventsInput{LogGroupName: group, LogStreamName: stream, LogEvents: []logtypes.InputLogEvent{

@@ -46,13 +46,16 @@ func TestOnlyAFailedFirstDeployKeepsOlderReleases(t *testing.T) {
 		"a rollback, with OnRemoval":        {stacks: []any{old("ROLLBACK_IN_PROGRESS")}, properties: object{"OnRemoval": "teardown"}, keeps: true},
 		"a rollback that takes the cluster": {stacks: []any{old("ROLLBACK_IN_PROGRESS")}, properties: object{"OwnsCluster": "true"}},
 		"the root's rollback":               {stacks: []any{nested, old("ROLLBACK_IN_PROGRESS"), nested, old("ROLLBACK_IN_PROGRESS")}, keeps: true},
-		"a removal":                         {stacks: []any{old("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")}, properties: object{"OnRemoval": "teardown"}},
-		"a delete":                          {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_COMPLETE", "CREATE_IN_PROGRESS")}},
-		"a delete after a failed update":    {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_ROLLBACK_COMPLETE")}},
-		"a delete after a repaired create":  {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_COMPLETE", "CREATE_FAILED")}},
-		"a delete in place of a rollback":   {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_FAILED")}, keeps: true},
-		"a delete that cancels the deploy":  {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_IN_PROGRESS")}, keeps: true},
-		"deletes after a failed rollback":   {stacks: deleting, events: []any{firstPage, history(stackID, "ROLLBACK_FAILED")}, keeps: true},
+		"the root's delete after its rollback": {
+			stacks: []any{nested, deleting[0], nested, deleting[0]}, events: []any{history(rootID, "DELETE_IN_PROGRESS", "ROLLBACK_FAILED")}, keeps: true,
+		},
+		"a removal":                        {stacks: []any{old("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")}, properties: object{"OnRemoval": "teardown"}},
+		"a delete":                         {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_COMPLETE", "CREATE_IN_PROGRESS")}},
+		"a delete after a failed update":   {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_ROLLBACK_COMPLETE")}},
+		"a delete after a repaired create": {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_COMPLETE", "CREATE_FAILED")}},
+		"a delete in place of a rollback":  {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_FAILED")}, keeps: true},
+		"a delete that cancels the deploy": {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_IN_PROGRESS")}, keeps: true},
+		"deletes after a failed rollback":  {stacks: deleting, events: []any{firstPage, history(stackID, "ROLLBACK_FAILED")}, keeps: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
