@@ -1,0 +1,2 @@
+export * from './generated/props';
+export * from './helm-teardown';
