@@ -8,13 +8,16 @@ TEST_JOBS ?= 3
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/lint/bin:$(PATH)
 
-.PHONY: help tools demo test lint dist bench soak fuzz
+.PHONY: help tools dist-tools demo test compat lint generate dist bench soak fuzz
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 tools: ## Fetch the rig's pinned programs into .tools/
 	@scripts/tools.sh rig
+
+dist-tools:
+	@scripts/tools.sh dist
 
 demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@echo "Building the demo (the first build compiles Helm and CDK, which takes minutes)" >&2
@@ -22,17 +25,26 @@ demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@$(TOOLS)/build/demo
 
 # The tests are short of processor time, not of memory: hence GOGC. On two cores a third package fills the others' waits.
-test: tools ## Run every test, none skipped
+test: tools dist-tools ## Run every test, none skipped
+	@scripts/tools.sh apps
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 30m -p $(TEST_JOBS) ./...
 
-lint: ## Check the Go, Python, JavaScript and shell code
+compat: tools dist-tools ## Try the npm package with EKS Blueprints
+	@scripts/tools.sh blueprints
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -tags compat -run Blueprints ./internal/packaging/npm
+
+lint: dist-tools ## Check the Go, TypeScript, Python, JavaScript and shell code
 	@scripts/tools.sh lint
 	golangci-lint run --allow-parallel-runners
 	cd scripts && ruff check && ruff format --check && mypy && biome check
+	cd infra/jsii && biome check && PATH="$(TOOLS)/pack/bin:$$PATH" $(TOOLS)/jsii/node_modules/.bin/tsc --project tsconfig.check.json
 	shellcheck scripts/*.sh .ci/run
 
-dist: tools ## Write the Lambda zips, the CLI, the plain template and checksums to dist/
-	PATH="$(TOOLS)/env/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION)
+generate: dist-tools ## Rewrite what the TypeScript construct takes from Go
+	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -generate
+
+dist: generate ## Write the npm and Python packages, the CLI and the plain template to dist/ (HOST_ONLY=1: for this machine only)
+	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION) $(if $(HOST_ONLY),-host)
 
 bench: tools ## Measure against Helm and helmfile, and at scale (about 22 minutes)
 	@go build -o $(TOOLS)/build/bench ./internal/rig/bench

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|lint
+# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|dist|apps|blueprints|lint
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools
@@ -23,13 +23,15 @@ conda_env() {
   echo "$*" >"$prefix/.pins"
 }
 
+# npm_env NAME CONDA_ENV PACKAGE... does the same from npm, with the Node.js in .tools/CONDA_ENV.
 npm_env() {
-  local prefix=$tools/node
+  local prefix=$tools/$1 bin=$tools/$2/bin
+  shift 2
   [[ -f $prefix/.pins && $(<"$prefix/.pins") == "$*" ]] && return
   echo "Fetching from npm: $*" >&2
   rm -rf "$prefix"
   mkdir -p "$prefix"
-  PATH=$tools/env/bin:$PATH npm install --prefix "$prefix" --no-package-lock --no-audit --no-fund --ignore-scripts "$@" >&2
+  PATH=$bin:$PATH npm install --prefix "$prefix" --no-package-lock --no-audit --no-fund --ignore-scripts "$@" >&2
   echo "$*" >"$prefix/.pins"
 }
 
@@ -41,13 +43,24 @@ rig)
   conda_env helm4 kubernetes-helm=4.2.0
   mkdir -p "$tools/bin"
   ln -sf ../helm4/bin/helm "$tools/bin/helm4"
-  npm_env aws-cdk@2.1149.0 asl-validator@4.0.0 @aws-sdk/client-sfn@3.1184.0 @aws-sdk/client-lambda@3.1184.0
+  npm_env node env aws-cdk@2.1149.0 asl-validator@4.0.0 @aws-sdk/client-sfn@3.1184.0 @aws-sdk/client-lambda@3.1184.0
+  ;;
+dist)
+  conda_env pack nodejs=24 python=3.12 setuptools=84
+  # The package is compiled against the oldest CDK that it supports.
+  npm_env jsii pack jsii@6.0.25 jsii-pacmak@1.143.0 aws-cdk-lib@2.146.0 constructs@10.3.0 yaml@2.9.1 @types/node@20.19.0
+  ;;
+apps)
+  npm_env apps pack aws-cdk-lib@2.277.0 constructs@10.8.1 cdk-nag@3.1.0
+  ;;
+blueprints)
+  npm_env blueprints pack @aws-quickstart/eks-blueprints@1.19.0 aws-cdk-lib@2.261.0
   ;;
 lint)
   conda_env lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0 shellcheck=0.11.0 biome=2.4.10
   ;;
 *)
-  echo "usage: $0 rig|lint" >&2
+  echo "usage: $0 rig|dist|apps|blueprints|lint" >&2
   exit 2
   ;;
 esac

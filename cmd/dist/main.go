@@ -10,7 +10,9 @@ import (
 
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 	"github.com/helmteardown/helm-teardown/internal/packaging/dist"
+	"github.com/helmteardown/helm-teardown/internal/packaging/generate"
 )
 
 func main() {
@@ -19,20 +21,29 @@ func main() {
 	flag.StringVar(&options.Version, "version", "dev", "version to stamp on the CLI and the template")
 	flag.BoolVar(&options.HostOnly, "host", false, "build only for this machine's processor and system")
 	flag.BoolVar(&options.SkipCLI, "no-cli", false, "leave out the CLI")
+	flag.BoolVar(&options.SkipPackages, "no-packages", false, "leave out the npm and Python packages")
+	generateOnly := flag.Bool("generate", false, "only rewrite the generated files of the TypeScript package")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(options); err != nil {
+	if err := run(options, *generateOnly); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func run(options dist.Options) error {
+func run(options dist.Options, generateOnly bool) error {
 	defer jsii.Close()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	return dist.Build(ctx, options)
+	if !generateOnly {
+		return dist.Build(ctx, options)
+	}
+	module, err := bundle.ModuleDir(ctx)
+	if err != nil {
+		return err
+	}
+	return generate.Write(module)
 }

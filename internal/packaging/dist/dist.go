@@ -1,5 +1,5 @@
 // Package dist writes a release for people without Go: the functions' zips, the CLI, a CloudFormation
-// template made from the construct, and checksums. No product code imports it.
+// template made from the construct, the npm and Python packages, and checksums. No product code imports it.
 package dist
 
 import (
@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,9 +16,10 @@ import (
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
+	"github.com/helmteardown/helm-teardown/internal/packaging/npm"
 )
 
-// The files of a release, besides bundle.ZipName's and the CLI's.
+// The files of a release, besides bundle.ZipName's, the CLI's and the packages'.
 const (
 	TemplateFile  = "helm-teardown.template.json"
 	FrameworkFile = "framework.zip"
@@ -32,7 +34,9 @@ type Options struct {
 	// HostOnly builds for this machine's processor and system alone.
 	HostOnly bool
 	SkipCLI  bool
-	Progress io.Writer
+	// SkipPackages leaves out the npm and Python packages.
+	SkipPackages bool
+	Progress     io.Writer
 }
 
 // Build writes a release into a folder, over the files of an earlier one. It needs Node.js, for CDK.
@@ -51,10 +55,10 @@ func Build(ctx context.Context, o Options) error {
 		return err
 	}
 	files := []string{TemplateFile, FrameworkFile}
-	for _, arch := range []bundle.Arch{bundle.ARM64, bundle.X8664} {
-		if o.HostOnly && arch.GOARCH() != runtime.GOARCH {
-			continue
-		}
+	architectures := slices.DeleteFunc([]bundle.Arch{bundle.ARM64, bundle.X8664}, func(arch bundle.Arch) bool {
+		return o.HostOnly && arch.GOARCH() != runtime.GOARCH
+	})
+	for _, arch := range architectures {
 		zips, err := o.writeZips(ctx, arch)
 		if err != nil {
 			return err
@@ -65,7 +69,11 @@ func Build(ctx context.Context, o Options) error {
 		}
 		files = slices.Concat(files, zips, binaries)
 	}
-	return writeChecksums(o.Dir, files)
+	packages, err := o.writePackages(ctx, architectures)
+	if err != nil {
+		return err
+	}
+	return writeChecksums(o.Dir, append(files, packages...))
 }
 
 // writeZips gives the one zip a name for each function. The names are hard links, so they take no more room.
@@ -83,7 +91,7 @@ func (o Options) writeZips(ctx context.Context, arch bundle.Arch) (names []strin
 		names = append(names, name)
 	}
 	first := filepath.Join(o.Dir, names[0])
-	if err := copyFile(built, first); err != nil {
+	if err := npm.CopyFile(built, first); err != nil {
 		return nil, err
 	}
 	for _, name := range names[1:] {
@@ -94,12 +102,30 @@ func (o Options) writeZips(ctx context.Context, arch bundle.Arch) (names []strin
 	return names, nil
 }
 
-func copyFile(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
+// writePackages takes the functions and the framework from the files that are already in the folder.
+func (o Options) writePackages(ctx context.Context, architectures []bundle.Arch) ([]string, error) {
+	if o.SkipPackages {
+		return nil, nil
 	}
-	return os.WriteFile(to, content, 0o644)
+	fmt.Fprintln(o.Progress, "the npm and Python packages")
+	module, err := bundle.ModuleDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Their names hold a version, so an earlier release's would stay beside them.
+	for _, pattern := range []string{"helm-teardown-*.tgz", "helm_teardown-*.whl"} {
+		earlier, _ := fs.Glob(os.DirFS(o.Dir), pattern)
+		for _, name := range earlier {
+			if err := os.Remove(filepath.Join(o.Dir, name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	assets := map[string]string{npm.FrameworkAsset: filepath.Join(o.Dir, FrameworkFile)}
+	for _, arch := range architectures {
+		assets[npm.FunctionsAsset(string(arch))] = filepath.Join(o.Dir, bundle.ZipName(bundle.Functions()[0], arch))
+	}
+	return npm.Build(ctx, npm.Options{Module: module, Dir: o.Dir, Version: o.Version, Assets: assets})
 }
 
 func (o Options) writeCLI(ctx context.Context, goarch string) (names []string, err error) {

@@ -36,7 +36,7 @@ func Tool(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, dir := range []string{"env/bin", "node/node_modules/.bin", "bin"} {
+	for _, dir := range []string{"env/bin", "node/node_modules/.bin", "bin", "jsii/node_modules/.bin"} {
 		path := filepath.Join(root, ".tools", dir, name)
 		if _, err := os.Stat(path); err == nil {
 			return path, nil

@@ -1,0 +1,160 @@
+// Package npm compiles infra/jsii into an npm tarball, and wraps that in a Python wheel. It downloads nothing:
+// `scripts/tools.sh dist` installs what it runs. It imports no CDK.
+package npm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// MaxBytes is the most that the tarball may take, with the functions of both architectures inside.
+const MaxBytes = 30_000_000
+
+// FrameworkAsset names the zip of CDK's Provider framework inside the package.
+const FrameworkAsset = "framework.zip"
+
+// FunctionsAsset names the functions' zip for one architecture.
+func FunctionsAsset(architecture string) string { return "functions-" + architecture + ".zip" }
+
+// Options says what to build.
+type Options struct {
+	// Module is the root of a checkout, and Dir the folder to write to. Both are absolute.
+	Module, Dir string
+	// Version is a Git tag. Unless it is one such as v1.2.3 or v1.2.3-rc.1, the packages get the version 0.0.0.
+	Version string
+	// Assets has the path of each file that goes inside, by its name there.
+	Assets map[string]string
+	// SkipPython leaves out the wheel.
+	SkipPython bool
+}
+
+var releaseTag = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?)$`)
+
+// Version is the packages' version for a Git tag. Only these forms mean the same to npm and to pip.
+func Version(tag string) string {
+	if match := releaseTag.FindStringSubmatch(tag); match != nil {
+		return match[1]
+	}
+	return "0.0.0"
+}
+
+// Build returns the names of the files that it wrote, the tarball's first.
+func Build(ctx context.Context, o Options) (names []string, err error) {
+	work, err := os.MkdirTemp("", "helm-teardown-npm-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(work)
+	b := builder{o, filepath.Join(o.Module, ".tools"), filepath.Join(work, "package")}
+	if err := b.stage(); err != nil {
+		return nil, err
+	}
+	// Some props have the name of a keyword in C# or Java, for which nothing is built.
+	if err := b.run(ctx, b.pkg, "jsii/node_modules/.bin/jsii", "--silence-warnings=reserved-word"); err != nil {
+		return nil, err
+	}
+	if err := b.run(ctx, b.pkg, "pack/bin/npm", "pack", "--offline", "--pack-destination", o.Dir); err != nil {
+		return nil, err
+	}
+	names = []string{"helm-teardown-" + Version(o.Version) + ".tgz"}
+	if err := checkSize(filepath.Join(o.Dir, names[0])); err != nil || o.SkipPython {
+		return names, err
+	}
+	wheel, err := b.wheel(ctx, filepath.Join(work, "out"))
+	return append(names, wheel), err
+}
+
+type builder struct {
+	Options
+	tools, pkg string
+}
+
+// stage copies the package out of the checkout, where a node_modules folder would get in the way of Go's "./...".
+func (b builder) stage() error {
+	modules := filepath.Join(b.tools, "jsii", "node_modules")
+	if _, err := os.Stat(modules); err != nil {
+		return fmt.Errorf("the jsii compiler is not installed: run `scripts/tools.sh dist`: %w", err)
+	}
+	err := errors.Join(
+		os.CopyFS(b.pkg, os.DirFS(filepath.Join(b.Module, "infra", "jsii"))),
+		os.Symlink(modules, filepath.Join(b.pkg, "..", "node_modules")),
+		os.CopyFS(filepath.Join(b.pkg, "node_modules", "yaml"), os.DirFS(filepath.Join(modules, "yaml"))), // npm bundles only what is here
+		os.Mkdir(filepath.Join(b.pkg, "assets"), 0o755),
+		CopyFile(filepath.Join(b.Module, "LICENSE"), filepath.Join(b.pkg, "LICENSE")),
+		b.stampVersion(),
+	)
+	for name, path := range b.Assets {
+		err = errors.Join(err, CopyFile(path, filepath.Join(b.pkg, "assets", name)))
+	}
+	return err
+}
+
+func (b builder) stampVersion() error {
+	path := filepath.Join(b.pkg, "package.json")
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var manifest map[string]any
+	if err := json.Unmarshal(content, &manifest); err != nil {
+		return err
+	}
+	manifest["version"] = Version(b.Version)
+	if content, err = json.MarshalIndent(manifest, "", "  "); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
+}
+
+// wheel has jsii-pacmak write only the source, since its own build would download Python's tools.
+func (b builder) wheel(ctx context.Context, out string) (name string, err error) {
+	if err := b.run(ctx, b.pkg, "jsii/node_modules/.bin/jsii-pacmak", "--targets=python", "--code-only", "--no-npmignore", "--outdir", out); err != nil {
+		return "", err
+	}
+	source := filepath.Join(out, "python")
+	if err := b.run(ctx, source, "pack/bin/python", "-c", `import setuptools.build_meta as b; b.build_wheel("built")`); err != nil {
+		return "", err
+	}
+	wheels, err := filepath.Glob(filepath.Join(source, "built", "*.whl"))
+	if err != nil || len(wheels) != 1 {
+		return "", errors.Join(errors.New("setuptools did not write exactly one wheel"), err)
+	}
+	name = filepath.Base(wheels[0])
+	return name, CopyFile(wheels[0], filepath.Join(b.Dir, name))
+}
+
+// run runs a program under .tools, with the pinned Node.js first on the PATH.
+func (b builder) run(ctx context.Context, dir, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, filepath.Join(b.tools, program), args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "PATH="+filepath.Join(b.tools, "pack", "bin")+string(filepath.ListSeparator)+os.Getenv("PATH"),
+		"npm_config_update_notifier=false", "JSII_SUPPRESS_UPGRADE_PROMPT=1")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", filepath.Base(program), err, strings.TrimSpace(string(out)))
+	}
+	return nil
+}
+
+func checkSize(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > MaxBytes {
+		return fmt.Errorf("%s takes %d bytes, over the limit of %d", path, info.Size(), MaxBytes)
+	}
+	return err
+}
+
+// CopyFile writes a copy that everyone may read.
+func CopyFile(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o644)
+}
