@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -103,24 +102,9 @@ func TestThePlainTemplateOfARelease(t *testing.T) {
 	s.assertShopWent()
 }
 
-// release is the folder that `make dist` would write, once a test has asked for it.
-var release struct {
-	sync.Mutex
-	dir string
-}
-
 func (s *scenario) uploadRelease() (dir, bucket string) {
-	s.t.Helper()
-	release.Lock()
-	defer release.Unlock()
-	if release.dir == "" {
-		builder, err := stackrig.Build(s.t.Context(), "./cmd/dist")
-		require.NoError(s.t, err)
-		dir := filepath.Join(rig.Dir, "dist")
-		run(s.t, checkout(s.t), nil, builder, "-out", dir, "-host", "-no-cli")
-		release.dir = dir
-	}
-	return release.dir, upload(s.t, s.name, release.dir)
+	dir = release(s.t)
+	return dir, upload(s.t, s.name, dir)
 }
 
 // upload puts a folder's zips and its template in a new bucket, under release/.
