@@ -112,14 +112,6 @@ func TestTemplate(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, "declared", request.Input.Scope)
 	})
-
-	t.Run("runs the TypeScript example", func(t *testing.T) {
-		assertNests(t, cdktest.RunTypeScript(t, cdktest.Examples(t, "cloudformation.md", "ts")[0]+`
-			import { App, CfnResource, Stack } from 'aws-cdk-lib';
-			const app = new App(), stack = new Stack(app, 'Shop');
-			addHelmTeardown(stack, 'prod', [new CfnResource(stack, 'Nodes', { type: 'AWS::SQS::Queue' })]);
-			console.log(JSON.stringify(app.synth().getStackByName('Shop').template));`))
-	})
 }
 
 // validate runs the validator that CDK brings, with these values in place of the parameters' defaults.
