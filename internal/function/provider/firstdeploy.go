@@ -52,7 +52,7 @@ func statusBeforeDelete(ctx context.Context, api History, id string) (types.Stac
 			return "", err
 		}
 		for _, event := range page.StackEvents {
-			if status := types.StackStatus(event.ResourceStatus); aws.ToString(event.PhysicalResourceId) == id && !isDeleting(status) {
+			if status := types.StackStatus(event.ResourceStatus); aws.ToString(event.PhysicalResourceId) == id && !isDeleting(status) && !isUnfinishedUpdate(status) {
 				return status, nil
 			}
 		}
@@ -61,6 +61,11 @@ func statusBeforeDelete(ctx context.Context, api History, id string) (types.Stac
 }
 
 func isDeleting(status types.StackStatus) bool { return strings.HasPrefix(string(status), "DELETE_") }
+
+// isUnfinishedUpdate says nothing about the first deploy: with rollback disabled, each retry of a failed create is an update.
+func isUnfinishedUpdate(status types.StackStatus) bool {
+	return status == types.StackStatusUpdateInProgress || status == types.StackStatusUpdateFailed
+}
 
 // firstDeployFailed includes CREATE_IN_PROGRESS, from which a stack can be deleted to cancel its first deploy.
 func firstDeployFailed(status types.StackStatus) bool {

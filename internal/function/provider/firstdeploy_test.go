@@ -53,6 +53,12 @@ func TestOnlyAFailedFirstDeployKeepsOlderReleases(t *testing.T) {
 		"a delete":                         {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_COMPLETE", "CREATE_IN_PROGRESS")}},
 		"a delete after a failed update":   {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_ROLLBACK_COMPLETE")}},
 		"a delete after a repaired create": {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_COMPLETE", "CREATE_FAILED")}},
+		"a delete after a failed retry of the create": {
+			stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_FAILED", "UPDATE_IN_PROGRESS", "CREATE_FAILED")}, keeps: true,
+		},
+		"a delete after an update that was not rolled back": {
+			stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "UPDATE_FAILED", "UPDATE_IN_PROGRESS", "CREATE_COMPLETE")},
+		},
 		"a delete in place of a rollback":  {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_FAILED")}, keeps: true},
 		"a delete that cancels the deploy": {stacks: deleting, events: []any{history(stackID, "DELETE_IN_PROGRESS", "CREATE_IN_PROGRESS")}, keeps: true},
 		"deletes after a failed rollback":  {stacks: deleting, events: []any{firstPage, history(stackID, "ROLLBACK_FAILED")}, keeps: true},
