@@ -59,7 +59,7 @@ func newChart(resource awscdk.CfnResource) chart {
 }
 
 // ownCharts lists the charts on the cluster that CloudFormation would uninstall with this stack, one for each release.
-// It leaves out those of a nested stack that has a teardown of its own.
+// It leaves out those of a nested stack that has a teardown of its own for that cluster.
 func (t *HelmTeardown) ownCharts() (charts []chart) {
 	for _, resource := range resourcesUnder(t.stack) {
 		if !isKind(resource, chartKind) || !t.cluster.isTargetOf(resource) || !t.answersFor(resource) {
@@ -84,7 +84,7 @@ func (t *HelmTeardown) answersFor(chartResource awscdk.CfnResource) bool {
 		if path(stack) == path(t.stack) {
 			return true
 		}
-		if slices.ContainsFunc(teardownsUnder(stack), func(other *HelmTeardown) bool { return path(other.stack) == path(stack) }) {
+		if slices.ContainsFunc(teardownsOf(chartResource, stack), func(other *HelmTeardown) bool { return path(other.stack) == path(stack) }) {
 			return false
 		}
 	}

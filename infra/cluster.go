@@ -27,10 +27,8 @@ func inspectCluster(scope constructs.Construct, props *HelmTeardownProps) (clust
 	case c == nil:
 		return cluster{}, errors.New("property Cluster: is required")
 	}
-	for _, pair := range [][2]*string{{c.Env().Account, stack.Account()}, {c.Env().Region, stack.Region()}} {
-		if theirs, ours := *pair[0], *pair[1]; theirs != ours && !isToken(theirs) && !isToken(ours) {
-			return cluster{}, fmt.Errorf("property Cluster: it is in %s, but this stack is in %s", theirs, ours)
-		}
+	if theirs, ours, differs := elsewhere(c.Env().Account, c.Env().Region, stack); differs {
+		return cluster{}, fmt.Errorf("property Cluster: it is in %s, but this stack is in %s", theirs, ours)
 	}
 	for _, resource := range resourcesUnder(c) {
 		if isKind(resource, clusterKinds...) {
@@ -100,8 +98,15 @@ func (c cluster) isTargetOf(resource awscdk.CfnResource) bool {
 	}
 	// Two tokens can stand for one value. But a Ref means another resource in another stack, even if it reads the same.
 	stack := resource.Stack()
-	if c.resource != nil && !outlives(topLevel(c.resource.Stack()), topLevel(stack)) {
-		return false
+	return slices.Equal(referredTo(name), referredTo(*c.ClusterName())) && reflect.DeepEqual(stack.Resolve(name), stack.Resolve(c.ClusterName()))
+}
+
+// referredTo lists the paths of the resources and parameters that the tokens in a string refer to.
+func referredTo(text string) (paths []string) {
+	for _, token := range *awscdk.Tokenization_ReverseString(&text).Tokens() {
+		if *awscdk.Reference_IsReference(token) {
+			paths = append(paths, path(as[awscdk.Reference](token).Target()))
+		}
 	}
-	return reflect.DeepEqual(stack.Resolve(name), stack.Resolve(c.ClusterName()))
+	return paths
 }

@@ -115,13 +115,18 @@ func (n *node) dependOn(other *node) bool {
 	if other.reach()[n] {
 		return false
 	}
-	if condition := other.resource.CfnOptions().Condition(); condition != nil {
+	if condition := other.resource.CfnOptions().Condition(); condition != nil && !n.hasCondition(condition) {
 		n.referIf(condition, other)
 	} else {
 		n.resource.AddResourceDependency(other.resource, new("Helm teardown"))
 	}
 	n.need(other)
 	return true
+}
+
+func (n *node) hasCondition(condition awscdk.CfnCondition) bool {
+	own := n.resource.CfnOptions().Condition()
+	return own != nil && path(own) == path(condition)
 }
 
 // dropCyclicDependencies removes from n's DependsOn whatever itself needs n.
@@ -139,7 +144,7 @@ func (n *node) dropCyclicDependencies() {
 const conditionalDependencies = "DependsOnIfCreated"
 
 // referIf orders n by a reference that counts only if the other resource is created. A DependsOn that names a resource
-// with a Condition is invalid. Only this construct's own resources take a property that they do not know.
+// with another Condition is invalid. Only this construct's own resources take a property that they do not know.
 func (n *node) referIf(condition awscdk.CfnCondition, other *node) {
 	reference := map[string]any{"Fn::If": []any{condition.LogicalId(), map[string]any{"Ref": other.id}, ""}}
 	if n.kind == teardownType || n.kind == preflightType {

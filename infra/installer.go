@@ -69,6 +69,10 @@ func (t *HelmTeardown) AddInstallTrigger(trigger constructs.IConstruct) {
 		return
 	}
 	t.triggers = append(t.triggers, trigger)
+	// CDK names a nested template by its hash before the order is added, and does not upload a name again.
+	if *t.stack.Nested() {
+		t.resource.AddMetadata(new(fmt.Sprintf("InstallTrigger%d", len(t.triggers))), path(trigger))
+	}
 }
 
 // FenceParameter names the SSM parameter that exists once a teardown has begun, for installers that check it themselves.

@@ -8,10 +8,14 @@ const (
 	cfnClusterKind    = "AWS::EKS::Cluster"
 	customClusterKind = "Custom::AWSCDK-EKS-Cluster"
 	chartKind         = "Custom::AWSCDK-EKS-HelmChart"
+	manifestKind      = "Custom::AWSCDK-EKS-KubernetesResource"
 	patchKind         = "Custom::AWSCDK-EKS-KubernetesPatch"
 	endpointGroupKind = "AWS::GlobalAccelerator::EndpointGroup"
 	subnetKind        = "AWS::EC2::Subnet"
 )
+
+// eksStorageClass is the one object outside kube-system that EKS makes and users commonly patch.
+const eksStorageClass = "gp2"
 
 var (
 	// clusterKinds are the types that a cluster is created with: by awseksv2 or a CfnCluster, and by awseks.
@@ -36,7 +40,7 @@ var (
 		"AWS::AutoScaling::AutoScalingGroup",
 		customClusterKind,
 		"Custom::AWSCDK-EKS-FargateProfile",
-		"Custom::AWSCDK-EKS-KubernetesResource",
+		manifestKind,
 		chartKind,
 	}
 

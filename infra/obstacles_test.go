@@ -15,9 +15,13 @@ import (
 
 // kubectlCluster is an imported cluster that takes charts and patches, and adds no resource to the stack.
 func kubectlCluster(scope constructs.Construct, name string) awseksv2.ICluster {
-	return awseksv2.Cluster_FromClusterAttributes(scope, &name, &awseksv2.ClusterAttributes{
-		ClusterName: &name,
-		KubectlProvider: awseksv2.KubectlProvider_FromKubectlProviderAttributes(scope, new(name+"Provider"), &awseksv2.KubectlProviderAttributes{
+	return clusterNamed(scope, name, &name)
+}
+
+func clusterNamed(scope constructs.Construct, id string, name *string) awseksv2.ICluster {
+	return awseksv2.Cluster_FromClusterAttributes(scope, &id, &awseksv2.ClusterAttributes{
+		ClusterName: name,
+		KubectlProvider: awseksv2.KubectlProvider_FromKubectlProviderAttributes(scope, new(id+"Provider"), &awseksv2.KubectlProviderAttributes{
 			ServiceToken: new("arn:aws:lambda:us-east-1:123456789012:function:kubectl"),
 		}),
 	})
@@ -47,7 +51,8 @@ func TestWhatWouldFailAfterTheTeardownOrBlockItGoesFirst(t *testing.T) {
 	cluster := kubectlCluster(a.stack, "prod")
 	emptied := raw(a.stack, "EmptiedGroup", "AWS::GlobalAccelerator::EndpointGroup", nil)
 	teardown := a.teardown(a.stack, props{Cluster: cluster, EndpointGroupArn: *emptied.Ref()})
-	web := chart(a.stack, cluster, "web", patch(a.stack, cluster, "DefaultClass", "default", "storageclass/gp2"))
+	web := chart(a.stack, cluster, "web", patch(a.stack, cluster, "DefaultClass", "default", "storageclass/fast"))
+	patch(a.stack, cluster, "OfEKSsClass", "default", "storageclass/gp2", web)
 	patch(a.stack, cluster, "OfAChart", "shop", "deployment/web", web)
 	patch(a.stack, cluster, "OfAnInstaller", "shop", "service/coredns")
 	patch(a.stack, cluster, "OfEKS", "kube-system", "deployment/coredns")

@@ -18,6 +18,7 @@ type level struct {
 // order makes CloudFormation delete the teardown before everything else in its stack, except what has to go
 // before it. It runs at synth, so that what was added after the construct counts too.
 func (t *HelmTeardown) order() error {
+	t.followClusterCondition()
 	g := readGraph(t.stack)
 	teardown, check := g.of(t.resource), g.of(t.preflightResource)
 	// The cluster may name the worker's role, so a dependency of this whole construct on the cluster cannot hold for the role.
@@ -46,6 +47,7 @@ func (t *HelmTeardown) order() error {
 	}
 	for _, l := range levels {
 		t.orderObstacles(l)
+		t.orderManifests(l)
 	}
 	for _, n := range t.withoutOtherTeardowns(levels[0]) {
 		if n.holds(networkKinds...) {
@@ -56,6 +58,19 @@ func (t *HelmTeardown) order() error {
 		t.orderTheRest(l)
 	}
 	return nil
+}
+
+// followClusterCondition creates the teardown only where its cluster is created. Elsewhere its references would be invalid.
+func (t *HelmTeardown) followClusterCondition() {
+	created := within(t.stack, t.cluster.resource)
+	if created == nil || created.CfnOptions().Condition() == nil {
+		return
+	}
+	for _, resource := range resourcesUnder(t) {
+		if options := resource.CfnOptions(); options.Condition() == nil {
+			options.SetCondition(created.CfnOptions().Condition())
+		}
+	}
 }
 
 // orderTrigger makes the trigger's resources depend on the teardown, and reports whether any does. It leaves out
@@ -100,7 +115,7 @@ func isObstacle(resource awscdk.CfnResource) bool {
 	target, _ := properties["ResourceName"].(string)
 	name := target[strings.LastIndexAny(target, "/ ")+1:]
 	madeByEKS := properties["ResourceNamespace"] == "kube-system" && slices.Contains(eksObjectNames, name)
-	return !madeByEKS
+	return !madeByEKS && name != eksStorageClass
 }
 
 // preparesForCharts reports whether a patch follows no chart while something in the cluster follows the patch, as when
@@ -120,7 +135,7 @@ func (t *HelmTeardown) orderTheRest(l level) {
 		if n == l.teardown || matchesKind(n.kind, unorderedKinds) {
 			continue
 		}
-		if !l.teardown.dependOn(n) && n.holds(inClusterKinds...) {
+		if !l.teardown.dependOn(n) && n.holds(inClusterKinds...) && !t.mayHoldStrays(n.resource) {
 			t.warn("cycle", "%s depends on the teardown, so CloudFormation deletes it first. No release may need it in order to go.", n.path)
 		}
 	}

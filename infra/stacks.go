@@ -21,7 +21,9 @@ func (t *HelmTeardown) warnOfTheUnseen() {
 		if !*awscdk.Stack_IsStack(c) {
 			continue
 		}
-		if other := as[awscdk.Stack](c); !*other.Nested() && path(other) != path(ours) {
+		// A cluster of the same name in another account or region is another cluster.
+		other := as[awscdk.Stack](c)
+		if _, _, differs := elsewhere(other.Account(), other.Region(), ours); !differs && !*other.Nested() && path(other) != path(ours) {
 			t.warnOfStack(ours, other)
 		}
 	}
@@ -30,9 +32,9 @@ func (t *HelmTeardown) warnOfTheUnseen() {
 // warnOfStack warns if another stack adds to the cluster and has no teardown. Its advice never makes a cycle of stacks.
 func (t *HelmTeardown) warnOfStack(ours, other awscdk.Stack) {
 	added := slices.DeleteFunc(resourcesUnder(other), func(r awscdk.CfnResource) bool {
-		return !isKind(r, inClusterKinds...) || !t.cluster.isTargetOf(r)
+		return !isKind(r, inClusterKinds...) || !t.cluster.isTargetOf(r) || len(teardownsOf(r, other)) > 0
 	})
-	if len(added) == 0 || len(teardownsUnder(other)) > 0 {
+	if len(added) == 0 {
 		return
 	}
 	hasCharts := slices.ContainsFunc(added, func(r awscdk.CfnResource) bool { return isKind(r, chartKind) })
@@ -50,6 +52,21 @@ func (t *HelmTeardown) warnOfStack(ours, other awscdk.Stack) {
 		t.warn("otherStacks", "Stack %s adds to the cluster, has no teardown and can be deleted before this one. If a release needs something of it "+
 			"in order to go, make this stack depend on it.", path(other))
 	}
+}
+
+// teardownsOf lists those of the teardowns in a stack and its nested stacks whose cluster a resource names.
+func teardownsOf(resource awscdk.CfnResource, stack awscdk.Stack) []*HelmTeardown {
+	return slices.DeleteFunc(teardownsUnder(stack), func(t *HelmTeardown) bool { return !t.cluster.isTargetOf(resource) })
+}
+
+// elsewhere gives the account or region of an environment, and the stack's, if they are known to differ.
+func elsewhere(account, region *string, stack awscdk.Stack) (theirs, ours string, differs bool) {
+	for _, pair := range [][2]*string{{account, stack.Account()}, {region, stack.Region()}} {
+		if theirs, ours := *pair[0], *pair[1]; theirs != ours && !isToken(theirs) && !isToken(ours) {
+			return theirs, ours, true
+		}
+	}
+	return "", "", false
 }
 
 func topLevel(stack awscdk.Stack) awscdk.Stack {

@@ -34,8 +34,11 @@ const (
 	Nested Layout = "nested"
 	// ConfigMapCluster takes the cluster from awseks, in mode CONFIG_MAP and with no role in aws-auth.
 	ConfigMapCluster Layout = "awseks"
-	// Stacks spreads such a cluster over NAME-network, NAME-cluster, NAME-addons and NAME-workloads. The last three have a teardown.
-	// The add-on is the release kube-system/balancer, and the workload is shop/store, with an Ingress and a patch.
+	// CfnCluster makes the cluster with CloudFormation's own resource.
+	CfnCluster Layout = "cfn"
+	// Stacks spreads a ConfigMapCluster over NAME-network, NAME-cluster, NAME-addons and NAME-workloads. The last three have a teardown.
+	// The add-on is the release kube-system/balancer, with an Ingress in a manifest.
+	// The workload is shop/store, with an Ingress and a patch.
 	Stacks Layout = "stacks"
 )
 

@@ -5,18 +5,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-lambda-go/cfn"
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 )
 
 // ServeKubectl stands in for CDK's kubectl function on the EKS cluster of that name, and is as awkward as that is.
-// It takes charts from testdata/charts, patches of Deployments, and manifests of ConfigMaps.
+// It takes charts from testdata/charts, patches of Deployments, and manifests of one object.
 func (c *Cluster) ServeKubectl(name string) {
 	c.rig.StandInProvider(name+"-kubectl", func(ctx context.Context, event cfn.Event) error {
 		request := kubectlRequest{event}
@@ -72,31 +74,42 @@ func (c *Cluster) servePatch(ctx context.Context, r kubectlRequest) error {
 	return err
 }
 
-// serveManifest deletes its objects on a Delete. On an Update, it prunes what has the label and is no longer in the manifest.
+// serveManifest deletes its objects on a Delete, and waits for them as kubectl does.
+// On an Update, it prunes what has the label and is no longer in the manifest.
 func (c *Cluster) serveManifest(ctx context.Context, r kubectlRequest) error {
-	var objects []corev1.ConfigMap
-	if err := json.Unmarshal([]byte(r.text("Manifest")), &objects); err != nil {
+	var documents []json.RawMessage
+	if err := json.Unmarshal([]byte(r.text("Manifest")), &documents); err != nil {
 		return err
 	}
-	for _, object := range objects {
-		configMaps := c.Client.CoreV1().ConfigMaps(object.Namespace)
-		if r.RequestType == cfn.RequestDelete {
-			_ = configMaps.Delete(ctx, object.Name, metav1.DeleteOptions{})
-			continue
-		}
-		if label := r.text("PruneLabel"); label != "" && r.RequestType == cfn.RequestUpdate {
-			others := metav1.ListOptions{LabelSelector: label, FieldSelector: "metadata.name!=" + object.Name}
-			if err := configMaps.DeleteCollection(ctx, metav1.DeleteOptions{}, others); err != nil {
-				return err
-			}
-		}
-		document, err := json.Marshal(object)
-		if err != nil {
-			return err
-		}
-		if err := c.Apply(ctx, string(document)); err != nil {
+	for _, document := range documents {
+		if err := c.serveObject(ctx, r, document); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *Cluster) serveObject(ctx context.Context, r kubectlRequest, document []byte) error {
+	var o metav1.PartialObjectMetadata
+	if err := json.Unmarshal(document, &o); err != nil {
+		return err
+	}
+	objects, name, err := c.Resource(ident.Kind{Group: o.GroupVersionKind().Group, Kind: o.Kind}.Object(o.Namespace, o.Name).Exact())
+	if err != nil {
+		return err
+	}
+	if r.RequestType == cfn.RequestDelete {
+		_ = objects.Delete(ctx, name, metav1.DeleteOptions{})
+		return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			_, err := objects.Get(ctx, name, metav1.GetOptions{})
+			return apierrors.IsNotFound(err), nil
+		})
+	}
+	if label := r.text("PruneLabel"); label != "" && r.RequestType == cfn.RequestUpdate {
+		others := metav1.ListOptions{LabelSelector: label, FieldSelector: "metadata.name!=" + name}
+		if err := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, others); err != nil {
+			return err
+		}
+	}
+	return c.Apply(ctx, string(document))
 }

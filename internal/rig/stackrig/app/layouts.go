@@ -18,6 +18,8 @@ func (d design) addTo(app awscdk.App) {
 	case "awseks":
 		stack := awscdk.NewStack(app, &d.Name, nil)
 		d.addTeardown(stack, d.configMapCluster(stack, newVpc(stack)))
+	case "cfn":
+		d.addCfnCluster(awscdk.NewStack(app, &d.Name, nil))
 	case "stacks":
 		d.addStacks(app)
 	default:
@@ -30,9 +32,17 @@ func (d design) addStacks(app awscdk.App) {
 	network, platform, addons, workloads := stack("network"), stack("cluster"), stack("addons"), stack("workloads")
 	cluster := d.configMapCluster(platform, newVpc(network))
 
-	awseks.NewHelmChart(addons, new("Balancer"), &awseks.HelmChartProps{
+	balancer := awseks.NewHelmChart(addons, new("Balancer"), &awseks.HelmChartProps{
 		Cluster: cluster, Chart: new("load-balancer-controller"), Namespace: new("kube-system"), Release: new("balancer"),
 	})
+	awseks.NewKubernetesManifest(addons, new("Dashboard"), &awseks.KubernetesManifestProps{Cluster: cluster, Manifest: &[]*map[string]any{{
+		"apiVersion": "networking.k8s.io/v1", "kind": "Ingress",
+		"metadata": map[string]any{"name": "dashboard", "namespace": "kube-system", "finalizers": []string{"ingress.k8s.aws/resources"}},
+		"spec": map[string]any{
+			"ingressClassName": "alb",
+			"defaultBackend":   map[string]any{"service": map[string]any{"name": "dashboard", "port": map[string]any{"number": 80}}},
+		},
+	}}}).Node().AddDependency(balancer)
 	store := awseks.NewHelmChart(workloads, new("Store"), &awseks.HelmChartProps{
 		Cluster: cluster, Chart: new("app"), Namespace: new("shop"), Release: new("store"),
 		Values: &map[string]any{"ingress": true, "finalizeAfter": "2s"},
@@ -47,6 +57,17 @@ func (d design) addStacks(app awscdk.App) {
 	for _, stack := range []awscdk.Stack{platform, addons, workloads} {
 		d.addTeardown(stack, cluster)
 	}
+}
+
+func (d design) addCfnCluster(stack awscdk.Stack) {
+	props := *d.Props
+	props.CfnCluster = awseks.NewCfnCluster(stack, new("Cluster"), &awseks.CfnClusterProps{
+		Name: &d.Name, RoleArn: new("arn:aws:iam::123456789012:role/cluster"),
+		AccessConfig:       &awseks.CfnCluster_AccessConfigProperty{AuthenticationMode: new("API")},
+		ResourcesVpcConfig: &awseks.CfnCluster_ResourcesVpcConfigProperty{SubnetIds: newVpc(stack).SelectSubnets(nil).SubnetIds},
+	})
+	d.Props = &props
+	d.addTeardown(stack, nil)
 }
 
 // configMapCluster takes no access entries, and has no nodes for CDK to map in aws-auth.
