@@ -21,6 +21,7 @@ const (
 	plain     = "design-plain"
 	renamed   = "design-renamed"
 	nested    = "design-nested"
+	raw       = "design-raw"
 	bare      = "design-bare"
 	installs  = "design-installs"
 	triggered = "design-triggered"
@@ -43,6 +44,7 @@ func designs() ([]stackrig.Design, error) {
 		{Name: plain, Props: props{}},
 		{Name: renamed, Props: props{}, TeardownID: "Renamed"},
 		{Name: nested, Props: props{"Scope": "all"}, Layout: stackrig.Nested},
+		{Name: raw, Props: props{}, Layout: stackrig.CfnCluster},
 		{Name: bare},
 		{Name: installs, Props: props{"InFlight": inFlight}, Installs: true},
 		{Name: triggered, Props: props{"InFlight": inFlight}, Installs: true, Trigger: true},

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,7 +12,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
-	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -40,6 +39,31 @@ func (s *scenario) assertRefused(arn *string, why string) {
 	assert.Contains(s.t, *out.Cause, why)
 }
 
+// startByHand starts the state machine of the live stack, or of one nested in it, with a name and an input that look right.
+// It returns the execution's ARN.
+func (s *scenario) startByHand() *string {
+	s.t.Helper()
+	pages := ssm.NewGetParametersByPathPaginator(ssm.NewFromConfig(rig.Config()), &ssm.GetParametersByPathInput{Path: new("/helm-teardown"), Recursive: new(true)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(s.t.Context())
+		require.NoError(s.t, err)
+		for _, parameter := range page.Parameters {
+			var locator struct{ Cluster, Project, StateMachineArn string }
+			if json.Unmarshal([]byte(*parameter.Value), &locator) != nil || locator.Cluster != s.name || locator.StateMachineArn == "" {
+				continue
+			}
+			started, err := sfn.NewFromConfig(rig.Config()).StartExecution(s.t.Context(), &sfn.StartExecutionInput{
+				StateMachineArn: &locator.StateMachineArn, Name: new(workflow.ExecutionPrefix + strings.Repeat("0", 32)),
+				Input: new(fmt.Sprintf(`{"ClusterName": %q, "Region": %q, "ProjectName": %q, "Scope": "all"}`, s.name, awsrig.Region, locator.Project)),
+			})
+			require.NoError(s.t, err)
+			return started.ExecutionArn
+		}
+	}
+	require.FailNow(s.t, "the stack has no teardown")
+	return nil
+}
+
 // refuseInvocations has Lambda turn away the first calls of one function.
 func (s *scenario) refuseInvocations(function string, times int32, refusal *awsrig.ServiceError) (left *atomic.Int32) {
 	left = new(atomic.Int32)
@@ -59,19 +83,7 @@ func TestOnlyADeleteTearsDownAndItOutlastsLambdasRefusals(t *testing.T) {
 	s.installShop()
 	client, before := sfn.NewFromConfig(rig.Config()), s.contents()
 
-	// Somebody starts the state machine of the live stack, under a name that looks right.
-	machines, err := client.ListStateMachines(t.Context(), &sfn.ListStateMachinesInput{MaxResults: 1000})
-	require.NoError(t, err)
-	i := slices.IndexFunc(machines.StateMachines, func(m types.StateMachineListItem) bool {
-		return strings.HasPrefix(*m.Name, s.name+"-") && strings.Contains(*m.Name, "TeardownWorkflow")
-	})
-	require.GreaterOrEqual(t, i, 0)
-	byHand, err := client.StartExecution(t.Context(), &sfn.StartExecutionInput{
-		StateMachineArn: machines.StateMachines[i].StateMachineArn, Name: new(workflow.ExecutionPrefix + strings.Repeat("0", 32)),
-		Input: new(fmt.Sprintf(`{"ClusterName": %q, "Region": %q, "ProjectName": %[1]q, "Scope": "all"}`, s.name, awsrig.Region)),
-	})
-	require.NoError(t, err)
-	s.assertRefused(byHand.ExecutionArn, "was not started by a delete")
+	s.assertRefused(s.startByHand(), "was not started by a delete")
 
 	// An operator stops the teardown just as it is about to remove something.
 	stop := sync.OnceValue(func() error {
@@ -91,7 +103,7 @@ func TestOnlyADeleteTearsDownAndItOutlastsLambdasRefusals(t *testing.T) {
 	stopped := s.lastTeardown()
 	stopping.Store(false)
 
-	_, err = client.RedriveExecution(t.Context(), &sfn.RedriveExecutionInput{ExecutionArn: executionARN(stopped)})
+	_, err := client.RedriveExecution(t.Context(), &sfn.RedriveExecutionInput{ExecutionArn: executionARN(stopped)})
 	require.NoError(t, err)
 	s.assertRefused(executionARN(stopped), "was redriven")
 	assert.Equal(t, workflow.StageOf(workflow.Step).Name, s.lastTeardown().States()[0], "it resumed in the middle")

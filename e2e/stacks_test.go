@@ -34,7 +34,7 @@ func TestAnAppOfSeveralStacksIsDestroyedInOrder(t *testing.T) {
 	s := begin(t)
 	app := string(s.synth(stackrig.Stacks))
 	require.NoError(t, rig.QuietCDK(t.Context(), rig.Dir, "deploy", "--all", "--require-approval=never", "--method=direct", "--app", app))
-	s.awaitLoadBalancers(1)
+	s.awaitLoadBalancers(2)
 	s.Install("tools/by-hand", "app")
 
 	require.NoError(t, rig.QuietCDK(t.Context(), rig.Dir, "destroy", "--all", "--force", "--app", app))
@@ -55,12 +55,23 @@ func TestATeardownInANestedStackActsOnlyWhenItsRootGoes(t *testing.T) {
 	s.deploy(s.template(nested))
 	s.installShop()
 	before := s.contents()
+	s.assertRefused(s.startByHand(), "was not started by a delete")
 
 	assert.Empty(t, s.update(s.template(bare), "UPDATE_COMPLETE"))
-	assert.Empty(t, s.teardowns())
+	assert.Len(t, s.teardowns(), 1, "only the one that was started by hand")
 	assert.Equal(t, before, s.contents())
 
 	s.update(s.template(nested), "UPDATE_COMPLETE")
+	s.destroy()
+
+	s.assertShopWent()
+}
+
+func TestACfnClusterIsEmptiedByDefault(t *testing.T) {
+	s := begin(t)
+	s.deploy(s.template(raw))
+	s.installShop()
+
 	s.destroy()
 
 	s.assertShopWent()
@@ -96,6 +107,7 @@ func TestThePlainTemplateNestedAsTheDocsShow(t *testing.T) {
 	).Replace(string(example[1])) + aroundTheDocsExample
 	s.operate("CREATE_COMPLETE", func(ctx context.Context) (awsrig.Stack, error) { return rig.CreateStack(ctx, s.name, template, nil) })
 	s.installShop()
+	s.assertRefused(s.startByHand(), "was not started by a delete")
 
 	s.destroy()
 
