@@ -1,6 +1,7 @@
 package infra_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -91,4 +92,24 @@ func TestTokensInTheNamesOfAStacksChartsAreLeftToTheDeploy(t *testing.T) {
 
 	assert.Regexp(t, `"Fn::GetAtt":\["InnerNestedStack\w+","Outputs\.\w+Name\w+"\].*"Fn::ImportValue":"Other:\w+Tenant`,
 		encode(a.synth(a.stack).at(teardownPath).Properties["Releases"]))
+}
+
+func TestANestedTeardownNamesAChartThatNoneCovers(t *testing.T) {
+	for _, covered := range []bool{false, true} {
+		a := newApp(t)
+		cluster := kubectlCluster(a.stack, "prod")
+		addons, workloads := awscdk.NewNestedStack(a.stack, new("Addons"), nil), awscdk.NewNestedStack(a.stack, new("Workloads"), nil)
+		chart(addons, cluster, "controller")
+		chart(workloads, cluster, "web")
+		teardown := a.teardown(addons, props{Cluster: cluster})
+		if covered {
+			a.teardown(workloads, props{Cluster: cluster})
+			workloads.Node().AddDependency(addons)
+		}
+
+		tpl := a.synth(a.stack)
+
+		assert.Equal(t, covered, tpl.goesBefore("/Workloads.NestedStackResource", "/Addons.NestedStackResource"))
+		assert.Equal(t, !covered, strings.Contains(warnings(teardown), "Shop/Workloads/web/Resource/Default is a chart outside this nested stack"))
+	}
 }

@@ -17,6 +17,9 @@ func (t *HelmTeardown) warnOfTheUnseen() {
 		t.warn("importedCluster", "The cluster is imported, so its controllers, nodes and network cannot be seen from here. They must outlive this stack.")
 	}
 	ours := topLevel(t.stack)
+	if *t.stack.Nested() && t.scope() == ScopeDeclared && !t.declares() {
+		t.warnOfChartsAround(ours)
+	}
 	for _, c := range *awscdk.Stage_Of(t.stack).Node().FindAll(constructs.ConstructOrder_PREORDER) {
 		if !*awscdk.Stack_IsStack(c) {
 			continue
@@ -25,6 +28,18 @@ func (t *HelmTeardown) warnOfTheUnseen() {
 		other := as[awscdk.Stack](c)
 		if _, _, differs := elsewhere(other.Account(), other.Region(), ours); !differs && !*other.Nested() && path(other) != path(ours) {
 			t.warnOfStack(ours, other)
+		}
+	}
+}
+
+// warnOfChartsAround warns if a nested teardown's top-level stack has a chart that no teardown covers. That chart goes later, and may need what goes now.
+func (t *HelmTeardown) warnOfChartsAround(root awscdk.Stack) {
+	for _, resource := range resourcesUnder(root) {
+		covers := func(other *HelmTeardown) bool { return within(other.stack, resource) != nil }
+		if isKind(resource, chartKind) && t.cluster.isTargetOf(resource) && !slices.ContainsFunc(teardownsOf(resource, root), covers) {
+			t.warn("otherStacks", "%s is a chart outside this nested stack, and no teardown waits for its objects to go. "+
+				"Move the HelmTeardown to stack %s, where it covers every nested stack too.", path(resource), path(root))
+			return
 		}
 	}
 }
