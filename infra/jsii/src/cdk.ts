@@ -44,6 +44,10 @@ export const resourcesUnder = (scope: IConstruct): CfnResource[] =>
 export const withNestedStacks = (resource?: CfnResource): CfnResource[] =>
   resource ? [resource, ...withNestedStacks(resource.stack.nestedStackResource)] : [];
 
+/** What stands for a resource in the stack's template: itself, or a nested stack. */
+export const within = (stack: Stack, resource?: CfnResource): CfnResource | undefined =>
+  withNestedStacks(resource).find((outer) => outer.stack === stack);
+
 export function isRetained(resource: CfnResource): boolean {
   const policy = resource.cfnOptions.deletionPolicy;
   return policy !== undefined && policy !== CfnDeletionPolicy.DELETE;

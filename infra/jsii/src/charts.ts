@@ -4,7 +4,7 @@ import { dependsOn, isKind, isRetained, propertiesOf, resourcesUnder, withNested
 import { type Entry, encode, idOf } from './chartlist/entry';
 import { Scope } from './generated/props';
 import { chartKind, teardownType } from './generated/tables';
-import { type Teardown, teardownsUnder } from './teardown';
+import { type Teardown, teardownsOf } from './teardown';
 
 /** The Releases property. It is undefined if the stack has no chart, or if the scope is all. */
 export function defaultReleases(t: Teardown): string | undefined {
@@ -38,7 +38,7 @@ function answersFor(t: Teardown, chart: CfnResource): boolean {
   for (const resource of withNestedStacks(chart)) {
     if (isRetained(resource) || resource.cfnOptions.condition) return false;
     if (resource.stack === t.stack) return true;
-    if (teardownsUnder(resource.stack).some((other) => other.stack === resource.stack)) return false;
+    if (teardownsOf(chart, resource.stack).some((other) => other.stack === resource.stack)) return false;
   }
   return false;
 }

@@ -1,5 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Annotations, CfnResource, Fn, type IResource, Stack } from 'aws-cdk-lib';
+import {
+  Annotations,
+  CfnResource,
+  Fn,
+  type IResource,
+  Reference,
+  type ResourceEnvironment,
+  Stack,
+  Tokenization,
+} from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as eks from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
@@ -34,12 +43,9 @@ export class Cluster {
         `property cluster: ${given.node.path} is not a cluster of aws-eks or aws-eks-v2, or a CfnCluster`,
       );
     }
-    for (const key of ['account', 'region'] as const) {
-      const [theirs, ours] = [(this.construct?.env ?? given.stack)[key], Stack.of(scope)[key]];
-      if (theirs !== ours && !isToken(theirs) && !isToken(ours)) {
-        throw new cdk.InputError(`property cluster: it is in ${theirs}, but this stack is in ${ours}`);
-      }
-    }
+    const [theirs, ours] = [this.construct?.env ?? given.stack, Stack.of(scope)];
+    const key = knownToDiffer(theirs, ours);
+    if (key) throw new cdk.InputError(`property cluster: it is in ${theirs[key]}, but this stack is in ${ours[key]}`);
   }
 
   get isRaw(): boolean {
@@ -87,7 +93,7 @@ export class Cluster {
     if (!isToken(name)) return this.config.name === name;
     // Two tokens can stand for one value. But a Ref means another resource in another stack, even if it reads the same.
     const { stack } = resource;
-    if (this.resource && !cdk.outlives(cdk.topLevel(this.resource.stack), cdk.topLevel(stack))) return false;
+    if (!isDeepStrictEqual(referredTo(name), referredTo(this.name))) return false;
     return isDeepStrictEqual(stack.resolve(name), stack.resolve(this.name));
   }
 
@@ -122,3 +128,13 @@ export class Cluster {
     return all.filter((subnet) => ids.includes(subnet.ref) || ids.includes(subnet.attrSubnetId));
   }
 }
+
+/** The part in which two environments are known to differ. */
+export const knownToDiffer = (a: ResourceEnvironment, b: ResourceEnvironment): 'account' | 'region' | undefined =>
+  (['account', 'region'] as const).find((key) => a[key] !== b[key] && !isToken(a[key]) && !isToken(b[key]));
+
+/** The paths of the resources and parameters that the tokens in a string refer to. */
+const referredTo = (text: string): string[] =>
+  Tokenization.reverseString(text)
+    .tokens.filter(Reference.isReference)
+    .map((reference) => reference.target.node.path);

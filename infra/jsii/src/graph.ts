@@ -36,7 +36,7 @@ export class Node {
   dependOn(other: Node): boolean {
     if (other.reach().has(this)) return false;
     const { condition } = other.resource.cfnOptions;
-    if (condition) this.referIf(condition.logicalId, other);
+    if (condition && condition !== this.resource.cfnOptions.condition) this.referIf(condition.logicalId, other);
     else cdk.addDependsOn(this.resource, other.resource);
     this.needs.add(other);
     return true;
@@ -52,7 +52,7 @@ export class Node {
     }
   }
 
-  /** A DependsOn that names a resource with a Condition is invalid. Only our own resources take a property that they do not know. */
+  /** A DependsOn that names a resource with another Condition is invalid. Only our own resources take a property that they do not know. */
   private referIf(condition: string, other: Node): void {
     const reference = { 'Fn::If': [condition, { Ref: other.id }, ''] };
     if (cdk.isKind(this.resource, teardownType, preflightType)) {
@@ -61,6 +61,12 @@ export class Node {
       this.resource.addMetadata(conditionalDependencies + other.id, reference);
     }
   }
+}
+
+/** One template, and the node in it that is the teardown or holds it. */
+export interface Level {
+  readonly graph: Graph;
+  readonly teardown: Node;
 }
 
 export class Graph {

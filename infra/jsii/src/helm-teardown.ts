@@ -60,8 +60,14 @@ export class HelmTeardown extends Construct {
    * Then a first deploy that fails after installs began still tears them down as it rolls back.
    */
   public addInstallTrigger(trigger: IConstruct): void {
-    if (topLevel(Stack.of(trigger)) === topLevel(this.teardown.stack)) this.teardown.triggers.push(trigger);
-    else trigger.node.addDependency(this.teardown.resource);
+    const { resource, stack, triggers } = this.teardown;
+    if (topLevel(Stack.of(trigger)) !== topLevel(stack)) {
+      trigger.node.addDependency(resource);
+      return;
+    }
+    triggers.push(trigger);
+    // CDK names a nested template by its hash before the order is added, and does not upload a name again.
+    if (stack.nested) resource.addMetadata(`InstallTrigger${triggers.length}`, trigger.node.path);
   }
 
   /**

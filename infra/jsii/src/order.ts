@@ -1,19 +1,15 @@
 // Makes CloudFormation delete the teardown before everything else in its stack, except what has to go before it.
 import type { CfnResource } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
-import { InputError, isKind, propertiesOf, withNestedStacks } from './cdk';
+import { InputError, isKind, propertiesOf, resourcesUnder, within, withNestedStacks } from './cdk';
 import * as kinds from './generated/tables';
-import { Graph, type Node } from './graph';
+import { Graph, type Level, type Node } from './graph';
+import { mayHoldStrays, orderManifests } from './manifests';
 import { type Teardown, teardownsUnder } from './teardown';
-
-/** One template, and the node in it that is the teardown or holds it. */
-interface Level {
-  readonly graph: Graph;
-  readonly teardown: Node;
-}
 
 /** Runs at synth, so that what was added after the construct counts too. */
 export function order(t: Teardown, workerRole: IConstruct): void {
+  followClusterCondition(t);
   // A nested stack has to go before the rest of its parent, just as the teardown does in its own.
   const levels = withNestedStacks(t.resource).map((resource): Level => {
     const graph = new Graph(resource.stack);
@@ -36,11 +32,20 @@ export function order(t: Teardown, workerRole: IConstruct): void {
       );
     }
   }
-  for (const level of levels) orderObstacles(t, level);
+  for (const level of levels) {
+    orderObstacles(t, level);
+    orderManifests(t, level);
+  }
   for (const node of withoutOtherTeardowns(t, levels[0])) {
     if (node.holds(...kinds.networkKinds)) check.dependOn(node);
   }
   for (const level of levels) orderTheRest(t, level);
+}
+
+/** Creates the teardown only where its cluster is created. Elsewhere its references would be invalid. */
+function followClusterCondition(t: Teardown): void {
+  const condition = within(t.stack, t.cluster.resource)?.cfnOptions.condition;
+  for (const resource of resourcesUnder(t.construct)) resource.cfnOptions.condition ??= condition;
 }
 
 /** Makes the trigger's resources depend on the teardown, but for what the teardown itself needs. It returns whether any does. */
@@ -77,7 +82,8 @@ function isObstacle(resource: CfnResource): boolean {
   if (!isKind(resource, kinds.patchKind)) return isKind(resource, ...kinds.loadBalancerHolderKinds);
   const { ResourceName, ResourceNamespace } = propertiesOf(resource);
   const name = String(ResourceName).replace(/^.*[/ ]/, '');
-  return !(ResourceNamespace === 'kube-system' && kinds.eksObjectNames.includes(name));
+  const madeByEKS = ResourceNamespace === 'kube-system' && kinds.eksObjectNames.includes(name);
+  return !madeByEKS && name !== kinds.eksStorageClass;
 }
 
 /** Whether a node is a patch that follows no chart while something in the cluster follows it. Its object is then no chart's. */
@@ -91,7 +97,7 @@ function preparesForCharts(graph: Graph, patch: Node): boolean {
 function orderTheRest(t: Teardown, level: Level): void {
   for (const node of withoutOtherTeardowns(t, level)) {
     if (node === level.teardown || isKind(node.resource, ...kinds.unorderedKinds)) continue;
-    if (!level.teardown.dependOn(node) && node.holds(...kinds.inClusterKinds)) {
+    if (!level.teardown.dependOn(node) && node.holds(...kinds.inClusterKinds) && !mayHoldStrays(t, node.resource)) {
       t.warn(
         'cycle',
         `${node.path} depends on the teardown, so CloudFormation deletes it first. No release may need it in order to go.`,

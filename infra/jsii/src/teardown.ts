@@ -11,6 +11,10 @@ const teardowns = new WeakMap<IConstruct, Teardown>();
 /** The teardowns in a stack and its nested stacks. */
 export const teardownsUnder = (stack: Stack): Teardown[] => stack.node.findAll().flatMap((c) => teardowns.get(c) ?? []);
 
+/** Those of the teardowns in a stack and its nested stacks whose cluster a resource names. */
+export const teardownsOf = (resource: CfnResource, stack: Stack): Teardown[] =>
+  teardownsUnder(stack).filter((t) => t.cluster.isTargetOf(resource));
+
 /** The state of one HelmTeardown, which the parts of this package share and its users do not see. */
 export class Teardown {
   readonly stack: Stack;

@@ -86,6 +86,18 @@ func importedCluster(scope constructs.Construct) awseksv2.ICluster {
 	return awseksv2.Cluster_FromClusterAttributes(scope, new("Cluster"), &awseksv2.ClusterAttributes{ClusterName: new("prod")})
 }
 
+// kubectlCluster is an imported cluster that takes charts and manifests, and adds no resource to the stack.
+func kubectlCluster(scope constructs.Construct, id, name string) awseks.ICluster {
+	arn := new("arn:aws:iam::123456789012:role/kubectl")
+	return awseks.Cluster_FromClusterAttributes(scope, &id, &awseks.ClusterAttributes{
+		ClusterName: &name,
+		KubectlProvider: awseks.KubectlProvider_FromKubectlProviderAttributes(scope, new(id+"Provider"), &awseks.KubectlProviderAttributes{
+			FunctionArn:    new("arn:aws:lambda:us-east-1:123456789012:function:kubectl"),
+			KubectlRoleArn: arn, HandlerRole: awsiam.Role_FromRoleArn(scope, new(id+"Handler"), arn, nil),
+		}),
+	})
+}
+
 func chart(scope constructs.Construct, cluster awseks.ICluster, name string) awseks.HelmChart {
 	return awseks.NewHelmChart(scope, &name, &awseks.HelmChartProps{Cluster: cluster, Chart: &name, Release: &name, Namespace: new("shop")})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
+	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/helmteardown/helm-teardown/infra"
 )
@@ -37,6 +38,7 @@ var shapes = []shape{
 		store.Node().AddDependency(patch("default", "before-charts"))
 		patch("shop", "store").Node().AddDependency(store)
 		patch("kube-system", "coredns")
+		patch("default", "gp2")
 		raw(stack, "Service", "AWS::EC2::VPCEndpointService", nil)
 		raw(stack, "Late", "AWS::EKS::Addon", nil).Node().AddDependency(teardown)
 		optional := awscdk.NewCfnCondition(stack, new("Optional"), &awscdk.CfnConditionProps{Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), "x")})
@@ -119,6 +121,47 @@ var shapes = []shape{
 		mixed := awscdk.NewNestedStack(stack, new("Mixed"), nil)
 		raw(mixed, "Link", "AWS::ApiGatewayV2::VpcLink", nil)
 		raw(mixed, "Nodes", "AWS::EKS::Nodegroup", nil)
+	}},
+	{"manifests that need a chart's controller", []string{"Needed/Resource/Default is deleted after", "Beside/Resource/Default is deleted after"}, func(a *app) {
+		stack := a.stack("Shop")
+		cluster := kubectlCluster(stack, "Cluster", "prod")
+		a.add(stack, props{Cluster: cluster})
+		controller := chart(stack, cluster, "controller")
+		waits := awseks.NewHelmChart(stack, new("Waits"), &awseks.HelmChartProps{Cluster: cluster, Chart: new("web"), Wait: new(true)})
+		manifest := func(id, apiVersion, kind string, after ...constructs.IDependable) awseks.KubernetesManifest {
+			m := awseks.NewKubernetesManifest(stack, &id, &awseks.KubernetesManifestProps{
+				Cluster: cluster, Manifest: &[]*object{{"apiVersion": apiVersion, "kind": kind, "metadata": object{"name": awscdk.Aws_REGION()}}},
+			})
+			m.Node().AddDependency(after...)
+			return m
+		}
+		chart(stack, cluster, "store").Node().AddDependency(manifest("Needed", "karpenter.sh/v1", "NodePool", waits))
+		manifest("Beside", "karpenter.sh/v1", "NodePool", controller)
+		manifest("Pool", "karpenter.sh/v1", "NodePool", waits)
+		manifest("Ingress", "networking.k8s.io/v1", "Ingress", waits)
+		manifest("Deployment", "apps/v1", "Deployment", waits)
+		manifest("AfterNoChart", "karpenter.sh/v1", "NodePool")
+	}},
+	{"charts of other clusters and regions", []string{"Stack Other installs charts", "Shop/ours/Resource/Default is a chart outside", "InstallTrigger1"}, func(a *app) {
+		byParameter := func(stack awscdk.Stack) awseks.ICluster {
+			return kubectlCluster(stack, "ByParameter", *awscdk.NewCfnParameter(stack, new("Name"), nil).ValueAsString())
+		}
+		stack := awscdk.NewStack(a.App, new("Shop"), &awscdk.StackProps{Env: &awscdk.Environment{Region: new("eu-west-1")}})
+		inner, other := awscdk.NewNestedStack(stack, new("Inner"), nil), a.stack("Other")
+		abroad := awscdk.NewStack(a.App, new("Abroad"), &awscdk.StackProps{Env: &awscdk.Environment{Region: new("us-west-2")}})
+		a.add(stack, props{Cluster: byParameter(stack)})
+		chart(inner, byParameter(inner), "theirs")
+		a.add(inner, props{Cluster: kubectlCluster(inner, "Prod", "prod")}).AddInstallTrigger(raw(inner, "Trigger", "Custom::Install", nil))
+		a.add(other, props{Cluster: kubectlCluster(other, "Staging", "staging")})
+		for _, scope := range []awscdk.Stack{stack, other, abroad} {
+			chart(scope, kubectlCluster(scope, "Prod", "prod"), "ours")
+		}
+	}},
+	{"a cluster with a Condition", []string{`"Condition":"Wanted"`}, func(a *app) {
+		stack := a.stack("Shop")
+		cluster := cfnCluster(stack, "API", true, (*newVpc(stack).PrivateSubnets())[0].SubnetId())
+		a.add(stack, props{CfnCluster: cluster}).AddInstallTrigger(raw(stack, "Trigger", "Custom::Install", nil))
+		cluster.CfnOptions().SetCondition(awscdk.NewCfnCondition(stack, new("Wanted"), &awscdk.CfnConditionProps{Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), "x")}))
 	}},
 	{"a Stage with a permissions boundary and tags", []string{"policy/boundary", `"Key":"team"`}, func(a *app) {
 		stage := awscdk.NewStage(a.App, new("Prod"), &awscdk.StageProps{

@@ -25,6 +25,13 @@ export const inClusterKinds = ["AWS::EKS::*", "AWS::AutoScaling::AutoScalingGrou
 export const networkKinds = ["AWS::EC2::DHCPOptions*", "AWS::EC2::EIP*", "AWS::EC2::EgressOnlyInternetGateway", "AWS::EC2::InternetGateway", "AWS::EC2::NatGateway", "AWS::EC2::NetworkAcl*", "AWS::EC2::Route*", "AWS::EC2::SecurityGroup*", "AWS::EC2::Subnet*", "AWS::EC2::TransitGateway*", "AWS::EC2::VPC*"];
 export const unorderedKinds = ["AWS::CDK::Metadata"];
 
+// From infra.
+export const manifestKind = "Custom::AWSCDK-EKS-KubernetesResource";
+export const eksStorageClass = "gp2";
+export const loadBalancerObject = new RegExp("\"kind\":\"Ingress\"|\"type\":\"LoadBalancer\"");
+export const apiGroup = new RegExp("\"apiVersion\":\"([^\"/]+)/");
+export const builtInGroup = new RegExp("^\\w+((\\.authorization|\\.apiserver)?\\.k8s\\.io)?$");
+
 // From internal/aws/awsx.
 export const regionPattern = new RegExp("^[a-z]{2,4}(-[a-z]{1,20}){1,3}-[0-9]{1,2}$");
 export const clusterPattern = new RegExp("^[0-9A-Za-z][-\\w]{0,99}$");
