@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
 )
 
@@ -48,7 +49,7 @@ func readGraph(stack awscdk.Stack) graph {
 		for _, resource := range n.contents {
 			n.kinds = append(n.kinds, *resource.CfnResourceType())
 		}
-		for _, id := range references([]any{resolvedProperties(n.resource), resolvedMetadata(n.resource)}) {
+		for _, id := range references([]any{resolvedProperties(n.resource), resolvedMetadata(n.resource), resolvedInlinePolicies(n.resource)}) {
 			n.need(byID[id])
 		}
 		for _, target := range dependsOn(n.resource) {
@@ -62,6 +63,15 @@ func readGraph(stack awscdk.Stack) graph {
 func resolvedMetadata(resource awscdk.CfnResource) any {
 	if metadata := resource.CfnOptions().Metadata(); metadata != nil {
 		return resource.Stack().Resolve(metadata)
+	}
+	return nil
+}
+
+// resolvedInlinePolicies is nil unless the resource is a role. resolvedProperties has no policy's text,
+// because jsii does not bring an object back to Go from inside an untyped one.
+func resolvedInlinePolicies(resource awscdk.CfnResource) any {
+	if role, ok := resource.(awsiam.CfnRole); ok && role.Policies() != nil {
+		return resource.Stack().Resolve(role.Policies())
 	}
 	return nil
 }
