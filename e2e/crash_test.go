@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -17,13 +18,12 @@ import (
 
 var errCrashed = &awsrig.FunctionError{Payload: json.RawMessage(`{"errorType": "Runtime.ExitError", "errorMessage": "signal: killed"}`)}
 
-// crashOnce fails the first invocation of each task of the workflow, and of each step of each release.
-// The shop's steps die before they begin. All else dies when its work is done, so only the answer is lost.
-func (s *scenario) crashOnce() {
+// crashOnce fails the first invocation of each task of the workflow, and of each round. It dies when its work is done,
+// so only the answer is lost.
+func (s *scenario) crashOnce() *sync.Map {
 	type task struct {
-		action  workflow.Action
-		release ident.Release
-		step    workflow.Phase
+		action workflow.Action
+		round  int
 	}
 	var crashed sync.Map
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
@@ -31,15 +31,14 @@ func (s *scenario) crashOnce() {
 		if event.Action == "" && !strings.Contains(call.Function, "TeardownDrain") {
 			return nil
 		}
-		if _, again := crashed.LoadOrStore(task{event.Action, event.Work.Release, event.Work.Step}, true); again {
+		if _, again := crashed.LoadOrStore(task{event.Action, cmp.Or(event.State, &workflow.State{}).Rounds}, true); again {
 			return nil
 		}
-		if event.Work.Release != shop {
-			_, err := rig.Invoke(call.Function, call.Event)
-			assert.NoError(s.t, err)
-		}
+		_, err := rig.Invoke(call.Function, call.Event)
+		assert.NoError(s.t, err)
 		return errCrashed
 	})
+	return &crashed
 }
 
 func TestTheWorkflowSurvivesACrashInEveryTask(t *testing.T) {
@@ -52,17 +51,17 @@ func TestTheWorkflowSurvivesACrashInEveryTask(t *testing.T) {
 	s.InstallYAML(jobs,
 		kuberig.Job("before", kuberig.Pod{Image: "hook"}, "annotations: {helm.sh/hook: pre-delete}"),
 		kuberig.Job("after", kuberig.Pod{Image: "hook"}, "annotations: {helm.sh/hook: post-delete}"))
-	s.crashOnce()
+	crashed := s.crashOnce()
 
 	result := s.destroy()
 
 	assert.ElementsMatch(t, []ident.Release{shop, jobs, balancer}, removed(result))
 	s.assertShopWent()
-	states := s.lastTeardown().States()
-	for _, step := range []string{"1 ", "2 ", "3 ", "4 ", "5 ", "6 "} {
-		assert.True(t, slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(state, step) }), "no step %s in %v", step, states)
+	crashes := 0
+	for range crashed.Range {
+		crashes++
 	}
-	assert.GreaterOrEqual(t, count(states, workflow.RetryLater), 6)
+	assert.GreaterOrEqual(t, crashes, 9)
 	created := slices.DeleteFunc(s.Timeline.Events(), func(e kuberig.Event) bool {
 		return e.Change != kuberig.Created || !strings.HasPrefix(e.Object, "Job.batch/")
 	})

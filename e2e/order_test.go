@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,10 +75,10 @@ func TestADeclaredListGoesInReverseAndLeavesTheRest(t *testing.T) {
 	s.assertClean("/other/")
 	var iterations []ident.Release
 	for _, event := range s.lastTeardown().History {
-		var input workflow.Event
-		if event.Type == "TaskStateEntered" && json.Unmarshal([]byte(event.Details.Input), &input) == nil && input.Action == workflow.Step {
-			iterations = append(iterations, input.Work.Release)
+		var input workflow.News
+		if event.Type == "PassStateEntered" && json.Unmarshal([]byte(event.Details.Input), &input) == nil {
+			iterations = append(iterations, input.Release)
 		}
 	}
-	assert.Equal(t, removed(result), slices.Compact(iterations), "the history tells which release each step is for")
+	assert.Equal(t, removed(result), iterations, "the history shows each release as it goes")
 }

@@ -93,7 +93,7 @@ func TestOnlyADeleteTearsDownAndItOutlastsLambdasRefusals(t *testing.T) {
 	var stopping atomic.Bool
 	stopping.Store(true)
 	rig.BeforeInvoke(s.name+"-", func(call awsrig.Call) error {
-		if event := eventOf[workflow.Event](call); stopping.Load() && event.Action == workflow.Step && event.Execution.RedriveCount == 0 {
+		if event := eventOf[workflow.Event](call); stopping.Load() && event.Action == workflow.Advance && event.Execution.RedriveCount == 0 {
 			assert.NoError(t, stop())
 			return errCrashed
 		}
@@ -106,7 +106,7 @@ func TestOnlyADeleteTearsDownAndItOutlastsLambdasRefusals(t *testing.T) {
 	_, err := client.RedriveExecution(t.Context(), &sfn.RedriveExecutionInput{ExecutionArn: executionARN(stopped)})
 	require.NoError(t, err)
 	s.assertRefused(executionARN(stopped), "was redriven")
-	assert.Equal(t, workflow.StageOf(workflow.Step).Name, s.lastTeardown().States()[0], "it resumed in the middle")
+	assert.Equal(t, workflow.StageOf(workflow.Advance).Name, s.lastTeardown().States()[0], "it resumed in the middle")
 
 	again, err := client.StartExecution(t.Context(), &sfn.StartExecutionInput{
 		StateMachineArn: &stopped.StateMachine, Name: new(rand.Text()), Input: new(string(stopped.Input)),

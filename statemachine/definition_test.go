@@ -140,15 +140,13 @@ func TestEveryPathThatATaskSendsIsInEveryState(t *testing.T) {
 	}
 }
 
-// While the Map runs, CloudFormation's poll takes two invocations: the framework's function, and iscomplete.
-func TestTheMapLeavesRoomUnderANewAccountsQuota(t *testing.T) {
-	var m struct {
-		States map[string]struct{ MaxConcurrency int }
+// A new account may run only ten Lambda invocations at a time, and CloudFormation's poll of the teardown takes two.
+func TestTheWorkflowInvokesOneFunctionAtATime(t *testing.T) {
+	iteration := parse(t).States[nameOf(workflow.Announce)].ItemProcessor
+	require.NotEmpty(t, iteration.States)
+	for name, s := range iteration.States {
+		assert.NotEqual(t, "Task", s.Type, name)
 	}
-	require.NoError(t, json.Unmarshal([]byte(Definition), &m))
-	atOnce := m.States[nameOf(workflow.Step)].MaxConcurrency
-	assert.Positive(t, atOnce, "zero means no limit")
-	assert.LessOrEqual(t, atOnce+2, 10)
 }
 
 func TestNoPathEndsWithoutTheReport(t *testing.T) {

@@ -52,8 +52,8 @@ func perform(stage workflow.Stage) []state {
 		return begin(stage)
 	case workflow.Plan:
 		return wakeWorker(stage)
-	case workflow.Step:
-		return []state{forEachRelease(stage)}
+	case workflow.Announce:
+		return []state{announce(stage)}
 	case workflow.Report:
 		return report(stage)
 	}
@@ -113,36 +113,21 @@ func wakeWorker(stage workflow.Stage) []state {
 	return []state{s, clock, question, wait}
 }
 
-func forEachRelease(stage workflow.Stage) state {
-	later := state{
-		name: workflow.RetryLater, Type: "Pass",
-		Comment:    "A failed iteration would abort the others. The step is tried again within the release's own time.",
-		Parameters: object{"Release.$": "$.Work.Release", "TaskError.$": "$.Error.Error"}, End: true,
+// announce shows each release that has ended. A failed iteration would abort the Map, so a release's failure is a
+// Fail state inside a Parallel state that catches it. The graph then shows it as failed, and the teardown goes on.
+func announce(stage workflow.Stage) state {
+	removed := state{name: "Release removed", Type: "Pass", End: true}
+	fail := state{name: "Release failed", Type: "Fail", Error: "ReleaseFailed", CausePath: "$.Summary"}
+	goOn := state{name: "Go on with the others", Type: "Pass", End: true}
+	show := state{
+		name: "Show the failure", Type: "Parallel", Branches: []machine{{StartAt: fail.name, States: states{fail}}},
+		Catch: []catcher{{ErrorEquals: []string{"States.ALL"}, ResultPath: "$.Error", Next: goOn.name}}, Next: goOn.name,
 	}
-	last := workflow.ReleaseSteps[len(workflow.ReleaseSteps)-1]
-	question := state{name: "Which step?", Type: "Choice", Default: last.Name}
-	var steps states
-	for _, step := range workflow.ReleaseSteps {
-		if step != last {
-			question.Choices = append(question.Choices, when("$.Work.Step", "StringEquals", step.Phase, step.Name))
-		}
-		steps = append(steps, state{
-			name: step.Name, Type: "Task", Resource: resource(stage.Function),
-			Parameters:     object{"Action": stage.Action, "Work.$": "$.Work", "Target.$": "$.Target", "Execution": execution},
-			TimeoutSeconds: stepSeconds,
-			Retry:          []retrier{{ErrorEquals: notInvoked, IntervalSeconds: 1, MaxAttempts: stepTries}},
-			Catch:          []catcher{{ErrorEquals: []string{"States.ALL"}, ResultPath: "$.Error", Next: later.name}},
-			End:            true,
-		})
-	}
+	question := state{name: "Removed?", Type: "Choice", Choices: []choice{when("$.Failed", "BooleanEquals", true, show.name)}, Default: removed.name}
 	return state{
-		name: stage.Name, Type: "Map", Comment: stage.Comment,
-		ItemsPath: "$.Work", ItemSelector: object{"Work.$": "$$.Map.Item.Value", "Target.$": "$.Target"},
-		MaxConcurrency: workflow.MapConcurrency,
-		ItemProcessor: &machine{
-			ProcessorConfig: object{"Mode": "INLINE"}, StartAt: question.name, States: slices.Concat(states{question}, steps, states{later}),
-		},
-		ResultPath: "$.Results", Catch: catchAll(nameOf(workflow.Report)), Next: nameOf(stage.Otherwise),
+		name: stage.Name, Type: "Map", Comment: stage.Comment, ItemsPath: "$.News",
+		ItemProcessor: &machine{ProcessorConfig: object{"Mode": "INLINE"}, StartAt: question.name, States: states{question, removed, show, goOn}},
+		ResultPath:    "$.News", Catch: catchAll(nameOf(workflow.Report)), Next: stage.Question,
 	}
 }
 

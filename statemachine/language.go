@@ -22,8 +22,7 @@ type state struct {
 	Resource       string    `json:",omitempty"`
 	Parameters     object    `json:",omitempty"`
 	ItemsPath      string    `json:",omitempty"`
-	ItemSelector   object    `json:",omitempty"`
-	MaxConcurrency int       `json:",omitempty"`
+	Branches       []machine `json:",omitempty"`
 	ItemProcessor  *machine  `json:",omitempty"`
 	ResultPath     string    `json:",omitempty"`
 	OutputPath     string    `json:",omitempty"`

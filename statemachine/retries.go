@@ -1,11 +1,9 @@
 package statemachine
 
 // A task's timeout is a little more than its function's, so that the function's own error arrives first.
-// A step of one release bounds itself well within stepSeconds.
 const (
 	taskSeconds  = 130
 	drainSeconds = 70
-	stepSeconds  = 60
 )
 
 // notInvoked are the errors with which Lambda declines to run a function: it is throttled, or is still being
@@ -25,8 +23,6 @@ const (
 	patientTries = 8
 	// quickTries is for Plan, which has a loop of its own.
 	quickTries = 2
-	// stepTries lasts seven seconds, during which the other releases' next steps wait.
-	stepTries = 3
 )
 
 func retries(whileNotInvoked int) []retrier {

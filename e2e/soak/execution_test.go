@@ -31,53 +31,43 @@ type execution struct {
 	settings settings.Settings
 	declared []chartlist.Entry
 	drainer  drain.Drainer
-	clock    quickClock
-	// between is called before each of the worker's tasks but Step.
+	// between is called before each of the worker's tasks.
 	between func()
 	// abort stops the run that is under way, and aborted says whether the last one ended so.
 	abort   func()
 	aborted bool
 
-	mu      sync.Mutex
 	process *process
 	engine  *engine.Engine
 }
 
-// quickClock runs fast, or the campaign would spend most of its time in the engine's backoffs.
-type quickClock struct{ start time.Time }
-
-const speed = 8
-
-func (c quickClock) Now() time.Time                         { return c.start.Add(speed * time.Since(c.start)) }
-func (c quickClock) After(d time.Duration) <-chan time.Time { return time.After(d / speed) }
-
-// worker gives the running worker, or starts another with nothing cached.
-func (x *execution) worker() (*process, *engine.Engine) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.process == nil || x.process.life.Err() != nil {
-		p := &process{network: x.network}
-		p.life, p.kill = context.WithCancelCause(x.T.Context())
-		x.process, x.engine = p, engine.New(engine.Options{Bounded: true, Clock: x.clock, Connect: func(ctx context.Context) (*kube.Client, error) {
-			config, err := eksauth.Config(ctx, x.aws, "soak")
-			if err != nil {
-				return nil, err
-			}
-			config = rest.CopyConfig(config)
-			config.WrapTransport = transport.Wrappers(func(next http.RoundTripper) http.RoundTripper {
-				p.next = next
-				return p
-			}, config.WrapTransport)
-			return kube.New(config)
-		}})
-	}
-	return x.process, x.engine
+// start makes a worker with nothing cached.
+func (x *execution) start() (*process, *engine.Engine) {
+	p := &process{network: x.network}
+	p.life, p.kill = context.WithCancelCause(x.T.Context())
+	return p, engine.New(engine.Options{Bounded: true, Connect: func(ctx context.Context) (kube.API, error) {
+		config, err := eksauth.Config(ctx, x.aws, "soak")
+		if err != nil {
+			return nil, err
+		}
+		config = rest.CopyConfig(config)
+		config.WrapTransport = transport.Wrappers(func(next http.RoundTripper) http.RoundTripper {
+			p.next = next
+			return p
+		}, config.WrapTransport)
+		return kube.New(config)
+	}})
 }
 
 // invoke reports whether the worker lived to answer.
 func (x *execution) invoke(call func(context.Context, *engine.Engine)) bool {
-	p, e := x.worker()
-	call(p.life, e)
+	if x.process == nil || x.process.life.Err() != nil {
+		x.process, x.engine = x.start()
+	}
+	p, e := x.process, x.engine
+	if call(p.life, e); p.life.Err() != nil {
+		e.Close()
+	}
 	if errors.Is(context.Cause(p.life), errAborted) {
 		x.abort()
 	}
@@ -96,7 +86,7 @@ func (x *execution) run() report.Report {
 	ctx, abort := context.WithCancel(x.T.Context())
 	defer abort()
 	x.abort = abort
-	runner := workflow.Runner{Tasks: map[workflow.Action]workflow.Task{}, Step: x.step, Concurrency: workflow.MapConcurrency, After: x.clock.After}
+	runner := workflow.Runner{Tasks: map[workflow.Action]workflow.Task{}}
 	for _, stage := range workflow.Table {
 		switch stage.Function {
 		case workflow.WorkerFunction:
@@ -105,14 +95,13 @@ func (x *execution) run() report.Report {
 			runner.Tasks[stage.Action] = x.checkInstalls
 		}
 	}
-	s := workflow.NewState(workflow.Target{Run: rand.Text(), Started: x.clock.Now(), Settings: x.settings})
+	s := workflow.NewState(workflow.Target{Run: rand.Text(), Started: time.Now(), Settings: x.settings})
 	x.aborted = runner.Run(ctx, s, workflow.CheckInstalls) != nil
-	return s.Report(x.clock.Now())
+	return s.Report(time.Now())
 }
 
 func (x *execution) checkInstalls(ctx context.Context, s *workflow.State) (err error) {
 	s.Installs, err = x.drainer.Check(ctx, viaJSON[drain.Event](x, s))
-	s.Installs.WaitSeconds *= speed // the drain goes by the real clock
 	return err
 }
 
@@ -121,7 +110,10 @@ func (x *execution) task(ctx context.Context, action workflow.Action, s *workflo
 	for ctx.Err() == nil {
 		x.between()
 		answer := viaJSON[*workflow.State](x, s)
-		if x.invoke(func(ctx context.Context, e *engine.Engine) { e.Do(ctx, action, answer, x.declared) }) {
+		twin := x.twin(action, s)
+		answered := x.invoke(func(ctx context.Context, e *engine.Engine) { e.Do(ctx, action, answer, x.declared) })
+		twin.Wait()
+		if answered {
 			*s = viaJSON[workflow.State](x, answer)
 			return nil
 		}
@@ -129,14 +121,16 @@ func (x *execution) task(ctx context.Context, action workflow.Action, s *workflo
 	return ctx.Err()
 }
 
-func (x *execution) step(_ context.Context, target workflow.Target, work workflow.Work) (result workflow.Result) {
-	var twin sync.WaitGroup
-	defer twin.Wait()
-	if x.network.duplicates {
-		twin.Go(func() { x.invoke(func(ctx context.Context, e *engine.Engine) { e.Step(ctx, target, work) }) })
+// twin has a second worker perform the same round at the same time, as when Lambda delivers an event twice. Its answer is lost.
+func (x *execution) twin(action workflow.Action, s *workflow.State) *sync.WaitGroup {
+	var running sync.WaitGroup
+	if x.network.duplicates && action == workflow.Advance {
+		state := viaJSON[*workflow.State](x, s)
+		p, e := x.start()
+		running.Go(func() {
+			defer e.Close()
+			e.Do(p.life, action, state, x.declared)
+		})
 	}
-	if !x.invoke(func(ctx context.Context, e *engine.Engine) { result = e.Step(ctx, target, work) }) {
-		return workflow.Result{Release: work.Release, TaskError: "Runtime.ExitError"}
-	}
-	return result
+	return &running
 }

@@ -81,7 +81,7 @@ func (s *scene) within(t *testing.T) *scene {
 
 func (s *scene) execution(run int, w weather) *execution {
 	x := &execution{
-		scene: s, between: func() {}, clock: quickClock{time.Now()},
+		scene: s, between: func() {},
 		network: &network{weather: w, admin: s.Config.BearerToken, random: rand.New(rand.NewPCG(uint64(run), 1)), expired: map[string]bool{}, tally: map[string]int{}},
 		settings: settings.Settings{
 			Scope: settings.ScopeAll, Exclude: []ident.Release{"shop/bystander"}, Strays: settings.StraysDelete,

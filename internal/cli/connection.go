@@ -36,7 +36,7 @@ func refuseEmptyTargets(cmd *cobra.Command, _ []string) error {
 type connection struct {
 	// name is for people, and where tells clusters of the same name apart.
 	name, where string
-	connect     func(context.Context) (*kube.Client, error)
+	connect     func(context.Context) (kube.API, error)
 	// aws and region are set only for --cluster.
 	aws    *cloud.Steps
 	region string
@@ -96,5 +96,5 @@ func (f *connectionFlags) fromKubeconfig() (connection, error) {
 	if err != nil {
 		return connection{}, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	return connection{name: name, where: rest.Host, connect: func(context.Context) (*kube.Client, error) { return client, nil }}, nil
+	return connection{name: name, where: rest.Host, connect: func(context.Context) (kube.API, error) { return client, nil }}, nil
 }

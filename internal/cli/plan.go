@@ -27,7 +27,9 @@ deployed. It exits 1 if the teardown would be refused.`,
 			if err != nil {
 				return err
 			}
-			p, err := t.preview(cmd.Context(), engine.New(engine.Options{Connect: t.connect}))
+			e := engine.New(engine.Options{Connect: t.connect})
+			defer e.Close()
+			p, err := t.preview(cmd.Context(), e)
 			if err != nil {
 				return err
 			}

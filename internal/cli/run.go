@@ -65,6 +65,7 @@ func (t *teardown) run(cmd *cobra.Command, yes bool) (report.Report, error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	display := progress.New(stderr)
 	e := engine.New(engine.Options{Connect: t.connect, Observe: display.Observe})
+	defer e.Close()
 	p, err := t.preview(ctx, e)
 	if err != nil {
 		return report.Report{}, err
@@ -78,7 +79,9 @@ func (t *teardown) run(cmd *cobra.Command, yes bool) (report.Report, error) {
 		defer display.Stop()
 	}
 	s := t.begin()
-	e.Adopt(s, p.Plan) // the very plan that was shown
+	adopted := p.Plan // the very plan that was shown, with the refusals that only the CLI makes
+	adopted.Notes = p.Findings
+	e.Adopt(s, adopted)
 	var inAWS engine.CloudSteps
 	if t.aws != nil {
 		inAWS = engine.CloudSteps{

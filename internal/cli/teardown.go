@@ -18,6 +18,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -88,7 +89,7 @@ func (t *teardown) begin() *workflow.State {
 func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, error) {
 	s := t.begin()
 	p, err := e.Preview(ctx, s.Target, t.declared)
-	shown := view.Plan{Plan: p, Cluster: t.name, Where: t.where, Settings: s.Target.Settings}
+	shown := view.Plan{Plan: p, Findings: p.Notes, Cluster: t.name, Where: t.where, Settings: s.Target.Settings}
 	switch {
 	case ctx.Err() != nil:
 		return view.Plan{}, errors.New("interrupted; nothing was changed")
@@ -98,7 +99,7 @@ func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, er
 		shown.Refusals = []report.Cause{kube.CauseOf(err)}
 		return shown, nil
 	}
-	shown.Notes = slices.Concat(s.Notes, shown.Notes) // what the overrides orphan, before anyone confirms
+	shown.Notes = slices.Concat(s.Notes, p.Obstacles, p.Notes) // what the overrides orphan, before anyone confirms
 	shown.Refusals = append(shown.Refusals, t.unknownExclusions(p)...)
 	if t.aws != nil {
 		return t.checkAWS(ctx, s, shown)
@@ -111,7 +112,7 @@ func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, er
 func (t *teardown) unknownExclusions(p plan.Plan) (causes []report.Cause) {
 	for _, id := range t.target.Settings.Exclude {
 		listed := slices.ContainsFunc(t.declared, func(e chartlist.Entry) bool { return e.ID() == id })
-		if !listed && slices.Contains(p.Notes, plan.UnknownExclusion(id)) {
+		if !listed && slices.Contains(p.Notes, policy.UnknownExclusion(id)) {
 			causes = append(causes, report.Cause{
 				Code: report.BadInput, Detail: fmt.Sprintf("%s is excluded, but not installed", id), Next: "correct or drop that --exclude",
 			})

@@ -3,189 +3,284 @@ package engine
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/act/uninstall"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
-const (
-	// admitEvery is how often a round sees whether it has room for more releases.
-	admitEvery = 10 * time.Millisecond
-	// slowLook is how long looks that may hang can keep new releases from starting.
-	slowLook = time.Second
-	// cheapRounds is how many rounds may hand out work the moment it is ready. Later ones gather for longer.
-	cheapRounds = 300
-)
-
-// Advance takes in the last round's results and watches the releases that are ready. It returns as soon
-// as one can take its next step, or after about a minute. It is the only step that waits on releases,
-// and it changes nothing in the cluster.
-func (e *Engine) Advance(ctx context.Context, s *workflow.State) {
-	defer e.fit(s)
-	e.absorb(s)
-	s.Rounds++
-	if e.Bounded && spent(s) > spentEvents {
-		e.giveUpOnHistory(s)
+// quiesce stops what would undo the teardown. It asks to be repeated until that is done.
+func (e *Engine) quiesce(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+	if !s.MustQuiesce {
+		s.Go(workflow.Deregister)
 		return
 	}
-	limit := roundTime
-	if s.Cloud.AcceleratorPending {
-		now := e.Clock.Now()
-		due := s.Target.Time(s.AcceleratorSeen).Add(clamp(now.Sub(s.Target.Started)/10, 2*time.Second, 20*time.Second))
-		switch {
-		case !now.Before(s.Target.Deadline):
-			s.Fail(report.Cause{Code: report.AcceleratorPending, Detail: "The accelerator is still not DEPLOYED, so no load balancer was deleted"})
-			return
-		case !now.Before(due):
-			s.AcceleratorSeen = s.Target.Offset(now)
-			s.Go(workflow.CheckAccelerator)
-			return
-		}
-		limit = min(due.Sub(now), s.Target.Deadline.Sub(now))
+	if s.Memory.QuiesceEnds == 0 {
+		share := min(time.Duration(s.Target.Settings.ReleaseTimeout), time.Until(s.Target.Deadline)/4)
+		s.Memory.QuiesceEnds = s.Target.Offset(time.Now().Add(share))
 	}
-
-	r := &round{Engine: e, s: s, doctor: newDoctor(s), watched: map[int]bool{}, outcomes: make(chan outcome), admitted: e.Clock.Now()}
-	r.run(ctx, limit)
-	s.Steps += len(s.Work)
-	switch {
-	case len(s.Work) > 0:
-		s.Go(workflow.Step)
-	case r.replan:
-		s.Go(workflow.Plan)
-	case len(s.Ready()) > 0 || s.Cloud.AcceleratorPending:
-		s.Go(workflow.Advance)
-	case slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed }):
-		s.Go(workflow.Report)
+	switch e.work(ctx, s, declared, workflow.Quiesce) {
+	case quiet, clusterGone, newRelease:
+		s.Go(workflow.Deregister)
+	case handBack:
+		s.Go(workflow.Quiesce)
 	default:
+		s.Go(workflow.Report)
+	}
+}
+
+// advance deletes whatever nothing else needs any more, and watches it go, until nothing is left that can go on.
+// In the worker it hands back to the state machine earlier: when there is news, or after about a minute.
+func (e *Engine) advance(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+	s.News = nil
+	if s.Cloud.ClusterGone {
 		s.Go(workflow.LookAgain)
+		return
+	}
+	ending := e.work(ctx, s, declared, workflow.Advance)
+	failed := slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed })
+	switch {
+	case ending == handBack:
+		s.Go(workflow.Advance)
+	case ending == acceleratorDue:
+		s.AcceleratorSeen = s.Target.Offset(time.Now())
+		s.Go(workflow.CheckAccelerator)
+	case ending == newRelease:
+		s.Go(workflow.Plan)
+	case ending == clusterGone, ending == settled && !failed:
+		s.Go(workflow.LookAgain)
+	default:
+		s.Go(workflow.Report)
 	}
 }
 
-func newDoctor(s *workflow.State) *uninstall.Doctor {
-	doctor := &uninstall.Doctor{Briefs: map[ident.Release]workflow.Brief{}}
-	for _, r := range s.Releases {
-		if len(r.Brief.Duties) > 0 {
-			doctor.Briefs[r.ID] = r.Brief
-		}
-	}
-	return doctor
-}
+// ending is why a round ended.
+type ending int
 
-// round is one call of Advance. Only its own goroutine touches the state; watchers get copies.
+const (
+	goesOn ending = iota
+	// settled means that every release is removed, has failed, or is held back by one that has.
+	settled
+	quiet
+	handBack
+	acceleratorDue
+	newRelease
+	clusterGone
+	// aborted means that the window has closed, or that State.Causes says what went wrong.
+	aborted
+)
+
+// round is one call of Quiesce or Advance. Only its own goroutine touches the state.
 type round struct {
 	*Engine
 	s        *workflow.State
-	doctor   *uninstall.Doctor
-	watched  map[int]bool
-	running  int
-	outcomes chan outcome
-	replan   bool
-	admitted time.Time
-	// looking counts the watchers that are reading the cluster, and not waiting.
-	looking atomic.Int32
+	declared []chartlist.Entry
+	action   workflow.Action
+
+	began time.Time
+	// firstLook is how long the round's first observation took.
+	firstLook time.Duration
+	// latest is the newest plan. It is unobserved until the first look has succeeded.
+	latest plan.Plan
+	// wakeAt is when the plan has to be made again, even if the cluster does not change.
+	wakeAt time.Time
+	// changed is set once the state shows something else than when the round began.
+	changed bool
+
+	sender   sender
+	busy     map[lane]bool
+	finished chan batch
+	// lastStep is when each release's latest step succeeded, and lastDelete its latest delete.
+	lastStep, lastDelete map[ident.Release]time.Time
+	// announced is what each release's latest event said, and when.
+	announced map[ident.Release]announcement
 }
 
-func (r *round) run(parent context.Context, limit time.Duration) {
-	ctx, stop := r.within(parent, limit)
-	defer stop()
-	var gathered <-chan struct{}
-	admit := r.admit(ctx)
-	for ctx.Err() == nil && (r.running > 0 || gathered == nil && (admit != nil || r.s.Cloud.AcceleratorPending)) {
+func (e *Engine) work(ctx context.Context, s *workflow.State, declared []chartlist.Entry, action workflow.Action) ending {
+	e.recall(s)
+	s.Rounds++
+	e.memory.rounds = s.Rounds
+	r := &round{
+		Engine: e, s: s, declared: declared, action: action, began: time.Now(),
+		sender: sender{slots: make(chan struct{}, totalWidth)}, busy: map[lane]bool{}, finished: make(chan batch),
+		lastStep: map[ident.Release]time.Time{}, lastDelete: map[ident.Release]time.Time{}, announced: map[ident.Release]announcement{},
+	}
+	requests, cancel := context.WithDeadline(ctx, r.requestsEnd())
+	defer cancel()
+
+	end := r.turn(ctx, requests)
+	for end == goesOn {
+		end = r.turn(ctx, requests)
+	}
+	for len(r.busy) > 0 {
+		r.takeIn(ctx, <-r.finished)
+	}
+	if r.latest.Observed() && end != clusterGone {
+		r.listStuck()
+		e.conclude(s, r.latest)
+	}
+	e.fit(s)
+	return end
+}
+
+func (r *round) requestsEnd() time.Time {
+	end := lastCall(r.s.Target).Add(workflow.Reserve(r.s.Target.Settings.Timeout) / 3)
+	if call := r.began.Add(callTime); r.Bounded && call.Before(end) {
+		return call
+	}
+	return end
+}
+
+// turn observes, plans, sends what can be sent, and then waits until there is reason to look again.
+func (r *round) turn(ctx, requests context.Context) ending {
+	if ctx.Err() != nil {
+		return handBack
+	}
+	began := time.Now()
+	m, err := r.observe(ctx, r.s.Target)
+	if err != nil {
+		return r.blind(ctx, err)
+	}
+	r.follow()
+	r.s.Setbacks, r.s.Blind = 0, 0
+	if !r.latest.Observed() {
+		r.firstLook, r.sender.until = time.Since(began), r.roundEnd(time.Now())
+		began = time.Now()
+	}
+
+	p := plan.Next(m, r.request(r.s, r.declared))
+	r.latest, r.wakeAt = p, time.Now().Add(idleTime)
+	r.memory.edges = p.Edges
+	r.memory.learn(r.s, p)
+	forgetKept(r.s, p)
+	r.addFindings(r.s, p.Notes, false)
+	switch {
+	case r.action == workflow.Quiesce && p.Quiet:
+		return quiet
+	case !r.admit(p):
+		return newRelease
+	}
+
+	active := r.track(ctx, p)
+	if end := r.ending(active); end != goesOn {
+		return end
+	}
+	r.dispatch(requests, p)
+	r.wait(ctx, time.Since(began))
+	return goesOn
+}
+
+// blind waits out a failure to read the cluster. Nothing is sent meanwhile.
+func (r *round) blind(ctx context.Context, err error) ending {
+	switch {
+	case isGone(err):
+		r.clusterGone(r.s)
+		return clusterGone
+	case ctx.Err() != nil:
+		return handBack
+	}
+	pause, retry := r.setBack(r.s, err, time.Duration(r.s.Target.Settings.ReleaseTimeout))
+	if !retry {
+		return aborted
+	}
+	r.sleep(ctx, pause)
+	if r.Bounded { // the next read may take the whole of a call
+		return handBack
+	}
+	return goesOn
+}
+
+// roundEnd is when the round sends its last step.
+func (r *round) roundEnd(now time.Time) time.Time {
+	end := lastCall(r.s.Target)
+	if own := now.Add(max(roundTime-now.Sub(r.began), leastRoundTime)); r.Bounded && own.Before(end) {
+		return own
+	}
+	return end
+}
+
+// ending says whether the round is over, given whether any release has something to do or to wait for.
+func (r *round) ending(active bool) ending {
+	now, t := time.Now(), r.s.Target
+	awaitsAccelerator := r.action == workflow.Advance && r.s.Cloud.AcceleratorPending
+	switch {
+	case awaitsAccelerator && r.passed(t.Deadline):
+		r.s.Fail(report.Cause{Code: report.AcceleratorPending, Detail: "The accelerator is still not DEPLOYED, so no load balancer was deleted"})
+		return aborted
+	case !active && len(r.busy) == 0 && !awaitsAccelerator:
+		return settled
+	case r.passed(lastCall(t)):
+		return aborted
+	case r.passed(r.sender.until):
+		return handBack
+	case len(r.busy) > 0:
+		return goesOn
+	}
+
+	elapsed := now.Sub(t.Started)
+	if awaitsAccelerator && r.passed(r.earliestReturn(clamp(elapsed/10, 2*time.Second, 20*time.Second))) {
+		return acceleratorDue
+	}
+	// The execution shows only what a call hands back. Each call costs history, so late ones last longer.
+	switch {
+	case !r.Bounded:
+	case len(r.s.News) > 0 && r.passed(r.earliestReturn(clamp(elapsed/30, 2*time.Second, 5*time.Second))):
+		return handBack
+	case r.changed && r.passed(r.earliestReturn(clamp(elapsed/10, 2*time.Second, 30*time.Second))):
+		return handBack
+	}
+	return goesOn
+}
+
+// earliestReturn is when a round has lasted long enough. One that had to read the whole cluster lasts many times as
+// long as that took, since the next call may have to do so too.
+func (r *round) earliestReturn(least time.Duration) time.Time {
+	const worthwhile = 8
+	return r.began.Add(max(least, worthwhile*r.firstLook))
+}
+
+// passed reports whether a moment has come. If it has not, the round wakes up for it.
+func (r *round) passed(moment time.Time) bool {
+	if !time.Now().Before(moment) {
+		return true
+	}
+	if moment.Before(r.wakeAt) {
+		r.wakeAt = moment
+	}
+	return false
+}
+
+// wait returns once a new plan could differ. It first rests for as long as the last one took to make, so that on a
+// large cluster planning leaves time for the requests and the watches.
+func (r *round) wait(ctx context.Context, planning time.Duration) {
+	r.sleep(ctx, min(planning, time.Second))
+	timer := time.NewTimer(time.Until(r.wakeAt))
+	defer timer.Stop()
+	select {
+	case b := <-r.finished:
+		r.takeIn(ctx, b)
+	case <-r.mirror.Changed():
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	for {
 		select {
-		case <-ctx.Done():
-		case <-gathered:
-			stop()
-		case <-admit:
-			admit = r.admit(ctx)
-		case o := <-r.outcomes:
-			r.take(o)
-			if len(r.s.Work) >= maxWork {
-				stop()
-			} else if (len(r.s.Work) > 0 || r.replan) && gathered == nil {
-				gathered = r.gather(ctx, r.running)
-			}
-			if !o.release.Open() && ctx.Err() == nil {
-				admit = r.admit(ctx)
-			}
-		}
-	}
-	stop()
-	for r.running > 0 {
-		r.take(<-r.outcomes)
-	}
-}
-
-// gather says when a release that is ready has waited long enough for others to share its round.
-// It waits for the looks that are in progress, but not for ever: one may hang.
-func (r *round) gather(ctx context.Context, others int) <-chan struct{} {
-	const glance, perLook = 2 * time.Millisecond, 10 * time.Millisecond
-	least := time.Duration(0)
-	if r.Bounded { // a round then costs time and history
-		least = 20*time.Millisecond + clamp(time.Duration(r.s.Rounds-cheapRounds)*50*time.Millisecond, 0, 20*time.Second)
-	}
-	ctx, cancel := r.within(ctx, least+time.Duration(others)*perLook)
-	go func() {
-		defer cancel()
-		for pause := least; r.sleep(ctx, pause) && r.looking.Load() > 0; {
-			pause = glance
-		}
-	}()
-	return ctx.Done()
-}
-
-// admit watches every ready release that is under way, and starts as many new ones as the round is
-// likely to have room for. Looking at more would be wasted, round after round.
-// If some have to wait, the channel says when to call again.
-func (r *round) admit(ctx context.Context) (again <-chan time.Time) {
-	var fresh []int
-	for _, i := range r.s.Ready() {
-		switch release := r.s.Releases[i]; {
-		case r.watched[i] || release.Brief.LoadBalancers && r.s.Cloud.AcceleratorPending:
-		case release.Started == 0:
-			fresh = append(fresh, i)
+		case b := <-r.finished:
+			r.takeIn(ctx, b)
+		case <-r.mirror.Changed():
 		default:
-			r.watch(ctx, i)
+			r.follow()
+			return
 		}
 	}
-	now, room := r.Clock.Now(), max(maxWork-len(r.s.Work)-int(r.looking.Load()), 0)
-	if now.Sub(r.admitted) >= slowLook {
-		room = maxWork
-	}
-	for _, i := range fresh[:min(room, len(fresh))] {
-		release := &r.s.Releases[i]
-		release.Started = r.s.Target.Offset(now.Add(time.Duration(release.Brief.Linger)))
-		if release.Brief.Linger > 0 {
-			release.NotBefore = release.Started
-		}
-		r.admitted = now
-		r.Observe(Event{Release: release.ID})
-		r.watch(ctx, i)
-	}
-	if len(fresh) > room {
-		return r.Clock.After(admitEvery)
-	}
-	return nil
 }
 
-func (r *round) watch(ctx context.Context, i int) {
-	r.watched[i] = true
-	r.running++
-	r.looking.Add(1)
-	w := &watcher{Engine: r.Engine, target: r.s.Target, doctor: r.doctor, looking: &r.looking, outcome: outcome{index: i, release: r.s.Releases[i]}}
-	go func() { r.outcomes <- w.watch(ctx) }()
-}
-
-func (r *round) take(o outcome) {
-	r.running--
-	r.replan = r.replan || o.replan
-	if o.work != nil && len(r.s.Work) < maxWork {
-		r.s.Work = append(r.s.Work, *o.work)
-		o.release.LastTry = !r.Clock.Now().Before(o.work.Until)
+func (r *round) sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
-	r.note(r.s, o.notes...)
-	r.update(r.s, o.index, o.release)
 }

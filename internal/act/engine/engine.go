@@ -1,14 +1,19 @@
-// Package engine performs the workflow's steps in the cluster, on the workflow's state. The worker
-// function calls one step per invocation and the CLI calls Run, so both behave alike.
-// It imports no AWS client.
+// Package engine performs the workflow's steps in the cluster, on the workflow's state. It observes, asks the plan
+// package what can be done, and sends that through one gate. It decides nothing but when to retry and when to give up.
+//
+// The worker function calls one step per invocation and the CLI calls Run, so both behave alike.
 package engine
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/mirror"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
@@ -19,76 +24,103 @@ var ErrClusterGone = errors.New("the cluster does not exist")
 
 // Options configures an Engine. Only Connect is required.
 type Options struct {
-	// Connect is called until it succeeds.
-	Connect func(context.Context) (*kube.Client, error)
-	// Bounded keeps the state and the history within what Step Functions allows.
+	// Connect is called when the cluster is first needed, and again after each failure to read it.
+	Connect func(context.Context) (kube.API, error)
+	// Bounded keeps each call, and the state, within what Lambda and Step Functions allow.
 	Bounded bool
-	// Observe is told of progress. It is called concurrently, and must not block.
+	// Observe is told of progress. It must not block.
 	Observe func(Event)
-	Clock   Clock
+	// Without switches off the safety rule of that name, so that a test can show that the rule is needed.
+	Without string
 }
 
 // Event is news of one release, or of a step that covers all if Release is empty.
 type Event struct {
 	Release ident.Release
 	Phase   workflow.Phase
-	// Waiting lists the objects that have to go, or finish, first.
-	Waiting []string
+	// Waiting names a few of the things that have to go, or finish, first. More counts the rest.
+	Waiting []workflow.Waiting
+	More    int
 	// Cause is an error that is being retried or, with Failed, the final one.
 	Cause  *report.Cause
 	Failed bool
 	Notes  []report.Note
 }
 
-// Clock tells the time that deadlines are measured in.
-type Clock interface {
-	Now() time.Time
-	After(time.Duration) <-chan time.Time
+// WaitingText says on one line what is waited for.
+func (e Event) WaitingText() string {
+	if more := len(e.Waiting) - 1 + e.More; more > 0 {
+		return fmt.Sprintf("%s and %d more", e.Waiting[0], more)
+	}
+	return e.Waiting[0].String()
 }
 
-type systemClock struct{}
-
-func (systemClock) Now() time.Time                         { return time.Now() }
-func (systemClock) After(d time.Duration) <-chan time.Time { return time.After(d) }
-
-// Engine works on one cluster. It holds only caches: a new one can carry on from any state.
+// Engine works on one cluster, one call at a time. It holds only caches: a new one can carry on from any state.
 type Engine struct {
 	Options
-	cluster cluster
+
+	api     kube.API
+	records mirror.Records
+	mirror  *mirror.Mirror
+	// trustedUntil is when the mirror has to be loaded again, unless it is in use.
+	trustedUntil time.Time
+	memory       *memory
 }
 
-// New makes an Engine. It connects when first needed.
+// New makes an Engine. It connects when first needed. Close it when done.
 func New(options Options) *Engine {
-	if options.Clock == nil {
-		options.Clock = systemClock{}
-	}
 	if options.Observe == nil {
 		options.Observe = func(Event) {}
 	}
-	return &Engine{Options: options, cluster: &liveCluster{connect: options.Connect, now: options.Clock.Now}}
+	return &Engine{Options: options}
 }
 
-// sleep reports whether the whole time passed before ctx ended.
-func (e *Engine) sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-e.Clock.After(d):
+// Close ends the engine's watches. It can still be used afterwards, and then reads the cluster again.
+func (e *Engine) Close() {
+	if e.mirror != nil {
+		e.mirror.Close()
+		e.mirror = nil
 	}
-	return ctx.Err() == nil
 }
 
-// within gives a context that ends after d on the engine's clock.
-func (e *Engine) within(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		defer cancel()
-		e.sleep(ctx, d)
-	}()
-	return ctx, cancel
+// CloudSteps are the workflow's steps in AWS, by action.
+type CloudSteps map[workflow.Action]workflow.Task
+
+// Do performs one of the worker's steps. It reports whether the action is one of those.
+func (e *Engine) Do(ctx context.Context, action workflow.Action, s *workflow.State, declared []chartlist.Entry) bool {
+	switch action {
+	case workflow.Plan:
+		e.plan(ctx, s, declared)
+	case workflow.Quiesce:
+		e.quiesce(ctx, s, declared)
+	case workflow.Advance:
+		e.advance(ctx, s, declared)
+	case workflow.LookAgain:
+		e.lookAgain(ctx, s, declared)
+	default:
+		return false
+	}
+	if s.Next == workflow.Report || s.Next == workflow.CheckLeftovers {
+		e.Close()
+	}
+	return true
 }
 
-// explain gives an error's cause, and whether trying again is pointless.
-func explain(err error) (cause *report.Cause, final bool) {
-	c := kube.CauseOf(err)
-	return &c, c.Code == report.RecordUndecodable || c.Code == report.AccessDenied && !kube.Unauthorized(err)
+// Run does in this process what the state machine does, from the state's next action to the report.
+// If ctx ends it stops between requests. Running again resumes.
+func (e *Engine) Run(ctx context.Context, s *workflow.State, declared []chartlist.Entry, cloud CloudSteps) report.Report {
+	tasks := map[workflow.Action]workflow.Task{}
+	for _, stage := range workflow.Table {
+		if stage.Function == workflow.WorkerFunction {
+			tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error {
+				e.Do(ctx, stage.Action, s, declared)
+				return nil
+			}
+		}
+	}
+	maps.Copy(tasks, cloud)
+	if (workflow.Runner{Tasks: tasks}).Run(ctx, s, s.Next) != nil {
+		s.Fail(report.Cause{Code: report.Interrupted, Detail: "The teardown was stopped before it had finished"})
+	}
+	return s.Report(time.Now())
 }

@@ -6,34 +6,33 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
-// Step Functions allows 256 KiB in a payload and 25,000 events in a history.
+// Step Functions allows 256 KiB in a payload, of which the execution's input may take 96.
 const (
 	// MaxReleases is the most that one execution takes on.
 	MaxReleases = 600
-	// maxWork is how many iterations an inline Map runs at once.
-	maxWork = 40
 
-	// What the state may hold. The rest of a payload is for the input, or for one round's results.
-	graphBytes      = 112 << 10
-	fullCauseBytes  = 16 << 10
-	shortCauseBytes = 8 << 10
-	noteBytes       = 16 << 10
-	resultNoteBytes = 1 << 10
+	// What the state may hold: the releases, the load balancers and the kept objects' fingerprints,
+	fixedBytes = 88 << 10
+	// and then, at most, each of the parts that can be cut short.
+	fullCauseBytes  = 8 << 10
+	shortCauseBytes = 4 << 10
+	waitingBytes    = 4 << 10
+	stuckBytes      = 8 << 10
+	newsBytes       = 4 << 10
+	noteBytes       = 8 << 10
+	findingBytes    = 10 << 10
+	volumeBytes     = 6 << 10
+	handleBytes     = 4 << 10
+
+	maxSavedDescendants = 200
+	maxSavedReturns     = 20
+	maxRefusals         = 12
 	// releaseGrowth is what a release's progress adds to its entry.
-	releaseGrowth = 110
-	maxRefusals   = 12
-
-	// The events of one round (Advance, its Choice and the Map), and of one iteration.
-	roundEvents = 11
-	stepEvents  = 9
-	// plannedEvents leaves room for retries, and spentEvents for the closing steps and the report.
-	plannedEvents = 21_000
-	spentEvents   = 23_000
+	releaseGrowth = 64
 )
 
 func size(v any) int {
@@ -42,55 +41,27 @@ func size(v any) int {
 }
 
 // checkFit refuses a plan that one execution could not see through.
-func checkFit(s *workflow.State, p plan.Plan) []report.Cause {
-	steps, longest := 0, 0
-	depth := make([]int, len(p.Releases)) // s.Releases begins with these, in this order
-	for i, r := range p.Releases {
-		steps += r.Steps
-		depth[i] += r.Steps
-		longest = max(longest, depth[i])
-		for _, need := range s.Releases[i].Needs {
-			depth[need] = max(depth[need], depth[i])
-		}
+func (e *Engine) checkFit(s *workflow.State) []report.Cause {
+	if !e.Bounded {
+		return nil
 	}
-	events := spent(s) + steps*stepEvents + max(longest, steps/maxWork)*roundEvents
-	bytes := size(s.Releases) + len(p.Releases)*releaseGrowth + size(s.Cloud)
-
-	var detail string
+	bytes := size(s.Releases) + len(s.Releases)*releaseGrowth + size(s.Cloud.Going) + size(s.Cloud.Held) + len(s.Memory.Kept)
+	releases := len(slices.DeleteFunc(slices.Clone(s.Releases), func(r workflow.Release) bool { return r.ID.Namespace() == "" }))
+	var cause report.Cause
 	switch {
-	case len(p.Releases) > MaxReleases:
-		detail = fmt.Sprintf("There are %d releases to remove, and one execution takes at most %d", len(p.Releases), MaxReleases)
-	case events > plannedEvents:
-		detail = fmt.Sprintf("Removing these releases in this order takes about %d history events, and one execution has room for %d", events, plannedEvents)
-	case bytes > graphBytes:
-		detail = fmt.Sprintf("These releases and their order take %d KiB of state, and one execution has room for %d", bytes>>10, graphBytes>>10)
+	case releases > MaxReleases:
+		cause.Detail = fmt.Sprintf("There are %d releases to remove, and one execution takes at most %d", releases, MaxReleases)
+	case bytes > fixedBytes:
+		cause.Detail = fmt.Sprintf("The releases, load balancers and kept objects take %d KiB of state, and one execution has room for %d", bytes>>10, fixedBytes>>10)
 	default:
 		return nil
 	}
-	s.Releases, s.Cloud = nil, workflow.Cloud{} // or the refusal itself might not get through
-	return []report.Cause{{Code: report.TooLarge, Detail: detail}}
+	cause.Code = report.TooLarge
+	s.Releases, s.Cloud, s.Memory = nil, workflow.Cloud{}, workflow.Memory{} // or the refusal itself might not get through
+	return []report.Cause{cause}
 }
 
-func spent(s *workflow.State) int { return s.Rounds*roundEvents + s.Steps*stepEvents }
-
-// giveUpOnHistory ends a run while there is still room for its report. If errors used up the room, they are the cause.
-func (e *Engine) giveUpOnHistory(s *workflow.State) {
-	const full = "The execution's history is nearly full"
-	for i, r := range s.Releases {
-		if r.Open() && r.Cause != nil {
-			r.Failed = true
-			e.update(s, i, r)
-		}
-	}
-	if slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed }) {
-		e.note(s, report.Note{Kind: report.Warning, Text: full + ", so the teardown ended early"})
-		s.Go(workflow.Report)
-		return
-	}
-	s.Fail(report.Cause{Code: report.TooLarge, Detail: full, Next: "remember that each attempt goes on from the last,"})
-}
-
-// fit cuts causes and notes down to their share of the state. Early causes stay whole.
+// fit cuts each part of the state down to its share. The worker's log has all of it.
 func (e *Engine) fit(s *workflow.State) {
 	if !e.Bounded {
 		return
@@ -105,36 +76,82 @@ func (e *Engine) fit(s *workflow.State) {
 			c.Others, c.More = c.Others[:report.MaxNamed], c.More+extra
 		}
 	}
-	used := 0
-	for i := range s.Releases {
-		switch c := s.Releases[i].Cause; {
-		case c == nil:
-			continue
-		case used > fullCauseBytes+shortCauseBytes:
-			s.Releases[i].Cause = &report.Cause{Code: c.Code}
-		case used > fullCauseBytes:
-			s.Releases[i].Cause = &report.Cause{Code: c.Code, Object: c.Object, ServedBy: c.ServedBy}
-		}
-		used += size(s.Releases[i].Cause)
-	}
-	var omitted int
-	s.Notes, omitted = fitNotes(s.Notes, noteBytes)
-	s.OmittedNotes += omitted
+	fitReleases(s.Releases)
+
+	var more, notes, findings int
+	s.Stuck, more = cut(oneOfEachFirst(s.Stuck), stuckBytes)
+	s.MoreStuck += more
+	slices.SortStableFunc(s.News, func(a, b workflow.News) int { return compareFlags(b.Failed, a.Failed) })
+	s.News, _ = cut(s.News, newsBytes)
+	s.Notes, notes = cutNotes(s.Notes, noteBytes)
+	s.OmittedNotes += notes
+	s.Findings, findings = cutNotes(s.Findings, findingBytes)
+	s.OmittedFindings = findings // every plan finds them again
+	s.Memory.Volumes, _ = cut(s.Memory.Volumes, volumeBytes)
+	s.Cloud.Volumes, _ = cut(s.Cloud.Volumes, handleBytes)
+	s.Cloud.Snapshots, _ = cut(s.Cloud.Snapshots, handleBytes)
 }
 
-// fitNotes drops the least surprising notes until the rest fit.
-func fitNotes(notes []report.Note, room int) (kept []report.Note, omitted int) {
+func compareFlags(a, b bool) int {
+	numbers := map[bool]int{true: 1}
+	return cmp.Compare(numbers[a], numbers[b])
+}
+
+// fitReleases keeps the first releases' causes and waits whole, and shortens the others'.
+func fitReleases(releases []workflow.Release) {
+	causes, waiting := 0, 0
+	for i := range releases {
+		r := &releases[i]
+		switch c := r.Cause; {
+		case c == nil:
+		case causes > fullCauseBytes+shortCauseBytes:
+			r.Cause = &report.Cause{Code: c.Code}
+		case causes > fullCauseBytes:
+			r.Cause = &report.Cause{Code: c.Code, Object: c.Object, ServedBy: c.ServedBy}
+		}
+		if r.Cause != nil {
+			causes += size(r.Cause)
+		}
+		if waiting > waitingBytes {
+			r.Waiting, r.MoreWaiting = nil, 0
+		} else if len(r.Waiting) > 0 {
+			waiting += size(r.Waiting)
+		}
+	}
+}
+
+// oneOfEachFirst moves the first entry for each finalizer to the front, so that a cut list still names them all.
+func oneOfEachFirst(stuck []report.Stuck) []report.Stuck {
+	var first, rest []report.Stuck
+	seen := map[string]bool{}
+	for _, s := range stuck {
+		if seen[s.Finalizer] {
+			rest = append(rest, s)
+		} else {
+			first, seen[s.Finalizer] = append(first, s), true
+		}
+	}
+	return append(first, rest...)
+}
+
+// cut keeps as many of the first items as fit, and counts the rest.
+func cut[T any](items []T, room int) (kept []T, omitted int) {
+	for i, item := range items {
+		if room -= size(item) + len(","); room < len("[]") {
+			return items[:i], len(items) - i
+		}
+	}
+	return items, 0
+}
+
+// cutNotes drops the least surprising notes until the rest fit. A volume's id is lost with the cluster, so those stay longest.
+func cutNotes(notes []report.Note, room int) (kept []report.Note, omitted int) {
 	if size(notes) <= room {
 		return notes, 0
 	}
-	priority := []report.NoteKind{report.Overridden, report.Unchecked, report.Changed, report.Kept, report.Warning}
+	priority := []report.NoteKind{report.Overridden, report.Unchecked, report.Warning, report.Changed, report.Kept}
 	slices.SortStableFunc(notes, func(a, b report.Note) int {
-		return cmp.Compare(slices.Index(priority, a.Kind), slices.Index(priority, b.Kind))
+		return cmp.Or(cmp.Compare(slices.Index(priority, a.Kind), slices.Index(priority, b.Kind)), compareFlags(aboutVolume(b), aboutVolume(a)))
 	})
-	for i, n := range notes {
-		if room -= size(n) + len(","); room < len("[]") {
-			return notes[:i], len(notes) - i
-		}
-	}
-	return notes, 0
+	return cut(notes, room)
 }

@@ -1,66 +1,48 @@
 package engine
 
 import (
-	"cmp"
-	"context"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 const (
-	// roundTime is how long one call waits on the cluster before it hands back to the state machine.
-	roundTime = time.Minute
-	// stepTime bounds one Map iteration, and lookTime one snapshot.
-	stepTime = 45 * time.Second
-	lookTime = 100 * time.Second
-	// leastTime is what any look at the cluster gets, even past a deadline. Without one there is no diagnosis.
-	leastTime = 10 * time.Second
+	// roundTime is how long one call of the worker works before it hands back to the state machine, and leastRoundTime
+	// what it gets even if reading the cluster took longer than that. lookTime bounds that read.
+	roundTime      = time.Minute
+	leastRoundTime = 8 * time.Second
+	lookTime       = 90 * time.Second
+	// callTime ends the requests that are still under way, before Lambda ends the call.
+	callTime = 110 * time.Second
+	// leastLookTime is what any look at the cluster gets, even past the deadline. Without one there is no report.
+	leastLookTime = 10 * time.Second
 
-	// settleTime is how long deleted objects get to come back before they are believed gone.
-	// Aggregated roles, which are known to, get longer.
-	settleTime     = 100 * time.Millisecond
-	longSettleTime = time.Second
-	// maxSweeps is how often one phase's objects are deleted before they count as coming back for good.
-	maxSweeps = 8
+	// unwatchedTime is how long a mirror without watches is taken to be current, and frozenTime one whose process may have been frozen.
+	unwatchedTime = 2 * time.Second
+	frozenTime    = 10 * time.Second
+	// idleTime is the longest that a plan stands while nothing changes. Some rules depend on the time.
+	idleTime = 5 * time.Second
+
+	// hopelessTime is how long a wait lasts that is known not to end by itself. A pod may be about to start.
+	hopelessTime = 2 * time.Minute
+	// loginPatience is how long rejected credentials are tried. An access entry can lag, but not for longer.
+	loginPatience = 2 * time.Minute
+	// graceTime is how long a release that is past its time may wait after its latest step. It may be all but gone.
+	graceTime = 2 * time.Second
 
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 30 * time.Second
-	// maxStepBackoff is longer, and is reached sooner, since every failed step costs history.
-	maxStepBackoff = 5 * time.Minute
+	// maxReturns is how often an object may be put back before it counts as coming back for good.
+	maxReturns = 8
 )
 
-func backoff(failures int, limit time.Duration) time.Duration {
-	return min(firstBackoff<<min(max(failures-1, 0), 16), limit)
+func backoff(failures int) time.Duration {
+	return min(firstBackoff<<min(max(failures-1, 0), 16), maxBackoff)
 }
 
 func clamp(d, low, high time.Duration) time.Duration { return min(max(d, low), high) }
 
-// deadline is when a release's own share of time ends. The window caps it.
-func deadline(t workflow.Target, r workflow.Release) time.Time {
-	own := t.Time(r.Started).Add(time.Duration(cmp.Or(r.Brief.Timeout, t.Settings.ReleaseTimeout)))
-	if own.After(t.Deadline) {
-		return t.Deadline
-	}
-	return own
-}
-
-// lastCall is when last attempts stop being handed out, so that they end in time for the report.
+// lastCall is when no more requests are sent, so that the run ends in time for its report.
 func lastCall(t workflow.Target) time.Time {
-	return t.Deadline.Add(max(workflow.Reserve(t.Settings.Timeout)/3, leastTime/2))
-}
-
-// bound limits a look at the cluster to what is left until a deadline, between leastTime and limit.
-func (e *Engine) bound(ctx context.Context, until time.Time, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, clamp(until.Sub(e.Clock.Now()), leastTime, limit))
-}
-
-// notBefore delays a release's next step. Long delays end on a common grid, so that many releases
-// that fail alike share their rounds.
-func notBefore(t workflow.Target, now time.Time, delay time.Duration) workflow.Offset {
-	at := now.Sub(t.Started) + delay
-	if delay >= 2*time.Second {
-		at = at.Round(delay)
-	}
-	return t.Offset(t.Started.Add(at))
+	return t.Deadline.Add(workflow.Reserve(t.Settings.Timeout) / 3)
 }

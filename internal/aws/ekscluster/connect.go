@@ -15,8 +15,8 @@ import (
 )
 
 // Connect is an engine's way to an EKS cluster in the configuration's region.
-func Connect(config aws.Config, name string) func(context.Context) (*kube.Client, error) {
-	return func(ctx context.Context) (*kube.Client, error) {
+func Connect(config aws.Config, name string) func(context.Context) (kube.API, error) {
+	return func(ctx context.Context) (kube.API, error) {
 		rest, err := eksauth.Config(ctx, config, name)
 		if errors.Is(err, eksauth.ErrClusterNotFound) {
 			return nil, engine.ErrClusterGone

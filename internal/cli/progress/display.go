@@ -40,7 +40,6 @@ type row struct {
 	status         status
 	text           string
 	after          []*row
-	linger         time.Duration
 	started, ended time.Time
 	printed        time.Time
 }
@@ -80,7 +79,7 @@ func (d *Display) Start(p plan.Plan) {
 	defer d.mu.Unlock()
 	d.started = time.Now()
 	for _, r := range p.Releases {
-		d.row(r.ID).linger = time.Duration(r.Brief.Linger)
+		d.row(r.ID)
 	}
 	for _, edge := range p.Edges {
 		d.row(edge.To).after = append(d.row(edge.To).after, d.row(edge.From))
@@ -135,7 +134,7 @@ func (d *Display) Observe(e engine.Event) {
 	case e.Phase == workflow.Removed:
 		d.update(e.Release, removed, "removed")
 	case len(e.Waiting) > 0:
-		d.update(e.Release, active, "waiting for "+report.Some(e.Waiting, 0))
+		d.update(e.Release, active, "waiting for "+e.WaitingText())
 	case e.Phase == workflow.Pending:
 		d.update(e.Release, active, "")
 	case e.Phase == workflow.PreDeleteHooks || e.Phase == workflow.PostDeleteHooks:
@@ -167,9 +166,6 @@ func (d *Display) update(id ident.Release, to status, text string) {
 	}
 	if r.status != active {
 		r.started = now
-	}
-	if text == "" && r.linger > 0 {
-		text = "running for " + report.Span(r.linger) + " more, to remove DNS records"
 	}
 	text = report.Plain(text)
 	news := text != "" && (text != r.text || now.Sub(r.printed) >= repeatAfter)

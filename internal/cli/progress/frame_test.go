@@ -23,13 +23,13 @@ func play(d *Display) {
 	})
 	d.Observe(engine.Event{Release: "shop/cache", Phase: workflow.Resources})
 	for range 3 {
-		d.Observe(engine.Event{Release: "shop/store", Phase: workflow.OwnResources, Waiting: []string{"Ingress shop/web\x1b[2J"}})
+		d.Observe(engine.Event{Release: "shop/store", Phase: workflow.OwnResources, Waiting: []workflow.Waiting{{For: "Ingress shop/web\x1b[2J"}}})
 	}
 	d.Observe(engine.Event{Release: "shop/jobs", Failed: true, Cause: &report.Cause{Code: report.HookFailed, Object: "Job shop/backup", Detail: "is a pre-delete hook and failed"}})
 	time.Sleep(2 * time.Second)
 	d.Observe(engine.Event{Release: "shop/cache", Phase: workflow.Removed})
 	time.Sleep(time.Minute)
-	d.Observe(engine.Event{Release: "shop/store", Phase: workflow.OwnResources, Waiting: []string{"Ingress shop/web\x1b[2J"}})
+	d.Observe(engine.Event{Release: "shop/store", Phase: workflow.OwnResources, Waiting: []workflow.Waiting{{For: "Ingress shop/web\x1b[2J"}}})
 }
 
 func TestPlainLinesRepeatOnlyOnceAMinute(t *testing.T) {

@@ -18,6 +18,8 @@ import (
 // Plan is a plan and what it is for.
 type Plan struct {
 	plan.Plan
+	// Findings are the plan's own notes. Plan.Notes also has the obstacles, the overrides and what was found in AWS.
+	Findings       []report.Note
 	Cluster, Where string
 	Settings       settings.Settings
 	// AWS lists what is tagged for the cluster, if that was looked at.
@@ -66,7 +68,7 @@ func (p Plan) Text() string {
 	}
 	for _, s := range steps {
 		if s.Release == ident.Cluster {
-			line("%3d  %s (what no release holds or serves)", s.Layer, s.Release)
+			line("%3d  %s (what no release holds)", s.Layer, s.Release)
 		} else {
 			line("%3d  %s", s.Layer, s.Release)
 		}
@@ -75,7 +77,7 @@ func (p Plan) Text() string {
 		}
 	}
 	if len(p.Removals) > 0 {
-		b.WriteString("\nStrays and claims that will go\n")
+		b.WriteString("\nAlso deleted: data, and what no manifest holds\n")
 	}
 	for _, removal := range p.Removals {
 		line("  %s: %s", removal.Object, removal.Reason)
@@ -125,12 +127,13 @@ func (p Plan) JSON() any {
 		Releases []step           `json:"releases"`
 		Edges    []order.Edge     `json:"edges"`
 		Removals []plan.Removal   `json:"removals"`
+		Actions  []plan.Action    `json:"actions"`
 		Notes    []report.Note    `json:"notes"`
 		Refusals []report.Cause   `json:"refusals"`
 		AWS      []cloud.Resource `json:"aws"`
 	}{
 		version, p.Cluster, p.Settings.Scope, p.Settings.Strays, p.Settings.Data,
-		p.steps(), orEmpty(p.Edges), orEmpty(p.Removals), orEmpty(p.Notes), orEmpty(p.Refusals), orEmpty(p.AWS),
+		p.steps(), orEmpty(p.Edges), orEmpty(p.Removals), orEmpty(p.Actions), orEmpty(p.Notes), orEmpty(p.Refusals), orEmpty(p.AWS),
 	}
 }
 

@@ -4,34 +4,37 @@ import (
 	"strings"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 const defaultSyncInterval = time.Minute
 
-// Sync is how an external-dns workload is set up.
-type Sync struct {
-	Interval time.Duration
-	// Deletes is false under the policies that never remove a record.
-	Deletes bool
+var externalDNS = &Controller{
+	Name: "external-dns", Images: []string{"external-dns"}, Charts: []string{"external-dns"}, Role: DNSSync,
+	Read: func(o *object.Object, b object.Body) {
+		if o.Is(object.LongRunning...) {
+			o.SyncInterval = syncInterval(b)
+		}
+	},
 }
 
-// SyncOf reads the --interval and --policy flags, or their environment variables, of a workload read in full.
-func SyncOf(workload kube.Body) Sync {
-	sync := Sync{Interval: defaultSyncInterval, Deletes: true}
-	for _, container := range workload.PodSpec().Maps("containers") {
-		if interval, err := time.ParseDuration(option(container, "interval")); err == nil && interval > 0 {
-			sync.Interval = interval
-		}
+// syncInterval reads the --interval and --policy flags, or their environment variables.
+// It is zero under the policies that never remove a record.
+func syncInterval(workload object.Body) time.Duration {
+	interval := defaultSyncInterval
+	for _, container := range workload.PodTemplate().Maps("spec", "containers") {
 		if policy := option(container, "policy"); policy == "upsert-only" || policy == "create-only" {
-			sync.Deletes = false
+			return 0
+		}
+		if given, err := time.ParseDuration(option(container, "interval")); err == nil && given > 0 {
+			interval = given
 		}
 	}
-	return sync
+	return interval
 }
 
-func option(container kube.Body, name string) (value string) {
+func option(container object.Body, name string) (value string) {
 	for _, variable := range container.Maps("env") {
 		if variable.Text("name") == "EXTERNAL_DNS_"+strings.ToUpper(name) {
 			value = variable.Text("value")
@@ -48,9 +51,12 @@ func option(container kube.Body, name string) (value string) {
 	return value
 }
 
+var dnsEndpoint = ident.ParseKind("DNSEndpoint.externaldns.k8s.io")
+
 // NamesHost reports whether external-dns may keep a record for an object.
-func NamesHost(o *kube.Object) bool {
-	return o.ID.Kind == kube.Ingress || o.ID.Kind.Group == kube.Gateway.Group && o.ID.Kind != kube.GatewayClass ||
-		o.ID.Kind == ident.ParseKind("DNSEndpoint.externaldns.k8s.io") ||
-		o.Annotations["external-dns.alpha.kubernetes.io/hostname"] != "" || TraitsOf(o).LoadBalancer
+func NamesHost(o *object.Object) bool {
+	if o.ID.Kind.Group == object.Gateway.Group {
+		return !o.Is(object.GatewayClass)
+	}
+	return o.Is(object.Ingress, dnsEndpoint) || o.TypeLoadBalancer || o.HasAnnotation("external-dns.alpha.kubernetes.io/hostname")
 }

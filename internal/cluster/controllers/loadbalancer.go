@@ -1,21 +1,79 @@
 package controllers
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-const ingressGroupPrefix = "group.ingress.k8s.aws/"
+const (
+	ingressGroupPrefix = "group.ingress.k8s.aws/"
 
-var attributeAnnotations = []string{
-	"alb.ingress.kubernetes.io/load-balancer-attributes",
-	"service.beta.kubernetes.io/aws-load-balancer-attributes",
+	ingress      = "Ingress.networking.k8s.io"
+	gateway      = "Gateway.gateway.networking.k8s.io"
+	gatewayClass = "GatewayClass.gateway.networking.k8s.io"
+)
+
+var awsLoadBalancerController = &Controller{
+	Name:    "aws-load-balancer-controller",
+	Images:  []string{"aws-load-balancer-controller"},
+	Charts:  []string{"aws-load-balancer-controller"},
+	Classes: []string{"ingress.k8s.aws/alb", "service.k8s.aws/nlb", "gateway.k8s.aws/alb", "gateway.k8s.aws/nlb"},
+	Needs: []Need{
+		{Kind: ingress, Finalizer: "ingress.k8s.aws/resources", LoadBalancer: true},
+		{Kind: ingress, Finalizer: ingressGroupPrefix + "*", LoadBalancer: true},
+		{Kind: "Service", Finalizer: "service.k8s.aws/resources", LoadBalancer: true},
+		{Kind: gateway, Finalizer: "gateway.k8s.aws/alb", LoadBalancer: true},
+		{Kind: gateway, Finalizer: "gateway.k8s.aws/nlb", LoadBalancer: true},
+		{Kind: "TargetGroupBinding.elbv2.k8s.aws", Finalizer: "elbv2.k8s.aws/resources", LoadBalancer: true, FollowsIfLabelled: []string{
+			"ingress.k8s.aws/stack", "ingress.k8s.aws/stack-name", "service.k8s.aws/stack-name",
+			"gateway.k8s.aws.alb/stack-name", "gateway.k8s.aws.nlb/stack-name",
+		}},
+		{Finalizer: "aga.k8s.aws/resources", LoadBalancer: true},
+		{Kind: gatewayClass, Finalizer: "gateway.k8s.aws/gatewayclass", Stage: 1, Effect: Harmless},
+		{Kind: "*.gateway.k8s.aws", Finalizer: "gateway.k8s.aws/*", Stage: 2, Effect: Harmless},
+	},
+}
+
+var loadBalancers = []*Controller{
+	awsLoadBalancerController,
+	{
+		Name: "cloud-controller-manager", External: true,
+		Needs: []Need{{Kind: "Service", Finalizer: "service.kubernetes.io/load-balancer-cleanup", LoadBalancer: true}},
+	},
+	{
+		Name: "eks-auto-mode", External: true,
+		Needs: []Need{
+			{Kind: ingress, Finalizer: "*.eks.amazonaws.com/*", LoadBalancer: true},
+			{Kind: "Service", Finalizer: "*.eks.amazonaws.com/*", LoadBalancer: true},
+		},
+	},
+	{
+		Name: "vpc-lattice", Images: []string{"aws-gateway-controller"}, Charts: []string{"aws-gateway-controller-chart"},
+		Classes: []string{"application-networking.k8s.aws/gateway-api-controller"},
+		Needs: []Need{
+			{Finalizer: "*route.k8s.aws/resources", LoadBalancer: true},
+			{Finalizer: "serviceexport.k8s.aws/resources", LoadBalancer: true},
+			{Kind: gateway, Finalizer: "gateway.k8s.aws/resources", Stage: 1, LoadBalancer: true},
+		},
+	},
+	{
+		Name: "envoy-gateway", Images: []string{"envoyproxy/gateway"}, Charts: []string{"gateway-helm"},
+		Classes: []string{"gateway.envoyproxy.io/gatewayclass-controller"},
+		Kinds:   []KindEffect{{"*.gateway.networking.k8s.io", Harmless}, {"*.gateway.envoyproxy.io", Harmless}},
+	},
+}
+
+// MakesLoadBalancers reports whether objects of a class get a load balancer in AWS.
+func MakesLoadBalancers(implementation string) bool {
+	return slices.Contains(awsLoadBalancerController.Classes, implementation) || implementation == "eks.amazonaws.com/alb"
 }
 
 // Stack is the value of the stack tag on an object's load balancer: its Ingress group, or "namespace/name".
-func Stack(o *kube.Object) string {
+func Stack(o *object.Object) string {
 	for _, finalizer := range o.Finalizers {
 		if name, grouped := strings.CutPrefix(finalizer, ingressGroupPrefix); grouped {
 			return name
@@ -24,9 +82,14 @@ func Stack(o *kube.Object) string {
 	return o.ID.Path()
 }
 
+var attributeAnnotations = []string{
+	"alb.ingress.kubernetes.io/load-balancer-attributes",
+	"service.beta.kubernetes.io/aws-load-balancer-attributes",
+}
+
 // Protection names the annotation that turns on deletion protection for an object's load balancer, if any.
 // The controller would hold such an object for ever.
-func Protection(o *kube.Object) string {
+func Protection(o *object.Object) string {
 	for _, annotation := range attributeAnnotations {
 		for attribute := range strings.SplitSeq(o.Annotations[annotation], ",") {
 			key, value, _ := strings.Cut(attribute, "=")
@@ -37,3 +100,6 @@ func Protection(o *kube.Object) string {
 	}
 	return ""
 }
+
+// LoadBalancerKinds lists the kinds that can stand for a load balancer.
+var LoadBalancerKinds = []ident.Kind{object.Service, object.Ingress, object.Gateway, ident.ParseKind("TargetGroupBinding.elbv2.k8s.aws")}

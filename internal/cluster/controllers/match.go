@@ -4,8 +4,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
@@ -18,91 +19,136 @@ type Demand struct {
 	Finalizer string
 }
 
-// Demands lists what an object needs: the table's entries, and its other finalizers but for the platform's.
-func Demands(o *kube.Object) []Demand {
-	var demands []Demand
-	for _, c := range Table {
-		for _, need := range c.Needs {
-			if !need.Covers(o.ID.Kind) {
-				continue
-			}
-			if need.Finalizer == "" {
-				demands = append(demands, Demand{Controller: c, Need: need})
-			} else if i := slices.IndexFunc(o.Finalizers, func(f string) bool { return matches(need.Finalizer, f) }); i >= 0 {
-				demands = append(demands, Demand{c, need, o.Finalizers[i]})
-			}
-		}
-	}
-	for _, finalizer := range o.Finalizers {
-		placed := slices.ContainsFunc(demands, func(d Demand) bool { return d.Finalizer == finalizer || matches(d.Need.Finalizer, finalizer) })
-		if !placed && !Platform(finalizer) {
-			demands = append(demands, Demand{Finalizer: finalizer})
-		}
-	}
-	return demands
-}
-
-// Covers reports whether the need applies to a kind.
-func (n Need) Covers(kind ident.Kind) bool {
-	return n.Kind == kind || n.Kind.Kind == "" && (n.Kind.Group == "" || n.Kind.Group == kind.Group)
-}
-
-// Platform reports whether a finalizer needs no Helm release.
-func Platform(finalizer string) bool {
-	return slices.ContainsFunc(platformFinalizers, func(pattern string) bool { return matches(pattern, finalizer) })
-}
-
-func matches(pattern, finalizer string) bool {
-	if !strings.Contains(pattern, "*") {
-		return pattern == finalizer
-	}
-	// A finalizer has no spaces, and path.Match would stop a "*" at a slash.
-	ok, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(finalizer, "/", " "))
-	return ok
-}
-
 // Traits sums up what the table says about an object.
 type Traits struct {
-	Stage              int
-	Data, LoadBalancer bool
-	Follows            bool
+	// Demands lists the table's needs, and the object's other finalizers apart from Kubernetes' own.
+	Demands []Demand
+	// Finalized is set if the object carries a controller's finalizer.
+	Finalized    bool
+	Effect       Effect
+	LoadBalancer bool
+	Follows      bool
 }
 
-// TraitsOf combines the object's demands.
-func TraitsOf(o *kube.Object) Traits {
-	t := Traits{Stage: classStages[o.ID.Kind]}
-	for _, d := range Demands(o) {
-		t.Stage = max(t.Stage, d.Need.Stage)
-		t.Data = t.Data || d.Need.Data
-		t.LoadBalancer = t.LoadBalancer || d.Need.LoadBalancer
-		t.Follows = t.Follows || d.Need.Follows ||
-			slices.ContainsFunc(d.Need.FollowsIfLabelled, func(label string) bool { return o.Labels[label] != "" })
+// platformFinalizers are served by Kubernetes or EKS themselves, or come and go with something else.
+var platformFinalizers = []string{
+	"orphan", "foregroundDeletion", "kubernetes", "kubernetes.io/*",
+	"customresourcecleanup.apiextensions.k8s.io", "batch.kubernetes.io/job-tracking",
+	"resource.kubernetes.io/delete-protection", "networking.k8s.io/service-cidr-finalizer", "networking.k8s.aws/*",
+	"snapshot.storage.kubernetes.io/pvc-as-source-protection", "provisioner.storage.kubernetes.io/*",
+	"external-provisioner.volume.kubernetes.io/finalizer", "external-attacher/*",
+}
+
+type traitsKey struct {
+	kind       ident.Kind
+	finalizers string
+}
+
+// knownTraits caches the walk through the table. A cluster has many objects, but few kinds and finalizers.
+var knownTraits sync.Map
+
+// TraitsOf looks an object up in the table.
+func TraitsOf(o *object.Object) Traits {
+	key := traitsKey{o.ID.Kind, strings.Join(o.Finalizers, " ")}
+	cached, ok := knownTraits.Load(key)
+	if !ok {
+		cached, _ = knownTraits.LoadOrStore(key, lookUp(o.ID.Kind.String(), o.Finalizers))
+	}
+	t := cached.(Traits)
+	t.LoadBalancer = t.LoadBalancer || o.TypeLoadBalancer
+	for _, d := range t.Demands {
+		t.Follows = t.Follows || slices.ContainsFunc(d.Need.FollowsIfLabelled, func(label string) bool { return o.Labels[label] != "" })
 	}
 	return t
 }
 
-// Runs reports whether any of the images is this controller's, whatever its registry, tag or digest.
-func (c *Controller) Runs(images []string) bool {
-	for _, image := range images {
+func lookUp(kind string, finalizers []string) Traits {
+	var t Traits
+	// No finalizer is the first case: some kinds need their controller without one.
+	for _, finalizer := range append([]string{""}, slices.Compact(slices.Sorted(slices.Values(finalizers)))...) {
+		demand := demandFor(kind, finalizer)
+		if demand.Controller == nil && (finalizer == "" || Platform(finalizer)) {
+			continue
+		}
+		t.Demands = append(t.Demands, demand)
+		t.Finalized = t.Finalized || finalizer != ""
+		t.Effect = max(t.Effect, demand.Need.Effect)
+		t.LoadBalancer = t.LoadBalancer || demand.Need.LoadBalancer
+		t.Follows = t.Follows || demand.Need.Follows
+	}
+	// A harmless finalizer says nothing about an unknown one beside it.
+	if t.Effect == Harmless && slices.ContainsFunc(t.Demands, func(d Demand) bool { return d.Controller == nil }) {
+		t.Effect = Unknown
+	}
+	if effect := effectOfKind(kind); effect != Outside || t.Finalized {
+		t.Effect = max(t.Effect, effect)
+	}
+	return t
+}
+
+func demandFor(kind, finalizer string) Demand {
+	for _, c := range Table {
+		for _, need := range c.Needs {
+			if (need.Kind == "" || matches(need.Kind, kind)) && matches(need.Finalizer, finalizer) {
+				return Demand{c, need, finalizer}
+			}
+		}
+	}
+	return Demand{Finalizer: finalizer}
+}
+
+func effectOfKind(kind string) Effect {
+	for _, c := range Table {
+		for _, entry := range c.Kinds {
+			if matches(entry.Kind, kind) {
+				return entry.Effect
+			}
+		}
+	}
+	return Unknown
+}
+
+// Platform reports whether Kubernetes or EKS itself removes a finalizer.
+func Platform(finalizer string) bool { return matchesAny(platformFinalizers, finalizer) }
+
+func matchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, text) })
+}
+
+func matches(pattern, text string) bool {
+	if !strings.Contains(pattern, "*") {
+		return pattern == text
+	}
+	// A finalizer has no spaces, and path.Match would stop a "*" at a slash.
+	ok, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(text, "/", " "))
+	return ok
+}
+
+// RunsDriver reports whether the controller runs a CSI driver.
+func (c *Controller) RunsDriver(driver string) bool { return matchesAny(c.Drivers, driver) }
+
+// Recognise lists the known controllers that a workload runs, by its images or by the name of its chart.
+// The image's registry, tag and digest do not matter.
+func Recognise(workload *object.Object, chart string) []*Controller {
+	var found []*Controller
+	for _, image := range workload.Pod.Images {
 		repository, _, _ := strings.Cut(image, "@")
 		if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
 			repository = repository[:colon]
 		}
-		if slices.ContainsFunc(c.Images, func(end string) bool { return strings.HasSuffix("/"+repository, "/"+end) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// Recognise lists the known controllers that a release runs, whatever it is named. A chart that runs
-// nothing, as one of CRDs alone, is no controller.
-func Recognise(id ident.Release, chart string, images []string) []*Controller {
-	var found []*Controller
-	for _, c := range Table {
-		if len(images) > 0 && (c.Namespace == "" || c.Namespace == id.Namespace()) && (c.Runs(images) || slices.Contains(c.Charts, chart)) {
-			found = append(found, c)
+		for _, c := range Table {
+			if c.Namespace != "" && c.Namespace != workload.ID.Namespace || slices.Contains(found, c) {
+				continue
+			}
+			if slices.Contains(c.Charts, chart) || slices.ContainsFunc(c.Images, func(end string) bool { return endsInPath(repository, end) }) {
+				found = append(found, c)
+			}
 		}
 	}
 	return found
+}
+
+func endsInPath(repository, end string) bool {
+	rest, ok := strings.CutSuffix(repository, end)
+	return ok && (rest == "" || strings.HasSuffix(rest, "/"))
 }

@@ -8,11 +8,13 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
@@ -22,7 +24,10 @@ var (
 	deadWebhook    = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
 	denyingWebhook = regexp.MustCompile(`admission webhook "([^"]+)" denied`)
 	deadConversion = regexp.MustCompile(`conversion webhook for [^,]*, Kind=(\w+)`)
-	missingAccess  = regexp.MustCompile(`User "[^"]*" cannot \w+ (resource|path) .*`)
+	// client-go reports a failed exec plugin only as text.
+	missingPlugin = regexp.MustCompile(`exec: executable (\S+) not found`)
+	failedPlugin  = regexp.MustCompile(`getting credentials: `)
+	missingAccess = regexp.MustCompile(`User "[^"]*" cannot \w+ (resource|path) .*`)
 )
 
 // APIServiceError means that a kind's group is registered, but its server does not answer.
@@ -36,13 +41,6 @@ type Error struct {
 	// Object has no name for a list, and is empty for discovery.
 	Object ident.Object
 	Err    error
-}
-
-func wrap(verb string, id ident.Object, err error) error {
-	if wrapped := (*Error)(nil); errors.As(err, &wrapped) {
-		return err
-	}
-	return &Error{Verb: verb, Object: id, Err: err}
 }
 
 func (e *Error) Error() string { return e.Cause().Headline() }
@@ -71,13 +69,20 @@ func (e *Error) Cause() report.Cause {
 func (e *Error) classify() (report.Code, string) {
 	var answer apierrors.APIStatus
 	var network net.Error
+	var dialing *net.OpError
 	switch {
 	case errors.As(e.Err, &APIServiceError{}):
 		return report.APIServiceDown, e.Err.Error()
 	case errors.As(e.Err, &answer):
 		return e.classifyAnswer(answer.Status())
+	case missingPlugin.MatchString(e.Err.Error()):
+		return report.LoginFailed, fmt.Sprintf("the kubeconfig's exec plugin %s is not installed", missingPlugin.FindStringSubmatch(e.Err.Error())[1])
+	case failedPlugin.MatchString(e.Err.Error()):
+		return report.LoginFailed, "the kubeconfig's exec plugin gave no credentials, as happens when a login has expired"
+	case errors.As(e.Err, &dialing) && dialing.Op == "dial":
+		return report.ClusterUnreachable, report.Clip(e.Err.Error(), report.MaxText)
 	case errors.Is(e.Err, context.DeadlineExceeded):
-		return report.ClusterUnreachable, "the API server did not answer in time"
+		return report.ClusterSlow, "the API server did not answer in time"
 	case errors.As(e.Err, &network):
 		return report.ClusterUnreachable, report.Clip(e.Err.Error(), report.MaxText)
 	}
@@ -87,7 +92,7 @@ func (e *Error) classify() (report.Code, string) {
 func (e *Error) classifyAnswer(status metav1.Status) (report.Code, string) {
 	said := report.Clip(cmp.Or(status.Message, http.StatusText(int(status.Code))), report.MaxText)
 	// A rejection may quote what was sent or stored: a hook's manifest, or a Secret.
-	if e.Verb == "create" || e.Object.Kind == Secret || e.Object.Kind == ConfigMap {
+	if e.Verb == "create" || e.Object.Kind == object.Secret || e.Object.Kind == object.ConfigMap {
 		said = withoutValues(status)
 	}
 	if m := deadWebhook.FindStringSubmatch(status.Message); m != nil {
@@ -102,11 +107,15 @@ func (e *Error) classifyAnswer(status metav1.Status) (report.Code, string) {
 	if m := missingAccess.FindString(status.Message); m != "" && status.Code == http.StatusForbidden {
 		return report.AccessDenied, report.Clip(m, report.MaxText)
 	}
-	reads := e.Verb == "get" || e.Verb == "list" || e.Verb == "discover"
+	reads := e.Verb == "get" || e.Verb == "list" || e.Verb == "watch" || e.Verb == "discover"
 	switch {
 	case status.Code == http.StatusUnauthorized:
-		return report.AccessDenied, "the cluster does not accept these credentials; on EKS, check the access entry or aws-auth"
-	case status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError || reads:
+		return report.AccessDenied, "the cluster does not accept these credentials; the login may have expired, or on EKS the access entry or aws-auth may lack it"
+	case status.Code == http.StatusTooManyRequests:
+		return report.Throttled, "the API server is throttling requests"
+	case status.Code == http.StatusGatewayTimeout:
+		return report.ClusterSlow, "the API server did not finish in time"
+	case status.Code >= http.StatusInternalServerError || reads:
 		return report.ClusterError, fmt.Sprintf("the API server answered %d: %s", status.Code, said)
 	case e.Verb == "create":
 		return report.HookFailed, said
@@ -146,11 +155,12 @@ func Unauthorized(err error) bool { return apierrors.IsUnauthorized(err) }
 func isBlip(err error) bool {
 	var answer apierrors.APIStatus
 	if !errors.As(err, &answer) {
-		return true
+		return !errors.Is(err, context.DeadlineExceeded)
 	}
 	status := answer.Status()
 	if deadWebhook.MatchString(status.Message) || deadConversion.MatchString(status.Message) {
 		return false
 	}
-	return status.Code == http.StatusUnauthorized || status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError
+	passing := []int32{http.StatusUnauthorized, http.StatusGone, http.StatusTooManyRequests}
+	return slices.Contains(passing, status.Code) || status.Code >= http.StatusInternalServerError
 }

@@ -2,96 +2,100 @@ package release
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
-	"context"
 	"encoding/base64"
+	"encoding/json"
 	"io"
 	"slices"
+	"time"
 
+	"helm.sh/helm/v3/pkg/chart"
 	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 )
 
 // maxInflated bounds a record's size once unzipped. Kubernetes stores at most 1 MiB of it, which a chart's
 // text inflates to some 15 times that, and repeated bytes to more than the worker's memory.
 const maxInflated = 32 << 20
 
-// decoding lets two records be decoded at a time.
-var decoding = make(chan struct{}, 2)
-
-// oneRecord feeds Helm's decoder, which is private to its storage drivers.
-type oneRecord struct {
-	typedcorev1.SecretInterface
-	data []byte
+// Revision is what one record holds. It is shared between readers, and never changed.
+type Revision struct {
+	Chart string
+	// Namespace is where the record says that the release was installed.
+	Namespace     string
+	Status        helm.Status
+	FirstDeployed time.Time
+	Items         []Item
+	// Hooks are in the order that Helm would run them.
+	Hooks []Hook
+	// CRDs names the definitions in the chart's crds/ folder. Helm does not store a subchart's.
+	CRDs []string
 }
 
-func (r oneRecord) List(context.Context, metav1.ListOptions) (*corev1.SecretList, error) {
-	return &corev1.SecretList{Items: []corev1.Secret{{Data: map[string][]byte{"release": r.data}}}}, nil
+// Settled reports whether Helm finished this revision, so that it removed what only older ones held.
+func (r *Revision) Settled() bool {
+	return slices.Contains([]helm.Status{helm.StatusDeployed, helm.StatusSuperseded, helm.StatusUninstalled}, r.Status)
 }
 
-// decode reads one revision. If any part of it makes no sense, that is an UndecodableError.
-func decode(id ident.Release, record *kube.Object, known parsed) (*Content, error) {
-	decoding <- struct{}{}
-	defer func() { <-decoding }()
-
-	data := []byte(record.Text("data", "release"))
-	if record.ID.Kind == kube.Secret {
-		data, _ = base64.StdEncoding.AppendDecode(nil, data) // the API server encoded it
+// stored is Helm's record without the chart's templates and values. Those are most of its size, and
+// Helm's own decoder would build them all in memory.
+type stored struct {
+	Name, Namespace string
+	Info            *helm.Info
+	Manifest        string
+	Hooks           []*helm.Hook
+	Chart           struct {
+		Metadata struct{ Name string }
+		Files    []*chart.File
 	}
-	if tooLarge(data) {
-		return nil, UndecodableError{Record: record.ID, TooLarge: true}
-	}
-	content := parse(id, record, data, known)
-	if content == nil {
-		return nil, UndecodableError{Record: record.ID}
-	}
-	return content, nil
 }
 
-// tooLarge measures what Helm's decoder would read into memory whole. Any other fault is that decoder's to find.
-func tooLarge(data []byte) bool {
-	text, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)))
-	if err != nil {
-		return false
+// Decode reads one record, given the text of its data.release field. If any part of it makes no sense,
+// that is an UndecodableError.
+func Decode(record *object.Object, field string) (*Revision, error) {
+	undecodable := UndecodableError{Record: record.ID}
+	text, err := unpack(record, field)
+	if undecodable.TooLarge = len(text) > maxInflated; err != nil || undecodable.TooLarge {
+		return nil, undecodable
 	}
-	size, _ := io.CopyN(io.Discard, text, maxInflated+1)
-	return size > maxInflated
-}
-
-func parse(id ident.Release, record *kube.Object, data []byte, known parsed) *Content {
-	// The driver's List skips what it cannot decode, where its Get would panic.
-	decoded, err := driver.NewSecrets(oneRecord{data: data}).List(func(*helm.Release) bool { return true })
-	if err != nil || len(decoded) != 1 || decoded[0].Info == nil || decoded[0].Name != id.Name() {
-		return nil
+	var s stored
+	if json.Unmarshal(text, &s) != nil || s.Info == nil || s.Name != record.Labels["name"] {
+		return nil, undecodable
 	}
-	stored := decoded[0]
-	content := &Content{Namespace: cmp.Or(stored.Namespace, id.Namespace()), status: stored.Info.Status}
-	id = ident.NewRelease(content.Namespace, id.Name())
+	r := &Revision{Chart: s.Chart.Metadata.Name, Namespace: s.Namespace, Status: s.Info.Status, FirstDeployed: s.Info.FirstDeployed.Time}
 	var ok bool
-	if content.Items, ok = known.items(id, stored.Manifest); !ok {
-		return nil
+	if r.Items, ok = items(s.Manifest); !ok {
+		return nil, undecodable
 	}
-	if content.Hooks, ok = decodeHooks(id, record, stored.Hooks); !ok {
-		return nil
+	if r.Hooks, ok = decodeHooks(record, s.Info, s.Hooks); !ok {
+		return nil, undecodable
 	}
-	if stored.Chart != nil {
-		content.Chart = stored.Chart.Name()
-		stored.Chart.Files = slices.DeleteFunc(stored.Chart.Files, isNil)
-		for _, file := range stored.Chart.CRDObjects() {
-			definitions, _ := known.items(id, string(file.File.Data)) // they are only evidence for the order
-			for _, definition := range definitions {
-				content.CRDs = append(content.CRDs, definition.ID.Name)
-			}
+	files := chart.Chart{Files: slices.DeleteFunc(s.Chart.Files, isNil)}
+	for _, file := range files.CRDObjects() {
+		definitions, _ := items(string(file.File.Data)) // they are only evidence for the order
+		for _, definition := range definitions {
+			r.CRDs = append(r.CRDs, definition.ID.Name)
 		}
 	}
-	return content
+	return r, nil
+}
+
+// unpack undoes Helm's encoding, which is gzip and then base64. The API server encodes a Secret's data once more.
+func unpack(record *object.Object, field string) ([]byte, error) {
+	var encoded io.Reader = bytes.NewBufferString(field)
+	if record.Is(object.Secret) {
+		encoded = base64.NewDecoder(base64.StdEncoding, encoded)
+	}
+	data, err := io.ReadAll(base64.NewDecoder(base64.StdEncoding, encoded))
+	if err != nil || bytes.HasPrefix(data, []byte("{")) { // Helm also reads records that are not zipped
+		return data, err
+	}
+	text, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(text, maxInflated+1))
 }
 
 func isNil[T any](p *T) bool { return p == nil }

@@ -12,8 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 // Event is when a hook runs.
@@ -25,10 +26,8 @@ const (
 	PostDelete = helm.HookPostDelete
 )
 
-// HookAnnotation is on every object that a hook created.
-const HookAnnotation = helm.HookAnnotation
-
-const hookMarkAnnotation = "helm-teardown/hook"
+// MarkAnnotation is on every object that a teardown created for a hook.
+const MarkAnnotation = object.OwnAnnotationPrefix + "hook"
 
 // Hook is one object that a hook creates.
 type Hook struct {
@@ -38,28 +37,71 @@ type Hook struct {
 	// The delete policies. Replace is also the default.
 	Replace, DeleteOnSuccess, DeleteOnFailure bool
 
-	manifest kube.Body // only for delete hooks; it may hold chart values
+	// passedInHelm is set if the record shows that it succeeded as a pre-delete hook of "helm uninstall".
+	passedInHelm bool
+	manifest     object.Body // only for delete hooks; it may hold chart values
 }
 
 // Runs reports whether the hook has to run to completion, and not merely exist.
-func (h Hook) Runs() bool { return h.ID.Kind == kube.Job || h.ID.Kind == kube.Pod }
+func (h Hook) Runs() bool { return h.ID.Kind == object.Job || h.ID.Kind == object.Pod }
 
-// HooksFor lists the hooks of an event, in the order in which they run.
-func (c *Content) HooksFor(event Event) []Hook {
-	// Helm stores "uninstalling" only after the pre-delete hooks have passed.
-	if c.status == helm.StatusUninstalled || c.status == helm.StatusUninstalling && event == PreDelete {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(c.Hooks), func(h Hook) bool { return !slices.Contains(h.Events, event) })
+// Account is the ServiceAccount that a hook's pod runs as.
+func (h Hook) Account() ident.Object {
+	return object.ServiceAccount.Object(h.ID.Namespace, cmp.Or(h.manifest.PodTemplate().Text("spec", "serviceAccountName"), "default"))
 }
 
-func decodeHooks(id ident.Release, record *kube.Object, stored []*helm.Hook) (hooks []Hook, ok bool) {
+// HooksDue lists the hooks of an event that have yet to pass, in the order in which they run.
+//
+// Only the journal, or Helm's own record of the hook, shows that one has passed. The status "uninstalling"
+// does not: Helm stores it before it runs the hooks, and leaves it when one refuses.
+func (r *Release) HooksDue(event Event) []Hook {
+	if len(r.Revisions) == 0 || r.Revisions[0].Status == helm.StatusUninstalled {
+		return nil
+	}
+	if event == PreDelete && !r.Journal.Phase.Before(workflow.Resources) {
+		return nil
+	}
+	var due []Hook
+	for _, h := range r.Hooks {
+		passed := slices.Contains(r.Journal.Passed, hookKey(event, h)) || event == PreDelete && h.passedInHelm
+		if slices.Contains(h.Events, event) && !passed {
+			due = append(due, h)
+		}
+	}
+	return due
+}
+
+// HookOf finds the hook that made a live object, if it is one of this release's.
+func (r *Release) HookOf(o *object.Object) (Hook, bool) {
+	if !o.HasAnnotation(object.HookAnnotation) || cmp.Or(o.Release(), r.Annotated()) != r.Annotated() {
+		return Hook{}, false
+	}
+	for _, h := range r.Hooks {
+		if h.ID == o.ID || h.ID.Kind.Object("", h.ID.Name) == o.ID {
+			return h, true
+		}
+	}
+	return Hook{}, false
+}
+
+// passedInUninstall tells a hook's success during an uninstall from its success at an install or an upgrade.
+func passedInUninstall(info *helm.Info, h *helm.Hook) bool {
+	return info.Status == helm.StatusUninstalling && h.LastRun.Phase == helm.HookPhaseSucceeded &&
+		!info.Deleted.IsZero() && !h.LastRun.StartedAt.Before(info.Deleted)
+}
+
+func decodeHooks(record *object.Object, info *helm.Info, stored []*helm.Hook) (hooks []Hook, ok bool) {
 	stored = slices.DeleteFunc(stored, isNil)
 	slices.SortStableFunc(stored, func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
 	for i, s := range stored {
-		var manifests []kube.Body
+		forDelete := slices.Contains(s.Events, PreDelete) || slices.Contains(s.Events, PostDelete)
+		var manifests []object.Body
 		for document := range documents(s.Manifest) {
-			bodies, ok := objects(document)
+			parse := heads
+			if forDelete {
+				parse = objects
+			}
+			bodies, ok := parse(document)
 			if !ok {
 				return nil, false
 			}
@@ -67,17 +109,18 @@ func decodeHooks(id ident.Release, record *kube.Object, stored []*helm.Hook) (ho
 		}
 		for _, m := range manifests {
 			hook := Hook{
-				ID:              manifestID(id, m),
+				ID:              manifestID(m),
 				Events:          s.Events,
 				Replace:         len(s.DeletePolicies) == 0 || slices.Contains(s.DeletePolicies, helm.HookBeforeHookCreation),
 				DeleteOnSuccess: slices.Contains(s.DeletePolicies, helm.HookSucceeded),
 				DeleteOnFailure: slices.Contains(s.DeletePolicies, helm.HookFailed),
+				passedInHelm:    passedInUninstall(info, s),
 			}
 			if hook.ID.Name == "" { // a retry has to find the same object, so the name cannot be random
 				sum := sha256.Sum256(fmt.Append(nil, record.UID, i))
 				hook.ID.Name = fmt.Sprintf("%.57s%x", m.Text("metadata", "generateName"), sum[:3])
 			}
-			if slices.Contains(s.Events, PreDelete) || slices.Contains(s.Events, PostDelete) {
+			if forDelete {
 				hook.manifest = m
 			}
 			hooks = append(hooks, hook)
@@ -97,27 +140,27 @@ type Mark struct {
 }
 
 // Manifest is the object to create for a hook, marked as this attempt's.
-func (r *Release) Manifest(h Hook, event Event, run string, until time.Time) kube.Body {
-	mark, _ := json.Marshal(Mark{formatVersion, r.newest().UID, event, run, until.UTC()}) // plain data
+func (r *Release) Manifest(h Hook, event Event, run string, until time.Time) object.Body {
+	mark, _ := json.Marshal(Mark{formatVersion, r.Newest().UID, event, run, until.UTC()}) // plain data
 	u := (&unstructured.Unstructured{Object: h.manifest}).DeepCopy()
-	annotations := kube.Body(u.Object).Map("metadata", "annotations")
+	annotations := object.Body(u.Object).Map("metadata", "annotations")
 	if annotations == nil {
-		annotations = kube.Body{helm.HookAnnotation: string(event)} // an item of a List
+		annotations = object.Body{helm.HookAnnotation: string(event)} // an item of a List
 	}
-	annotations[hookMarkAnnotation] = string(mark)
+	annotations[MarkAnnotation] = string(mark)
 	_ = unstructured.SetNestedMap(u.Object, annotations, "metadata", "annotations") // without metadata the create fails
 	// A Job that removed itself could not be told from one that never ran. Finished Jobs are removed anyway.
-	if h.ID.Kind == kube.Job {
+	if h.ID.Kind == object.Job {
 		unstructured.RemoveNestedField(u.Object, "spec", "ttlSecondsAfterFinished")
 	}
 	return u.Object
 }
 
 // MarkOf reads the mark of an object that was created for these very records. Otherwise it is empty.
-func (r *Release) MarkOf(o *kube.Object) Mark {
+func (r *Release) MarkOf(o *object.Object) Mark {
 	var mark Mark
-	if json.Unmarshal([]byte(o.Annotations[hookMarkAnnotation]), &mark) != nil || mark.Version != formatVersion ||
-		len(r.Records) == 0 || mark.Record != r.newest().UID {
+	if json.Unmarshal([]byte(o.Annotations[MarkAnnotation]), &mark) != nil || mark.Version != formatVersion ||
+		len(r.Records) == 0 || mark.Record != r.Newest().UID {
 		return Mark{}
 	}
 	return mark

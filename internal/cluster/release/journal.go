@@ -1,20 +1,25 @@
 package release
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 const (
-	journalAnnotation = "helm-teardown/journal"
-	formatVersion     = 1
+	journalAnnotation     = object.OwnAnnotationPrefix + "journal"
+	descendantsAnnotation = object.OwnAnnotationPrefix + "descendants"
+	formatVersion         = 1
+
+	// MaxDescendants keeps the annotation well under the 256 KiB that Kubernetes allows for all of them.
+	MaxDescendants = 4000
 )
 
-// Journal is what a retry cannot see in the cluster. It is an annotation on the newest record, so a
+// Journal is what a retry cannot see in the cluster. It is kept in annotations on the newest record, so a
 // later upgrade starts a clean one, and the record itself is never encoded again.
 type Journal struct {
 	Version int `json:"version"`
@@ -22,38 +27,45 @@ type Journal struct {
 	Phase workflow.Phase `json:"phase"`
 	// Passed lists the hooks that need not run again, as "event Kind.group/namespace/name".
 	Passed []string `json:"passed,omitempty"`
+	// Descendants are objects that go with the release although no manifest holds them, such as a ReplicaSet.
+	// Once their owners have gone, nothing else ties them, or what they own, to the release.
+	Descendants []types.UID `json:"-"`
+}
+
+type descendants struct {
+	Version int         `json:"version"`
+	UIDs    []types.UID `json:"uids"`
 }
 
 // readJournal trusts only a format that it knows. Without a journal the hooks run again, which skips nothing.
-func readJournal(record *kube.Object) Journal {
+func readJournal(record *object.Object) Journal {
 	var j Journal
 	if json.Unmarshal([]byte(record.Annotations[journalAnnotation]), &j) != nil || j.Version != formatVersion {
-		return Journal{}
+		j = Journal{}
+	}
+	var d descendants
+	if json.Unmarshal([]byte(record.Annotations[descendantsAnnotation]), &d) == nil && d.Version == formatVersion {
+		j.Descendants = d.UIDs
 	}
 	return j
 }
 
-func hookKey(event Event, h Hook) string { return string(event) + " " + h.ID.Exact() }
-
-// HasPassed reports whether a hook has already succeeded.
-func (j Journal) HasPassed(event Event, h Hook) bool {
-	return slices.Contains(j.Passed, hookKey(event, h))
+// Patch is the merge patch that stores the journal on a record.
+func (j Journal) Patch() object.Body {
+	j.Version = formatVersion
+	journal, _ := json.Marshal(j) // plain data
+	annotations := map[string]any{journalAnnotation: string(journal)}
+	if len(j.Descendants) > 0 {
+		uids, _ := json.Marshal(descendants{formatVersion, j.Descendants})
+		annotations[descendantsAnnotation] = string(uids)
+	}
+	return object.Body{"metadata": map[string]any{"annotations": annotations}}
 }
+
+func hookKey(event Event, h Hook) string { return string(event) + " " + h.ID.Exact() }
 
 // With gives the journal after a hook has succeeded.
 func (j Journal) With(event Event, h Hook) Journal {
 	j.Passed = append(slices.Clone(j.Passed), hookKey(event, h))
 	return j
 }
-
-// Save writes a journal, unless another writer got there first: that is kube.ErrChanged.
-func (s *Store) Save(ctx context.Context, r *Release, j Journal) error {
-	j.Version = formatVersion
-	data, err := json.Marshal(j)
-	if err != nil {
-		return err
-	}
-	return s.client.Annotate(ctx, r.newest(), journalAnnotation, string(data))
-}
-
-func (r *Release) newest() *kube.Object { return r.Records[len(r.Records)-1] }

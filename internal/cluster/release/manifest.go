@@ -1,8 +1,6 @@
 package release
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"iter"
 	"slices"
 	"strings"
@@ -10,9 +8,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
+
+// Item is one object in a manifest.
+type Item struct {
+	// ID has no namespace if the manifest gave none.
+	ID ident.Object
+	// Current is set if the object should exist now: it is in the last deployed revision or a later one.
+	Current bool
+	Keep    bool
+	// LoadBalancer is set for an Ingress, a Gateway and a Service of that type.
+	LoadBalancer bool
+	// Aggregated is set for a ClusterRole that the controller manager fills in, and may re-create.
+	Aggregated bool
+	// ClaimTemplates are a StatefulSet's.
+	ClaimTemplates []string
+}
 
 // documents splits a manifest exactly as Helm's SplitManifests does, whose regular expression would take
 // longer than all the rest of reading an older revision.
@@ -30,48 +43,72 @@ func documents(manifest string) iter.Seq[string] {
 }
 
 // objects parses one document, and opens it if it is a list. It reports whether all of it made sense.
-func objects(document string) (bodies []kube.Body, ok bool) {
+func objects(document string) (bodies []object.Body, ok bool) {
 	var body map[string]any
 	if yaml.Unmarshal([]byte(document), &body) != nil {
 		return nil, false
 	}
 	bodies = flatten(body)
-	return bodies, !slices.ContainsFunc(bodies, func(b kube.Body) bool { return b.Text("kind") == "" })
+	return bodies, !slices.ContainsFunc(bodies, func(b object.Body) bool { return b.Text("kind") == "" })
 }
 
-// parsed remembers each document's items by its hash. A release's revisions repeat most of their text,
-// and parsing that takes many times its size in memory.
-type parsed map[[sha256.Size]byte][]Item
-
 // items lists a manifest's objects, as far as it makes sense.
-func (p parsed) items(id ident.Release, manifest string) (items []Item, ok bool) {
+func items(manifest string) (items []Item, ok bool) {
 	for document := range documents(manifest) {
-		key := sha256.Sum256([]byte(id.Namespace() + "\n" + document))
-		if _, known := p[key]; !known {
-			bodies, ok := objects(document)
-			if !ok {
-				return items, false
-			}
-			for _, body := range bodies {
-				// Helm cannot find an object with a generated name again either. Its annotations lead to it.
-				if item := newItem(id, body); item.ID.Name != "" {
-					p[key] = append(p[key], item)
-				}
+		bodies, ok := heads(document)
+		if !ok {
+			return items, false
+		}
+		for _, body := range bodies {
+			// Helm cannot find an object with a generated name again either. Its annotations lead to it.
+			if item := newItem(body); item.ID.Name != "" {
+				items = append(items, item)
 			}
 		}
-		items = append(items, p[key]...)
 	}
 	return items, true
 }
 
-func flatten(body kube.Body) []kube.Body {
+// largeDocument is the size from which it pays to parse only a document's head.
+const largeDocument = 2 << 10
+
+// heads is objects, but parses only the kind and the metadata of a large CRD, ConfigMap or the like.
+// Parsing a CRD's schema takes a hundred times as long as finding where it ends.
+func heads(document string) ([]object.Body, bool) {
+	if len(document) < largeDocument {
+		return objects(document)
+	}
+	var head strings.Builder
+	wanted, found := false, 0
+	for line := range strings.Lines(document) {
+		if key, _, _ := strings.Cut(line, ":"); !strings.ContainsAny(line[:1], " \t\r\n#") {
+			if wanted = key == "apiVersion" || key == "kind" || key == "metadata"; wanted {
+				found++
+			}
+		}
+		if wanted {
+			head.WriteString(line)
+		}
+	}
+	if bodies, ok := objects(head.String()); ok && found == 3 && len(bodies) == 1 && !bodyMatters(bodies[0]) {
+		return bodies, true
+	}
+	return objects(document)
+}
+
+func bodyMatters(head object.Body) bool {
+	kind := manifestID(head).Kind
+	return strings.HasSuffix(kind.Kind, "List") || slices.Contains([]ident.Kind{object.Service, object.StatefulSet, object.ClusterRole}, kind)
+}
+
+func flatten(body object.Body) []object.Body {
 	kind := body.Text("kind")
 	element, namedList := strings.CutSuffix(kind, "List")
 	_, hasItems := body["items"]
 	if isList := namedList && (hasItems || element == ""); !isList && len(body) > 0 {
-		return []kube.Body{body}
+		return []object.Body{body}
 	}
-	var bodies []kube.Body
+	var bodies []object.Body
 	for _, item := range body.Maps("items") {
 		if item.Text("kind") == "" && len(item) > 0 {
 			item["kind"], item["apiVersion"] = element, body["apiVersion"]
@@ -81,26 +118,22 @@ func flatten(body kube.Body) []kube.Body {
 	return bodies
 }
 
-func manifestID(id ident.Release, m kube.Body) ident.Object {
-	return kube.KindOf(m.Text("apiVersion"), m.Text("kind")).
-		Object(cmp.Or(m.Text("metadata", "namespace"), id.Namespace()), m.Text("metadata", "name"))
+func manifestID(m object.Body) ident.Object {
+	return object.KindOf(m.Text("apiVersion"), m.Text("kind")).Object(m.Text("metadata", "namespace"), m.Text("metadata", "name"))
 }
 
-func newItem(id ident.Release, m kube.Body) Item {
-	item := Item{ID: manifestID(id, m)}
-	_, item.Keep = m.Map("metadata", "annotations")[PolicyAnnotation]
-	switch kind := item.ID.Kind; {
-	case kind == kube.Ingress || kind == kube.Gateway:
+func newItem(m object.Body) Item {
+	item := Item{ID: manifestID(m)}
+	_, item.Keep = m.Map("metadata", "annotations")[object.PolicyAnnotation]
+	switch item.ID.Kind {
+	case object.Ingress, object.Gateway:
 		item.LoadBalancer = true
-	case kind == kube.Service:
+	case object.Service:
 		item.LoadBalancer = m.Text("spec", "type") == string(corev1.ServiceTypeLoadBalancer)
-	case kind == kube.ClusterRole:
+	case object.ClusterRole:
 		item.Aggregated = m.Map("aggregationRule") != nil
-	case kind.Group == kube.Deployment.Group || kind == ident.ParseKind("ReplicationController"):
-		item.Images, item.ClaimTemplates = m.Images(), m.ClaimTemplates()
-		if selector := m.Selector(); selector != nil {
-			item.Selector = selector.String()
-		}
+	case object.StatefulSet:
+		item.ClaimTemplates = m.ClaimTemplates()
 	}
 	return item
 }

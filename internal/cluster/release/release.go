@@ -1,116 +1,166 @@
 // Package release reads Helm's records: what a release installed, its hooks, and the journal of its
-// removal. It is the only package that imports Helm. It keeps no chart values.
+// removal. It is the only package that imports Helm. It has no client, and keeps no chart values.
 package release
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	helm "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-// PolicyAnnotation keeps an object when its release goes. Like Helm, we delete nothing that has it, whatever its value.
-const PolicyAnnotation = "helm.sh/resource-policy"
+// Stored is what has been read of a release's records.
+type Stored struct {
+	// Records are the Secrets or ConfigMaps that store the release, oldest first.
+	Records []*object.Object
+	// Revisions are the newest records, decoded, newest first. Older ones are read only if the cluster
+	// holds something that these do not explain.
+	Revisions []*Revision
+	// Err says why a record that is needed could not be read.
+	Err error
+}
 
-// Release is the union of a release's stored revisions. Without records it is empty.
+// Release is the union of a release's revisions. If its records are gone or unreadable, it is empty.
 type Release struct {
 	ID ident.Release
-	// Records are the Secrets or ConfigMaps that store it, oldest first.
-	Records []*kube.Object
+	Stored
 	Journal Journal
-	*Content
-}
-
-// Content is what the records hold. It is shared between readers, and never changed.
-type Content struct {
-	Chart string
-	// Namespace is where the release was installed. Flux may store the records in another.
+	Chart   string
+	// Namespace is where its objects are, unless their manifests name another.
 	Namespace string
-	// Items is every object of every revision, in Helm's uninstall order.
+	// Items is every object of every revision. Each ID has a namespace, even for a kind at cluster scope.
 	Items []Item
-	// Hooks is every hook of every revision, in the order that Helm would run them.
+	// Hooks is every hook of every revision. Only those of the newest have events.
 	Hooks []Hook
-	// CRDs names the definitions in the chart's crds/ folder. Helm does not store a subchart's.
-	CRDs []string
+	CRDs  []string
 
-	status helm.Status
-	index  map[ident.Object]int
+	index map[ident.Object]int
 }
 
-// Item is one object in a manifest.
-type Item struct {
-	// ID has the release's namespace if the manifest gave none, even for a kind at cluster scope.
-	ID ident.Object
-	// Current is set if the object should exist now: it is in the last deployed revision or a later one.
-	Current bool
-	Keep    bool
-	// LoadBalancer is set for an Ingress, a Gateway and a Service of that type.
-	LoadBalancer bool
-	// Aggregated is set for a ClusterRole that the controller manager fills in, and may re-create.
-	Aggregated bool
-	// Selector finds a workload's pods. Images and ClaimTemplates are a workload's too.
-	Selector       string
-	Images         []string
-	ClaimTemplates []string
+// New merges a release's revisions. After a failed upgrade the cluster holds objects of several.
+//
+// The namespace is the one in which the release is taken to be installed. If the records name another,
+// they are a copy, as after a restore. Then whatever they place outside that namespace is the original's.
+func New(id ident.Release, stored Stored, namespace string) *Release {
+	r := &Release{ID: id, Stored: stored, Namespace: namespace, index: map[ident.Object]int{}}
+	if len(stored.Records) > 0 {
+		r.Journal = readJournal(r.Newest())
+	}
+	if len(stored.Revisions) == 0 {
+		return r
+	}
+	r.Chart = stored.Revisions[0].Chart
+	current := stored.Revisions[0].Status != helm.StatusUninstalled
+	for i, revision := range stored.Revisions {
+		r.addItems(revision, current)
+		r.addHooks(revision, i == 0)
+		if current {
+			r.CRDs = append(r.CRDs, revision.CRDs...)
+		}
+		current = current && !revision.Settled()
+	}
+	return r
 }
 
-// Absent is a release that has no records.
-func Absent(id ident.Release) *Release { return &Release{ID: id, Content: &Content{}} }
+// IsCopy reports whether the records were written for a release in another namespace.
+func (r *Release) IsCopy() bool {
+	return len(r.Revisions) > 0 && cmp.Or(r.Revisions[0].Namespace, r.Namespace) != r.Namespace
+}
+
+// place gives an id the release's namespace if it has none. It reports whether the object can be this release's.
+func (r *Release) place(id *ident.Object) bool {
+	id.Namespace = cmp.Or(id.Namespace, r.Namespace)
+	return id.Namespace == r.Namespace || !r.IsCopy()
+}
+
+func (r *Release) addItems(revision *Revision, current bool) {
+	for _, item := range revision.Items {
+		if !r.place(&item.ID) {
+			continue
+		}
+		if i, seen := r.index[item.ID]; seen {
+			r.Items[i].Keep = r.Items[i].Keep || current && item.Keep
+			continue
+		}
+		item.Current = current
+		r.index[item.ID] = len(r.Items)
+		r.index[item.ID.Kind.Object("", item.ID.Name)] = len(r.Items) // as it reads if the kind is at cluster scope
+		r.Items = append(r.Items, item)
+	}
+}
+
+func (r *Release) addHooks(revision *Revision, newest bool) {
+	for _, hook := range revision.Hooks {
+		switch {
+		case !r.place(&hook.ID):
+		case newest:
+			r.Hooks = append(r.Hooks, hook)
+		default:
+			r.Hooks = append(r.Hooks, Hook{ID: hook.ID}) // it never runs again, but it may have left something
+		}
+	}
+}
+
+// Newest is the record that holds the journal.
+func (r *Release) Newest() *object.Object { return r.Records[len(r.Records)-1] }
 
 // Annotated is the name that Helm put on the release's objects. It differs from ID only if the records
-// are stored in another namespace.
-func (r *Release) Annotated() ident.Release {
-	if r.Namespace == "" {
-		return r.ID
-	}
-	return ident.NewRelease(r.Namespace, r.ID.Name())
-}
+// are stored in another namespace, as Flux can store them.
+func (r *Release) Annotated() ident.Release { return ident.NewRelease(r.Namespace, r.ID.Name()) }
 
 // Item finds a live object in the manifests.
-func (c *Content) Item(id ident.Object) (Item, bool) {
-	i, ok := c.index[id]
+func (r *Release) Item(id ident.Object) (Item, bool) {
+	i, ok := r.index[id]
 	if !ok {
 		return Item{}, false
 	}
-	return c.Items[i], true
+	return r.Items[i], true
 }
 
-// IsHook reports whether a live object is one of this release's hooks.
-func (r *Release) IsHook(o *kube.Object) bool {
-	_, annotated := o.Annotations[helm.HookAnnotation]
-	return annotated && (o.Release() == "" || o.Release() == r.Annotated()) && slices.ContainsFunc(r.Hooks, func(h Hook) bool {
-		return h.ID.Kind == o.ID.Kind && h.ID.Name == o.ID.Name && (o.ID.Namespace == "" || o.ID.Namespace == h.ID.Namespace)
-	})
+// Uses reports whether the release is in a namespace, or its manifests put anything there.
+func (r *Release) Uses(namespace string) bool {
+	return namespace == r.Namespace || slices.ContainsFunc(r.Items, func(item Item) bool { return item.ID.Namespace == namespace })
 }
 
-// Holds reports whether a live object belongs to this release.
-func (r *Release) Holds(o *kube.Object) bool {
-	item, listed := r.Item(o.ID)
-	if _, isHook := o.Annotations[hookMarkAnnotation]; isHook {
-		return false
+// Installed is when the release's first revision was deployed, or zero if that is unknown.
+func (r *Release) Installed() time.Time {
+	switch {
+	case len(r.Revisions) > 0 && !r.Revisions[0].FirstDeployed.IsZero():
+		return r.Revisions[0].FirstDeployed
+	case len(r.Records) > 0:
+		return r.Records[0].Created
 	}
-	switch o.Release() {
-	case r.Annotated():
-		// Operators and people copy Helm's annotations onto objects that Helm never made.
-		// A chart can own its own Namespace only if someone annotated it by hand.
-		return listed || len(o.Owners) == 0 && (o.ByHelm || o.ID == kube.Namespace.Object("", r.ID.Namespace()))
-	case "":
-		// It was installed before Helm annotated objects, or a controller made it again.
-		return listed && item.Current && len(o.Owners) == 0
+	return time.Time{}
+}
+
+// PendingSince is when Helm last wrote a record whose install, upgrade or rollback has not ended. Otherwise it is zero.
+func (r *Release) PendingSince() time.Time {
+	if len(r.Records) == 0 || !strings.HasPrefix(r.Newest().Labels["status"], "pending-") {
+		return time.Time{}
 	}
-	return false
+	if seconds, err := strconv.ParseInt(r.Newest().Labels["modifiedAt"], 10, 64); err == nil {
+		return time.Unix(seconds, 0)
+	}
+	return r.Newest().Created
 }
 
-// Keeps reports whether the resource policy, in the manifest or on the live object, keeps an object.
-func (r *Release) Keeps(o *kube.Object) bool {
-	item, _ := r.Item(o.ID)
-	return item.Keep || HasPolicy(o)
-}
-
-// HasPolicy reports whether the live object asks to be kept.
-func HasPolicy(o *kube.Object) bool {
-	_, ok := o.Annotations[PolicyAnnotation]
-	return ok
+// Rank is a kind's place in Helm's uninstall order, but for webhook configurations. Those go first, or they
+// would refuse the deletes that follow their Service's. Custom resources go before everything else.
+func Rank(kind ident.Kind) int {
+	switch i := slices.Index(releaseutil.UninstallOrder, kind.Kind); {
+	case !object.BuiltIn(kind):
+		return -2
+	case kind == object.ValidatingWebhooks || kind == object.MutatingWebhooks:
+		return -1
+	case i >= 0:
+		return i
+	}
+	return len(releaseutil.UninstallOrder)
 }

@@ -1,93 +1,85 @@
-// Package order turns reasons for one release to go before another into a graph without cycles.
-// It imports only ident and chartlist.
+// Package order turns reasons for one thing to go before another into a graph without cycles.
+// It knows nothing of Kubernetes.
 package order
 
-import (
-	"cmp"
-	"math/big"
-	"slices"
+// Node is a task that is still to be done, or a marker that only passes the order on.
+type Node int32
 
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-)
+// Link names one reason for a node to come before another.
+type Link int
 
-// Strength decides which edge of a cycle yields.
-type Strength int
+// Tier decides which link of a cycle yields. A lower tier is stronger. Within a tier the earlier link is stronger.
+type Tier int
 
-// The strengths, weakest first.
-const (
-	Evidence Strength = iota
-	ListOrder
-	Declared
-	LastOut
-	Finalizer
-)
-
-func (s Strength) String() string {
-	return [...]string{"evidence", "list-order", "needs", "last-out", "finalizer"}[s]
+type link struct {
+	from, to Node
+	tier     Tier
 }
 
-// MarshalText writes the form of String.
-func (s Strength) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
-
-// Edge says that From needs To, so From goes first.
-type Edge struct {
-	From     ident.Release `json:"from"`
-	To       ident.Release `json:"to"`
-	Strength Strength      `json:"strength"`
-	Reason   string        `json:"reason"`
-}
-
-// Graph is an order for some releases.
+// Graph collects nodes and links. The zero value is ready for use.
 type Graph struct {
-	// Releases are in an order in which they could go one at a time.
-	Releases []ident.Release
-	// Edges has the strongest edge between each pair. Yielded has those dropped to break a cycle.
-	Edges, Yielded []Edge
+	isTask []bool
+	fans   map[Node][]Node
+	links  []link
 }
 
-// Resolve keeps each edge, strongest first, unless it would close a cycle. It ignores edges of a release
-// to itself or to one that is not given. Among equals the earlier edge wins, so the result is stable.
-func Resolve(releases []ident.Release, edges []Edge) Graph {
-	index := make(map[ident.Release]int, len(releases))
-	reaches := make([]big.Int, len(releases))
-	for i, id := range releases {
-		index[id] = i
-		reaches[i].SetBit(&reaches[i], i, 1)
-	}
-	edges = slices.Clone(edges)
-	slices.SortStableFunc(edges, func(a, b Edge) int { return cmp.Compare(b.Strength, a.Strength) })
+func (g *Graph) add(isTask bool) Node {
+	g.isTask = append(g.isTask, isTask)
+	return Node(len(g.isTask) - 1)
+}
 
-	var g Graph
-	seen := map[[2]int]bool{}
-	for _, edge := range edges {
-		from, knownFrom := index[edge.From]
-		to, knownTo := index[edge.To]
-		if !knownFrom || !knownTo || from == to || seen[[2]int{from, to}] {
-			continue
-		}
-		seen[[2]int{from, to}] = true
-		if reaches[to].Bit(from) == 1 {
-			g.Yielded = append(g.Yielded, edge)
-			continue
-		}
-		g.Edges = append(g.Edges, edge)
-		if reaches[from].Bit(to) == 0 {
-			for i := range reaches {
-				if reaches[i].Bit(from) == 1 {
-					reaches[i].Or(&reaches[i], &reaches[to])
-				}
+// Task adds something that is still to be done. It holds back every node that comes after it.
+func (g *Graph) Task() Node { return g.add(true) }
+
+// Marker adds a node that holds nothing back by itself.
+func (g *Graph) Marker() Node { return g.add(false) }
+
+// Fan adds a marker that stands for several nodes, so that m nodes can come before n others with m+n links.
+// If a link to it would close a cycle, that link still holds for each of the nodes that are not on the cycle.
+func (g *Graph) Fan(nodes []Node) Node {
+	fan := g.Marker()
+	if g.fans == nil {
+		g.fans = map[Node][]Node{}
+	}
+	g.fans[fan] = nodes
+	return fan
+}
+
+// Link says that one node comes before another.
+func (g *Graph) Link(from, to Node, tier Tier) Link {
+	g.links = append(g.links, link{from, to, tier})
+	return Link(len(g.links) - 1)
+}
+
+// Order is a graph whose cycles have been broken. While any task is left, at least one is ready.
+type Order struct {
+	isTask  []bool
+	before  [][]Node
+	yielded map[Link]bool
+	states  []readiness
+}
+
+type readiness uint8
+
+const (
+	unknown readiness = iota
+	ready
+	blocked
+)
+
+// Holds reports whether a link was kept whole.
+func (o *Order) Holds(l Link) bool { return !o.yielded[l] }
+
+// Ready reports whether no task comes before a node.
+func (o *Order) Ready(n Node) bool {
+	if o.states[n] == unknown {
+		o.states[n] = ready
+		for _, earlier := range o.before[n] {
+			if o.isTask[earlier] || !o.Ready(earlier) {
+				o.states[n] = blocked
+				break
 			}
 		}
 	}
-
-	// A release has more releases before it than any of those has.
-	before := map[ident.Release]uint{}
-	for i, id := range releases {
-		for j := range reaches {
-			before[id] += reaches[j].Bit(i)
-		}
-	}
-	g.Releases = slices.Clone(releases)
-	slices.SortFunc(g.Releases, func(a, b ident.Release) int { return cmp.Or(cmp.Compare(before[a], before[b]), cmp.Compare(a, b)) })
-	return g
+	return o.states[n] == ready
 }

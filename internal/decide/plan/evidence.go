@@ -1,149 +1,174 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
-	"github.com/helmteardown/helm-teardown/internal/cluster/snapshot"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
-// orderByEvidence adds the weakest edges. They only order releases: they never delete or block anything.
-func (p *planner) orderByEvidence() {
-	// One object of each kind that each unit deletes.
-	samples := map[ident.Release][]ident.Object{}
-	sample := func(id ident.Release, o ident.Object) {
-		if !slices.ContainsFunc(samples[id], func(s ident.Object) bool { return s.Kind == o.Kind }) {
-			samples[id] = append(samples[id], o)
+// beforeOperators has a custom resource without a finalizer go before its operator, which may still tidy up after it.
+func beforeOperators(b *builder) {
+	for _, o := range b.going {
+		if !o.Custom() || b.m.Traits(o).Finalized || !b.toBeDeleted(o) || b.Resisting.Has(o.ID) {
+			continue
+		}
+		for _, c := range b.m.Operators(o) {
+			b.hint(o, b.running(c.Workload), func() string { return fmt.Sprintf("it has %s, and %s %s", o.ID, b.m.Name(c.Workload), c.Evidence) })
 		}
 	}
-	for _, o := range p.s.Objects {
-		if id := p.remover(o); id != "" {
-			sample(id, o.ID)
-			p.orderByClass(id, o)
-			p.orderByNamespace(id, o.ID)
-			p.orderByGrants(id, o)
-		}
-	}
-	for _, id := range p.unitIDs() {
-		r := p.s.Release(id)
-		for _, item := range r.Items {
-			if slices.ContainsFunc(p.s.Gaps, func(gap snapshot.Gap) bool { return controllers.Need{Kind: gap.Kind}.Covers(item.ID.Kind) }) {
-				sample(id, item.ID) // it could not be listed, so it may well exist
+}
+
+// implementing is the group of the known controllers that implement a class.
+func (b *builder) implementing(implementation string) *group {
+	return b.runningAny("class "+implementation, func(c *controllers.Controller) bool { return slices.Contains(c.Classes, implementation) })
+}
+
+func (b *builder) runningAny(key string, fits func(*controllers.Controller) bool) *group {
+	return b.group(key, func() (objects []*object.Object) {
+		for _, w := range b.m.Workloads() {
+			if slices.ContainsFunc(w.Runs, fits) {
+				objects = slices.Concat(objects, b.m.Ancestors(w.Object), w.Support)
 			}
 		}
-		for _, record := range r.Records {
-			sample(id, record.ID)
-			p.orderByNamespace(id, record.ID)
-		}
-		for _, o := range samples[id] {
-			for _, shipper := range p.byCRD[p.s.CRDName(o.Kind)] {
-				p.edge(id, shipper, order.Evidence, "%s ships the CRD of its %s", shipper, o)
-			}
-		}
-	}
-	p.orderByBackends(samples)
+		return objects
+	})
 }
 
-func (p *planner) holderOf(id ident.Object) ident.Release {
-	o := p.s.Find(id)
-	if o == nil {
-		return ""
-	}
-	_, holder := p.s.Holding(o)
-	return holder
-}
-
-func (p *planner) orderByNamespace(id ident.Release, o ident.Object) {
-	owner := p.holderOf(kube.Namespace.Object("", o.Namespace))
-	p.edge(id, owner, order.Evidence, "its %s is in a Namespace of %s", o, owner)
-}
-
-func (p *planner) orderByClass(id ident.Release, o *snapshot.Object) {
-	implementation := o.Implementation
-	if class := p.s.Find(o.Class); class != nil {
-		implementation = class.Implementation
-		_, holder := p.s.Holding(class)
-		p.clearBeforeClass(holder, id, o)
-		for _, to := range append([]ident.Release{holder}, p.byDriver[class.Driver]...) {
-			p.edge(id, to, order.Evidence, "its %s uses %s", o.ID, class.ID)
+// beforeClasses has an Ingress, a Gateway, a Service or a claim go before its class, and before what implements that.
+func beforeClasses(b *builder) {
+	for _, o := range b.going {
+		if class := b.m.Find(o.Class); b.Goes(class) {
+			b.hint(o, b.just(class), func() string { return fmt.Sprintf("its %s uses %s", o.ID, class.ID) })
 		}
-	}
-	if implementation == "" {
-		return
-	}
-	for _, controller := range controllers.Table {
-		if slices.Contains(controller.Classes, implementation) {
-			for _, to := range p.byController[controller] {
-				p.edge(id, to, order.Evidence, "its %s is of class %s", o.ID, implementation)
-			}
+		if implementation := b.m.Implementation(o); implementation != "" && !o.Is(object.IngressClass, object.GatewayClass) {
+			b.hint(o, b.implementing(implementation), func() string { return fmt.Sprintf("its %s is of class %s", o.ID, implementation) })
 		}
 	}
 }
 
-// clearBeforeClass has the holder of a class remove the stray load balancers that another unit would remove anyway.
-// The edge to it is weak and may yield, but their controller cannot let them go without the class.
-func (p *planner) clearBeforeClass(holder, remover ident.Release, o *snapshot.Object) {
-	if holder == remover || p.units[holder] == nil || p.holderOf(o.ID) != "" {
-		return
-	}
-	for _, demand := range controllers.Demands(o.Object) {
-		if demand.Need.LoadBalancer {
-			p.assign(holder, workflow.Duty{Kind: o.ID.Kind, Controller: demand.Controller.Name, Part: workflow.Clears})
-			p.units[holder].Brief.LoadBalancers = true
-		}
-	}
-}
-
-// orderByGrants covers the operator that the stricter rules missed: it may only have a grant on its whole API group.
-func (p *planner) orderByGrants(id ident.Release, o *snapshot.Object) {
-	if !slices.ContainsFunc(controllers.Demands(o.Object), func(d controllers.Demand) bool { return d.Controller == nil }) {
-		return
-	}
-	for _, to := range p.updaters() {
-		if _, ok := p.grantFor(to, o, true); ok {
-			p.edge(id, to, order.Evidence, "its %s has a finalizer, and %s may update it", o.ID, to)
-		}
-	}
-}
-
-func (p *planner) orderByBackends(samples map[ident.Release][]ident.Object) {
-	ids := p.unitIDs()
-	for _, registration := range p.s.OfKind(kube.Registrations...) {
+// beforeWebhooks has an object go before a webhook or an APIService that its removal would really be sent to, and
+// could really fail on.
+func beforeWebhooks(b *builder) {
+	for _, registration := range b.m.OfKind(object.Registrations...) {
 		for _, backend := range registration.Backends {
-			to := p.holderOf(backend.Service)
-			if to == "" { // its Service may be gone already, while the configuration lives on
-				to = p.listerOf(backend.Service, ids)
+			if g := b.serving(backend.Service); backend.FailsClosed && len(g.units) > 0 {
+				b.beforeBackend(registration, backend, g)
 			}
-			if p.units[to] == nil {
+		}
+	}
+}
+
+func (b *builder) beforeBackend(registration *object.Object, backend object.Backend, g *group) {
+	type request struct {
+		kind      ident.Kind
+		finalized bool
+	}
+	covered := map[request]bool{}
+	for _, o := range b.going {
+		r := request{o.ID.Kind, len(o.Finalizers) > 0}
+		is, known := covered[r]
+		if !known {
+			is = covers(backend, b.m.Resources[r.kind], r.finalized)
+			covered[r] = is
+		}
+		if is && b.selects(backend, o) {
+			b.hint(o, g, func() string { return fmt.Sprintf("deleting its %s passes through %s", o.ID, registration.ID) })
+		}
+	}
+}
+
+// covers reports whether a backend's rules take in the delete of a kind, or the update that removes a finalizer.
+func covers(backend object.Backend, r object.Resource, finalized bool) bool {
+	if r.Kind == object.ValidatingWebhooks || r.Kind == object.MutatingWebhooks {
+		return false // the API server never sends these to a webhook
+	}
+	operations, otherScope := []string{"DELETE"}, "Namespaced"
+	if finalized {
+		operations = append(operations, "UPDATE")
+	}
+	if r.Namespaced {
+		otherScope = "Cluster"
+	}
+	return slices.ContainsFunc(backend.Rules, func(rule object.Rule) bool {
+		return rule.Scope != otherScope && rule.Covers(r.Kind.Group, r.Plural, operations...)
+	})
+}
+
+func (b *builder) selects(backend object.Backend, o *object.Object) bool {
+	if backend.Objects != nil && !backend.Objects.Matches(labels.Set(o.Labels)) {
+		return false
+	}
+	namespace := o
+	if !o.Is(object.Namespace) {
+		namespace = b.m.Find(object.Namespace.Object("", o.ID.Namespace))
+	}
+	return backend.Namespaces == nil || namespace == nil || backend.Namespaces.Matches(labels.Set(namespace.Labels))
+}
+
+// beforeDefinitions has an operator go before another release's CRDs that it works with. Most cannot start without them.
+func beforeDefinitions(b *builder) {
+	byGroup := map[string][]*object.Object{}
+	for _, crd := range b.m.OfKind(object.CRD) {
+		if _, group, _ := strings.Cut(crd.ID.Name, "."); b.toBeDeleted(crd) {
+			byGroup[group] = append(byGroup[group], crd)
+		}
+	}
+	for _, w := range b.m.Workloads() {
+		if len(byGroup) == 0 || !b.Goes(w.Object) {
+			continue
+		}
+		for _, group := range w.UpdatedGroups() {
+			g := b.group("definitions of "+group, func() []*object.Object { return byGroup[group] })
+			b.hint(w.Object, g, func() string { return fmt.Sprintf("its %s works with the CRDs of %s", w.ID, group) })
+		}
+	}
+}
+
+// beforeControllersOfUnseenObjects goes by a release's manifest where the cluster does not show its objects: their
+// kind cannot be listed, or Helm has yet to create them.
+func beforeControllersOfUnseenObjects(b *builder) {
+	for _, u := range b.releases() {
+		installing := b.helmAtWork(u)
+		if !installing && len(b.m.Gaps) == 0 {
+			continue
+		}
+		for _, item := range u.stored.Items {
+			if !item.Current || !installing && b.m.GapFor(item.ID.Kind) == nil {
 				continue
 			}
-			p.units[to].Brief.Backend = true
-			for _, id := range ids {
-				if i := slices.IndexFunc(samples[id], func(o ident.Object) bool { return p.intercepts(backend, o.Kind) }); i >= 0 {
-					p.edge(id, to, order.Evidence, "deleting its %s passes through %s", samples[id][i], registration.ID)
-				}
+			why := reason{evidenceTier, order.Evidence, func() string { return fmt.Sprintf("its manifest has %s", item.ID) }}
+			for _, to := range b.possibleControllers(item.ID.Kind, item.LoadBalancer) {
+				b.edge(u, to, why)
 			}
 		}
 	}
 }
 
-func (p *planner) listerOf(service ident.Object, ids []ident.Release) ident.Release {
-	for _, id := range ids {
-		if _, listed := p.s.Release(id).Item(service); listed {
-			return id
-		}
+func (b *builder) possibleControllers(kind ident.Kind, loadBalancer bool) []*unit {
+	var units []*unit
+	if loadBalancer {
+		units = b.runningAny("load balancers", func(c *controllers.Controller) bool { return len(c.Classes) > 0 }).units
 	}
-	return ""
+	if object.BuiltIn(kind) {
+		return units
+	}
+	for _, id := range b.m.Shippers(kind) {
+		units = append(slices.Clip(units), b.units[id])
+	}
+	for _, w := range b.updaters(kind.Group) {
+		units = slices.Concat(units, b.running(w).units)
+	}
+	return units
 }
 
-// intercepts reports whether deleting an object, or removing its finalizer, may call a backend.
-func (p *planner) intercepts(backend snapshot.Backend, kind ident.Kind) bool {
-	return slices.ContainsFunc(backend.Rules, func(rule snapshot.Rule) bool {
-		return snapshot.Allows(rule.Verbs, "DELETE", "UPDATE") && snapshot.Allows(rule.Groups, kind.Group) &&
-			snapshot.Allows(rule.Resources, p.s.Resources[kind].Resource)
-	})
+func (b *builder) updaters(group string) []*model.Workload {
+	return slices.DeleteFunc(slices.Clone(b.m.Workloads()), func(w *model.Workload) bool { return !slices.Contains(w.UpdatedGroups(), group) })
 }

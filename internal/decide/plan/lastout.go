@@ -5,116 +5,165 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
-	"github.com/helmteardown/helm-teardown/internal/cluster/snapshot"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
 // maxLinger keeps a long sync interval from using up the teardown's time.
 const maxLinger = 10 * time.Minute
 
+var podKinds = []ident.Kind{object.Pod, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.CronJob}
+
+// capacity lists those of Karpenter's NodePools, NodeClaims and Nodes that go.
+func (b *builder) capacity() []*object.Object {
+	return slices.DeleteFunc(b.m.OfKind(controllers.NodePool, controllers.NodeClaim, object.Node), func(o *object.Object) bool { return !b.Goes(o) })
+}
+
+func (b *builder) drain() *group { return b.group("drain", b.capacity) }
+
+// draining reports whether the last drain has begun. Karpenter's own removal of a node or two is not that.
+func (b *builder) draining() bool {
+	return slices.ContainsFunc(b.capacity(), func(o *object.Object) bool {
+		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.toBeDeleted) && !o.Is(object.Node)
+	})
+}
+
+// drainLast has Karpenter's nodes go after all that may need a node: pods, hooks, and the controllers of other objects.
+func drainLast(b *builder) {
+	capacity, drain := b.capacity(), b.drain()
+	if len(capacity) == 0 {
+		return
+	}
+	why := reason{lastOutTier, order.LastOut, func() string { return "its pods may run on the nodes of " + capacity[0].ID.String() }}
+	draining := b.draining()
+	for _, o := range b.going {
+		switch u := b.unitOf(o); {
+		case b.Decisions[o].Reason.Code == policy.StallsDrain:
+			if !draining { // until then it protects what runs
+				b.graph.Link(b.nodes[capacity[0]], b.nodes[o], structure)
+			}
+		case b.isKarpenters(o), b.m.RoleOf(u.ID) >= controllers.Autoscaler:
+		case u.ID == ident.Cluster, o.Is(podKinds...):
+			b.need(o, drain, why)
+		}
+	}
+	for _, u := range b.releases() {
+		if b.m.RoleOf(u.ID) < controllers.Autoscaler && !slices.Contains(drain.units, u) {
+			b.graph.Link(u.done, drain.node, lastOutReleaseTier)
+			for _, to := range drain.units {
+				b.edge(u, to, reason{strength: order.LastOut, text: why.text})
+			}
+		}
+	}
+	b.detachBeforeDrivers(capacity)
+}
+
+func (b *builder) isKarpenters(o *object.Object) bool {
+	return o.Is(object.Node) || slices.ContainsFunc(b.m.Traits(o).Demands, func(d controllers.Demand) bool { return d.Controller == controllers.Karpenter })
+}
+
+// detachBeforeDrivers keeps the drivers of evicted pods' volumes until the drain is over. Karpenter waits for those to be detached.
+func (b *builder) detachBeforeDrivers(capacity []*object.Object) {
+	seen := map[string]bool{}
+	for _, pod := range policy.Evicted(b.m, b.Result) {
+		for _, driver := range b.m.DriversUsedBy(pod) {
+			if seen[driver] {
+				continue
+			}
+			seen[driver] = true
+			for _, o := range capacity {
+				b.needDriver(o, driver, func() string { return "draining its nodes detaches a volume of " + pod.ID.String() })
+			}
+		}
+	}
+}
+
+// budgetsInTheWay finds the disruption budgets of releases that outlive the last drain, if they would stall it.
+// These go ahead of the rest of their release.
+func (b *builder) budgetsInTheWay() map[*object.Object]bool {
+	budgets := map[*object.Object]bool{}
+	if !b.all() || !b.draining() {
+		return budgets
+	}
+	drained := slices.DeleteFunc(b.m.OfKind(object.Pod), func(pod *object.Object) bool { return !b.Goes(policy.NodeOf(b.m, pod)) })
+	for _, budget := range b.m.OfKind(object.PDB) {
+		budgets[budget] = b.toBeDeleted(budget) && budget.Selector != nil && slices.ContainsFunc(drained, func(pod *object.Object) bool {
+			return pod.ID.Namespace == budget.ID.Namespace && budget.Selector.Matches(labels.Set(pod.Labels))
+		})
+	}
+	return budgets
+}
+
 var lastOutReasons = map[controllers.Role]string{
-	controllers.Capacity:   "its pods may run on nodes of the NodePools in %s",
 	controllers.Autoscaler: "its pods may run on nodes that %s manages",
 	controllers.ClusterDNS: "%s is the cluster's DNS",
 	controllers.Network:    "%s is the cluster's network",
 }
 
-func (p *planner) orderLastOut() {
-	ids := p.unitIDs()
-	roles := map[ident.Release]controllers.Role{}
-	for _, id := range ids {
-		roles[id] = p.role(id)
-	}
-	for _, late := range ids {
-		role := roles[late]
-		if role == controllers.DNSSync {
-			p.outliveHosts(late)
+// infrastructureLast has Karpenter, then the cluster's DNS, and then its network go after everything else.
+func infrastructureLast(b *builder) {
+	releases := b.releases()
+	for _, late := range releases {
+		role := b.m.RoleOf(late.ID)
+		if role < controllers.Autoscaler {
+			continue
 		}
-		if role == controllers.Autoscaler {
-			p.warnOfSelfHosting(late)
+		why := reason{strength: order.LastOut, text: func() string { return fmt.Sprintf(lastOutReasons[role], late.ID) }}
+		for _, u := range releases {
+			if b.m.RoleOf(u.ID) < role {
+				b.edge(u, late, why)
+			}
 		}
-		if role == controllers.Capacity || role == controllers.Autoscaler {
-			p.clearWayForDrain(late, role)
-		}
-		for _, other := range ids {
-			if role >= controllers.Capacity && roles[other] < role {
-				p.edge(other, late, order.LastOut, lastOutReasons[role], late)
+		for _, o := range b.going {
+			if b.unitOf(o).ID == ident.Cluster {
+				b.graph.Link(b.nodes[o], late.start, lastOutReleaseTier)
+				b.edge(b.unitOf(o), late, why)
 			}
 		}
 	}
 }
 
-// clearWayForDrain sees to it that what outlives a release's nodes does not stall their drain.
-func (p *planner) clearWayForDrain(id ident.Release, role controllers.Role) {
-	early := &p.units[id].Brief.Early // for their disruption budgets
-	for _, other := range p.present {
-		later := p.role(other)
-		if later > role && (p.selected[other] || p.all() && later >= controllers.ClusterDNS && !p.policy.LeavesAlone(other)) {
-			add(early, other)
-		}
-	}
-	// Karpenter waits for a drained pod's volumes to be detached, which takes their driver.
-	for _, pod := range p.s.OfKind(kube.Pod) {
-		if len(pod.Claims) == 0 || !p.onKarpenterNode(pod) || p.remover(pod) != "" {
+// outliveHosts keeps external-dns running for one sync after the last object that it may keep a record for. If it
+// is no release of ours and the whole cluster goes, the teardown itself waits for that sync.
+func outliveHosts(b *builder) {
+	hosts := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !controllers.NamesHost(o) })
+	b.hostsGoing = len(hosts) > 0
+	for _, w := range b.m.Workloads() {
+		if w.Role() != controllers.DNSSync || w.SyncInterval == 0 || w.Terminating() {
 			continue
 		}
-		for _, name := range pod.Claims {
-			if claim := p.s.Find(kube.Claim.Object(pod.ID.Namespace, name)); claim != nil {
-				for _, driver := range p.byDriver[p.s.DriverOf(claim)] {
-					p.edge(id, driver, order.Finalizer, "draining its nodes detaches the volume of %s", claim.ID)
-				}
-			}
+		if b.Goes(w.Object) || b.all() && w.Pod.Ready > 0 {
+			b.linger(w, hosts)
 		}
 	}
 }
 
-func (p *planner) onKarpenterNode(pod *snapshot.Object) bool {
-	node := p.s.Find(kube.Node.Object("", pod.Node))
-	return node != nil && node.Labels[controllers.NodePoolLabel] != ""
-}
-
-// outliveHosts keeps external-dns running for one sync after the last object that it may keep a record for.
-func (p *planner) outliveHosts(id ident.Release) {
-	warn := func(text string) { p.note(report.Note{Kind: report.Warning, Release: id, Text: text}) }
-	var interval time.Duration
-	for _, workload := range p.workloads[id] {
-		if workload.Sync.Deletes {
-			interval = max(interval, workload.Sync.Interval)
-		} else {
-			warn("its policy never deletes DNS records, so they will stay")
-		}
+func (b *builder) linger(w *model.Workload, hosts []*object.Object) {
+	since := b.HostsSeen
+	if len(hosts) > 0 {
+		since = b.Now
+	} else if since.IsZero() && b.Goes(w.Object) {
+		since = b.Started // an earlier attempt may have removed the last one a moment before
 	}
-	if interval > maxLinger {
-		warn(fmt.Sprintf("it syncs every %s but is given only %s, so DNS records may stay", report.Span(interval), report.Span(maxLinger)))
+	until := since.Add(min(w.SyncInterval, maxLinger))
+	if !b.Now.Before(until) {
+		return
 	}
-	if interval > 0 {
-		// Even if no such object is left now: an earlier attempt may have removed the last a moment ago.
-		p.units[id].Brief.Linger = settings.Duration(min(max(interval, time.Second), maxLinger))
+	u, running := b.unitOf(w.Object), b.running(w)
+	sync := b.addWait(u, Wait{What: "the next sync of external-dns, which removes DNS records", Until: until})
+	b.graph.Link(sync, running.node, lastOutTier)
+	b.graph.Link(sync, b.drain().node, lastOutTier)
+	for _, host := range hosts {
+		b.graph.Link(b.nodes[host], sync, lastOutTier)
+		b.need(host, running, reason{lastOutTier, order.LastOut, func() string { return fmt.Sprintf("%s removes the DNS records of %s", b.m.Name(w), host.ID) }})
 	}
-	for _, o := range p.s.Objects {
-		if controllers.NamesHost(o.Object) {
-			p.edge(p.remover(o), id, order.LastOut, "%s removes the DNS records of %s", id, o.ID)
-		}
-	}
-}
-
-// warnOfSelfHosting warns if the last drain would take away Karpenter itself, or the DNS that it needs.
-func (p *planner) warnOfSelfHosting(id ident.Release) {
-	for _, controller := range controllers.Table {
-		if controller.Role != controllers.Autoscaler && controller.Role != controllers.ClusterDNS {
-			continue
-		}
-		pods := slices.DeleteFunc(p.s.OfKind(kube.Pod), func(pod *snapshot.Object) bool { return pod.Node == "" || !controller.Runs(pod.Images) })
-		if len(pods) > 0 && len(slices.DeleteFunc(pods, p.onKarpenterNode)) == 0 {
-			p.note(report.Note{
-				Kind: report.Warning, Release: id,
-				Text: controller.Name + " runs only on Karpenter's own nodes, so the last drain may not finish; move it to a managed node group or Fargate",
-			})
-		}
+	if u.ID != ident.Cluster {
+		b.graph.Link(sync, u.start, lastOutReleaseTier)
 	}
 }

@@ -1,153 +1,151 @@
-// Package plan works out, from a snapshot alone, which releases go, in what order, what else goes or
-// stays, and what has to be refused. It calls nothing.
+// Package plan puts the policy's decisions in order. From a model alone it gives every action of a teardown, and
+// says which of them can be taken now. It calls nothing.
+//
+// A teardown does not follow a stored plan. It makes a new one whenever the cluster has changed, so an object that
+// arrives late is judged by the same rules, and a run that was cut short carries on from what it finds.
 package plan
 
 import (
-	"fmt"
-	"maps"
-	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/snapshot"
-	"github.com/helmteardown/helm-teardown/internal/decide/fate"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
-	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
-// Request is what the user asked for. Its settings have their defaults filled in.
+// Request is what the user asked for, and what the run has learnt that the cluster does not show.
 type Request struct {
-	Settings settings.Settings
-	Skipped  []ident.Release
-	Declared []chartlist.Entry
+	policy.Request
+
+	// Run names this attempt. Started is when it began, and Deadline when it ends.
+	Run               string
+	Started, Deadline time.Time
+	// Earlier holds the edges of the run's last plan. They still apply once the objects behind them have gone.
+	Earlier []order.Edge
+	// Resisting holds the objects whose delete was refused, or that came back.
+	Resisting sets.Set[ident.Object]
+	// HostsSeen is when an object with a DNS name was last seen to be going.
+	HostsSeen time.Time
+	// QuiesceEnds is when the pods of quiesced Deployments are no longer waited for.
+	QuiesceEnds time.Time
+	// HoldLoadBalancers is set while an accelerator may still send them traffic.
+	HoldLoadBalancers bool
 }
 
-// Plan is what a teardown would do now. With any refusal it does nothing.
+// Plan is what a teardown would do now. With any refusal it does not begin.
 type Plan struct {
-	// Releases are in an order in which they could go one at a time.
+	// Releases lists what has something left to do. Each comes after those that it waits for.
 	Releases []*Release
 	Edges    []order.Edge
-	// Removals lists the strays, GitOps objects and claims that will go.
-	Removals []Removal
 	Notes    []report.Note
 	Refusals []report.Cause
 	Cloud    workflow.Cloud
-	// GitOps is set if there are GitOps objects to detach.
-	GitOps bool
+
+	// Actions lists all that will be done, and Removals the deletes that a user may not expect.
+	// Obstacles warns of what is already known to be in the way. Next leaves these three out.
+	Actions   []Action
+	Removals  []Removal
+	Obstacles []report.Note
+
+	// Quiet is set if nothing is left to detach, pause or scale down before the releases can go.
+	Quiet bool
+	// HostsGoing is set if an object with a DNS name is still there.
+	HostsGoing bool
+	// Leaving holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
+	Leaving map[types.UID]ident.Release
+
+	b *builder
 }
 
-// Release is one release that has something left to remove.
+// Release is one release, or ident.Cluster for all that goes with none.
 type Release struct {
 	ID    ident.Release
 	Chart string
-	Brief workflow.Brief
-	// Steps estimates how many Map iterations it takes.
-	Steps int
+	// Timeout is the chart list's for this release, if it gives one.
+	Timeout time.Duration
+	// Records counts its Helm records.
+	Records int
+	// AlsoAfter lists what some of its objects wait for, although no edge says so: strays, or a release on a cycle with it.
+	AlsoAfter []ident.Release
+
+	// Steps are the requests that can be sent now, and Waits what has to happen by itself. With neither, the
+	// release's turn has not come. Phase is the earliest phase of any of them.
+	Steps []Step
+	Waits []Wait
+	Phase workflow.Phase
 }
 
-// Removal is an object whose deletion a user may not expect.
-type Removal struct {
-	Object ident.Object `json:"object"`
-	// Release is the one in whose steps it goes. It is empty for what is detached before any.
-	Release ident.Release `json:"release,omitempty"`
-	Reason  string        `json:"reason"`
+// Wait is one thing that a release waits for.
+type Wait struct {
+	// Object has to go, or to finish if it is a hook of the event Hook. Without one, What or Cause says what is awaited.
+	Object *object.Object
+	Hook   release.Event
+	What   string
+	// Cause is set if it is already known what to report should the wait not end.
+	Cause *report.Cause
+	// Final is set if waiting cannot help. Patience, if it is set, limits the wait more narrowly than the timeout.
+	Final    bool
+	Patience time.Duration
+	// Until is set for a pause that ends by itself. It does not count against the release's time.
+	Until time.Time
 }
 
-type planner struct {
-	Plan
-	Request
-	s      *snapshot.Snapshot
-	policy fate.Policy
-	*census
-
-	// selected is the scope. Only those with something left to remove are units.
-	selected map[ident.Release]bool
-	units    map[ident.Release]*Release
-	edges    []order.Edge
-	// removers says in whose steps each stray goes.
-	removers map[types.UID]ident.Release
-	noted    map[report.Note]bool
+// Make plans a teardown, and describes all of it.
+func Make(m *model.Model, request Request) Plan {
+	p := Next(m, request)
+	p.Actions = p.b.actions()
+	p.Removals = p.b.removals(p.Actions)
+	p.Obstacles = p.b.obstacles()
+	p.Notes = append(p.Notes, p.b.advisories()...)
+	return p
 }
 
-// Make plans a teardown.
-func Make(s *snapshot.Snapshot, request Request) Plan {
-	p := &planner{
-		Request: request, s: s, census: takeCensus(s),
-		selected: map[ident.Release]bool{}, units: map[ident.Release]*Release{},
-		removers: map[types.UID]ident.Release{}, noted: map[report.Note]bool{},
+// Next is Make without the descriptions that only a reader needs.
+func Next(m *model.Model, request Request) Plan {
+	b := newBuilder(m, request)
+	b.placeObjects()
+	for _, rule := range orderRules {
+		rule(b)
 	}
-	p.policy = fate.Policy{Settings: request.Settings, Skipped: request.Skipped, Goes: func(id ident.Release) bool { return p.selected[id] }}
+	b.linkReleases()
+	b.order = b.graph.Resolve()
 
-	p.selectReleases()
-	p.surveyReleases()
-	p.detachGitOps()
-	p.assignDuties()
-	p.tieObjects()
-	p.surveyClaims()
-	p.surveyLoadBalancers()
-	p.surveyNodePools()
-	p.orderLastOut()
-	p.orderByEvidence()
-	p.edges = append(p.edges, order.FromList(request.Declared, func(id ident.Release) bool { return p.units[id] != nil })...)
-	p.resolve()
-	for _, gap := range s.Gaps {
-		p.noteGap(gap)
-	}
-	return p.Plan
+	p := Plan{Edges: b.keptEdges(), Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
+	p.Leaving = b.leaving()
+	b.fillReleases()
+	p.Releases = b.sortedReleases(p.Edges)
+	p.Notes = append(b.notes, b.unchecked()...)
+	return p
 }
 
-func (p *planner) resolve() {
-	graph := order.Resolve(p.unitIDs(), p.edges)
-	p.Edges = graph.Edges
-	for _, id := range graph.Releases {
-		p.Releases = append(p.Releases, p.units[id])
-	}
-	for _, edge := range graph.Yielded {
-		text := fmt.Sprintf("goes after %s to break a cycle, although %s", edge.To, edge.Reason)
-		if edge.Strength == order.Finalizer {
-			add(&p.units[edge.To].Brief.Early, edge.From)
-			text += "; such objects go early, while both still run"
-		}
-		p.note(report.Note{Kind: report.Warning, Release: edge.From, Text: text})
-	}
+// orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
+var orderRules = []func(*builder){
+	stopWhatReinstalls, holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
+	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks, beforeContainers, beforeReferences,
+	afterUninstallers, drainLast, infrastructureLast, outliveHosts,
+	beforeOperators, beforeClasses, beforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
 }
 
-func (p *planner) unitIDs() []ident.Release { return slices.Sorted(maps.Keys(p.units)) }
+// Model is the cluster that the plan was made for.
+func (p Plan) Model() *model.Model { return p.b.m }
 
-func (p *planner) edge(from, to ident.Release, strength order.Strength, format string, args ...any) {
-	if from != to && p.units[from] != nil && p.units[to] != nil {
-		p.edges = append(p.edges, order.Edge{From: from, To: to, Strength: strength, Reason: fmt.Sprintf(format, args...)})
-	}
-}
+// Decisions are the policy's, on which the plan rests.
+func (p Plan) Decisions() *policy.Result { return p.b.Result }
 
-func (p *planner) note(n report.Note) {
-	if !p.noted[n] {
-		p.noted[n] = true
-		p.Notes = append(p.Notes, n)
-	}
-}
+// Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.
+func (p Plan) Observed() bool { return p.b != nil }
 
-// refuse records a cause, under an earlier one if that has the same root.
-func (p *planner) refuse(c report.Cause) {
-	for i := range p.Refusals {
-		if root := &p.Refusals[i]; root.Code == c.Code && root.ServedBy == c.ServedBy && root.Next == c.Next && c.Object != "" {
-			if root.Object != c.Object {
-				add(&root.Others, c.Object)
-			}
-			return
-		}
-	}
-	p.Refusals = append(p.Refusals, c)
-}
-
-func add[T comparable](list *[]T, items ...T) {
-	for _, item := range items {
-		if !slices.Contains(*list, item) {
-			*list = append(*list, item)
-		}
-	}
+// WouldMatter reports whether a teardown could ever delete an object that is now kept. On a cluster that lives on,
+// it never touches what belongs to a release that stays.
+func (p Plan) WouldMatter(o *object.Object) bool {
+	home := p.b.m.Home(o)
+	return home == "" || home == ident.Cluster || p.b.Selected[home]
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
@@ -35,7 +34,7 @@ func (l *logger) observe(e engine.Event) {
 	case e.Phase == workflow.Removed:
 		log.Info("removed")
 	case len(e.Waiting) > 0:
-		if objects := report.Some(e.Waiting, 0); l.changed(e.Release, objects) {
+		if objects := e.WaitingText(); l.changed(e.Release, objects) {
 			log.Info("waiting", "objects", objects)
 		}
 	case e.Phase == workflow.Pending:

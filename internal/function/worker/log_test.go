@@ -12,6 +12,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 func TestAnUnchangedSituationIsLoggedOnce(t *testing.T) {
@@ -19,7 +20,7 @@ func TestAnUnchangedSituationIsLoggedOnce(t *testing.T) {
 	l := newLogger(slog.New(slog.NewJSONHandler(&out, nil)))
 	denied, dead := &report.Cause{Code: report.DeleteRefused, Detail: "no"}, &report.Cause{Code: report.WebhookFailed, Detail: "dead"}
 
-	for _, e := range []engine.Event{{Cause: denied}, {Cause: dead}, {Waiting: []string{"Pod a", "Pod b"}}, {Waiting: []string{"Pod b"}}} {
+	for _, e := range []engine.Event{{Cause: denied}, {Cause: dead}, {Waiting: []workflow.Waiting{{For: "Pod a"}, {For: "Pod b"}}}, {Waiting: []workflow.Waiting{{For: "Pod b"}}}} {
 		e.Release = "shop/app"
 		for range 50 {
 			l.observe(e)

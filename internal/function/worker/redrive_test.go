@@ -24,14 +24,10 @@ func TestARedrivenTaskNeverReachesTheCluster(t *testing.T) {
 			s := workflow.NewState(workflow.Target{Run: "run", ClusterName: "shop", Region: awsxtest.Region, Started: execution.StartTime})
 
 			answer, err := h.Handle(t.Context(), workflow.Event{
-				Action: stage.Action, Execution: execution, State: s, Target: s.Target, Work: workflow.Work{Release: "shop/store"},
+				Action: stage.Action, Execution: execution, State: s, Target: s.Target,
 			})
 
 			require.NoError(t, err)
-			if stage.Action == workflow.Step {
-				assert.NotEmpty(t, answer.(workflow.Result).TaskError)
-				continue
-			}
 			s = answer.(*workflow.State)
 			assert.Equal(t, workflow.Report, stage.After(s).To, stage.Action)
 			assert.Equal(t, report.NotAStackDelete, s.Report(time.Now()).Causes[0].Code, stage.Action)

@@ -29,17 +29,14 @@ type Handler struct {
 	engine *engine.Engine
 }
 
-// Handle answers Step with a workflow.Result, CheckAccess with nothing, and other actions with the next state.
+// Handle answers CheckAccess with nothing, and other actions with the next state.
 // What goes wrong in the cluster is part of the answer. An error means a malformed event.
 func (h *Handler) Handle(ctx context.Context, event workflow.Event) (any, error) {
 	if answer, refused := event.RefuseRedrive(time.Now()); refused {
 		return answer, nil
 	}
-	switch event.Action {
-	case workflow.CheckAccess:
+	if event.Action == workflow.CheckAccess {
 		return nil, eksauth.CheckAccess(ctx, h.regional(event.Target), event.Target.ClusterName)
-	case workflow.Step:
-		return h.engineFor(event.Target).Step(ctx, event.Target, event.Work), nil
 	}
 	s := event.State
 	if s == nil {
@@ -69,6 +66,9 @@ func (h *Handler) engineFor(t workflow.Target) *engine.Engine {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.engine == nil || h.run != t.Run {
+		if h.engine != nil {
+			h.engine.Close()
+		}
 		h.run = t.Run
 		h.engine = engine.New(engine.Options{
 			Connect: ekscluster.Connect(h.regional(t), t.ClusterName),

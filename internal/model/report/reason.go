@@ -103,9 +103,6 @@ func (c Cause) Evidence() []string {
 
 // Advice is what to do about the cause, worded to go before "and try again".
 func (c Cause) Advice() string {
-	if c.Code == FinalizerStuck && c.ServedBy != "" && c.Next == "" {
-		return "repair that controller"
-	}
 	return Plain(cmp.Or(c.Next, advice[c.Code], "look the code up in the runbook"))
 }
 

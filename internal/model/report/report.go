@@ -28,7 +28,11 @@ type Report struct {
 	Remaining []ident.Release `json:"remaining,omitempty"`
 	// HeldBack lists the releases left installed because a remaining one needs them.
 	HeldBack []ident.Release `json:"heldBack,omitempty"`
-	Notes    []Note          `json:"notes,omitempty"`
+	// Stuck lists, after a failure, each finalizer that holds an object or will. MoreStuck counts those that did not fit.
+	Stuck     []Stuck `json:"stuck,omitempty"`
+	MoreStuck int     `json:"moreStuck,omitempty"`
+
+	Notes []Note `json:"notes,omitempty"`
 	// OmittedNotes counts the notes that did not fit in the workflow's state. The functions' logs have them.
 	OmittedNotes int `json:"omittedNotes,omitempty"`
 }
@@ -62,6 +66,21 @@ type Cause struct {
 	HoldsBack []ident.Release `json:"holdsBack,omitempty"`
 	// Next is what to do. When empty, the code's usual advice applies.
 	Next string `json:"next,omitempty"`
+}
+
+// Stuck is one finalizer on one object that the teardown deletes.
+type Stuck struct {
+	Object  string        `json:"object"`
+	Exact   string        `json:"exact"`
+	Release ident.Release `json:"release,omitempty"`
+	// Deleting is set if the finalizer holds the object now. Otherwise the object's turn has not come.
+	Deleting  bool   `json:"deleting,omitempty"`
+	Finalizer string `json:"finalizer"`
+	// Controller is the release or the workload that should remove the finalizer, and Ready counts its pods: "0/2".
+	Controller string `json:"controller,omitempty"`
+	Ready      string `json:"ready,omitempty"`
+	// Down is set if that controller has no ready pod, or if there is none.
+	Down bool `json:"down,omitempty"`
 }
 
 // NoteKind sorts notes into the report's sections.

@@ -41,8 +41,8 @@ func (s *State) Report(now time.Time) report.Report {
 		Run:          s.Target.Run,
 		Started:      s.Target.Started.UTC(),
 		Finished:     now.UTC(),
-		Notes:        s.Notes,
-		OmittedNotes: s.OmittedNotes,
+		Notes:        slices.Concat(s.Notes, s.Findings),
+		OmittedNotes: s.OmittedNotes + s.OmittedFindings,
 		Removed:      s.removals(),
 	}
 	stuck, held := s.failures()
@@ -70,7 +70,9 @@ func (s *State) Report(now time.Time) report.Report {
 		return len(c.HoldsBack)
 	}
 	slices.SortStableFunc(r.Causes, func(a, b report.Cause) int { return cmp.Compare(weight(b), weight(a)) })
-	r.Succeeded = len(r.Causes) == 0
+	if r.Succeeded = len(r.Causes) == 0; !r.Succeeded {
+		r.Stuck, r.MoreStuck = s.Stuck, s.MoreStuck
+	}
 	return r
 }
 
@@ -87,21 +89,25 @@ func (s *State) removals() []report.Removal {
 // failures gives each failed release's cause, and folds every release held back under the first that holds it.
 func (s *State) failures() (causes []report.Cause, held map[int]bool) {
 	held = map[int]bool{}
+	later := map[ident.Release][]int{}
+	for i, r := range s.Releases {
+		for _, earlier := range r.After {
+			later[earlier] = append(later[earlier], i)
+		}
+	}
 	for _, r := range s.Releases {
 		if !r.Failed {
 			continue
 		}
 		cause := *cmp.Or(r.Cause, &report.Cause{Code: report.OutOfTime})
-		cause.Release = r.ID
-		for queue := slices.Clone(r.Needs); len(queue) > 0; queue = queue[1:] {
-			need := s.Releases[queue[0]]
-			if held[queue[0]] || !need.Open() {
-				continue
-			}
-			held[queue[0]] = true
-			queue = append(queue, need.Needs...)
-			if need.ID != ident.Cluster {
-				cause.HoldsBack = append(cause.HoldsBack, need.ID)
+		if r.ID != ident.Cluster || cause.Release == "" && cause.Object != "" {
+			cause.Release = cmp.Or(cause.Release, r.ID)
+		}
+		for queue := slices.Clone(later[r.ID]); len(queue) > 0; queue = queue[1:] {
+			if next := s.Releases[queue[0]]; !held[queue[0]] && next.Open() {
+				held[queue[0]] = true
+				queue = append(queue, later[next.ID]...)
+				cause.HoldsBack = append(cause.HoldsBack, next.ID)
 			}
 		}
 		causes = append(causes, cause)

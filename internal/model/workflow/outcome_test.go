@@ -36,6 +36,7 @@ func stuckIngress(name string) *report.Cause {
 	return &report.Cause{
 		Code: report.FinalizerStuck, Object: "Ingress shop/" + name, Exact: "Ingress.networking.k8s.io/shop/" + name, Detail: "has been deleting for 9m",
 		Finalizers: []string{"ingress.k8s.aws/resources"}, ServedBy: "kube-system/aws-load-balancer-controller", Ready: "0/2",
+		Next: "repair that controller, or strip the finalizer,",
 		Event: "FailedDeployModel: AccessDenied: not authorized to perform elasticloadbalancing:DeleteLoadBalancer",
 	}
 }
@@ -54,11 +55,11 @@ func TestWhatPeopleRead(t *testing.T) {
 		workflow.Release{ID: "jobs/worker", Failed: true, Cause: &report.Cause{
 			Code: report.HookFailed, Object: "Job jobs/cleanup", Detail: "is a pre-delete hook and failed: BackoffLimitExceeded; pods: 0 active, 0 succeeded, 3 failed",
 		}},
-		workflow.Release{ID: "shop/store", Failed: true, Needs: []int{3, 4}, Cause: stuckIngress("web")},
-		workflow.Release{ID: "shop/admin", Failed: true, Needs: []int{3}, Cause: stuckIngress("admin")},
-		workflow.Release{ID: "kube-system/aws-load-balancer-controller", Needs: []int{5}},
-		workflow.Release{ID: "cert-manager/cert-manager", Needs: []int{5}},
-		workflow.Release{ID: "kube-system/karpenter"},
+		workflow.Release{ID: "shop/store", Failed: true, Cause: stuckIngress("web")},
+		workflow.Release{ID: "shop/admin", Failed: true, Cause: stuckIngress("admin")},
+		workflow.Release{ID: "kube-system/aws-load-balancer-controller", After: []ident.Release{"shop/store", "shop/admin"}},
+		workflow.Release{ID: "cert-manager/cert-manager", After: []ident.Release{"shop/store"}},
+		workflow.Release{ID: "kube-system/karpenter", After: []ident.Release{"kube-system/aws-load-balancer-controller", "cert-manager/cert-manager"}},
 		gone("monitoring/prometheus", 1, 42_000))
 
 	crashed := state(workflow.Release{ID: "shop/store"})

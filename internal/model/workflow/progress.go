@@ -1,12 +1,12 @@
 package workflow
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
 // Phase is the step that a release has reached.
@@ -39,158 +39,118 @@ func (t Target) Offset(at time.Time) Offset { return Offset(max(at.Sub(t.Started
 // Time is the inverse of Offset.
 func (t Target) Time(o Offset) time.Time { return t.Started.Add(time.Duration(o) * time.Millisecond) }
 
-// Progress is how far each release has come.
+// Progress is how far the teardown has come. It holds no inventory and no chart values.
 type Progress struct {
+	// News lists the releases that ended during the last Advance. The execution's graph shows each.
+	News     []News    `json:",omitempty"`
 	Releases []Release `json:",omitempty"`
-	// Work is the Map's input, and Results its output, which the next Advance takes in.
-	Work    []Work   `json:",omitempty"`
-	Results []Result `json:",omitempty"`
-	// Plans counts how often Plan has run to its end.
-	Plans int `json:",omitempty"`
-	// Rounds counts calls of Advance, and Steps Map iterations. Both spend the execution's history.
+	// Stuck lists the finalizers that hold objects, or will, once a release has failed. MoreStuck counts those that did not fit.
+	Stuck     []report.Stuck `json:",omitempty"`
+	MoreStuck int            `json:",omitempty"`
+	// Findings are the notes about the cluster. Unlike State.Notes they are checked against every later observation.
+	Findings        []report.Note `json:",omitempty"`
+	OmittedFindings int           `json:",omitempty"`
+
+	// Plans counts how often Plan has run to its end, and Rounds the calls of Quiesce and Advance.
+	Plans  int `json:",omitempty"`
 	Rounds int `json:",omitempty"`
-	Steps  int `json:",omitempty"`
-	// Setbacks counts the failures in a row of a step that covers all releases.
-	Setbacks int `json:",omitempty"`
-	// GitOps is set if Plan found GitOps objects for Quiesce to detach.
-	GitOps bool `json:",omitempty"`
+	// Setbacks counts the failures in a row to read the cluster, and Blind is when they began.
+	Setbacks int    `json:",omitempty"`
+	Blind    Offset `json:",omitempty"`
+	// MustQuiesce is set if Plan found something for Quiesce to stop.
+	MustQuiesce bool `json:",omitempty"`
 	// AcceleratorSeen is when Advance last asked for a look at the accelerator.
 	AcceleratorSeen Offset `json:",omitempty"`
 	// Clear is set once the closing look has found nothing left. Without it no run succeeds.
 	Clear bool `json:",omitempty"`
+
+	Memory Memory `json:",omitzero"`
 }
 
-// Release is one node of the graph. It holds no inventory and no chart values.
+// Memory is what a run has to remember, because the cluster no longer shows it.
+type Memory struct {
+	// Kept holds the fingerprints of objects whose reason to stay may itself be removed, separated by spaces.
+	Kept string `json:",omitempty"`
+	// Descendants lists, for strays and for releases without records, the UIDs of deleted owners whose dependents are still there.
+	Descendants map[ident.Release][]string `json:",omitempty"`
+	// Returns counts how often each object has been put back, by its exact name.
+	Returns map[string]int `json:",omitempty"`
+	// Volumes holds what to report about each volume, should it have gone by the end.
+	Volumes []report.Note `json:",omitempty"`
+	// HostsSeen is when an object with a DNS name was last seen, and QuiesceEnds when quiesced pods are no longer waited for.
+	HostsSeen   Offset `json:",omitempty"`
+	QuiesceEnds Offset `json:",omitempty"`
+}
+
+// Release is how far one release has come.
 type Release struct {
-	ID ident.Release
-	// Needs indexes Progress.Releases: this release goes before each of those.
-	Needs []int `json:",omitempty"`
+	ID    ident.Release
 	Phase Phase `json:",omitempty"`
-	// Failed is final for this run. Cause may be set without it, while a step is being retried.
+	// After lists what has to go before this release can.
+	After []ident.Release `json:",omitempty"`
+	// Waiting names a few of the things that it waits for now, and MoreWaiting counts the rest.
+	Waiting     []Waiting `json:",omitempty"`
+	MoreWaiting int       `json:",omitempty"`
+	// Failed is final for this run. Cause may be set without it, while a request is being retried.
 	Failed bool          `json:",omitempty"`
 	Cause  *report.Cause `json:",omitempty"`
 
-	Started   Offset `json:",omitempty"`
-	Ended     Offset `json:",omitempty"`
-	NotBefore Offset `json:",omitempty"`
-	// Setbacks counts the steps in a row that ended in an error.
-	Setbacks int `json:",omitempty"`
-	// Sweeps counts the rounds of deletes in this phase. Many mean that objects keep coming back.
-	Sweeps int `json:",omitempty"`
-	// LastTry is set when the release has had its one attempt past the deadline.
-	LastTry bool `json:",omitempty"`
+	Started Offset `json:",omitempty"`
+	Ended   Offset `json:",omitempty"`
+	// Active is since when its time has been running. It is zero while it only waits for others.
+	Active Offset `json:",omitempty"`
+	// Hopeless is since when it has waited for something that will not happen by itself.
+	Hopeless Offset `json:",omitempty"`
 
-	Brief Brief `json:",omitzero"`
+	// Needs is only read, from executions of the first release. It indexes the releases that this one goes before.
+	Needs []int `json:",omitempty"`
 }
 
 // Open reports whether the release is neither removed nor failed.
 func (r Release) Open() bool { return r.Phase != Removed && !r.Failed }
 
-// Brief is what Plan learned from the whole cluster and a release's own steps could not cheaply find out.
-// Most releases have none.
-type Brief struct {
-	// Unread is set if Plan could not read the release's records, and so may not know what needs it.
-	Unread bool `json:",omitempty"`
-	// Duties are the objects that need this release in order to go.
-	Duties []Duty `json:",omitempty"`
-	// Drivers names the CSI drivers that this release runs.
-	Drivers []string `json:",omitempty"`
-	// Unlisted are the kinds of objects that are annotated for this release but in none of its records.
-	Unlisted []ident.Kind `json:",omitempty"`
-	// Early lists releases that go later, but whose objects are in this one's way. It may remove those.
-	Early []ident.Release `json:",omitempty"`
-	// Backend is set if a webhook or an APIService calls one of the release's Services.
-	Backend bool `json:",omitempty"`
-	// LoadBalancers is set if the release's steps will delete a load balancer object.
-	LoadBalancers bool `json:",omitempty"`
-	// Linger is how long the release must keep running after all that needs it is gone.
-	Linger settings.Duration `json:",omitempty"`
-	// Timeout replaces the ReleaseTimeout setting.
-	Timeout settings.Duration `json:",omitempty"`
+// Waiting is one thing that a release waits for.
+type Waiting struct {
+	// For is an object, such as "Ingress shop/web", or else says what is awaited.
+	For string `json:"for"`
+	// Since is when the object's deletion was accepted, or when a hook began.
+	Since time.Time `json:"since,omitzero"`
+	// Finalizer is what holds the object. Controller should remove it, and Ready counts that one's pods: "0/2".
+	Finalizer  string `json:"finalizer,omitempty"`
+	Controller string `json:"controller,omitempty"`
+	Ready      string `json:"ready,omitempty"`
+	// Status is how far a hook has come.
+	Status string `json:"status,omitempty"`
 }
 
-// Duty selects objects that must be gone before a release is.
-type Duty struct {
-	Kind ident.Kind
-	// Controller names an entry of the table of known controllers, and Finalizer one that the table
-	// does not know. With neither, any finalizer that the table does not know counts.
-	Controller string `json:",omitempty"`
-	Finalizer  string `json:",omitempty"`
-	// Namespace limits the duty to one namespace.
-	Namespace string `json:",omitempty"`
-	Part      Part   `json:",omitempty"`
-}
-
-// Part is how far a Duty goes.
-type Part string
-
-// The parts.
-const (
-	// Serves is the controller's own part. It removes strays, and stays while any such object does.
-	Serves Part = ""
-	// Clears removes strays, and lets be what is kept or another release's.
-	Clears Part = "clears"
-	// Awaits only waits for what is already going.
-	Awaits Part = "awaits"
-)
-
-// Work is one Map iteration's item: a release and the step it is ready for.
-type Work struct {
-	Release ident.Release
-	Step    Phase
-	Brief   Brief `json:",omitzero"`
-	// Retry is set if the last attempt at this step failed.
-	Retry bool `json:",omitempty"`
-	// Until is when the release's time is up.
-	Until time.Time
-}
-
-// Result is what one Map iteration did.
-type Result struct {
-	Release ident.Release
-	// Phase is where the release now stands. Empty means unknown.
-	Phase Phase `json:",omitempty"`
-	// Swept is set if objects were deleted, and Settle if some are of a kind that is known to come back.
-	Swept  bool `json:",omitempty"`
-	Settle bool `json:",omitempty"`
-	// Cause says why the step stopped short. It is tried again unless Final is set.
-	Cause        *report.Cause `json:",omitempty"`
-	Final        bool          `json:",omitempty"`
-	Notes        []report.Note `json:",omitempty"`
-	OmittedNotes int           `json:",omitempty"`
-	// TaskError is set instead, by the state machine, when the function itself failed.
-	TaskError string `json:",omitempty"`
-}
-
-// Ready lists, in stable order, the open releases whose dependents are all gone.
-// A failed dependent is not gone, so whatever it needs stays installed.
-func (p *Progress) Ready() []int {
-	needed := make([]bool, len(p.Releases))
-	for _, r := range p.Releases {
-		if r.Phase != Removed {
-			for _, i := range r.Needs {
-				needed[i] = true
-			}
-		}
+// String says on one line what is waited for, but not for how long.
+func (w Waiting) String() string {
+	switch {
+	case w.Controller != "":
+		return fmt.Sprintf("%s (held by %s; %s has %s ready)", w.For, w.Finalizer, w.Controller, w.Ready)
+	case w.Finalizer != "":
+		return fmt.Sprintf("%s (held by %s)", w.For, w.Finalizer)
+	case w.Status != "":
+		return fmt.Sprintf("%s (%s)", w.For, w.Status)
 	}
-	var ready []int
-	for i, r := range p.Releases {
-		if r.Open() && !needed[i] {
-			ready = append(ready, i)
-		}
-	}
-	return ready
+	return w.For
+}
+
+// News is the end of one release.
+type News struct {
+	Release ident.Release
+	Failed  bool
+	// Summary says how long it took, or why it failed.
+	Summary string
 }
 
 // WaitingFor lists the releases that must go before the one at index i.
 func (p *Progress) WaitingFor(i int) []ident.Release {
-	var dependents []ident.Release
+	var earlier []ident.Release
 	for _, r := range p.Releases {
-		for _, need := range r.Needs {
-			if need == i && r.Phase != Removed {
-				dependents = append(dependents, r.ID)
-			}
+		if r.Phase != Removed && (slices.Contains(p.Releases[i].After, r.ID) || slices.Contains(r.Needs, i)) {
+			earlier = append(earlier, r.ID)
 		}
 	}
-	return dependents
+	return earlier
 }

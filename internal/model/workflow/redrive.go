@@ -24,14 +24,11 @@ func (e Event) RefuseRedrive(now time.Time) (answer any, refused bool) {
 	if e.Action == Report || !e.Execution.Resumed(now) {
 		return nil, false
 	}
-	if e.Action == Step { // the Advance that follows gives the reason
-		return Result{Release: e.Work.Release, TaskError: string(report.NotAStackDelete)}, true
-	}
 	s := e.State
 	if s == nil {
 		s = &State{}
 	}
-	s.Error = nil
+	s.Error, s.News = nil, nil
 	s.Fail(report.Cause{
 		Code: report.NotAStackDelete,
 		Detail: "This execution was redriven after it had ended, and has changed nothing since. " +

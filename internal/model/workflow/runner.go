@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 )
 
@@ -13,20 +12,14 @@ type Task = func(context.Context, *State) error
 
 // Runner does in one process what the state machine does, by the same table.
 type Runner struct {
-	// Tasks has a task for each action of the worker, but for Step. Stages of the other functions may be left out.
+	// Tasks has a task for each action of the worker. Stages of the other functions may be left out.
 	Tasks map[Action]Task
-	// Step performs one item of State.Work. It is called concurrently.
-	Step func(context.Context, Target, Work) Result
-	// Concurrency limits how many items run at once. Zero means no limit.
-	Concurrency int
-	// After is time.After, on the clock that deadlines are measured in.
-	After func(time.Duration) <-chan time.Time
 }
 
 // Run performs the stages from the given one until the workflow reaches Report, which is left to the caller.
 //
 // If ctx ends first, Run returns its error. The causes that the interrupted stage added are dropped, since they
-// only say that a request was cancelled. State.Results may then hold results that no Advance has taken in.
+// only say that a request was cancelled.
 func (r Runner) Run(ctx context.Context, s *State, from Action) error {
 	for action := from; action != Report; {
 		if err := ctx.Err(); err != nil {
@@ -45,7 +38,7 @@ func (r Runner) Run(ctx context.Context, s *State, from Action) error {
 		if next.Pause != nil {
 			select {
 			case <-ctx.Done():
-			case <-r.After(time.Duration(next.Pause.Seconds(s)) * time.Second):
+			case <-time.After(time.Duration(next.Pause.Seconds(s)) * time.Second):
 			}
 		}
 		action = next.To
@@ -57,8 +50,7 @@ func (r Runner) Run(ctx context.Context, s *State, from Action) error {
 func (r Runner) perform(ctx context.Context, stage Stage, s *State) error {
 	task := r.Tasks[stage.Action]
 	switch {
-	case stage.Action == Step:
-		r.eachWork(ctx, s)
+	case stage.Action == Announce:
 	case task != nil:
 		return task(ctx, s)
 	case stage.Optional != "":
@@ -76,20 +68,4 @@ func checkNext(stage Stage, next Transition, s *State) error {
 		return fmt.Errorf("%s asked for %s next, which the workflow's table does not allow", stage.Action, s.Next)
 	}
 	return nil
-}
-
-func (r Runner) eachWork(ctx context.Context, s *State) {
-	s.Results = make([]Result, len(s.Work))
-	slots := make(chan struct{}, cmp.Or(r.Concurrency, len(s.Work)))
-	var running sync.WaitGroup
-	for i, work := range s.Work {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			if s.Results[i] = r.Step(ctx, s.Target, work); ctx.Err() != nil {
-				s.Results[i].Cause = nil
-			}
-		})
-	}
-	running.Wait()
 }

@@ -3,7 +3,6 @@ package workflow
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,16 +21,12 @@ type script struct {
 
 func newScript(answers map[Action][]func(*State)) *script {
 	x := &script{Runner: Runner{Tasks: map[Action]Task{}}}
-	x.After = func(d time.Duration) <-chan time.Time {
-		x.trace = append(x.trace, d.String())
-		return time.After(0)
-	}
-	x.Step = func(_ context.Context, _ Target, work Work) Result {
-		x.trace = append(x.trace, "Step "+string(work.Release))
-		return Result{Release: work.Release}
-	}
+	last := time.Now()
 	for action := range answers {
 		x.Tasks[action] = func(ctx context.Context, s *State) error {
+			if pause := time.Since(last); pause >= time.Second {
+				x.trace, last = append(x.trace, pause.String()), time.Now()
+			}
 			x.trace = append(x.trace, string(action))
 			answers[action][0](s)
 			answers[action] = answers[action][min(1, len(answers[action])-1):]
@@ -45,12 +40,14 @@ func goes(next Action) func(*State) { return func(s *State) { s.Go(next) } }
 
 func installs(result Installs) func(*State) { return func(s *State) { s.Installs = result } }
 
-func TestTheRunnerFollowsTheTable(t *testing.T) {
+func TestTheRunnerFollowsTheTable(t *testing.T) { synctest.Test(t, followsTheTable) }
+
+func followsTheTable(t *testing.T) {
 	x := newScript(map[Action][]func(*State){
 		CheckInstalls:      {installs(Installs{})},
 		Plan:               {func(s *State) { s.Next, s.WaitSeconds = Plan, 3 }, goes(CheckProtection)},
 		Quiesce:            {goes(Deregister)},
-		Advance:            {func(s *State) { s.Next, s.Work = Step, []Work{{Release: "shop/store"}} }, goes(LookAgain)},
+		Advance:            {func(s *State) { s.Next, s.News = Advance, []News{{Release: "shop/store"}} }, goes(LookAgain)},
 		CheckInstallsAgain: {installs(Installs{WaitSeconds: 60}), installs(Installs{})},
 		LookAgain:          {goes(CheckLeftovers)},
 	})
@@ -59,7 +56,7 @@ func TestTheRunnerFollowsTheTable(t *testing.T) {
 	require.NoError(t, x.Run(t.Context(), s, CheckInstalls))
 
 	assert.Equal(t, []string{
-		"CheckInstalls", "Plan", "3s", "Plan", "Quiesce", "Advance", "Step shop/store", "Advance", "CheckInstallsAgain",
+		"CheckInstalls", "Plan", "3s", "Plan", "Quiesce", "Advance", "Advance", "CheckInstallsAgain",
 		"1m0s", "CheckInstalls", "Plan", "Quiesce", "Advance", "CheckInstallsAgain", "LookAgain",
 	}, x.trace)
 	assert.Nil(t, s.Error)
@@ -77,7 +74,7 @@ func TestInstallsThatOutlastTheDeadlineEndTheRun(t *testing.T) {
 
 func TestAFaultOfTheWorkflowItselfIsReported(t *testing.T) {
 	for want, tasks := range map[string]map[Action]Task{
-		"Plan asked for Step next": {Plan: func(ctx context.Context, s *State) error { s.Go(Step); return ctx.Err() }},
+		"Plan asked for Advance next": {Plan: func(ctx context.Context, s *State) error { s.Go(Advance); return ctx.Err() }},
 		"it broke":                 {Plan: func(context.Context, *State) error { return errors.New("it broke") }},
 		"nothing performs Plan":    {},
 	} {
@@ -99,25 +96,4 @@ func TestAnInterruptedStageLeavesNoCause(t *testing.T) {
 
 	require.ErrorIs(t, x.Run(ctx, s, Plan), context.Canceled)
 	assert.Empty(t, s.Causes)
-}
-
-func TestConcurrencyLimitsTheStepsAtOnce(t *testing.T) {
-	for limit, want := range map[int]int32{0: 5, 2: 2} {
-		synctest.Test(t, func(t *testing.T) {
-			var started atomic.Int32
-			release := make(chan struct{})
-			r := Runner{Concurrency: limit, Step: func(context.Context, Target, Work) Result {
-				started.Add(1)
-				<-release
-				return Result{}
-			}}
-			go r.eachWork(t.Context(), &State{Progress: Progress{Work: make([]Work, 5)}})
-
-			synctest.Wait()
-			assert.Equal(t, want, started.Load())
-			close(release)
-			synctest.Wait()
-			assert.EqualValues(t, 5, started.Load())
-		})
-	}
 }

@@ -25,8 +25,10 @@ const (
 	Plan      Action = "Plan"
 	Quiesce   Action = "Quiesce"
 	Advance   Action = "Advance"
-	Step      Action = "Step"
 	LookAgain Action = "LookAgain"
+	// Announce is performed by no function. It only shows State.News in the execution's graph.
+	Announce Action = "Announce"
+
 	// CheckAccess is no part of the workflow: preflight asks it of the worker, with only a Target.
 	CheckAccess Action = "CheckAccess"
 )
@@ -52,7 +54,7 @@ type Target struct {
 	Deadline time.Time
 }
 
-// State is the execution's state. Every step but Step takes it and returns it, with Next set.
+// State is the execution's state. Every step takes it and returns it, with Next set.
 type State struct {
 	Target Target
 	Next   Action
@@ -95,15 +97,14 @@ type Installs struct {
 // Event is what the state machine sends to the worker and to the cloud function.
 type Event struct {
 	Action Action
-	// Input comes with Begin, Plan, LookAgain and Report.
+	// Input comes with Begin, Report and the worker's actions.
 	Input *Input `json:",omitempty"`
 	// Execution comes with every action of the state machine.
 	Execution Execution `json:",omitzero"`
-	// State comes with every action but Begin and Step. If Begin failed, Report gets only its Error.
+	// State comes with every action but Begin. If Begin failed, Report gets only its Error.
 	State *State `json:",omitempty"`
-	// Target and Work come with Step.
+	// Target comes with CheckAccess.
 	Target Target `json:",omitzero"`
-	Work   Work   `json:",omitzero"`
 }
 
 // Execution is the part of Step Functions' context object that the functions read.

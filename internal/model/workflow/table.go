@@ -62,8 +62,8 @@ var Table = []Stage{
 		Question: "Unprotected?", Transitions: []Transition{to(Quiesce)}, Otherwise: Report,
 	},
 	{
-		Action: Quiesce, Name: "Stop what would reinstall", Function: WorkerFunction,
-		Comment:  "Detach GitOps objects, and scale the Deployments in the Quiesce setting to zero.",
+		Action: Quiesce, Name: "Stop what would reinstall", Function: WorkerFunction, NeedsInput: true,
+		Comment:  "Detach or pause GitOps objects, and scale the Deployments in the Quiesce setting to zero.",
 		Question: "All stopped?", Transitions: []Transition{to(Deregister), to(Quiesce)}, Otherwise: Report,
 	},
 	{
@@ -72,16 +72,14 @@ var Table = []Stage{
 		Question: "Deregistered?", Transitions: []Transition{to(Advance)}, Otherwise: Report,
 	},
 	{
-		Action: Advance, Name: "Watch the releases", Function: WorkerFunction,
-		Comment:     "Watch every release that is under way. Return as soon as one can take its next step, or after a minute.",
-		Question:    "Is a release ready for its next step?",
-		Transitions: []Transition{to(Step), to(Advance), to(CheckAccelerator), {When: asksFor(LookAgain), To: CheckInstallsAgain}, to(Plan)},
-		Otherwise:   Report,
+		Action: Advance, Name: "Remove releases", Function: WorkerFunction, NeedsInput: true,
+		Comment:  "Delete whatever nothing else needs any more, and watch it go. Return when there is news, or after a minute.",
+		Question: "Any news?", Transitions: append([]Transition{{When: hasNews, To: Announce}}, afterAdvance...), Otherwise: Report,
 	},
 	{
-		Action: Step, Name: "For each ready release", Function: WorkerFunction,
-		Comment:   "An iteration's input names its release. It goes on through later steps until it would have to wait.",
-		Otherwise: Advance,
+		Action: Announce, Name: "For each release that ended",
+		Comment:  "Each iteration shows one release that was removed or has failed. It changes nothing.",
+		Question: "Releases left?", Transitions: afterAdvance, Otherwise: Report,
 	},
 	{
 		Action: CheckAccelerator, Name: "Check accelerator", Function: CloudFunction, Optional: Advance,
@@ -118,30 +116,7 @@ var awaitInstalls = []Transition{
 	}},
 }
 
-// ReleaseStep is a state inside the Map. All of them send the worker the same Step action, and are
-// separate states only so that the execution's graph shows how far each release has come.
-type ReleaseStep struct {
-	// Phase is the value of Work.Step that leads here.
-	Phase Phase
-	Name  string
-}
-
-// ReleaseSteps are the states inside the Map. The last one also takes every phase that is not listed.
-var ReleaseSteps = []ReleaseStep{
-	{Strays, "1 Remove strays"},
-	{PreDeleteHooks, "2 Run pre-delete hooks"},
-	{OwnResources, "3 Remove custom resources and load balancers"},
-	{Resources, "4 Remove resources"},
-	{PostDeleteHooks, "5 Run post-delete hooks"},
-	{Records, "6 Remove records"},
-}
-
-// RetryLater names the state inside the Map that a failed task leads to. Its output is a Result with TaskError.
-const RetryLater = "Try this step again later"
-
-// MapConcurrency is how many iterations the state machine runs at once. A new account may run only ten Lambda
-// invocations at a time, and CloudFormation's poll of the teardown needs two of them.
-const MapConcurrency = 8
+var afterAdvance = []Transition{to(Advance), to(CheckAccelerator), {When: asksFor(LookAgain), To: CheckInstallsAgain}, to(Plan)}
 
 // StageOf is the table's row for an action. It panics on an action that is no part of the workflow.
 func StageOf(action Action) Stage {

@@ -37,6 +37,10 @@ func asksFor(action Action) Condition {
 }
 
 var (
+	hasNews = Condition{
+		Path: "$.News[0].Release", Operator: "IsString", Value: true,
+		Holds: func(s *State) bool { return len(s.News) > 0 },
+	}
 	installsOutOfTime = Condition{
 		Path: "$.Installs.OutOfTime", Operator: "BooleanEquals", Value: true,
 		Holds: func(s *State) bool { return s.Installs.OutOfTime },

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// note records what the teardown itself did, and announces it.
+func (e *Engine) note(s *workflow.State, notes ...report.Note) {
+	before := len(s.Notes)
+	if len(notes) > 0 {
+		s.Note(notes...)
+	}
+	if len(s.Notes) > before {
+		e.Observe(Event{Notes: slices.Clone(s.Notes[before:])})
+	}
+}
+
+// subject is what a finding is about. Only the first finding about each is kept: it was made with the most evidence.
+func subject(n report.Note) report.Note {
+	if n.Object != "" {
+		n.Release, n.Text = "", ""
+	}
+	return n
+}
+
+// addFindings takes in a plan's notes. A warning that is about no one object counts only from the first plan, since
+// a later one would warn of what the teardown has done: that a declared release is not installed, for example.
+func (e *Engine) addFindings(s *workflow.State, notes []report.Note, first bool) {
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return n.Kind == report.Unchecked && !slices.Contains(notes, n) })
+	known := make(map[report.Note]bool, len(s.Findings))
+	for _, n := range s.Findings {
+		known[subject(n)] = true
+	}
+	var fresh []report.Note
+	for _, n := range notes {
+		if !known[subject(n)] && (first || n.Object != "" || n.Kind != report.Warning) {
+			known[subject(n)], fresh = true, append(fresh, n)
+		}
+	}
+	if s.Findings = append(s.Findings, fresh...); len(fresh) > 0 {
+		e.Observe(Event{Notes: fresh})
+	}
+}
+
+// forgetKept drops what was said about the objects that a plan now removes, apart from those that somebody else deleted.
+func forgetKept(s *workflow.State, p plan.Plan) {
+	if len(s.Findings) == 0 {
+		return
+	}
+	going := sets.New[string]()
+	for _, o := range p.Decisions().Going {
+		if p.Decisions().Decisions[o].Reason.Code != policy.AlreadyDeleting {
+			going.Insert(o.ID.String())
+		}
+	}
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return n.Kind == report.Kept && going.Has(n.Object) })
+}
+
+// conclude ends a call. It checks what the report would say against the latest observation, and saves the memory.
+func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
+	forgetKept(s, p)
+	present, staying := sets.New[string](), sets.New[string]()
+	for _, o := range p.Model().Objects {
+		if present.Insert(o.ID.String()); !o.Terminating() {
+			staying.Insert(o.ID.String())
+		}
+	}
+	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
+		for _, n := range slices.Concat(s.Findings, s.Memory.Volumes) {
+			if strings.HasPrefix(n.Object, gap.Kind.Kind+" ") {
+				present.Insert(n.Object)
+				staying.Insert(n.Object)
+			}
+		}
+	}
+
+	var gone []report.Note
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool {
+		if n.Kind != report.Kept {
+			return n.Kind == report.Warning && n.Object != "" && !present.Has(n.Object)
+		}
+		lost := n.Object != "" && !staying.Has(n.Object)
+		if lost && !aboutVolume(n) {
+			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
+		}
+		return lost
+	})
+	e.note(s, slices.Concat(gone, e.trackVolumes(s, p, present))...)
+
+	s.Cloud.Held, s.Cloud.HeldNodePools = p.Cloud.Held, p.Cloud.HeldNodePools
+	s.Cloud.Volumes, s.Cloud.Snapshots = ebsOnly(s.Cloud.Volumes, p.Cloud.Volumes, "vol-"), ebsOnly(s.Cloud.Snapshots, p.Cloud.Snapshots, "snap-")
+	e.memory.save(s, p)
+}
+
+// trackVolumes follows every volume in scope. It gives the notes for those that have gone.
+func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[string]) (gone []report.Note) {
+	tracked := p.Volumes()
+	current := sets.New[string]()
+	for _, n := range tracked {
+		current.Insert(n.Object)
+	}
+	for _, n := range s.Memory.Volumes {
+		switch {
+		case current.Has(n.Object):
+		case present.Has(n.Object):
+			tracked = append(tracked, n)
+		default:
+			gone = append(gone, n)
+		}
+	}
+	s.Memory.Volumes = tracked
+	return gone
+}
+
+func aboutVolume(n report.Note) bool {
+	for _, kind := range controllers.Volumes {
+		if strings.HasPrefix(n.Object, kind.Kind+" ") {
+			return true
+		}
+	}
+	return false
+}
+
+// ebsOnly merges two lists of handles, and leaves out those that are not EBS's. A retained volume outlives its object.
+func ebsOnly(earlier, now []string, prefix string) []string {
+	handles := slices.DeleteFunc(slices.Concat(earlier, now), func(handle string) bool { return !strings.Contains(handle, prefix) })
+	return slices.Compact(slices.Sorted(slices.Values(handles)))
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/mirror"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// memory is workflow.Memory in a form that is quick to use, and what else is worth keeping while one process goes on.
+type memory struct {
+	// run and rounds say which state it belongs to.
+	run    string
+	rounds int
+
+	kept        sets.Set[string]
+	descendants map[types.UID]ident.Release
+	edges       []order.Edge
+	attempts    map[ident.Object]*attempt
+}
+
+// attempt is how the steps on one object have fared.
+type attempt struct {
+	// done counts the successes of each verb. A second one means that something undid the first.
+	done map[plan.Verb]int
+	// failures counts the failures in a row, and cause is the last one's.
+	failures int
+	cause    *report.Cause
+	// final is set if that failure will not pass.
+	final bool
+	// notBefore is when the next step may be sent.
+	notBefore time.Time
+}
+
+// recall makes the engine's memory that of a state. If another process has worked on that state meanwhile, this
+// one's mirror has missed its writes.
+func (e *Engine) recall(s *workflow.State) {
+	if e.memory != nil && e.memory.run == s.Target.Run && e.memory.rounds == s.Rounds {
+		return
+	}
+	if e.memory != nil {
+		e.Close()
+	}
+	mem := &memory{
+		run: s.Target.Run, rounds: s.Rounds, kept: sets.New(strings.Fields(s.Memory.Kept)...),
+		descendants: map[types.UID]ident.Release{}, attempts: map[ident.Object]*attempt{},
+	}
+	for id, uids := range s.Memory.Descendants {
+		for _, uid := range uids {
+			mem.descendants[types.UID(uid)] = id
+		}
+	}
+	for exact, returns := range s.Memory.Returns {
+		if id, err := ident.ParseObject(exact); err == nil {
+			mem.attemptOn(id).done[plan.Delete] = returns + 1
+		}
+	}
+	for _, r := range s.Releases {
+		for _, earlier := range r.After {
+			if earlier != ident.Cluster {
+				mem.edges = append(mem.edges, order.Edge{From: earlier, To: r.ID, Reason: "this teardown's plan said so"})
+			}
+		}
+	}
+	e.memory = mem
+}
+
+func (mem *memory) attemptOn(id ident.Object) *attempt {
+	if mem.attempts[id] == nil {
+		mem.attempts[id] = &attempt{done: map[plan.Verb]int{}}
+	}
+	return mem.attempts[id]
+}
+
+func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Request {
+	t := s.Target
+	r := plan.Request{
+		Request: policy.Request{
+			Settings: t.Settings, Overrides: t.Overrides, Declared: declared, KeepInstalledBefore: t.KeepInstalledBefore,
+			KeptEarlier: e.memory.kept, Now: time.Now(), Without: e.Without,
+		},
+		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
+		Earlier: e.memory.edges, Resisting: sets.New[ident.Object](), HoldLoadBalancers: s.Cloud.AcceleratorPending,
+	}
+	for id, a := range e.memory.attempts {
+		if a.cause != nil || a.done[plan.Delete] > 1 {
+			r.Resisting.Insert(id)
+		}
+	}
+	if s.Memory.HostsSeen != 0 {
+		r.HostsSeen = t.Time(s.Memory.HostsSeen)
+	}
+	if s.Memory.QuiesceEnds != 0 {
+		r.QuiesceEnds = t.Time(s.Memory.QuiesceEnds)
+	}
+	return r
+}
+
+// learn takes from a plan what a later one could not see.
+func (mem *memory) learn(s *workflow.State, p plan.Plan) {
+	maps.Copy(mem.descendants, p.Leaving)
+	if p.HostsGoing {
+		s.Memory.HostsSeen = s.Target.Offset(time.Now())
+	}
+	if recordsUnread(p.Model()) {
+		return // for this moment more is kept than will be
+	}
+	for o, decision := range p.Decisions().Decisions {
+		if decision.Verb == policy.Keep && decision.Reason.Fragile() && p.WouldMatter(o) {
+			mem.kept.Insert(policy.Fingerprint(o))
+		}
+	}
+}
+
+func recordsUnread(m *model.Model) bool {
+	for _, stored := range m.Stored {
+		if errors.Is(stored.Err, mirror.ErrUnread) {
+			return true
+		}
+	}
+	return false
+}
+
+// save writes to the state what another process would need in order to carry on.
+func (mem *memory) save(s *workflow.State, p plan.Plan) {
+	mem.rounds = s.Rounds
+	s.Memory.Kept = strings.Join(sets.List(mem.kept), " ")
+	s.Memory.Returns = map[string]int{}
+	for id, a := range mem.attempts {
+		if returns := a.done[plan.Delete] - 1; returns > 0 && len(s.Memory.Returns) < maxSavedReturns {
+			s.Memory.Returns[id.Exact()] = returns
+		}
+	}
+	s.Memory.Descendants = mem.unjournaled(p.Model())
+
+	after := map[ident.Release][]ident.Release{}
+	for _, edge := range order.Reduce(p.Edges) {
+		after[edge.To] = append(after[edge.To], edge.From)
+	}
+	for _, r := range p.Releases {
+		after[r.ID] = append(after[r.ID], r.AlsoAfter...)
+	}
+	for i := range s.Releases {
+		s.Releases[i].After = after[s.Releases[i].ID]
+	}
+}
+
+// unjournaled lists the remembered UIDs that some object still refers to, and that no journal holds.
+func (mem *memory) unjournaled(m *model.Model) map[ident.Release][]string {
+	needed := sets.New[types.UID]()
+	for _, o := range m.Objects {
+		needed.Insert(o.UID, o.Storage.BoundUID)
+		for _, owner := range o.Owners {
+			needed.Insert(owner.UID)
+		}
+	}
+	for _, r := range m.Releases {
+		needed.Delete(r.Journal.Descendants...)
+	}
+	lists, count := map[ident.Release][]string{}, 0
+	for _, uid := range slices.Sorted(maps.Keys(mem.descendants)) {
+		if needed.Has(uid) && count < maxSavedDescendants {
+			lists[mem.descendants[uid]] = append(lists[mem.descendants[uid]], string(uid))
+			count++
+		}
+	}
+	return lists
+}

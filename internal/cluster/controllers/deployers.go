@@ -1,0 +1,50 @@
+package controllers
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+// Deployer is a kind whose controller puts back what is deleted, or removes it in no order when the object goes.
+type Deployer struct {
+	Kind ident.Kind
+	// Deploys reports whether an object of this kind put another in the cluster.
+	Deploys func(parent, child *object.Object) bool
+	// Detach gives the merge patch after which deleting the object leaves in place what it deployed.
+	// It is nil if the controller has no such way, or if Orphan is that way.
+	Detach func(*object.Object) object.Body
+	// Orphan keeps the garbage collector off what the object owns.
+	Orphan bool
+	// Pause is the annotation that stops the controller from working on the object. A kind that has one
+	// is data, so it is paused where another kind would be deleted.
+	Pause Annotation
+	// Note says in the report what was done to a detached object.
+	Note string
+}
+
+// Annotation is a key and its value.
+type Annotation struct{ Key, Value string }
+
+var deployers = map[ident.Kind]*Deployer{}
+
+func init() {
+	for _, c := range Table {
+		for i := range c.Deployers {
+			deployers[c.Deployers[i].Kind] = &c.Deployers[i]
+		}
+	}
+}
+
+// DeployerOf gives the entry for an object that deploys others, or nil.
+func DeployerOf(o *object.Object) *Deployer {
+	if slices.Contains(o.Finalizers, kroFinalizer) && o.ID.Kind != kroDefinition {
+		return &kroInstance // its kinds are made at run time
+	}
+	return deployers[o.ID.Kind]
+}
+
+func ownedBy(parent, child *object.Object) bool {
+	return slices.ContainsFunc(child.Owners, func(owner object.OwnerReference) bool { return owner.UID == parent.UID })
+}

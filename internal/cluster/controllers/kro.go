@@ -1,0 +1,26 @@
+package controllers
+
+import (
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+const kroFinalizer = "kro.run/finalizer"
+
+var kroDefinition = ident.ParseKind("ResourceGraphDefinition.kro.run")
+
+// An instance deletes all that it made, which is often outside infrastructure, and cannot be told not to.
+var kro = &Controller{
+	Name: "kro", Images: []string{"kro/kro", "kro/controller"}, Charts: []string{"kro"}, External: true,
+	Needs: []Need{
+		{Kind: kroDefinition.String(), Finalizer: kroFinalizer, Stage: 1, Effect: Outside},
+		{Finalizer: kroFinalizer, Effect: Outside},
+	},
+}
+
+var kroInstance = Deployer{
+	Pause: Annotation{"kro.run/reconcile", "suspended"},
+	Deploys: func(parent, child *object.Object) bool {
+		return child.Labels["kro.run/instance-id"] == string(parent.UID)
+	},
+}

@@ -1,0 +1,8 @@
+package controllers
+
+var networks = []*Controller{
+	{Name: "coredns", Images: []string{"coredns"}, Charts: []string{"coredns"}, Namespace: "kube-system", Role: ClusterDNS},
+	{Name: "cilium", Images: []string{"cilium/cilium"}, Charts: []string{"cilium"}, Role: Network},
+	{Name: "calico", Images: []string{"calico/node", "tigera/operator"}, Charts: []string{"tigera-operator"}, Role: Network},
+	{Name: "aws-vpc-cni", Images: []string{"amazon-k8s-cni"}, Charts: []string{"aws-vpc-cni"}, Role: Network},
+}

@@ -1,0 +1,216 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+const (
+	// parallelLists is how many kinds are listed at once, and parallelRecords how many records are decoded.
+	// A record takes up to 100 MB while that lasts.
+	parallelLists   = 24
+	parallelRecords = 3
+
+	firstPause = 200 * time.Millisecond
+	maxPause   = 20 * time.Second
+)
+
+// errUnlisted is the state of a kind that appeared a moment ago.
+var errUnlisted = errors.New("the kind is new, and has not been listed yet")
+
+// Load reads the whole cluster. The records are a cache that outlives any one mirror.
+func Load(ctx context.Context, api kube.Reader, records *Records) (*Mirror, error) {
+	m := &Mirror{
+		api: api, records: records, changed: make(chan struct{}, 1), reading: make(chan struct{}, parallelRecords),
+		collections: map[ident.Kind]*collection{}, definitions: map[string]*definition{},
+		deleted: map[types.UID]time.Time{}, gone: sets.New[types.UID](),
+	}
+	m.life, m.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if err := m.load(ctx); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Mirror) load(ctx context.Context) error {
+	if err := m.discover(ctx); err != nil {
+		return err
+	}
+	m.readDefinitions(ctx)
+	for { // a model starts the reads of the records that it lacks
+		built, err := m.Model(nil)
+		if err != nil || !anyUnread(built) {
+			return err
+		}
+		if !m.records.await(ctx) {
+			return &kube.Error{Verb: "list", Object: object.Secret.Object("", ""), Err: ctx.Err()}
+		}
+	}
+}
+
+// discover lists the kinds that the API server serves and that are not mirrored yet.
+func (m *Mirror) discover(ctx context.Context) error {
+	catalog, err := m.api.Discover(ctx)
+	if err != nil {
+		return err
+	}
+	lists, ctx := errgroup.WithContext(ctx)
+	lists.SetLimit(parallelLists)
+	for _, resource := range catalog.Resources {
+		lists.Go(func() error { return m.add(ctx, resource) })
+	}
+	if err := lists.Wait(); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !maps.Equal(m.down, catalog.Down) {
+		m.down = catalog.Down
+		m.signal()
+	}
+	return nil
+}
+
+// add lists a kind for the first time. It fails only if no model could be made without that kind.
+func (m *Mirror) add(ctx context.Context, resource object.Resource) error {
+	c := &collection{resource: resource, objects: map[ident.Object]*object.Object{}, err: errUnlisted, stop: func() {}}
+	m.mu.Lock()
+	known := m.collections[resource.Kind] != nil
+	if !known {
+		m.collections[resource.Kind] = c
+	}
+	m.mu.Unlock()
+	if known {
+		return nil
+	}
+	err := m.list(ctx, c)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.following && m.collections[resource.Kind] == c {
+		m.follow(c)
+	}
+	if err != nil && !tolerable(resource.Kind, err) {
+		return err
+	}
+	return nil
+}
+
+// tolerable reports whether a teardown can go on without a kind. A sick API group is passed over.
+func tolerable(kind ident.Kind, err error) bool {
+	if slices.Contains(release.Storage, kind) {
+		return false
+	}
+	return kube.Forbidden(err) || !object.BuiltIn(kind) && !kube.Unauthorized(err)
+}
+
+// list replaces a collection's objects. If it fails, they stay as last seen.
+func (m *Mirror) list(ctx context.Context, c *collection) error {
+	listed := map[ident.Object]*object.Object{}
+	m.mu.Lock()
+	before := maps.Clone(c.objects)
+	m.mu.Unlock()
+	version, err := m.api.List(ctx, c.resource, func(raw *object.Raw) {
+		o := controllers.Digest(c.resource.Kind, raw)
+		listed[o.ID] = o
+	})
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil || c.err != nil {
+		m.signal()
+	}
+	if c.err, c.version = err, version; err != nil {
+		return err
+	}
+	for id, old := range before {
+		if listed[id] == nil {
+			m.drop(c, id, old.UID)
+		}
+	}
+	for _, o := range listed {
+		m.put(c, o)
+	}
+	return nil
+}
+
+// Follow keeps the mirror current from now until Close.
+func (m *Mirror) Follow() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.following {
+		return
+	}
+	m.following = true
+	for _, c := range m.collections {
+		m.follow(c)
+	}
+	m.running.Go(m.followKinds)
+}
+
+// follow watches a collection. Whenever the watch fails, as when RBAC forbids it, the kind is listed again.
+// The caller holds the lock.
+func (m *Mirror) follow(c *collection) {
+	ctx, stop := context.WithCancel(m.life)
+	c.stop = stop
+	version, current := c.version, c.err == nil
+	m.running.Go(func() {
+		defer stop()
+		for pause := firstPause; ; {
+			if current {
+				var err error
+				version, err = m.api.Watch(ctx, c.resource, version, func(raw *object.Raw, gone bool) { m.apply(c, raw, gone) })
+				if current = err == nil; current || apierrors.IsResourceExpired(err) {
+					pause = firstPause
+				}
+			}
+			// The watch of a kind ends just before its CRD has gone. The pause saves asking for that kind again.
+			if !kube.Sleep(ctx, pause) {
+				return
+			}
+			if !current {
+				current = m.list(ctx, c) == nil
+				m.mu.Lock()
+				version = c.version
+				m.mu.Unlock()
+				pause = nextPause(pause, current)
+			}
+		}
+	})
+}
+
+// nextPause backs off from a kind that cannot be listed, and polls one that can be listed but not watched.
+func nextPause(pause time.Duration, listed bool) time.Duration {
+	if listed {
+		return min(2*pause, 2*time.Second)
+	}
+	return min(2*pause, maxPause)
+}
+
+func (m *Mirror) apply(c *collection, raw *object.Raw, gone bool) {
+	o := controllers.Digest(c.resource.Kind, raw)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !gone {
+		m.put(c, o)
+		return
+	}
+	m.drop(c, o.ID, o.UID)
+	if o.Is(object.CRD) {
+		m.forgetKind(o.ID.Name)
+	}
+}

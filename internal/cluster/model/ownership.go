@@ -1,0 +1,254 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+// restoreLabel is on all that Velero has restored.
+const restoreLabel = "velero.io/restore-name"
+
+// ownership is the one definition of which release an object belongs to.
+type ownership struct {
+	// storedAs maps the name in Helm's annotations to the release whose records are in another namespace.
+	storedAs map[ident.Release]ident.Release
+	// listedBy maps the name of an object in a current manifest to that release.
+	listedBy    map[ident.Object]ident.Release
+	holder      map[*object.Object]ident.Release
+	held        map[ident.Release][]*object.Object
+	hookOf      map[*object.Object]ident.Release
+	home        map[*object.Object]ident.Release
+	descendants map[types.UID]ident.Release
+}
+
+func (m *Model) indexOwnership() {
+	m.ownership = ownership{
+		storedAs: map[ident.Release]ident.Release{}, listedBy: map[ident.Object]ident.Release{},
+		holder: map[*object.Object]ident.Release{}, held: map[ident.Release][]*object.Object{},
+		hookOf: map[*object.Object]ident.Release{}, home: map[*object.Object]ident.Release{},
+		descendants: map[types.UID]ident.Release{},
+	}
+	maps.Copy(m.descendants, m.Descendants)
+	m.indexReleases()
+	for _, o := range m.Objects {
+		if id := m.findHolder(o); id != "" {
+			m.holder[o], m.held[id] = id, append(m.held[id], o)
+			delete(m.hookOf, o)
+		}
+	}
+	for _, o := range m.Objects {
+		if id := m.findHome(o); id != "" {
+			m.home[o] = id
+			if m.Releases[id] == nil && id != ident.Cluster {
+				m.Releases[id] = release.New(id, release.Stored{}, id.Namespace())
+			}
+		}
+	}
+}
+
+func (m *Model) indexReleases() {
+	m.Releases = make(map[ident.Release]*release.Release, len(m.Stored))
+	claimants := map[ident.Release][]ident.Release{}
+	for id, stored := range m.Stored {
+		if len(stored.Revisions) > 0 && stored.Records[0].Labels[restoreLabel] == "" {
+			annotated := ident.NewRelease(cmp.Or(stored.Revisions[0].Namespace, id.Namespace()), id.Name())
+			claimants[annotated] = append(claimants[annotated], id)
+		}
+	}
+	namespaces := map[ident.Release]string{}
+	for annotated, ids := range claimants {
+		if id := m.storedElsewhere(annotated, ids); id != "" {
+			m.storedAs[annotated], namespaces[id] = id, annotated.Namespace()
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.Stored)) {
+		r := release.New(id, m.Stored[id], cmp.Or(namespaces[id], id.Namespace()))
+		m.Releases[id] = r
+		m.indexRelease(r)
+	}
+}
+
+// storedElsewhere picks the records that stand for a release although they are in another namespace, as Flux
+// stores them. If the release has records of its own, any others are copies. If there are several others, nobody
+// can say which is the copy, unless a HelmRelease names one.
+func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Release) ident.Release {
+	if _, hasOwn := m.Stored[annotated]; hasOwn {
+		return ""
+	}
+	if len(claimants) == 1 {
+		return claimants[0]
+	}
+	for _, o := range m.Objects {
+		if slices.Contains(claimants, o.Installs) {
+			return o.Installs
+		}
+	}
+	return ""
+}
+
+func (m *Model) indexRelease(r *release.Release) {
+	for _, uid := range r.Journal.Descendants {
+		m.descendants[uid] = r.ID
+	}
+	for _, item := range r.Items {
+		id := item.ID
+		if !m.Resources[id.Kind].Namespaced {
+			id.Namespace = ""
+		}
+		if item.Current && m.listedBy[id] == "" && (id.Namespace != "" || !r.IsCopy()) {
+			m.listedBy[id] = r.ID
+		}
+	}
+	for _, hook := range r.Hooks {
+		o := m.Find(hook.ID)
+		if o == nil || o.ID.Namespace == "" && r.IsCopy() {
+			continue
+		}
+		if _, ok := r.HookOf(o); ok {
+			m.hookOf[o] = r.ID
+		}
+	}
+}
+
+// StoredAs is the release whose records account for objects that are annotated with the given name.
+// That is the same name, unless the records are in another namespace.
+func (m *Model) StoredAs(annotated ident.Release) ident.Release {
+	if _, hasOwn := m.Stored[annotated]; hasOwn || annotated == "" {
+		return annotated
+	}
+	if id := m.storedAs[annotated]; id != "" {
+		return id
+	}
+	// Records that cannot be read might say that they are this release's. Then its objects are not abandoned.
+	var unreadable []ident.Release
+	for id, stored := range m.Stored {
+		if stored.Err != nil && id.Name() == annotated.Name() {
+			unreadable = append(unreadable, id)
+		}
+	}
+	if len(unreadable) > 0 {
+		return slices.Min(unreadable)
+	}
+	return annotated
+}
+
+func (m *Model) findHolder(o *object.Object) ident.Release {
+	if id, isRecord := release.RecordOf(o); isRecord {
+		return id
+	}
+	if o.HasAnnotation(release.MarkAnnotation) {
+		return ""
+	}
+	if o.Release() == "" {
+		// It was installed before Helm annotated objects, or a controller made it again.
+		if len(o.Owners) == 0 {
+			return m.listedBy[o.ID]
+		}
+		return ""
+	}
+	id := m.StoredAs(o.Release())
+	r := m.Releases[id]
+	if r == nil {
+		r = release.New(id, release.Stored{}, id.Namespace())
+	}
+	if _, listed := r.Item(o.ID); listed {
+		return id
+	}
+	if len(o.Owners) == 0 && m.hookOf[o] == "" && (r.Err != nil || annotationsAreTrue(r, o)) {
+		return id
+	}
+	return ""
+}
+
+// annotationsAreTrue judges an object that is annotated for a release but in none of its manifests.
+// Operators, restores and people copy Helm's annotations onto objects that Helm never made.
+func annotationsAreTrue(r *release.Release, o *object.Object) bool {
+	if o.ID == object.Namespace.Object("", r.ID.Namespace()) {
+		return true // a chart can hold its own Namespace only if someone annotated it by hand
+	}
+	return o.ByHelm && o.Labels[restoreLabel] == "" && (o.ID.Namespace == "" || r.Uses(o.ID.Namespace))
+}
+
+func (m *Model) findHome(o *object.Object) ident.Release {
+	if len(o.Owners) == 0 {
+		return cmp.Or(m.holder[o], m.hookOf[o], m.descendants[o.UID])
+	}
+	for _, a := range m.Ancestors(o) {
+		if id := cmp.Or(m.holder[a], m.hookOf[a], m.descendants[a.UID]); id != "" {
+			return id
+		}
+		for _, reference := range a.Owners {
+			if id := m.formerHolder(reference); id != "" && m.Collectable(a) {
+				return id
+			}
+		}
+	}
+	return ""
+}
+
+// formerHolder is the release that an owner belonged to, if that owner has gone.
+func (m *Model) formerHolder(owner object.OwnerReference) ident.Release {
+	if m.Exists(owner.UID) {
+		return ""
+	}
+	return cmp.Or(m.descendants[owner.UID], m.ListedBy(owner.ID))
+}
+
+// ListedBy is the release whose current manifest has an object of this name, whether that exists or not.
+func (m *Model) ListedBy(id ident.Object) ident.Release {
+	return cmp.Or(m.listedBy[id], m.listedBy[id.Kind.Object("", id.Name)])
+}
+
+// Holder is the release that this very object belongs to, if any. The release may have no records left.
+func (m *Model) Holder(o *object.Object) ident.Release { return m.holder[o] }
+
+// Held lists the objects that a release holds, and its records.
+func (m *Model) Held(id ident.Release) []*object.Object { return m.held[id] }
+
+// HookOf is the release whose hook made an object, if any.
+func (m *Model) HookOf(o *object.Object) ident.Release { return m.hookOf[o] }
+
+// Home is the release of an object or of its nearest owner that has one, even if that owner has gone.
+// It is ident.Cluster for what is left of a stray.
+func (m *Model) Home(o *object.Object) ident.Release { return m.home[o] }
+
+// Remembered is the release that a journal ties a UID to, if any.
+func (m *Model) Remembered(uid types.UID) ident.Release { return m.descendants[uid] }
+
+// Item is an object's entry in its release's manifests.
+func (m *Model) Item(o *object.Object) (release.Item, bool) {
+	if id := m.holder[o]; id != "" {
+		return m.Releases[id].Item(o.ID)
+	}
+	return release.Item{}, false
+}
+
+// ReleaseIDs lists the releases in order of name.
+func (m *Model) ReleaseIDs() []ident.Release { return slices.Sorted(maps.Keys(m.Releases)) }
+
+// Unexplained lists the releases whose older revisions have to be read, since the cluster holds an object
+// that may be in one: it is annotated for the release, or a hook made it in the release's namespace.
+func (m *Model) Unexplained() map[ident.Release]bool {
+	wanted, hookNamespaces := map[ident.Release]bool{}, map[string]bool{}
+	for _, o := range m.Objects {
+		_, listed := m.Item(o)
+		switch {
+		case listed || m.hookOf[o] != "" || len(o.Owners) > 0 && !o.ByHelm:
+		case o.Release() != "":
+			wanted[m.StoredAs(o.Release())] = true
+		case o.HasAnnotation(object.HookAnnotation):
+			hookNamespaces[o.ID.Namespace] = true
+		}
+	}
+	for id, r := range m.Releases {
+		wanted[id] = wanted[id] || hookNamespaces[r.Namespace]
+	}
+	return wanted
+}

@@ -1,0 +1,218 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+// Evidence is why a workload may be an object's controller. It is worded to follow the workload's name.
+type Evidence string
+
+// The kinds of evidence, apart from running a known controller or a driver.
+const (
+	ShipsCRD  Evidence = "ships its CRD"
+	MayUpdate Evidence = "may update that kind"
+)
+
+// Candidate is a workload that may serve a finalizer.
+type Candidate struct {
+	*Workload
+	Evidence Evidence
+}
+
+// Servers is the union of all evidence of who serves a finalizer, among releases and workloads in none.
+type Servers struct {
+	// Likely candidates have evidence that is strong enough to delete or to refuse by.
+	Likely []Candidate
+	// Possible candidates have only a grant on a built-in kind, or a wildcard grant. That only orders.
+	Possible []Candidate
+}
+
+// Best gives the likely candidates, or the possible ones if there are none.
+func (s Servers) Best() []Candidate {
+	if len(s.Likely) > 0 {
+		return s.Likely
+	}
+	return s.Possible
+}
+
+type serverKey struct {
+	kind       ident.Kind
+	namespace  string
+	class      ident.Object
+	controller *controllers.Controller
+	// name is the finalizer, or the CSI driver. implementation is the controller name in the object's class.
+	name, implementation string
+}
+
+// Servers finds the candidates for one of an object's demands.
+func (m *Model) Servers(o *object.Object, demand controllers.Demand) Servers {
+	if demand.Controller == controllers.CSI {
+		return Servers{Likely: m.Drivers(m.DriverOf(o))}
+	}
+	key := serverKey{o.ID.Kind, o.ID.Namespace, o.Class, demand.Controller, demand.Finalizer, m.Implementation(o)}
+	if o.Is(object.GatewayClass, object.IngressClass) {
+		key.class = o.ID
+	}
+	servers, known := m.servers[key]
+	if !known {
+		servers = m.findServers(key)
+		m.servers[key] = servers
+	}
+	return servers
+}
+
+// Operators finds the workloads that may manage an object, whether it has a finalizer or not.
+func (m *Model) Operators(o *object.Object) []Candidate {
+	return m.Servers(o, controllers.Demand{}).Likely
+}
+
+func (m *Model) findServers(key serverKey) Servers {
+	var s Servers
+	for _, w := range m.privileged {
+		switch access := m.access(w, key); {
+		case access == elsewhere:
+		case key.controller != nil && slices.Contains(w.Runs, key.controller):
+			s.Likely = append(s.Likely, Candidate{w, Evidence("runs " + key.controller.Name)})
+		case access == none:
+		case m.ships(w, key.kind):
+			s.Likely = append(s.Likely, Candidate{w, ShipsCRD})
+		case access == byName && !object.BuiltIn(key.kind), m.namedAfter(key.name, w):
+			s.Likely = append(s.Likely, Candidate{w, MayUpdate})
+		default:
+			s.Possible = append(s.Possible, Candidate{w, MayUpdate})
+		}
+	}
+	// A release that ships the CRD counts even if no grant shows which of its workloads is the controller.
+	for _, id := range m.Shippers(key.kind) {
+		workloads := m.byRelease[id]
+		if !slices.ContainsFunc(workloads, func(w *Workload) bool { return m.access(w, key) != none }) {
+			for _, w := range workloads {
+				if !slices.ContainsFunc(s.Likely, func(c Candidate) bool { return c.Workload == w }) {
+					s.Likely = append(s.Likely, Candidate{w, ShipsCRD})
+				}
+			}
+		}
+	}
+	s.Likely = m.narrowByClass(s.Likely, key)
+	return s
+}
+
+func (m *Model) ships(w *Workload, kind ident.Kind) bool {
+	return slices.Contains(m.Shippers(kind), m.home[w.Object])
+}
+
+// access is how a workload may update a kind, which it has to in order to remove a finalizer.
+type access int
+
+const (
+	none access = iota
+	// elsewhere means only in other namespaces than the object's.
+	elsewhere
+	byWildcard
+	byName
+)
+
+func (m *Model) access(w *Workload, key serverKey) access {
+	best, plural := none, m.Resources[key.kind].Plural
+	for _, g := range w.grants {
+		switch {
+		case g.Named || !g.Covers(key.kind.Group, plural, "update", "patch"):
+		case g.namespace != "" && g.namespace != key.namespace:
+			// Many controllers may update Secrets or Services in their own namespace. That says nothing about their scope.
+			if !object.BuiltIn(key.kind) && key.namespace != "" {
+				best = max(best, elsewhere)
+			}
+		case slices.Contains(g.Groups, key.kind.Group) && slices.Contains(g.Resources, plural):
+			return byName
+		default:
+			best = max(best, byWildcard)
+		}
+	}
+	return best
+}
+
+// namedAfter reports whether a finalizer is named after one of a workload's own API groups: one whose CRDs its
+// release ships, or one on all of whose kinds it has a grant.
+func (m *Model) namedAfter(finalizer string, w *Workload) bool {
+	domain, _, _ := strings.Cut(finalizer, "/")
+	inGroup := func(group string) bool {
+		return !object.BuiltIn(ident.Kind{Group: group}) && (domain == group || strings.HasSuffix(domain, "."+group))
+	}
+	if slices.ContainsFunc(m.groups[m.home[w.Object]], inGroup) {
+		return true
+	}
+	return slices.ContainsFunc(w.grants, func(g grant) bool {
+		return slices.ContainsFunc(g.Groups, inGroup) && slices.ContainsFunc(g.Verbs, func(verb string) bool {
+			return verb == "*" || verb == "update" || verb == "patch"
+		})
+	})
+}
+
+// narrowByClass drops the candidates that an object's class rules out, unless that would leave none.
+func (m *Model) narrowByClass(candidates []Candidate, key serverKey) []Candidate {
+	var classHolder ident.Release
+	if class := m.byID[key.class]; class != nil {
+		classHolder = m.home[class]
+	}
+	for _, fits := range []func(Candidate) bool{
+		func(c Candidate) bool {
+			return slices.ContainsFunc(c.Runs, func(known *controllers.Controller) bool { return slices.Contains(known.Classes, key.implementation) })
+		},
+		func(c Candidate) bool { return classHolder != "" && m.home[c.Object] == classHolder },
+	} {
+		if slices.ContainsFunc(candidates, fits) {
+			candidates = slices.DeleteFunc(candidates, func(c Candidate) bool { return !fits(c) })
+		}
+	}
+	return candidates
+}
+
+// Drivers finds the workloads that run a CSI driver: those that the table knows, those that register it with the
+// kubelet, and those of the release that holds its CSIDriver object or registers it.
+func (m *Model) Drivers(driver string) []Candidate {
+	key := serverKey{controller: controllers.CSI, name: driver}
+	if servers, known := m.servers[key]; known || driver == "" {
+		return servers.Likely
+	}
+	homes := map[ident.Release]bool{}
+	if registration := m.byID[object.CSIDriver.Object("", driver)]; registration != nil {
+		homes[m.home[registration]] = true
+	}
+	for _, w := range m.all {
+		if slices.Contains(w.Pod.Plugins, driver) {
+			homes[m.home[w.Object]] = true
+		}
+	}
+	delete(homes, "")
+	var found []Candidate
+	for _, w := range m.all {
+		known := slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.RunsDriver(driver) })
+		if known || slices.Contains(w.Pod.Plugins, driver) || homes[m.home[w.Object]] && !slices.Contains(m.DriversUsedBy(w.Object), driver) {
+			found = append(found, Candidate{w, Evidence("runs the driver " + driver)})
+		}
+	}
+	m.servers[key] = Servers{Likely: found}
+	return found
+}
+
+// DriversUsedBy names the CSI drivers that have to unmount the volumes of a pod, or of a workload's pods.
+func (m *Model) DriversUsedBy(user *object.Object) []string {
+	drivers := slices.Clone(user.Pod.InlineDrivers)
+	for _, claim := range m.claims[user] {
+		drivers = append(drivers, m.DriverOf(claim))
+	}
+	return drivers
+}
+
+// Name is how messages name a workload: by its release if it has one.
+func (m *Model) Name(w *Workload) string {
+	if id := m.home[w.Object]; m.Releases[id] != nil {
+		return string(id)
+	}
+	return w.ID.String()
+}

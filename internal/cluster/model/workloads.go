@@ -1,0 +1,181 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+// Workload is something that keeps pods running, and so may be a controller.
+type Workload struct {
+	*object.Object
+	// Runs lists the known controllers that it runs.
+	Runs []*controllers.Controller
+	// Support is what its pods need in order to work: its ServiceAccount, its roles and bindings, and what it mounts.
+	Support []*object.Object
+
+	grants []grant
+}
+
+// grant is an RBAC rule that applies in one namespace, or in all if that is empty.
+type grant struct {
+	object.Rule
+	namespace string
+}
+
+type workloads struct {
+	all         []*Workload
+	byRelease   map[ident.Release][]*Workload
+	inNamespace map[string][]*Workload
+	// privileged lists the workloads that have a grant, or run a known controller.
+	privileged []*Workload
+	// shippers maps a CRD's name to the releases that hold it or have it in their crds/ folder.
+	shippers map[string][]ident.Release
+	groups   map[ident.Release][]string
+	servers  map[serverKey]Servers
+}
+
+func (m *Model) indexWorkloads() {
+	m.workloads = workloads{
+		byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
+		shippers: map[string][]ident.Release{}, groups: map[ident.Release][]string{}, servers: map[serverKey]Servers{},
+	}
+	bindings := map[ident.Object][]*object.Object{}
+	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
+		for _, account := range binding.Accounts {
+			bindings[account] = append(bindings[account], binding)
+		}
+	}
+	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod) {
+		// A pod counts only if no built-in workload made it.
+		if !o.Is(object.Pod) || o.Pod.Outcome == "" && !slices.ContainsFunc(o.Owners, builtInOwner) && m.hookOf[o] == "" {
+			m.addWorkload(o, bindings[o.Pod.Account])
+		}
+	}
+	for _, id := range m.ReleaseIDs() {
+		for _, name := range m.Releases[id].CRDs {
+			m.ship(id, name)
+		}
+	}
+	for _, crd := range m.byKind[object.CRD] {
+		m.ship(m.holder[crd], crd.ID.Name)
+	}
+}
+
+func builtInOwner(owner object.OwnerReference) bool { return object.BuiltIn(owner.ID.Kind) }
+
+func (m *Model) addWorkload(o *object.Object, bindings []*object.Object) {
+	var chart string
+	if id := m.holder[o]; id != "" {
+		chart = m.Releases[id].Chart
+	}
+	w := &Workload{Object: o, Runs: controllers.Recognise(o, chart)}
+	for _, id := range append([]ident.Object{o.Pod.Account}, o.Pod.Mounts...) {
+		if needed := m.byID[id]; needed != nil {
+			w.Support = append(w.Support, needed)
+		}
+	}
+	for _, binding := range bindings {
+		if role := m.byID[binding.Role]; role != nil {
+			w.Support = append(w.Support, binding, role)
+			for _, rule := range role.Rules {
+				w.grants = append(w.grants, grant{rule, binding.ID.Namespace})
+			}
+		}
+	}
+	m.all = append(m.all, w)
+	m.byRelease[m.home[o]] = append(m.byRelease[m.home[o]], w)
+	m.inNamespace[o.ID.Namespace] = append(m.inNamespace[o.ID.Namespace], w)
+	if len(w.grants) > 0 || len(w.Runs) > 0 {
+		m.privileged = append(m.privileged, w)
+	}
+}
+
+func (m *Model) ship(id ident.Release, crd string) {
+	if id == "" || slices.Contains(m.shippers[crd], id) {
+		return
+	}
+	m.shippers[crd] = append(m.shippers[crd], id)
+	if _, group, _ := strings.Cut(crd, "."); !slices.Contains(m.groups[id], group) {
+		m.groups[id] = append(m.groups[id], group)
+	}
+}
+
+// Workloads lists every workload.
+func (m *Model) Workloads() []*Workload { return m.all }
+
+// WorkloadsOf lists the workloads that a release holds, or that its objects own.
+func (m *Model) WorkloadsOf(id ident.Release) []*Workload { return m.byRelease[id] }
+
+// Shippers lists the releases that ship a kind's CRD.
+func (m *Model) Shippers(kind ident.Kind) []ident.Release {
+	return m.shippers[m.Resources[kind].CRDName()]
+}
+
+// Role is the latest role of any controller that the workload runs.
+func (w *Workload) Role() controllers.Role {
+	role := controllers.Ordinary
+	for _, c := range w.Runs {
+		role = max(role, c.Role)
+	}
+	return role
+}
+
+// RoleOf is the latest role of any of a release's workloads.
+func (m *Model) RoleOf(id ident.Release) controllers.Role {
+	role := controllers.Ordinary
+	for _, w := range m.byRelease[id] {
+		role = max(role, w.Role())
+	}
+	return role
+}
+
+// Behind lists the workloads whose pods a Service selects.
+func (m *Model) Behind(service *object.Object) []*Workload {
+	if service.Selector == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(m.inNamespace[service.ID.Namespace]), func(w *Workload) bool {
+		return !service.Selector.Matches(labels.Set(w.Pod.Labels))
+	})
+}
+
+// May reports whether the workload is granted any of the verbs on a resource, anywhere.
+func (w *Workload) May(group, resource string, verbs ...string) bool {
+	return slices.ContainsFunc(w.grants, func(g grant) bool { return g.Covers(group, resource, verbs...) })
+}
+
+// ReachOutside says how a workload could act outside the cluster, or destroy a volume. It is worded to
+// follow the workload's name, and is empty if it could not.
+func (m *Model) ReachOutside(w *Workload) string {
+	switch {
+	case m.hasAWSIdentity(w):
+		return "has an AWS identity"
+	case w.May("", "secrets", "get", "list", "watch"):
+		return "may read Secrets"
+	case slices.ContainsFunc(w.Pod.Mounts, func(id ident.Object) bool { return id.Kind == object.Secret }):
+		return "mounts a Secret"
+	case w.May("", "persistentvolumeclaims", "delete", "deletecollection"):
+		return "may delete claims"
+	case slices.ContainsFunc(object.Passive, func(kind ident.Kind) bool { return m.GapFor(kind) != nil }):
+		return "has permissions that could not be read"
+	}
+	return ""
+}
+
+func (m *Model) hasAWSIdentity(w *Workload) bool {
+	if account := m.byID[w.Pod.Account]; account != nil && account.HasAnnotation("eks.amazonaws.com/role-arn") {
+		return true
+	}
+	// EKS Pod Identity shows only in the pods, which are one or two owners down.
+	family := append([]*object.Object{w.Object}, m.children[w.Object]...)
+	for _, child := range m.children[w.Object] {
+		family = append(family, m.children[child]...)
+	}
+	return slices.ContainsFunc(family, func(o *object.Object) bool { return o.Pod.AWSIdentity })
+}

@@ -1,0 +1,195 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+const (
+	// blockerPatience is how long a blocker that turns up during a run may stand before it fails a release.
+	// Kinds are watched one by one, so for a moment the model can show an object without its new owner.
+	blockerPatience = 5 * time.Second
+
+	// helmTimeout is how long Helm waits for each thing by default. A pending record that is older was left by a
+	// client that died, unless one of its hooks is still running. Then helmHookTimeout applies.
+	helmTimeout     = 5 * time.Minute
+	helmHookTimeout = 15 * time.Minute
+)
+
+// holdForBlockers refuses for each blocker. If one turns up during a run, it holds back only the controllers that it needs.
+func holdForBlockers(b *builder) {
+	for _, blocker := range b.Blockers {
+		wait := Wait{Cause: &blocker.Cause, Patience: blockerPatience}
+		if len(blocker.Controllers) == 0 {
+			if blocker.Cause.Object == "" && blocker.Cause.Code != report.NamespaceUnclear {
+				wait = waitOut(blocker.Cause)
+			}
+			b.refuse(blocker.Cause)
+			b.graph.Link(b.addWait(b.unit(ident.Cluster), wait), b.quiet, structure)
+			continue
+		}
+		uninstaller := b.mayBeRemovedByHook(blocker)
+		if uninstaller == nil {
+			b.refuse(blocker.Cause)
+		}
+		for _, w := range blocker.Controllers {
+			b.holdController(b.unitOf(w.Object), b.running(w), wait, uninstaller)
+		}
+	}
+}
+
+func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller *unit) {
+	node := b.addWait(u, wait)
+	b.graph.Link(node, running.node, structure)
+	if uninstaller != nil {
+		b.graph.Link(uninstaller.preDelete, node, structure)
+	}
+	if u.ID == ident.Cluster {
+		return
+	}
+	b.graph.Link(node, u.resources, structure)
+	if uninstaller == nil {
+		b.graph.Link(node, u.start, structure)
+	}
+}
+
+// mayBeRemovedByHook finds the release whose pre-delete hook may yet remove a blocker. That is the release of its
+// controller, if the blocker is that release's own object or was made by its operator.
+func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {
+	id, err := ident.ParseObject(blocker.Cause.Exact)
+	o, u := b.m.Find(id), b.unitOf(blocker.Controllers[0].Object)
+	if err != nil || o == nil || !b.hasUninstaller(u) || blocker.Cause.Code == report.OutOfScopeBlocks {
+		return nil
+	}
+	if b.m.Home(o) == u.ID || b.m.Home(o) == "" && madeByOperator(o, u) {
+		return u
+	}
+	return nil
+}
+
+// refuse records a cause, under an earlier one if that has the same root.
+func (b *builder) refuse(c report.Cause) {
+	for i := range b.refusals {
+		root := &b.refusals[i]
+		if c.Object != "" && root.Code == c.Code && root.ServedBy == c.ServedBy && root.Next == c.Next {
+			root.Others = append(root.Others, c.Object)
+			return
+		}
+	}
+	b.refusals = append(b.refusals, c)
+}
+
+// waitOut waits for a failure to read to pass, unless it is of a kind that does not pass.
+func waitOut(cause report.Cause) Wait {
+	return Wait{Cause: &cause, Final: cause.Code == report.RecordUndecodable || cause.Code == report.AccessDenied}
+}
+
+// holdForHelm holds back a release whose records cannot be read, or on which a Helm client is at work.
+func holdForHelm(b *builder) {
+	for _, u := range b.releases() {
+		switch {
+		case u.stored.Err != nil:
+			b.graph.Link(b.addWait(u, waitOut(causeOf(u.stored.Err))), u.start, structure)
+		case b.helmAtWork(u):
+			status := u.stored.Newest().Labels["status"]
+			b.graph.Link(b.addWait(u, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
+				Code:   report.InstallsRunning,
+				Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(u.stored.PendingSince()))),
+				Next:   "wait for that Helm command to end",
+			}}), u.start, structure)
+		}
+	}
+}
+
+func causeOf(err error) report.Cause {
+	var explained interface{ Cause() report.Cause }
+	if errors.As(err, &explained) {
+		return explained.Cause()
+	}
+	return report.Cause{Code: report.ClusterError, Detail: report.Clip(err.Error(), report.MaxText)}
+}
+
+func (b *builder) helmAtWork(u *unit) bool {
+	since := u.stored.PendingSince()
+	if since.IsZero() {
+		return false
+	}
+	patience := helmTimeout
+	for _, hook := range u.stored.Hooks {
+		if o := b.m.Find(hook.ID); o != nil && hook.Runs() && o.Pod.Outcome == "" && !o.HasAnnotation(release.MarkAnnotation) {
+			patience = helmHookTimeout
+		}
+	}
+	return b.Now.Before(since.Add(patience))
+}
+
+// holdForGaps holds back whatever could hide behind a kind that cannot be listed. All else goes on.
+func holdForGaps(b *builder) {
+	if len(b.m.Gaps) == 0 {
+		return
+	}
+	for _, u := range b.releases() {
+		if cause := b.hiddenPart(u); cause != nil {
+			b.graph.Link(b.addWait(u, waitOut(*cause)), u.start, structure)
+		}
+	}
+	for _, o := range b.going {
+		if !object.CascadesDelete(o.ID.Kind) || !b.toBeDeleted(o) {
+			continue
+		}
+		if gap := b.m.GapInside(o); gap != nil {
+			node := b.addWait(b.unitOf(o), waitOut(*causeFor(gap.Cause.Code, o, "may hold something that has to stay. "+gap.Cause.Detail)))
+			from, _ := b.bounds(o)
+			b.graph.Link(from, node, structure)
+			b.graph.Link(node, b.nodes[o], structure)
+		}
+	}
+}
+
+// hiddenPart says why some of a release's objects, their pods, or its operator's objects cannot be seen. Otherwise it is nil.
+func (b *builder) hiddenPart(u *unit) *report.Cause {
+	runsPods := len(b.m.WorkloadsOf(u.ID)) > 0
+	for _, gap := range b.m.Gaps {
+		// The release's own conversion webhook goes with its resources, after all that needed it was checked.
+		if gap.Cause.Code == report.WebhookFailed && !u.stored.Journal.Phase.Before(workflow.Resources) {
+			continue
+		}
+		hidden := slices.ContainsFunc(u.stored.Items, func(item release.Item) bool {
+			return gap.Hides(item.ID.Kind) || gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
+		})
+		if hidden || runsPods && slices.Contains(b.m.Shippers(gap.Kind), u.ID) {
+			return &gap.Cause
+		}
+	}
+	return nil
+}
+
+// holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.
+func holdForAccelerator(b *builder) {
+	if !b.HoldLoadBalancers {
+		return
+	}
+	deployed := b.graph.Task()
+	for _, o := range b.going {
+		if item, _ := b.m.Item(o); !item.LoadBalancer && !b.m.Traits(o).LoadBalancer {
+			continue
+		}
+		nodes := []order.Node{b.just(o).node}
+		if u := b.unitOf(o); u.ID != ident.Cluster {
+			nodes = append(nodes, u.start)
+		}
+		for _, node := range nodes {
+			b.graph.Link(deployed, node, structure)
+		}
+	}
+}

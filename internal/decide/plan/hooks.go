@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// hooksDue lists the hooks of an event that are still to run.
+func (b *builder) hooksDue(u *unit, event release.Event) []release.Hook {
+	if u.stored == nil || slices.Contains(b.Overrides.SkipHooks, u.ID) {
+		return nil
+	}
+	return u.stored.HooksDue(event)
+}
+
+// hookNode is a task while any hook of the event has yet to pass. They run one at a time.
+func (b *builder) hookNode(u *unit, event release.Event, phase workflow.Phase) order.Node {
+	due := b.hooksDue(u, event)
+	if len(due) == 0 {
+		return b.graph.Marker()
+	}
+	return b.addChore(u, phase, func(u *unit) { b.advanceHook(u, due[0], event, phase) })
+}
+
+// advanceHook moves one hook a step on: it makes room for it, creates it, waits for it, or records that it has passed.
+func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, phase workflow.Phase) {
+	journal := u.stored.Journal
+	journal.Phase = phase
+	live := b.m.Find(hook.ID)
+	if gap := b.m.GapFor(hook.ID.Kind); gap != nil {
+		u.Waits = append(u.Waits, waitOut(gap.Cause))
+		return
+	}
+	if live == nil {
+		b.createHook(u, hook, event, journal)
+		return
+	}
+
+	mark := u.stored.MarkOf(live)
+	_, isHook := u.stored.HookOf(live)
+	ours, thisRun, failed := mark.Event == event, mark.Run == b.Run, live.Pod.Outcome == object.Failed
+	passed := journalStep(u, journal.With(event, hook))
+	switch {
+	case ours && (!hook.Runs() || live.Pod.Outcome == object.Succeeded):
+		u.Steps = append(u.Steps, passed)
+	case live.Terminating():
+		u.Waits = append(u.Waits, Wait{Object: live})
+	case live.Is(object.CRD): // Helm never deletes one either
+		u.Steps = append(u.Steps, passed)
+	case !isHook:
+		cause := causeFor(report.HookFailed, live, fmt.Sprintf("has the name of a %s hook, but is none of this release's hooks", event))
+		u.Waits = append(u.Waits, Wait{Object: live, Cause: cause, Final: true})
+	case !hook.Runs() && !b.mayReplace(hook, live):
+		u.Steps = append(u.Steps, passed)
+	case !ours, !thisRun && failed, !thisRun && b.Now.After(mark.Until): // what an earlier attempt left says nothing about this one
+		u.Steps = append(u.Steps, hookDeleteStep(live))
+	case failed:
+		cause := causeFor(report.HookFailed, live, fmt.Sprintf("is a %s hook and failed: %s", event, live.Pod.Status))
+		u.Waits = append(u.Waits, Wait{Object: live, Cause: cause, Final: true})
+		if hook.DeleteOnFailure {
+			u.Steps = append(u.Steps, hookDeleteStep(live))
+		}
+	default:
+		u.Waits = append(u.Waits, Wait{Object: live, Hook: event})
+	}
+}
+
+// mayReplace reports whether a hook's object is deleted and made again. One that has to stay, or would take others along, is used as it is.
+func (b *builder) mayReplace(hook release.Hook, live *object.Object) bool {
+	return hook.Replace && !b.Keeps(live) && !object.CascadesDelete(live.ID.Kind) && !slices.ContainsFunc(b.m.Children(live), b.Keeps)
+}
+
+func (b *builder) createHook(u *unit, hook release.Hook, event release.Event, journal release.Journal) {
+	if _, served := b.m.Resources[hook.ID.Kind]; !served { // an earlier hook may have just made its CRD
+		u.Waits = append(u.Waits, Wait{Patience: time.Minute, Cause: &report.Cause{
+			Code: report.HookFailed, Object: hook.ID.String(), Exact: hook.ID.Exact(),
+			Detail: fmt.Sprintf("is a %s hook of a kind that the cluster does not have", event),
+		}})
+		return
+	}
+	until := b.Now.Add(cmp.Or(u.Timeout, time.Duration(b.Settings.ReleaseTimeout)))
+	if !b.Deadline.IsZero() && until.After(b.Deadline) {
+		until = b.Deadline
+	}
+	// The first step fails if the journal has moved on: another run may have seen the hook pass, and removed it.
+	u.Steps = append(u.Steps, journalStep(u, journal), createStep(hook.ID, u.stored.Manifest(hook, event, b.Run, until)))
+}
+
+// hasUninstaller reports whether a release has a pre-delete Job or Pod that is still to run.
+func (b *builder) hasUninstaller(u *unit) bool {
+	return slices.ContainsFunc(b.hooksDue(u, release.PreDelete), release.Hook.Runs)
+}
+
+// madeByOperator reports whether a stray looks like one that a release's operator keeps for itself.
+func madeByOperator(o *object.Object, u *unit) bool {
+	return o.Custom() && !o.Applied && (o.ID.Namespace == "" || o.ID.Namespace == u.stored.Namespace)
+}
+
+// letsHooksRun reports whether a release's pre-delete hooks need not wait for a stray. They have the first try at what
+// the release's own operator made, and a delete that is refused never keeps them from running.
+func (b *builder) letsHooksRun(o *object.Object, u *unit) bool {
+	if b.unitOf(o).ID != ident.Cluster || !b.hasUninstaller(u) {
+		return false
+	}
+	resisting := slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return b.Resisting.Has(trigger.ID) })
+	return resisting || madeByOperator(o, u) && !b.isKarpenters(o)
+}
+
+// afterUninstallers leaves what an operator made for itself to its release's pre-delete hook, until that has run.
+func afterUninstallers(b *builder) {
+	for _, o := range b.going {
+		if b.unitOf(o).ID != ident.Cluster || b.isKarpenters(o) {
+			continue
+		}
+		for _, demand := range b.m.Traits(o).Demands {
+			for _, c := range b.m.Servers(o, demand).Likely {
+				if u := b.units[b.m.Home(c.Object)]; u != nil && b.hasUninstaller(u) && b.allMadeByOperator(o, u) {
+					b.graph.Link(u.preDelete, b.just(o).node, uninstallerTier)
+				}
+			}
+		}
+	}
+}
+
+func (b *builder) allMadeByOperator(o *object.Object, u *unit) bool {
+	return !slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return !madeByOperator(trigger, u) })
+}

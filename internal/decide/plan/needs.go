@@ -1,0 +1,195 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+// beforeControllers has an object go before each workload that may serve one of its finalizers, and before all that
+// this workload needs in order to run. A workload that only has a broad grant is a guess, and a declared order beats it.
+func beforeControllers(b *builder) {
+	for _, o := range b.going {
+		for _, demand := range b.m.Traits(o).Demands {
+			servers := b.m.Servers(o, demand)
+			link := func(candidates []model.Candidate, tier order.Tier, strength order.Strength) {
+				for _, c := range candidates {
+					b.need(o, b.running(c.Workload), reason{tier, strength, func() string {
+						return fmt.Sprintf("its %s %s", o.ID, policy.Need(b.m, demand, c))
+					}})
+				}
+			}
+			link(servers.Likely, controllerTier, order.Finalizer)
+			if known := demand.Controller; known == nil || len(servers.Likely) == 0 && !known.External {
+				link(servers.Possible, guessTier, order.Evidence)
+			}
+		}
+	}
+}
+
+// stage is one of the stages in which a known controller's objects go.
+type stage struct {
+	controller *controllers.Controller
+	number     int
+}
+
+// stagesOf lists the stages that an object is in. A volume comes before every stage of the controller that runs its driver.
+func (b *builder) stagesOf(o *object.Object) []stage {
+	var stages []stage
+	for _, demand := range b.m.Traits(o).Demands {
+		if demand.Controller != nil {
+			stages = append(stages, stage{demand.Controller, demand.Need.Stage})
+		}
+	}
+	if o.Is(object.PVC, object.PV) {
+		for _, c := range controllers.Table {
+			if c.RunsDriver(b.m.DriverOf(o)) {
+				stages = append(stages, stage{c, 0})
+			}
+		}
+	}
+	return stages
+}
+
+// beforeLaterStages has a known controller's objects go stage by stage: NodePools before node classes, for example.
+func beforeLaterStages(b *builder) {
+	members := map[stage][]*object.Object{}
+	last := map[*controllers.Controller]int{}
+	for _, o := range b.going {
+		for _, s := range b.stagesOf(o) {
+			members[s], last[s.controller] = append(members[s], o), max(last[s.controller], s.number)
+		}
+	}
+	for _, o := range b.going {
+		for _, s := range b.stagesOf(o) {
+			for later := (stage{s.controller, s.number + 1}); later.number <= last[s.controller]; later.number++ {
+				objects := members[later]
+				b.need(o, b.group(later, func() []*object.Object { return objects }), reason{controllerTier, order.Finalizer, func() string {
+					return fmt.Sprintf("%s needs its %s gone before any %s", s.controller.Name, o.ID, objects[0].ID.Kind.Kind)
+				}})
+			}
+		}
+	}
+}
+
+// beforeDrivers has a pod go before the drivers of its volumes, inline ones too. Without them it cannot stop.
+// A claim, a volume and an attachment go before theirs as well.
+func beforeDrivers(b *builder) {
+	for _, o := range b.going {
+		if driver := b.m.DriverOf(o); driver != "" && !o.Is(object.StorageClass) {
+			b.needDriver(o, driver, func() string { return fmt.Sprintf("its %s needs the driver %s", o.ID, driver) })
+		}
+		for _, driver := range b.m.DriversUsedBy(o) {
+			b.needDriver(o, driver, func() string { return fmt.Sprintf("its %s has a volume of the driver %s", o.ID, driver) })
+		}
+	}
+}
+
+// needDriver has an object go before a driver's workloads, and before its CSIDriver object. The kubelet reads that, and
+// it may be all that says which workloads those are.
+func (b *builder) needDriver(o *object.Object, driver string, text func() string) {
+	if registration := b.m.Find(object.CSIDriver.Object("", driver)); b.Goes(registration) {
+		b.need(o, b.just(registration), reason{controllerTier, order.Finalizer, text})
+	}
+	for _, c := range b.m.Drivers(driver) {
+		if !slices.Contains(b.m.Ancestors(o), c.Object) {
+			b.need(o, b.running(c.Workload), reason{controllerTier, order.Finalizer, text})
+		}
+	}
+}
+
+// beforeClaims has the pods that mount a claim go before it. Kubernetes would hold the claim until then.
+func beforeClaims(b *builder) {
+	for _, o := range b.going {
+		for _, claim := range b.m.Claims(o) {
+			if b.toBeDeleted(claim) {
+				b.need(o, b.just(claim), reason{controllerTier, order.Finalizer, func() string { return fmt.Sprintf("its %s mounts %s", o.ID, claim.ID) }})
+			}
+		}
+	}
+}
+
+// serving is the group of a Service that the API server calls, and of the workloads behind it.
+func (b *builder) serving(id ident.Object) *group {
+	return b.group(id, func() []*object.Object {
+		service := b.m.Find(id)
+		if service == nil {
+			return nil
+		}
+		objects := []*object.Object{service}
+		for _, w := range b.m.Behind(service) {
+			objects = slices.Concat(objects, b.m.Ancestors(w.Object), w.Support)
+		}
+		return objects
+	})
+}
+
+// beforeConversionWebhooks has a custom resource go before the webhook without which it cannot even be read.
+func beforeConversionWebhooks(b *builder) {
+	for _, o := range b.going {
+		crd := b.m.Definition(o.ID.Kind)
+		if o.Is(object.CRD) && len(b.m.Contents(o)) > 0 {
+			crd = o
+		}
+		if crd == nil {
+			continue
+		}
+		for _, backend := range crd.Backends {
+			b.need(o, b.serving(backend.Service), reason{controllerTier, order.Finalizer, func() string {
+				return fmt.Sprintf("its %s needs the conversion webhook behind %s", o.ID, backend.Service)
+			}})
+		}
+	}
+}
+
+// beforeContainers gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
+func beforeContainers(b *builder) {
+	for _, o := range b.going {
+		for _, container := range b.m.Containers(o) {
+			if !b.Goes(container) || b.takenAlongBy(o, container) {
+				continue
+			}
+			b.need(o, b.just(container), reason{containerTier, order.Evidence, func() string {
+				return fmt.Sprintf("its %s would go with %s", o.ID, container.ID)
+			}})
+		}
+	}
+}
+
+// takenAlongBy reports whether one delete makes both objects go, so that neither can come first.
+func (b *builder) takenAlongBy(o, other *object.Object) bool {
+	return slices.ContainsFunc(b.triggersOf(other), func(trigger *object.Object) bool { return slices.Contains(b.triggersOf(o), trigger) })
+}
+
+// beforeReferences has an object with a finalizer go before what it names, directly or through others, and before
+// what defines its kind. An object without one goes before what it names only if that has a finalizer, which may be
+// there for its sake.
+func beforeReferences(b *builder) {
+	for _, o := range b.going {
+		link := func(other *object.Object, verb string) {
+			if b.Goes(other) && !b.takenAlongBy(o, other) {
+				b.need(o, b.just(other), reason{referenceTier, order.Finalizer, func() string { return fmt.Sprintf("its %s %s %s", o.ID, verb, other.ID) }})
+			}
+		}
+		if !b.m.Traits(o).Finalized {
+			for _, named := range b.m.Names(o) {
+				if b.m.Traits(named).Finalized {
+					link(named, "refers to")
+				}
+			}
+			continue
+		}
+		for _, named := range b.m.Reaches(o) {
+			link(named, "has a finalizer and refers to")
+		}
+		for _, definer := range b.m.Definers(o) {
+			link(definer, "is of a kind that is defined by")
+		}
+	}
+}

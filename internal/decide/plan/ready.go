@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// How long deleted objects get to come back before a release's records go. Aggregated roles, which are known to, get longer.
+const (
+	settleTime     = 100 * time.Millisecond
+	longSettleTime = time.Second
+)
+
+// fillReleases gives each release the steps and the waits that nothing comes before.
+func (b *builder) fillReleases() {
+	for _, c := range b.chores {
+		if b.order.Ready(c.node) {
+			c.unit.reach(c.phase)
+			c.do(c.unit)
+		}
+	}
+	for _, o := range b.Going {
+		u := b.unitOf(o)
+		if step, needed := b.stripStep(o); needed {
+			u.Steps = append(u.Steps, step)
+		}
+		if !b.order.Ready(b.nodes[o]) {
+			continue
+		}
+		if b.detachesFirst(o) {
+			u = b.units[ident.Cluster]
+		}
+		u.reach(b.phaseOf(o))
+		if b.toBeDeleted(o) {
+			u.Steps = append(u.Steps, b.deleteStep(o))
+		} else {
+			u.Waits = append(u.Waits, Wait{Object: o})
+		}
+	}
+	for _, u := range b.units {
+		if u.Records > 0 {
+			b.addJournalStep(u)
+			b.pinKept(u)
+		}
+		slices.SortStableFunc(u.Steps, func(x, y Step) int { return cmp.Compare(x.Wave, y.Wave) })
+	}
+}
+
+func (u *unit) reach(phase workflow.Phase) {
+	if u.ID == ident.Cluster {
+		u.Phase = workflow.Strays
+	} else if u.Phase == workflow.Pending || phase != workflow.Pending && phase.Before(u.Phase) {
+		u.Phase = phase
+	}
+}
+
+func (b *builder) deleteStep(o *object.Object) Step {
+	decision, u := b.Decisions[o], b.unitOf(o)
+	s := Step{Verb: Delete, ID: o.ID, Wave: release.Rank(o.ID.Kind), Descendants: b.descendants(o, sets.New[*object.Object]())}
+	// An object whose owner has gone may get a new one at any moment.
+	s.change = Change{Target: o, Delete: true, Orphan: decision.Orphan, Unchanged: decision.Reason.Code == policy.OwnerGone}
+	switch {
+	case decision.Detach:
+		return b.detach(s, o)
+	case decision.Reason.Code == policy.Record:
+		s.Settle = settleTime
+		if slices.ContainsFunc(u.stored.Items, func(item release.Item) bool { return item.Aggregated }) {
+			s.Settle = longSettleTime
+		}
+		if o == u.stored.Newest() { // it holds the journal
+			s.Wave = newestRecordWave
+		}
+	case unexpected(decision.Reason.Code):
+		return s.noting(report.Changed, u.ID, "deleted, since "+decision.Reason.String())
+	}
+	return s
+}
+
+func (b *builder) detach(s Step, o *object.Object) Step {
+	deployer := controllers.DeployerOf(o)
+	s.Verb, s.change.Unchanged = Detach, true
+	s.change.Orphan = s.change.Orphan || deployer.Orphan
+	if deployer.Detach != nil && (!o.Detached || o.HasAnnotation(deployer.Pause.Key)) {
+		s.change.Patch = deployer.Detach(o)
+	}
+	return s.noting(report.Changed, "", deployer.Note)
+}
+
+// unexpected reports whether a delete goes beyond what `helm uninstall` would do.
+func unexpected(code policy.Code) bool {
+	return !slices.Contains([]policy.Code{
+		policy.InManifest, policy.Record, policy.SpentHook, policy.GoesWithOwner, policy.GoesWithHolder, policy.OwnerGone,
+	}, code)
+}
+
+// descendants lists the objects at or below one that have to be remembered by UID.
+func (b *builder) descendants(o *object.Object, seen sets.Set[*object.Object]) []types.UID {
+	var uids []types.UID
+	if seen.Insert(o); b.leavesNoTrace(o) {
+		uids = append(uids, o.UID)
+	}
+	for _, child := range b.m.Children(o) {
+		if !b.Goes(child) || seen.Has(child) {
+			continue
+		}
+		if b.Decisions[o].Orphan || b.Decisions[o].Detach {
+			uids = append(uids, child.UID) // it is about to lose its owner reference
+		}
+		uids = append(uids, b.descendants(child, seen)...)
+	}
+	return uids
+}
+
+// leavesNoTrace reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
+func (b *builder) leavesNoTrace(o *object.Object) bool {
+	return (len(b.m.Children(o)) > 0 || b.m.VolumeOf(o) != nil) && b.m.ListedBy(o.ID) == ""
+}
+
+// leaving finds the owners that were made after the delete that takes them along was planned.
+func (b *builder) leaving() map[types.UID]ident.Release {
+	leaving := map[types.UID]ident.Release{}
+	for _, o := range b.Going {
+		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.leavesNoTrace(o) {
+			leaving[o.UID] = home
+		}
+	}
+	return leaving
+}
+
+// addJournalStep records, before a release's objects are deleted, what a retry could not see afterwards.
+func (b *builder) addJournalStep(u *unit) {
+	journal, changed := u.stored.Journal, false
+	known := sets.New(journal.Descendants...)
+	journal.Descendants = slices.Clip(journal.Descendants)
+	for _, s := range u.Steps {
+		if s.IsJournal() || s.Verb == RunHook {
+			return
+		}
+		if s.Verb == Delete && s.Settle == 0 && journal.Phase.Before(workflow.Resources) && b.order.Ready(u.resources) {
+			journal.Phase, changed = workflow.Resources, true
+		}
+		for _, uid := range s.Descendants {
+			if !known.Has(uid) && len(known) < release.MaxDescendants {
+				known.Insert(uid)
+				journal.Descendants, changed = append(journal.Descendants, uid), true
+			}
+		}
+	}
+	if changed {
+		u.Steps = append(u.Steps, journalStep(u, journal))
+	}
+}
+
+// toPin lists the objects that have the resource policy only in the manifest. Once the records are gone they would
+// look like what an interrupted uninstall left behind.
+func (b *builder) toPin(u *unit) []*object.Object {
+	return slices.DeleteFunc(slices.Clone(b.m.Held(u.ID)), func(o *object.Object) bool {
+		item, _ := b.m.Item(o)
+		return !item.Keep || o.HasAnnotation(object.PolicyAnnotation) || o.Terminating()
+	})
+}
+
+func (b *builder) pinKept(u *unit) {
+	if b.order.Ready(u.records) {
+		for _, o := range b.toPin(u) {
+			u.Steps = append(u.Steps, patchStep(Annotate, o, annotation(object.PolicyAnnotation, "keep")))
+		}
+	}
+}
+
+// toStrip lists those of an object's finalizers that an override names.
+func (b *builder) toStrip(o *object.Object) []string {
+	var finalizers []string
+	for _, strip := range b.Overrides.Strip {
+		if strip.Covers(o.ID) && slices.Contains(o.Finalizers, strip.Finalizer) && !slices.Contains(finalizers, strip.Finalizer) {
+			finalizers = append(finalizers, strip.Finalizer)
+		}
+	}
+	return finalizers
+}
+
+// stripStep removes those finalizers, once the object is being deleted.
+func (b *builder) stripStep(o *object.Object) (Step, bool) {
+	stripped := b.toStrip(o)
+	if len(stripped) == 0 || !o.Terminating() {
+		return Step{}, false
+	}
+	rest := slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(stripped, f) })
+	s := patchStep(StripFinalizer, o, object.Body{"metadata": map[string]any{"finalizers": rest}})
+	s.change.Unchanged = true
+	return s.noting(report.Overridden, "", "finalizer "+report.Some(stripped, 0)+" was stripped, so what it guarded may be orphaned"), true
+}

@@ -1,0 +1,210 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// remove decides to delete an object, unless it is kept, and works out all that it takes along.
+// It gives the decision, or nil if there was one already.
+func (d *decider) remove(o *object.Object, unit ident.Release, reason Reason) *Decision {
+	if earlier := d.Decisions[o]; earlier != nil && earlier.Verb != Await {
+		return nil
+	}
+	if o.Is(object.Node) { // only its NodeClaim's controller ever deletes one
+		d.await(o, unit, reason)
+		return nil
+	}
+	decision := &Decision{Verb: Delete, Unit: unit, Reason: reason}
+	d.decide(o, decision)
+	return decision
+}
+
+// await decides to wait for an object that has no decision yet. Any way in which it goes sooner replaces its
+// going with its Namespace or its CRD.
+func (d *decider) await(o *object.Object, unit ident.Release, reason Reason, via ...*object.Object) {
+	if earlier := d.Decisions[o]; earlier != nil && (earlier.Reason.Code != GoesWithHolder || earlier.Verb != Await || reason.Code == GoesWithHolder) {
+		return
+	}
+	if home := d.m.Home(o); d.Selected[home] {
+		unit = home
+	}
+	d.decide(o, &Decision{Verb: Await, Unit: unit, Reason: reason, Via: via})
+}
+
+// decide records that an object goes, and follows the three ways in which Kubernetes deletes others with it:
+// owner references, the contents of a Namespace or a CRD, and a claim's volume.
+func (d *decider) decide(o *object.Object, decision *Decision) {
+	d.Decisions[o] = decision
+	d.removals++
+	for _, child := range d.m.Children(o) {
+		if owners := d.m.Owners(child); d.wouldBeCollected(child) {
+			d.await(child, decision.Unit, Reason{Code: GoesWithOwner, About: o}, owners...)
+		}
+	}
+	for _, inside := range d.m.Contents(o) {
+		d.await(inside, decision.Unit, Reason{Code: GoesWithHolder, About: o}, o)
+	}
+	if volume := d.m.VolumeOf(o); volume != nil && volume.Storage.Reclaimed {
+		d.await(volume, decision.Unit, Reason{Code: GoesWithOwner, About: o}, o)
+	}
+}
+
+// wouldBeCollected reports whether the garbage collector would delete an object once all that goes has gone.
+func (d *decider) wouldBeCollected(o *object.Object) bool {
+	owners := d.m.Owners(o)
+	return len(owners) > 0 && d.m.Collectable(o) && !slices.ContainsFunc(owners, func(owner *object.Object) bool { return !d.Goes(owner) })
+}
+
+// goesOnlyWithContainer reports whether nothing but the deletion of its Namespace or CRD removes an object.
+func (d *decider) goesOnlyWithContainer(o *object.Object) bool {
+	return !slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool {
+		decision := d.Decisions[a]
+		return decision == nil || decision.Verb != Await || decision.Reason.Code != GoesWithHolder && decision.Reason.Code != GoesWithOwner
+	})
+}
+
+// collect handles an object whose owners have gone. The garbage collector learns of a custom kind only every
+// half minute, so where one is involved the object is deleted at once.
+func (d *decider) collect(o *object.Object, unit ident.Release) {
+	custom := o.Custom() || slices.ContainsFunc(o.Owners, func(owner object.OwnerReference) bool { return !object.BuiltIn(owner.ID.Kind) })
+	if custom && d.m.OwnersSeenGone(o) {
+		d.remove(o, unit, Reason{Code: OwnerGone})
+	} else {
+		d.await(o, unit, Reason{Code: OwnerGone})
+	}
+}
+
+// orphanWhatStays keeps the garbage collector off a kept object whose owners go. They are deleted without their
+// dependents, and those dependents that should go are then deleted one by one.
+func orphanWhatStays(d *decider) {
+	for _, o := range d.m.Objects {
+		if !d.Keeps(o) || len(o.Owners) == 0 || o.Terminating() {
+			continue
+		}
+		// The garbage collector may come to know an owner's kind later, so whether it does now is not asked.
+		if slices.ContainsFunc(d.m.Owners(o), func(owner *object.Object) bool { return !d.Goes(owner) }) {
+			continue
+		}
+		for _, ancestor := range d.m.Ancestors(o)[1:] {
+			if d.Goes(ancestor) && !ancestor.Terminating() {
+				d.orphan(ancestor)
+			}
+		}
+	}
+}
+
+func (d *decider) orphan(owner *object.Object) {
+	if d.Decisions[owner].Orphan {
+		return
+	}
+	d.deleteItself(owner).Orphan = true
+	for _, child := range d.m.Children(owner) {
+		if d.Goes(child) {
+			decision := d.deleteItself(child)
+			decision.After = append(decision.After, owner)
+		}
+	}
+}
+
+// deleteItself turns a wait for an object into a delete.
+func (d *decider) deleteItself(o *object.Object) *Decision {
+	decision := d.Decisions[o]
+	if !o.Is(object.Node) {
+		decision.Verb, decision.Via = Delete, nil
+	}
+	return decision
+}
+
+// removeBeforeOwnController deletes an object ahead of its owner if that owner also runs the object's controller.
+// The garbage collector would delete both at once, and the finalizer would never be removed.
+func removeBeforeOwnController(d *decider) {
+	for _, o := range d.m.Objects {
+		if decision := d.Decisions[o]; decision == nil || decision.Verb != Await || !o.Custom() || !d.m.Traits(o).Finalized {
+			continue
+		}
+		owners := d.m.Ancestors(o)[1:]
+		for _, candidate := range d.candidates(o) {
+			above := d.m.Ancestors(candidate.Object)
+			if !slices.Contains(above, o) && slices.ContainsFunc(above, func(a *object.Object) bool { return slices.Contains(owners, a) }) {
+				d.deleteItself(o)
+			}
+		}
+	}
+}
+
+// awaitTerminating waits for a kept object that somebody else has deleted, if its release or its controller goes.
+func awaitTerminating(d *decider) {
+	for _, o := range d.m.Objects {
+		if !o.Terminating() || d.Goes(o) || d.staying[d.m.Home(o)] == Skipped {
+			continue
+		}
+		home, traits := d.m.Home(o), d.m.Traits(o)
+		if d.Selected[home] || d.all() && traits.LoadBalancer || len(d.removedControllers(o)) > 0 {
+			delete(d.Decisions, o)
+			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
+		}
+	}
+}
+
+// passOverDeadNodes stops waiting for a pod that is past its grace period on a node that does not answer, when the
+// whole cluster goes. It holds nothing outside the cluster, and nothing will ever confirm that it has stopped.
+func passOverDeadNodes(d *decider) {
+	if !d.all() {
+		return
+	}
+	stuckIn := map[string]bool{}
+	for _, pod := range d.m.OfKind(object.Pod) {
+		if d.Goes(pod) && d.onDeadNode(pod) {
+			d.note(report.Warning, d.m.Holder(pod), pod, "not waited for, since its node "+pod.Pod.Node+" does not answer")
+			delete(d.Decisions, pod)
+			stuckIn[pod.ID.Namespace] = true
+		}
+	}
+	for _, namespace := range d.m.OfKind(object.Namespace) {
+		if stuckIn[namespace.ID.Name] && namespace.Terminating() && !slices.ContainsFunc(d.m.Contents(namespace), d.Goes) {
+			d.note(report.Warning, d.m.Holder(namespace), namespace, "not waited for, since it holds only pods on a node that does not answer")
+			delete(d.Decisions, namespace)
+		}
+	}
+}
+
+func (d *decider) onDeadNode(pod *object.Object) bool {
+	if pod.GraceEnds.IsZero() || d.Now.Before(pod.GraceEnds) || d.m.Traits(pod).Finalized {
+		return false
+	}
+	node := NodeOf(d.m, pod)
+	return node != nil && node.Unreachable
+}
+
+// awaitFollowers waits for what a controller removes by itself: the volume of a claim that has gone, or the
+// attachment of a volume that no pod will mount.
+func awaitFollowers(d *decider) {
+	for _, o := range d.m.OfKind(controllers.Volumes...) {
+		if !o.Storage.Reclaimed || d.m.BoundTo(o) != nil {
+			continue
+		}
+		unit := cmp.Or(d.m.Remembered(o.Storage.BoundUID), d.m.ListedBy(o.Storage.Bound), d.m.MadeBy(o.Storage.Bound))
+		switch {
+		case d.leaves(unit):
+			d.await(o, unit, Reason{Code: FollowsItsObject})
+		case len(d.removedControllers(o)) > 0, d.all() && d.deletesData(o.Storage.Bound.Kind):
+			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
+		}
+	}
+	for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
+		volume := d.m.BoundTo(attachment)
+		if volume == nil || len(d.removedControllers(attachment)) == 0 {
+			continue
+		}
+		pods := slices.DeleteFunc(slices.Clone(d.m.Users(d.m.BoundTo(volume))), func(user *object.Object) bool { return !user.Is(object.Pod) })
+		if !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !d.Goes(pod) && !pod.Terminating() }) {
+			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
+		}
+	}
+}

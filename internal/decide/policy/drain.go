@@ -1,0 +1,63 @@
+package policy
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+// Evicted lists the pods that Karpenter has to evict: those that stay, on the nodes that go. A DaemonSet's pods are not evicted.
+func Evicted(m *model.Model, r *Result) []*object.Object {
+	if !slices.ContainsFunc(m.OfKind(object.Node), r.Goes) {
+		return nil
+	}
+	return slices.DeleteFunc(m.OfKind(object.Pod), func(pod *object.Object) bool {
+		if r.Goes(pod) || pod.Terminating() || pod.Pod.Outcome != "" || !r.Goes(NodeOf(m, pod)) {
+			return true
+		}
+		return slices.ContainsFunc(pod.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == object.DaemonSet })
+	})
+}
+
+// NodeOf is the node that a pod is bound to, or nil.
+func NodeOf(m *model.Model, pod *object.Object) *object.Object {
+	return m.Find(object.Node.Object("", pod.Pod.Node))
+}
+
+// clearDrain removes the disruption budgets, and the pods that may not be disrupted, that would stall the drain
+// of the last nodes. When the whole cluster goes, evicted pods have nowhere to move to.
+func clearDrain(d *decider) {
+	if !d.all() {
+		return
+	}
+	evicted := Evicted(d.m, d.Result)
+	for _, budget := range d.m.OfKind(object.PDB) {
+		if budget.Selector != nil && slices.ContainsFunc(evicted, func(pod *object.Object) bool {
+			return pod.ID.Namespace == budget.ID.Namespace && budget.Selector.Matches(labels.Set(pod.Labels))
+		}) {
+			d.removeFromDrain(budget)
+		}
+	}
+	for _, pod := range evicted {
+		if controllers.MayNotBeDisrupted(pod) {
+			d.removeFromDrain(pod)
+		}
+	}
+}
+
+// removeFromDrain overrules our own reasons to keep an object, but not the user's, nor EKS's.
+func (d *decider) removeFromDrain(o *object.Object) {
+	if decision := d.Decisions[o]; decision != nil && (decision.Verb != Keep || decision.Reason.ByUser() || o.ByEKS) {
+		return
+	}
+	if slices.ContainsFunc(d.m.Children(o), d.Keeps) {
+		return
+	}
+	delete(d.Decisions, o)
+	d.remove(o, ident.Cluster, Reason{Code: StallsDrain})
+}

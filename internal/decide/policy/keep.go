@@ -1,0 +1,196 @@
+package policy
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// keepRule gives its reason to keep an object, and whether it has one.
+type keepRule func(*decider, *object.Object) (Reason, bool)
+
+// keepRules are tried in order. The user's own choices come first, so that they are the reason that is given.
+var keepRules = []rule[keepRule]{
+	{"keepOtherReleases", keepOtherReleases},
+	{"keepByResourcePolicy", keepByResourcePolicy},
+	{"keepByKind", keepByKind},
+	{"protectClusterObjects", protectClusterObjects},
+	{"keepData", keepData},
+	{"keepPossibleData", keepPossibleData},
+	{"keepRivalsObjects", keepRivalsObjects},
+	{"keepClaimsOfStrangers", keepClaimsOfStrangers},
+	{"keepVolumesOfStrangers", keepVolumesOfStrangers},
+	{"keepContainersOfStrays", keepContainersOfStrays},
+	{"keepUnlistableDefinitions", keepUnlistableDefinitions},
+}
+
+func (d *decider) applyKeepRules() {
+	d.findOwnersOfDemands()
+	rules := enabled(d, keepRules)
+	for _, o := range d.m.Objects {
+		for _, r := range rules {
+			if reason, ok := r.apply(d, o); ok {
+				d.keep(o, reason)
+				break
+			}
+		}
+	}
+	d.spread()
+	keepWhatWasKept(d)
+	d.spread()
+}
+
+// keep never replaces an earlier reason, unless the new one is the user's choice and the earlier one was not.
+func (d *decider) keep(o *object.Object, reason Reason) {
+	if earlier := d.Decisions[o]; earlier == nil || reason.ByUser() && !earlier.Reason.ByUser() {
+		d.Decisions[o] = &Decision{Verb: Keep, Reason: reason}
+		d.unspread = append(d.unspread, o)
+	}
+}
+
+// keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
+func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
+	id := d.m.Home(o)
+	if id == "" && d.leftAlone(o.Installs) {
+		id = o.Installs
+	}
+	code, stays := d.staying[id]
+	return Reason{Code: code, Detail: string(id)}, stays
+}
+
+// keepByResourcePolicy keeps what has Helm's resource policy, in its manifest or on the live object.
+func keepByResourcePolicy(d *decider, o *object.Object) (Reason, bool) {
+	item, _ := d.m.Item(o)
+	return Reason{Code: ResourcePolicy}, item.Keep || o.HasAnnotation(object.PolicyAnnotation)
+}
+
+// keepByKind keeps the kinds in the KeepKinds setting, even in a manifest. Helm's records and hooks are not covered.
+func keepByKind(d *decider, o *object.Object) (Reason, bool) {
+	return Reason{Code: KeptKind}, d.Settings.KeepsKind(o.ID.Kind) && !isRecord(o) && d.m.HookOf(o) == ""
+}
+
+var clusterNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
+
+var apiService = object.Service.Object(metav1.NamespaceDefault, "kubernetes")
+
+// protectClusterObjects keeps what the cluster itself is made of, and every Namespace or CRD that no release brought.
+func protectClusterObjects(d *decider, o *object.Object) (Reason, bool) {
+	var what string
+	switch inRelease := d.m.Home(o) != ""; {
+	case o.ID == apiService:
+		what = "the API server's own Service"
+	case o.ByEKS:
+		what = "managed by EKS"
+	case o.RunByEKS && !inRelease:
+		what = "part of EKS Auto Mode, which removes it with the cluster"
+	case o.Is(object.Node) && !madeByKarpenter(o):
+		what = "a Node"
+	case o.Is(object.Namespace) && slices.Contains(clusterNamespaces, o.ID.Name):
+		what = "a namespace of the cluster itself"
+	case inRelease:
+	case o.Is(object.Namespace), o.Is(object.CRD) && len(o.Owners) == 0:
+		what = "in no release, and all that it holds would go with it"
+	}
+	return Reason{Code: Protected, Detail: what}, what != ""
+}
+
+func madeByKarpenter(node *object.Object) bool {
+	return slices.ContainsFunc(node.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == controllers.NodeClaim })
+}
+
+// keepRivalsObjects keeps a custom resource in no release if a controller that stays may be the one that serves it.
+// Deleting its CRD would otherwise delete it.
+func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Custom() || d.m.Home(o) != "" || d.Settings.DeletesKind(o.ID.Kind) {
+		return Reason{}, false
+	}
+	crd := d.m.Definition(o.ID.Kind)
+	if crd == nil || !d.Selected[d.m.Home(crd)] {
+		return Reason{}, false
+	}
+	for _, demand := range d.m.Traits(o).Demands {
+		for _, candidate := range d.m.Servers(o, demand).Likely {
+			if id := d.m.Home(candidate.Object); d.leftAlone(id) || !d.all() && !d.Selected[id] {
+				return Reason{Code: RivalController, Detail: d.m.Name(candidate.Workload)}, true
+			}
+		}
+	}
+	return Reason{}, false
+}
+
+// keepClaimsOfStrangers keeps a claim that a pod in no release mounts, unless that pod may be deleted too.
+// Deleting the claim would leave it terminating, and lose the volume when that pod next restarts.
+func keepClaimsOfStrangers(d *decider, o *object.Object) (Reason, bool) {
+	if d.mayDeleteStrays() && (d.all() || d.releaseOfClaim(o) == "") {
+		return Reason{}, false
+	}
+	for _, user := range d.m.Users(o) {
+		if d.m.Home(user) == "" && !d.leaving(user) && !slices.Contains(d.m.Owners(o), user) {
+			return Reason{Code: InUse, About: user}, true
+		}
+	}
+	return Reason{}, false
+}
+
+// keepVolumesOfStrangers keeps a release's PersistentVolume on a shared cluster if its claim is not in a selected release.
+func keepVolumesOfStrangers(d *decider, o *object.Object) (Reason, bool) {
+	if d.all() || !o.Is(object.PV) || d.m.Home(o) == "" {
+		return Reason{}, false
+	}
+	claim := d.m.BoundTo(o)
+	return Reason{Code: Bound, About: claim}, claim != nil && !claim.Terminating() && d.releaseOfClaim(claim) == ""
+}
+
+// keepContainersOfStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
+func keepContainersOfStrays(d *decider, o *object.Object) (Reason, bool) {
+	if d.mayDeleteStrays() || !d.Selected[d.m.Home(o)] {
+		return Reason{}, false
+	}
+	for _, inside := range d.m.Contents(o) {
+		if d.m.Home(inside) == "" && !isNamespaceDefault(inside) && !d.leaving(inside) && d.releaseOfClaim(inside) == "" {
+			return Reason{Code: HoldsStray, About: inside}, true
+		}
+	}
+	return Reason{}, false
+}
+
+// isNamespaceDefault reports whether an object turns up in any namespace that is used, and is nobody's loss.
+func isNamespaceDefault(o *object.Object) bool {
+	switch {
+	case o.HasAnnotation(object.HookAnnotation):
+		return !o.Custom() && !o.Is(object.PVC)
+	case o.Is(object.ServiceAccount):
+		return o.ID.Name == "default"
+	case o.Is(object.ConfigMap):
+		return o.ID.Name == "kube-root-ca.crt"
+	}
+	return o.Is(object.Lease, object.Endpoints)
+}
+
+// keepUnlistableDefinitions keeps a release's CRD whose conversion webhook has already gone with that release.
+// Its objects can never be listed again, so nobody can say whether some have to stay.
+func keepUnlistableDefinitions(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Is(object.CRD) || len(d.m.Gaps) == 0 || !d.Selected[d.m.Home(o)] {
+		return Reason{}, false
+	}
+	gap := d.m.GapInside(o)
+	return Reason{Code: Unlistable}, gap != nil && gap.Cause.Code == report.WebhookFailed && len(d.m.WorkloadsOf(d.m.Home(o))) == 0
+}
+
+// keepWhatWasKept holds a run to its earlier decisions. The evidence that kept an object, such as its
+// controller's permissions, can itself be removed during the run.
+func keepWhatWasKept(d *decider) {
+	if len(d.KeptEarlier) == 0 {
+		return
+	}
+	for _, o := range d.m.Objects {
+		if d.Decisions[o] == nil && d.KeptEarlier.Has(Fingerprint(o)) {
+			d.keep(o, Reason{Code: KeptEarlier})
+		}
+	}
+}

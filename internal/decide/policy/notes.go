@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// noteWhatStays reports the objects that a user might have expected to go.
+func (d *decider) noteWhatStays() {
+	for _, o := range d.m.Objects {
+		if !d.Goes(o) && !d.leaving(o) {
+			d.noteObject(o)
+		}
+	}
+	for _, id := range d.m.ReleaseIDs() {
+		if d.Selected[id] {
+			d.noteNamesakes(d.m.Releases[id])
+		}
+	}
+	if entries := d.Settings.KeepKinds.Unmatched(slices.Collect(maps.Keys(d.m.Resources))); len(entries) > 0 {
+		d.note(report.Warning, "", nil, "KeepKinds names "+report.Some(entries, 0)+", which this cluster does not have; check the spelling")
+	}
+}
+
+func (d *decider) noteObject(o *object.Object) {
+	traits, home := d.m.Traits(o), d.m.Home(o)
+	if home == ident.Cluster {
+		home = ""
+	}
+	switch {
+	case o.Is(controllers.Volumes...):
+		if d.ConcernsVolume(d.m, d.all(), o) {
+			d.note(report.Kept, "", o, VolumeText(o))
+		}
+	case d.all() && traits.LoadBalancer && !traits.Follows:
+		d.note(report.Warning, home, o, "stays, and so does its load balancer, which would block the deletion of the VPC")
+	case d.all() && o.Is(controllers.NodePool) && !d.Keeps(o):
+		d.note(report.Warning, home, o, "stays, since no Karpenter that goes with the cluster was found, so its instances will be leftovers")
+	case d.Keeps(o) && d.worthANote(o):
+		d.note(report.Kept, home, o, d.keptText(o))
+	case d.Selected[d.m.HookOf(o)]:
+		d.note(report.Kept, home, o, "left by a hook, as Helm leaves it")
+	case d.all() && traits.Finalized && !d.Keeps(o):
+		d.note(report.Kept, home, o, "left as it is, with its finalizer "+strings.Join(o.Finalizers, ", "))
+	case o.ByHelm && home == "" && d.Selected[d.m.StoredAs(o.Release())]:
+		d.note(report.Kept, "", o, fmt.Sprintf("annotated for release %s, which did not install it here", o.Release()))
+	}
+}
+
+func (d *decider) keptText(o *object.Object) string {
+	reason := d.Decisions[o].Reason
+	if reason.Inherited && len(d.m.Owners(o)) > 0 {
+		return "owned by " + d.m.Owners(o)[0].ID.String() + ", which stays"
+	}
+	return reason.String()
+}
+
+// worthANote reports whether a kept object is in a selected release, is data in scope, or has a controller's finalizer.
+func (d *decider) worthANote(o *object.Object) bool {
+	reason, traits := d.Decisions[o].Reason, d.m.Traits(o)
+	switch {
+	case d.Selected[d.m.Holder(o)] || d.releaseOfClaim(o) != "":
+		return true
+	case d.Selected[d.m.Home(o)]:
+		return !reason.Inherited || traits.Finalized
+	case !d.all():
+		return false
+	case reason.Code == Protected:
+		return traits.Finalized && !reason.Inherited && !o.Is(object.Node)
+	}
+	return traits.Finalized || d.m.Home(o) == "" && (traits.Effect >= controllers.Outside || reason.Code == OwnsKept && o.Custom())
+}
+
+// noteNamesakes reports the objects that are in a release's manifests but are not its own.
+func (d *decider) noteNamesakes(r *release.Release) {
+	for _, item := range r.Items {
+		o := d.m.Find(item.ID)
+		if o == nil || d.Goes(o) || d.m.Holder(o) == r.ID || d.m.HookOf(o) != "" {
+			continue
+		}
+		text := "not this release's, although it has the same name"
+		if other := o.Release(); other != "" {
+			text = "adopted by release " + string(other)
+		}
+		d.note(report.Kept, r.ID, o, text)
+	}
+}
+
+// ConcernsVolume reports whether a volume or a snapshot is in a teardown's scope: the whole cluster goes, or its claim is a selected release's.
+func (r *Result) ConcernsVolume(m *model.Model, all bool, volume *object.Object) bool {
+	bound := volume.Storage.Bound
+	homes := []ident.Release{m.Home(volume), m.Remembered(volume.Storage.BoundUID), m.ListedBy(bound), m.MadeBy(bound)}
+	if claim := m.BoundTo(volume); claim != nil {
+		homes = append(homes, m.Home(claim))
+		for _, user := range m.Users(claim) {
+			homes = append(homes, m.Home(user))
+		}
+	}
+	return all || r.Goes(volume) || r.Goes(m.BoundTo(volume)) || slices.ContainsFunc(homes, func(id ident.Release) bool { return r.Selected[id] })
+}
+
+// VolumeText names a volume or a snapshot by its id in the storage system, which is lost with the cluster.
+func VolumeText(volume *object.Object) string {
+	storage := volume.Storage
+	switch {
+	case !volume.Is(object.PV):
+		return "snapshot " + storage.Handle + " of " + storage.Bound.Path()
+	case storage.Bound.Name == "":
+		return "volume " + storage.Handle
+	}
+	return "volume " + storage.Handle + " of claim " + storage.Bound.Path()
+}

@@ -1,0 +1,208 @@
+// Package policy decides, for every object of a cluster, whether a teardown deletes it, waits for it, keeps it
+// or leaves it alone, and what has to be refused. It is a pure function of the model and the request.
+//
+// The keep rules run first, and spread to whatever a kept object needs. The removal rules can then only
+// choose among what is left.
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/override"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+)
+
+// Request is what the user asked for. Its settings have their defaults filled in.
+type Request struct {
+	Settings  settings.Settings
+	Overrides override.Set
+	Declared  []chartlist.Entry
+	// KeepInstalledBefore, unless it is zero, keeps the releases that were first deployed before then.
+	KeepInstalledBefore time.Time
+	// KeptEarlier holds the fingerprints of the objects that an earlier decision of this run kept.
+	KeptEarlier sets.Set[string]
+	Now         time.Time
+	// Without switches off the rule of that name, so that a test can show that the rule is needed.
+	Without string
+}
+
+// Verb is what happens to an object. One that is none of a teardown's business has no decision.
+type Verb int
+
+// The verbs.
+const (
+	Keep Verb = iota + 1
+	Delete
+	// Await is for what goes without a request of ours, as a pod does with its Deployment.
+	Await
+)
+
+// Decision is what happens to one object, and why.
+type Decision struct {
+	Verb   Verb
+	Reason Reason
+	// Unit is the release with which the object goes, or ident.Cluster if it goes with none.
+	Unit ident.Release
+	// Via lists the objects whose deletion takes an awaited object along.
+	Via []*object.Object
+	// After lists the objects that have to be gone before this one is deleted.
+	After []*object.Object
+	// Orphan is set if the delete must leave the object's dependents in place, since some of them stay.
+	Orphan bool
+	// Detach is set if the object must go without its controller removing what it deployed.
+	Detach bool
+}
+
+// Blocker is something that stays, and so keeps a teardown from going on.
+type Blocker struct {
+	Cause report.Cause
+	// Controllers are the workloads that cannot be removed because of it. With none, it stops everything.
+	Controllers []*model.Workload
+}
+
+// Result is every decision about one model.
+type Result struct {
+	// Selected holds the releases that go.
+	Selected  map[ident.Release]bool
+	Decisions map[*object.Object]*Decision
+	// Going lists the objects that are deleted or awaited, in the model's order.
+	Going []*object.Object
+	// Pause lists the kept objects that would put back what is deleted. Stop lists the workloads that would.
+	Pause, Stop []*object.Object
+	Blockers    []Blocker
+	Notes       []report.Note
+}
+
+// Goes reports whether an object is deleted or awaited.
+func (r *Result) Goes(o *object.Object) bool {
+	d := r.Decisions[o]
+	return d != nil && d.Verb != Keep
+}
+
+// Keeps reports whether a rule keeps an object.
+func (r *Result) Keeps(o *object.Object) bool {
+	d := r.Decisions[o]
+	return d != nil && d.Verb == Keep
+}
+
+// Fingerprint is a short name for an object's UID, of which the workflow's state can hold thousands.
+func Fingerprint(o *object.Object) string {
+	sum := sha256.Sum256([]byte(o.UID))
+	return base64.RawURLEncoding.EncodeToString(sum[:6])
+}
+
+type decider struct {
+	*Result
+	Request
+	m *model.Model
+
+	// staying says why each of the other releases stays.
+	staying map[ident.Release]Code
+	// unspread lists the kept objects that the spreading rules have yet to see.
+	unspread []*object.Object
+	// keptStage is, for each controller by name, the earliest stage of which an object stays.
+	keptStage map[string]int
+	// ownsDemands holds the objects above one that needs a controller.
+	ownsDemands sets.Set[*object.Object]
+	blocked     sets.Set[*object.Object]
+	// removals counts the decisions to delete or await, so that the rules can be repeated until it stops growing.
+	removals int
+}
+
+// rule is a function with a name.
+type rule[F any] struct {
+	name  string
+	apply F
+}
+
+func enabled[F any](d *decider, rules []rule[F]) []rule[F] {
+	return slices.DeleteFunc(slices.Clone(rules), func(r rule[F]) bool { return r.name == d.Without })
+}
+
+// SafetyRules names the rules that keep, protect or refuse.
+func SafetyRules() []string {
+	return slices.Concat(names(keepRules), names(spreadRules), names(safeguards))
+}
+
+func names[F any](rules []rule[F]) (list []string) {
+	for _, r := range rules {
+		list = append(list, r.name)
+	}
+	return list
+}
+
+// removalRules choose what goes. One can give another more to do: an operator that goes makes strays of its objects.
+var removalRules = []func(*decider){
+	removeReleaseObjects, removeDeployers, removeRegistrations, removeStrays, removeLoadBalancers,
+	removeClaimUsers, removeReferrers, awaitFollowers, clearDrain,
+}
+
+// safeguards run last, on all that goes.
+var safeguards = []rule[func(*decider)]{
+	{"orphanWhatStays", orphanWhatStays},
+	{"detachFromWhatStays", detachFromWhatStays},
+	{"stopWhatWouldPutBack", stopWhatWouldPutBack},
+	{"refuseToStrand", refuseToStrand},
+	{"refuseProtectedLoadBalancers", refuseProtectedLoadBalancers},
+	{"refuseUnseenLoadBalancers", refuseUnseenLoadBalancers},
+}
+
+// Decide makes every decision. The work is linear in the number of objects.
+func Decide(m *model.Model, request Request) *Result {
+	d := &decider{
+		Result:  &Result{Selected: map[ident.Release]bool{}, Decisions: make(map[*object.Object]*Decision, len(m.Objects))},
+		Request: request, m: m,
+		staying: map[ident.Release]Code{}, keptStage: map[string]int{}, blocked: sets.New[*object.Object](),
+	}
+	d.selectReleases()
+	d.applyKeepRules()
+	for before := -1; d.removals != before; {
+		before = d.removals
+		for _, apply := range removalRules {
+			apply(d)
+		}
+	}
+	removeBeforeOwnController(d)
+	for _, safeguard := range enabled(d, safeguards) {
+		safeguard.apply(d)
+	}
+	awaitTerminating(d)
+	passOverDeadNodes(d)
+	for _, o := range m.Objects {
+		if d.Goes(o) {
+			d.Going = append(d.Going, o)
+		}
+	}
+	d.noteWhatStays()
+	return d.Result
+}
+
+func (d *decider) all() bool { return d.Settings.Scope == settings.ScopeAll }
+
+func (d *decider) mayDeleteStrays() bool { return d.Settings.Strays == settings.StraysDelete }
+
+// leaves reports whether a release goes. What is left of a stray does too.
+func (d *decider) leaves(id ident.Release) bool { return d.Selected[id] || id == ident.Cluster }
+
+// leaving reports whether an object is already on its way out, whatever we do.
+func (d *decider) leaving(o *object.Object) bool {
+	return slices.ContainsFunc(d.m.Roots(o), func(root *object.Object) bool { return root.Terminating() || d.m.OwnerGone(root) }) || o.Terminating()
+}
+
+func (d *decider) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {
+	n := report.Note{Kind: kind, Release: id, Text: text}
+	if o != nil {
+		n.Object = o.ID.String()
+	}
+	d.Notes = append(d.Notes, n)
+}

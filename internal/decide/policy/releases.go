@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+)
+
+func isRecord(o *object.Object) bool {
+	_, ok := release.RecordOf(o)
+	return ok
+}
+
+// removeReleaseObjects removes what the selected releases hold, what their hooks left, and what their objects made.
+func removeReleaseObjects(d *decider) {
+	for _, o := range d.m.Objects {
+		if id := d.m.Holder(o); d.Selected[id] {
+			d.remove(o, id, d.whyHeld(o))
+		}
+	}
+	for _, o := range d.m.Objects {
+		if d.Decisions[o] == nil || d.Decisions[o].Reason.Code == GoesWithHolder {
+			d.removeIfMadeByRelease(o)
+		}
+	}
+}
+
+func (d *decider) whyHeld(o *object.Object) Reason {
+	if isRecord(o) {
+		return Reason{Code: Record}
+	}
+	if _, listed := d.m.Item(o); listed {
+		return Reason{Code: InManifest}
+	}
+	return Reason{Code: Annotated}
+}
+
+func (d *decider) removeIfMadeByRelease(o *object.Object) {
+	switch home := d.m.Home(o); {
+	case d.releaseOfClaim(o) != "" && len(o.Owners) == 0:
+		d.remove(o, d.releaseOfClaim(o), Reason{Code: MadeByRelease, Detail: "the release made it, and the settings delete such data"})
+	case !d.leaves(home):
+	case d.m.HookOf(o) != "":
+		if d.hookIsSpent(o, d.m.Releases[home]) {
+			d.remove(o, home, Reason{Code: SpentHook})
+		}
+	case d.m.OwnerGone(o):
+		d.collect(o, home)
+	case d.m.Remembered(o.UID) != "" && len(o.Owners) == 0:
+		d.remove(o, home, Reason{Code: MadeByRelease, Detail: "its owner in the release has gone"})
+	}
+}
+
+// hookIsSpent reports whether a hook's object goes: a Job, a Pod, or what a delete hook's policy removes after
+// its success. Like Helm, we leave the rest, and never delete a CRD that a hook made.
+func (d *decider) hookIsSpent(o *object.Object, r *release.Release) bool {
+	hook, _ := r.HookOf(o)
+	return hook.Runs() || hook.DeleteOnSuccess && r.MarkOf(o).Event != "" && !o.Is(object.CRD)
+}
+
+// removeRegistrations removes a webhook configuration or an APIService in no release if all the Services that it
+// calls go. An operator makes these at run time. Left behind, they would fail other requests for ever.
+func removeRegistrations(d *decider) {
+	for _, o := range d.m.OfKind(object.Registrations...) {
+		if d.Decisions[o] != nil || len(o.Backends) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return d.unitOfService(b.Service) == "" }) {
+			d.remove(o, d.unitOfService(o.Backends[0].Service), Reason{Code: Registration})
+		}
+	}
+}
+
+// unitOfService is the unit with which a Service goes, or has gone. It is empty if the Service stays.
+func (d *decider) unitOfService(id ident.Object) ident.Release {
+	service := d.m.Find(id)
+	switch {
+	case service == nil && d.Selected[d.m.ListedBy(id)]:
+		return d.m.ListedBy(id)
+	case service != nil && d.Goes(service):
+		return d.Decisions[service].Unit
+	}
+	return ""
+}

@@ -1,0 +1,156 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+)
+
+// spreadRule keeps what a kept object needs, or what would take it along.
+type spreadRule func(d *decider, kept *object.Object, reason Reason)
+
+var spreadRules = []rule[spreadRule]{
+	{"keepChildren", keepChildren},
+	{"keepOwners", keepOwners},
+	{"keepContainers", keepContainers},
+	{"keepClaimsInUse", keepClaimsInUse},
+	{"keepUsersOfData", keepUsersOfData},
+	{"keepBoundVolumes", keepBoundVolumes},
+	{"keepLaterStages", keepLaterStages},
+	{"keepWhatIsInUse", keepWhatIsInUse},
+}
+
+func (d *decider) spread() {
+	rules := enabled(d, spreadRules)
+	for ; len(d.unspread) > 0; d.unspread = d.unspread[1:] {
+		if o := d.unspread[0]; !o.Terminating() {
+			for _, r := range rules {
+				r.apply(d, o, d.Decisions[o].Reason)
+			}
+		}
+	}
+}
+
+// keepChildren keeps what a kept object owns, unless a selected release holds it.
+func keepChildren(d *decider, kept *object.Object, reason Reason) {
+	reason.Inherited = true
+	for _, child := range d.m.Children(kept) {
+		if !d.Selected[d.m.Holder(child)] {
+			d.keep(child, reason)
+		}
+	}
+}
+
+// keepOwners keeps the owners of a kept object if they are in no release, since the garbage collector would
+// delete it with them. An owner in a selected release goes all the same, and orphans the object.
+func keepOwners(d *decider, kept *object.Object, _ Reason) {
+	owners := d.m.Owners(kept)
+	if slices.ContainsFunc(owners, d.Keeps) {
+		return
+	}
+	for _, owner := range owners {
+		if !d.Selected[d.m.Home(owner)] {
+			d.keep(owner, Reason{Code: OwnsKept, About: kept})
+		}
+	}
+}
+
+// keepContainers keeps the Namespace and the CRD of a kept object.
+func keepContainers(d *decider, kept *object.Object, reason Reason) {
+	if reason.Code == KeptKind && isNamespaceDefault(kept) {
+		return
+	}
+	for _, container := range d.m.Containers(kept) {
+		d.keep(container, Reason{Code: HoldsKept, About: kept})
+	}
+}
+
+// keepClaimsInUse keeps a claim while any of its users stays.
+func keepClaimsInUse(d *decider, kept *object.Object, _ Reason) {
+	for _, claim := range d.m.Claims(kept) {
+		d.keep(claim, Reason{Code: InUse, About: kept})
+	}
+}
+
+// keepUsersOfData keeps a workload in no release whose pods mount a kept claim. It may be the database that the data belongs to.
+func keepUsersOfData(d *decider, kept *object.Object, _ Reason) {
+	for _, user := range d.m.Users(kept) {
+		if d.m.Home(user) == "" {
+			d.keep(user, Reason{Code: UsesData, About: kept})
+		}
+	}
+}
+
+// keepBoundVolumes keeps the volume of a kept claim. It also keeps the claim of a kept volume, if the driver
+// would delete the volume with it.
+func keepBoundVolumes(d *decider, kept *object.Object, _ Reason) {
+	if volume := d.m.VolumeOf(kept); volume != nil {
+		d.keep(volume, Reason{Code: Bound, About: kept})
+	}
+	if claim := d.m.BoundTo(kept); claim != nil && kept.Storage.Reclaimed {
+		d.keep(claim, Reason{Code: Bound, About: kept})
+	}
+}
+
+// keepLaterStages keeps what kept data depends on: a Crossplane provider for its resources, or a Ceph cluster for its volumes.
+func keepLaterStages(d *decider, kept *object.Object, _ Reason) {
+	for _, demand := range d.m.Traits(kept).Demands {
+		if demand.Controller != nil && demand.Need.Effect == controllers.Outside {
+			d.keepStagesAfter(demand.Controller, demand.Need.Stage, kept)
+		}
+	}
+	if kept.Is(object.PV) {
+		for _, c := range controllers.Table {
+			if c.RunsDriver(kept.Storage.Driver) {
+				d.keepStagesAfter(c, 0, kept)
+			}
+		}
+	}
+}
+
+func (d *decider) keepStagesAfter(c *controllers.Controller, stage int, kept *object.Object) {
+	if earliest, seen := d.keptStage[c.Name]; seen && earliest <= stage {
+		return
+	}
+	d.keptStage[c.Name] = stage
+	for _, o := range d.m.Objects {
+		for _, demand := range d.m.Traits(o).Demands {
+			if demand.Controller == c && demand.Need.Stage > stage && demand.Need.Effect == controllers.Outside {
+				d.keep(o, Reason{Code: NeededByKept, About: kept})
+			}
+		}
+	}
+}
+
+// keepWhatIsInUse keeps what a kept resource names, if its controller would hold that for as long as it is in use.
+// An example is the ClusterQueue of a Workload that stays. This applies only when the whole cluster goes.
+func keepWhatIsInUse(d *decider, kept *object.Object, _ Reason) {
+	if !d.all() || !kept.Custom() {
+		return
+	}
+	for _, named := range d.m.Reaches(kept) {
+		if d.heldFor(named, kept) && !d.m.Traits(named).LoadBalancer {
+			d.keep(named, Reason{Code: NeededByKept, About: kept})
+		}
+	}
+}
+
+// heldFor reports whether an object's finalizer may be there for the sake of another that names it.
+// That takes a controller that the two have in common.
+func (d *decider) heldFor(named, referrer *object.Object) bool {
+	if !d.m.Traits(named).Finalized {
+		return false
+	}
+	if named.ID.Kind.Group == referrer.ID.Kind.Group || named.Is(object.Passive...) {
+		return true
+	}
+	for _, theirs := range d.m.Traits(named).Demands {
+		for _, ours := range d.m.Traits(referrer).Demands {
+			if theirs.Controller != nil && theirs.Controller == ours.Controller {
+				return true
+			}
+		}
+	}
+	return false
+}

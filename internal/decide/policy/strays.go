@@ -1,0 +1,176 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// Need says how an object needs a controller. It is worded to follow the object's name.
+func Need(m *model.Model, demand controllers.Demand, candidate model.Candidate) string {
+	if demand.Finalizer == "" {
+		return fmt.Sprintf("needs %s, which %s", m.Name(candidate.Workload), candidate.Evidence)
+	}
+	return fmt.Sprintf("carries %s, and %s %s", demand.Finalizer, m.Name(candidate.Workload), candidate.Evidence)
+}
+
+// server is a likely controller of an object, and the demand that it meets.
+type server struct {
+	model.Candidate
+	demand controllers.Demand
+}
+
+// candidates lists the likely controllers of all an object's demands.
+func (d *decider) candidates(o *object.Object) []server {
+	var servers []server
+	for _, demand := range d.m.Traits(o).Demands {
+		for _, candidate := range d.m.Servers(o, demand).Likely {
+			servers = append(servers, server{candidate, demand})
+		}
+	}
+	return servers
+}
+
+// removedControllers lists those of an object's likely controllers that this teardown removes.
+func (d *decider) removedControllers(o *object.Object) []server {
+	return slices.DeleteFunc(d.candidates(o), func(s server) bool { return !d.Goes(s.Object) })
+}
+
+// stays reports whether a controller lives on. When the whole cluster goes, only one that the user keeps does.
+func (d *decider) stays(s server) bool {
+	if d.all() {
+		return d.leftAlone(d.m.Home(s.Object))
+	}
+	return !d.Goes(s.Object)
+}
+
+// undecided reports whether an object may yet become a stray. One that would go with its Namespace or CRD
+// can, since it has to go while its controller still runs.
+func (d *decider) undecided(o *object.Object) bool {
+	return d.Decisions[o] == nil || d.goesOnlyWithContainer(o)
+}
+
+// removeStrays removes the objects in no release that need a controller that is leaving. When the whole cluster
+// goes every controller is leaving, whether Helm, EKS, Argo CD or kubectl installed it.
+func removeStrays(d *decider) {
+	for _, o := range d.m.Objects {
+		traits := d.m.Traits(o)
+		if len(traits.Demands) == 0 && traits.Effect < controllers.Outside || traits.Follows || !d.undecided(o) {
+			continue
+		}
+		if why := d.whyStray(o); why != "" {
+			d.removeStray(o, Reason{Code: Stray, Detail: "it " + why})
+		}
+	}
+}
+
+// whyStray is worded to follow the object's name. It is empty if the object is no stray.
+func (d *decider) whyStray(o *object.Object) string {
+	servers := d.candidates(o)
+	if slices.ContainsFunc(servers, d.stays) && !(d.all() && d.Settings.DeletesKind(o.ID.Kind)) {
+		return ""
+	}
+	// A finalizer on a Secret or a role protects it, and may never be removed. It cleans nothing up.
+	if d.all() && o.Is(object.Passive...) && len(o.Owners) == 0 {
+		return ""
+	}
+	for _, s := range servers {
+		if d.Goes(s.Object) || d.all() && s.Role() < controllers.ClusterDNS && d.staying[d.m.Home(s.Object)] != ClusterService {
+			return Need(d.m, s.demand, s.Candidate)
+		}
+	}
+	if d.all() && len(servers) == 0 && d.isData(o) {
+		return "is data, and the settings delete it"
+	}
+	return ""
+}
+
+// removeStray deletes an object by way of its top-most owners, which would otherwise make it again.
+func (d *decider) removeStray(o *object.Object, reason Reason) {
+	roots := d.m.Roots(o)
+	for _, root := range roots {
+		why := reason
+		if root != o {
+			why = Reason{Code: Stray, Detail: fmt.Sprintf("it owns %s: %s", o.ID, reason)}
+		}
+		switch {
+		case !d.undecided(root):
+		case root.Terminating():
+			d.await(root, ident.Cluster, Reason{Code: AlreadyDeleting})
+		case d.m.OwnerGone(root):
+			d.collect(root, ident.Cluster)
+		case d.mayDeleteStrays():
+			d.remove(root, ident.Cluster, why)
+		default:
+			d.block(o, report.StrayBlocks, "in no release, and the Strays setting is block")
+		}
+	}
+	// The garbage collector will not come for it if one of its owners is of an unknown kind.
+	if d.Decisions[o] == nil && !slices.ContainsFunc(roots, func(root *object.Object) bool { return !d.Goes(root) }) {
+		d.remove(o, ident.Cluster, reason)
+	}
+}
+
+// removeLoadBalancers removes every load balancer object that the user did not keep, when the whole cluster goes.
+// That includes one that belongs to something that we keep, such as the network's release or a database.
+func removeLoadBalancers(d *decider) {
+	if !d.all() {
+		return
+	}
+	for _, o := range d.m.Objects {
+		if traits := d.m.Traits(o); !traits.LoadBalancer || traits.Follows || o.ID == apiService {
+			continue
+		}
+		if d.Keeps(o) && d.Decisions[o].Reason.ByUser() || d.Goes(o) && !d.undecided(o) {
+			continue
+		}
+		switch {
+		case slices.ContainsFunc(d.candidates(o), d.stays) && !d.Settings.DeletesKind(o.ID.Kind):
+			d.block(o, report.OutOfScopeBlocks, "in no release that goes, its controller stays, and its load balancer would block the deletion of the VPC")
+		case !d.Keeps(o):
+			d.removeStray(o, Reason{Code: LoadBalancer})
+		case d.mayDeleteStrays() || d.m.Home(o) != "":
+			delete(d.Decisions, o)
+			d.remove(o, ident.Cluster, Reason{Code: LoadBalancer})
+		default:
+			d.block(o, report.StrayBlocks, "in no release, and the Strays setting is block")
+		}
+	}
+}
+
+// removeClaimUsers removes the workloads in no release that mount a claim that goes. The claim could not go otherwise.
+func removeClaimUsers(d *decider) {
+	for _, claim := range d.m.OfKind(object.PVC) {
+		if decision := d.Decisions[claim]; decision == nil || decision.Verb != Delete {
+			continue
+		}
+		for _, user := range d.m.Users(claim) {
+			if d.undecided(user) {
+				d.removeStray(user, Reason{Code: HoldsClaim, About: claim})
+			}
+		}
+	}
+}
+
+// removeReferrers removes what is no data and merely keeps another object's finalizer in place, when the whole
+// cluster goes. An example is a Gateway that was applied by hand, which holds its GatewayClass.
+func removeReferrers(d *decider) {
+	if !d.all() || !d.mayDeleteStrays() {
+		return
+	}
+	for _, named := range d.m.Objects {
+		if !d.Goes(named) || !named.Custom() {
+			continue
+		}
+		for _, referrer := range d.m.NamedBy(named) {
+			if d.undecided(referrer) && referrer.Custom() && !d.m.Traits(referrer).Finalized && d.heldFor(named, referrer) {
+				d.removeStray(referrer, Reason{Code: HoldsFinalizer, About: named})
+			}
+		}
+	}
+}
