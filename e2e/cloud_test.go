@@ -114,7 +114,7 @@ func TestDeletionProtectionIsRefusedBeforeAnythingChanges(t *testing.T) {
 
 func TestLeftoversFailTheDeleteUnlessOnlyReported(t *testing.T) {
 	s := begin(t)
-	s.deploy(s.template(plain).Set("ReleaseTimeout", giveUpAfter))
+	s.deploy(s.template(plain).RetainNetwork().Set("ReleaseTimeout", giveUpAfter))
 	require.NoError(t, rig.LoadBalancers(s.name).Create(t.Context(), "Ingress", "shop/long-gone"))
 	leftovers := s.inAWS()
 
@@ -131,7 +131,7 @@ func TestLeftoversFailTheDeleteUnlessOnlyReported(t *testing.T) {
 
 func TestLeftoversAreDeletedOnRequestButNotAnotherClustersOrAnExcludedReleases(t *testing.T) {
 	s := begin(t)
-	s.deploy(s.template(inAWS).Set("EndpointGroupArn", nil).Set("ReleaseTimeout", giveUpAfter).Set("Exclude", []string{string(shop), string(balancer)}))
+	s.deploy(s.template(inAWS).RetainNetwork().Set("EndpointGroupArn", nil).Set("ReleaseTimeout", giveUpAfter).Set("Exclude", []string{string(shop), string(balancer)}))
 	s.installShop()
 	inUse := s.inAWS()
 	require.NoError(t, rig.LoadBalancers(s.name).Create(t.Context(), "Service", "shop/long-gone"))

@@ -9,7 +9,9 @@ from xml.sax.saxutils import escape
 from moto.cloudformation.exceptions import ValidationError
 from moto.cloudformation.models import cloudformation_backends
 from moto.ec2.models import ec2_backends
+from moto.elb.models import elb_backends
 from moto.elbv2.models import elbv2_backends
+from moto.iam.models import iam_backends
 from werkzeug import Request, Response
 
 from . import policies, sessions
@@ -23,6 +25,11 @@ _CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
 # Services with no action in the request: signing name, method, path, action, resource.
 _ROUTES = [
     ("eks", "GET", r"/clusters/([^/]+)", "DescribeCluster", "cluster/"),
+    ("eks", "GET", r"/clusters/([^/]+)/node-groups", "ListNodegroups", "cluster/"),
+    ("eks", "GET", r"/clusters/([^/]+)/fargate-profiles", "ListFargateProfiles", "cluster/"),
+    ("eks", "GET", r"/clusters/([^/]+)/capabilities", "ListCapabilities", "cluster/"),
+    ("eks", "GET", r"/clusters/([^/]+)/node-groups/([^/]+)", "DescribeNodegroup", "nodegroup/"),
+    ("eks", "GET", r"/clusters/([^/]+)/fargate-profiles/([^/]+)", "DescribeFargateProfile", "fargateprofile/"),
     ("lambda", "POST", r"/2015-03-31/functions/(?:.*:function:)?([^/]+)/invocations", "InvokeFunction", "function:"),
     ("lambda", "GET", r"/2015-03-31/functions/(?:.*:function:)?([^/]+)", "GetFunction", "function:"),
 ]
@@ -35,6 +42,14 @@ _ARN_PARAMETERS = (
     "LoadBalancerArn",
     "TargetGroupArn",
 )
+_EC2_KINDS = {
+    "GroupId": "security-group",
+    "InstanceId": "instance",
+    "LaunchTemplateId": "launch-template",
+    "NetworkInterfaceId": "network-interface",
+    "VolumeId": "volume",
+    "VpcEndpointId": "vpc-endpoint",
+}
 
 
 @dataclass
@@ -75,7 +90,7 @@ def _read(request: Request, service: str, region: str) -> _Call:
         return _Call(service, region, form["Action"], form)
     for name, method, pattern, action, kind in _ROUTES:
         if (name, method) == (service, request.method) and (path := re.fullmatch(pattern, request.path)):
-            return _Call(service, region, action, {"path": kind + path[1]})
+            return _Call(service, region, action, {"path": kind + "/".join(path.groups())})
     return _Call(service, region, f"{request.method} {request.path}", {})
 
 
@@ -99,6 +114,12 @@ def _targets(call: _Call) -> list[Target]:
             return [Target(call.arn(f"log-group:{given['logGroupName']}:{stream}"))]
         case "cloudformation" if "StackName" in given:
             return [Target(_stack_arn(call, given["StackName"]))]
+        case "elasticloadbalancing" if "LoadBalancerName" in given:
+            balancer = elb_backends[ACCOUNT][call.region].load_balancers.get(given["LoadBalancerName"])
+            tags = dict(balancer.tags) if balancer else {}
+            return [_tagged(call, call.arn(f"loadbalancer/{given['LoadBalancerName']}"), tags)]
+        case "iam" if "InstanceProfileName" in given:
+            return [_instance_profile(call, given["InstanceProfileName"])]
         case "ec2":
             return _ec2_targets(call) or [Target("*")]
     arn = next((given[key] for key in _ARN_PARAMETERS if key in given), "*")
@@ -114,14 +135,23 @@ def _stack_arn(call: _Call, name: str) -> str:
         return name if name.startswith("arn:") else call.arn(f"stack/{name}/*")
 
 
+def _instance_profile(call: _Call, name: str) -> Target:
+    profile = iam_backends[ACCOUNT]["aws"].instance_profiles.get(name)
+    if profile is None:
+        return Target(f"arn:aws:iam::{ACCOUNT}:instance-profile/{name}")
+    return _tagged(call, profile.arn, {tag["Key"]: tag["Value"] for tag in profile.tags})
+
+
 def _ec2_targets(call: _Call) -> list[Target]:
-    kinds = {"InstanceId": "instance", "GroupId": "security-group", "VolumeId": "volume"}
-    tags = ec2_backends[ACCOUNT][call.region].tags
-    return [
-        _tagged(call, call.arn(f"{kind}/{value}"), tags.get(value, {}))
-        for key, value in call.parameters.items()
-        if (kind := kinds.get(key.partition(".")[0]))
-    ]
+    ec2 = ec2_backends[ACCOUNT][call.region]
+    targets = []
+    for key, name in call.parameters.items():
+        if kind := _EC2_KINDS.get(key.partition(".")[0]):
+            targets.append(_tagged(call, call.arn(f"{kind}/{name}"), ec2.tags.get(name, {})))
+            # Of these kinds, only interfaces and security groups have this key. An endpoint has not.
+            if found := ec2.enis.get(name) or ec2.get_security_group_from_id(name):
+                targets[-1].context["ec2:Vpc"] = call.arn(f"vpc/{found.vpc_id}")
+    return targets
 
 
 def _tagged(call: _Call, arn: str, tags: dict[str, str]) -> Target:

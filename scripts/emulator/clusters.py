@@ -1,10 +1,12 @@
 """Ties EKS clusters to local API servers, and keeps their access entries, which moto lacks."""
 
+import re
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from moto.eks.models import Cluster, eks_backends
+from werkzeug import Request, Response
 
 from .world import ACCOUNT, Json
 
@@ -39,6 +41,13 @@ def install() -> None:
         _point(cluster)
 
     Cluster.__init__ = init
+
+
+def answer(request: Request) -> Response | None:
+    """Answers ListCapabilities, which moto lacks. No cluster of the rig has a capability."""
+    if request.method == "GET" and re.fullmatch(r"/clusters/[^/]+/capabilities", request.path):
+        return Response('{"capabilities": []}', mimetype="application/json")
+    return None
 
 
 def serve(cluster_name: str, server: Server) -> None:

@@ -7,6 +7,7 @@ from moto.cloudformation import parsing
 from moto.ec2.models import ec2_backends
 from moto.ec2.models.core import TaggedEC2Resource
 from moto.eks.models import eks_backends
+from moto.iam.models import iam_backends
 
 from . import clusters
 from .world import ACCOUNT, LOCK, Json
@@ -103,9 +104,49 @@ class RouteTable(Modelled):
             ec2_backends[ACCOUNT][self.region].route_tables.pop(self.physical_resource_id, None)
 
 
+class NatGateway(Modelled):
+    def delete(self) -> None:
+        if self.model:
+            with LOCK:
+                ec2_backends[ACCOUNT][self.region].delete_nat_gateway(self.model.id)
+
+
+class Endpoint(Modelled):
+    def delete(self) -> None:
+        if self.model:
+            with LOCK:
+                ec2_backends[ACCOUNT][self.region].delete_vpc_endpoints([self.model.id])
+
+
+class IngressRule(Modelled):
+    rules: tuple[Any, ...] = ()
+
+    def create(self) -> None:
+        with LOCK:
+            super().create()
+            self.rules = (self.model.security_group.ingress_rules[-1],)
+
+    def delete(self) -> None:
+        with LOCK:
+            for rule in self.rules:
+                group = self.model.security_group
+                group.ingress_rules = [other for other in group.ingress_rules if other is not rule]
+
+
 class Role(Modelled):
     def update(self, old: Json) -> None:
         self.model.assume_role_policy_document = json.dumps(self.properties["AssumeRolePolicyDocument"])
+        self.model.tags = self.properties.get("Tags", [])
+        for policy in self.properties.get("Policies", []):
+            self.model.put_policy(policy["PolicyName"], policy["PolicyDocument"])
+
+    def delete(self) -> None:
+        """moto takes the role out of every instance profile first, which CloudFormation does not."""
+        with LOCK:
+            profiles = iam_backends[ACCOUNT]["aws"].instance_profiles.values()
+            if any(role.name == self.physical_resource_id for profile in profiles for role in profile.roles):
+                raise RuntimeError("Cannot delete entity, must remove roles from instance profile first.")
+            super().delete()
 
 
 class Function(Modelled):
@@ -158,15 +199,8 @@ class Cluster(Resource):
         self.physical_resource_id = self.properties.get("Name", self.physical_resource_id)
         subnets = self.properties["ResourcesVpcConfig"]["SubnetIds"]
         with LOCK:
-            ec2 = ec2_backends[ACCOUNT][self.region]
-            vpc = ec2.get_subnet(subnets[0]).vpc_id
-            group = ec2.create_security_group(f"eks-cluster-sg-{self.physical_resource_id}", "made by EKS", vpc)
-            group.add_tag("aws:eks:cluster-name", self.physical_resource_id)
-            group.add_tag(f"kubernetes.io/cluster/{self.physical_resource_id}", "owned")
             self.model = eks_backends[ACCOUNT][self.region].create_cluster(
-                self.physical_resource_id,
-                self.properties["RoleArn"],
-                {"subnetIds": subnets, "vpcId": vpc, "clusterSecurityGroupId": group.id},
+                self.physical_resource_id, self.properties["RoleArn"], {"subnetIds": subnets}
             )
         self.update({})
 
@@ -184,8 +218,6 @@ class Cluster(Resource):
                 if self.model.deletion_protection:
                     raise RuntimeError("Cluster has deletion protection enabled")
                 eks.delete_cluster(self.physical_resource_id)
-            group = self.get_cfn_attribute("ClusterSecurityGroupId")
-            ec2_backends[ACCOUNT][self.region].delete_security_group(group_id=group)
 
     def get_cfn_attribute(self, name: str) -> Any:
         return {
@@ -213,7 +245,10 @@ class AccessEntry(Resource):
 
 
 _OWN: dict[str, type[Resource]] = {
+    "AWS::EC2::NatGateway": NatGateway,
     "AWS::EC2::RouteTable": RouteTable,
+    "AWS::EC2::SecurityGroupIngress": IngressRule,
+    "AWS::EC2::VPCEndpoint": Endpoint,
     "AWS::EKS::AccessEntry": AccessEntry,
     "AWS::EKS::Cluster": Cluster,
     "AWS::IAM::Role": Role,

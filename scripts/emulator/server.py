@@ -7,7 +7,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug import Request, Response
 
-from . import access, assume, clusters, control, speed, stack_api, workflows
+from . import access, assume, clusters, control, network, speed, stack_api, workflows
 from .world import LOCK
 
 # The front door sets this on a request that it will serve itself, if the caller's role allows it.
@@ -18,6 +18,7 @@ def application() -> WSGIApplication:
     speed.install()  # first, so that the lock on parsing covers its cache
     assume.install()
     clusters.install()
+    network.install()
     workflows.install()
     stack_api.install()
     moto = DomainDispatcherApplication(create_backend_app)
@@ -32,7 +33,7 @@ def application() -> WSGIApplication:
                 handler = control.app
             else:
                 handler = access.refusal(request) or (
-                    Response(status=204) if _ONLY_AUTHORIZE in request.headers else moto
+                    Response(status=204) if _ONLY_AUTHORIZE in request.headers else clusters.answer(request) or moto
                 )
             return handler(environ, start_response)
 

@@ -62,6 +62,7 @@ func (f *functions) command(spec functionSpec) (*exec.Cmd, error) {
 	switch {
 	case strings.HasPrefix(spec.Runtime, "provided"):
 		cmd = exec.Command(filepath.Join(dir, "bootstrap"))
+		cmd.Env = []string{"SSL_CERT_FILE=" + f.aws.authorityPath()} // for a custom resource's response URL
 	case spec.isNode():
 		if cmd, err = f.nodeCommand(); err != nil {
 			return nil, err

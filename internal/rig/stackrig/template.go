@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// The types of the construct's two custom resources.
+// The types of the construct's custom resources.
 const (
 	TeardownType  = "Custom::HelmTeardown"
 	PreflightType = "Custom::HelmTeardownPreflight"
+	SweepType     = "Custom::HelmTeardownSweep"
 )
 
 // Template is a synthesized template that the caller may edit. One synthesis thus serves many stacks.
@@ -51,6 +52,32 @@ func (t *Template) Set(property string, value any) *Template {
 		}
 	}
 	return t
+}
+
+// SetSweep changes a property of the sweep.
+func (t *Template) SetSweep(property string, value any) *Template {
+	for _, r := range t.Resources {
+		if r.Type == SweepType {
+			r.Properties[property] = value
+		}
+	}
+	return t
+}
+
+// RetainNetwork lets the stack be deleted while something stays in its VPC. The sweep then only reports, as it does by default.
+func (t *Template) RetainNetwork() *Template {
+	for _, r := range t.Resources {
+		switch r.Type {
+		case "AWS::EC2::VPC", "AWS::EC2::Subnet":
+			r.DeletionPolicy = "Retain"
+		case "AWS::Lambda::Function":
+			environment, _ := r.Properties["Environment"].(map[string]any)
+			if variables, _ := environment["Variables"].(map[string]any); variables["SWEEP_MODE"] != nil {
+				variables["SWEEP_MODE"], variables["SWEEP_VPC_GOES"] = "report", "false"
+			}
+		}
+	}
+	return t.SetSweep("Mode", "report").SetSweep("VpcGoes", "false")
 }
 
 // String is the template's body.
