@@ -157,7 +157,7 @@ func TestWithEveryOption(t *testing.T) {
 	})
 }
 
-func TestByDefaultNothingInAWSCanBeDeleted(t *testing.T) {
+func TestByDefaultTheTeardownCanDeleteNothingInAWS(t *testing.T) {
 	a := newApp(t)
 	a.teardown(a.stack, props{Cluster: v2Cluster(a.stack, awseksv2.ClusterProps{})})
 	tpl := a.synth(a.stack)
@@ -168,7 +168,7 @@ func TestByDefaultNothingInAWSCanBeDeleted(t *testing.T) {
 			sids = append(sids, s.Sid)
 		}
 	}
-	assert.Equal(t, []string{"WriteLogs", "DescribeCluster", "WriteReport", "UseOverrides", "FindLeftovers", "WriteLogs", "DescribeCluster", "WriteLogs"}, sids)
+	assert.Equal(t, []string{"WriteLogs", "DescribeCluster", "WriteReport", "ReadFence", "UseOverrides", "FindLeftovers", "ListClusterParts", "DescribeClusterParts", "ReadStack", "WriteLogs", "DescribeCluster", "WriteLogs"}, sids)
 }
 
 func TestFenceCheckPassesOnlyWhenTheFenceIsDown(t *testing.T) {

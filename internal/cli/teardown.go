@@ -123,11 +123,11 @@ func (t *teardown) unknownExclusions(p plan.Plan) (causes []report.Cause) {
 
 // checkAWS adds the read-only checks in AWS to a plan.
 func (t *teardown) checkAWS(ctx context.Context, s *workflow.State, shown view.Plan) (_ view.Plan, err error) {
-	s.Cloud = shown.Cloud
+	s.Cloud, s.Notes = shown.Cloud, nil
 	if err := t.aws.CheckProtection(ctx, s); err != nil {
 		return shown, err
 	}
-	shown.Refusals = append(shown.Refusals, s.Causes...)
+	shown.Refusals, shown.Notes = append(shown.Refusals, s.Causes...), append(shown.Notes, s.Notes...)
 	if s.Target.Settings.Scope == settings.ScopeAll {
 		if shown.AWS, err = t.aws.Tagged(ctx, s); err != nil {
 			shown.Notes = append(shown.Notes, report.Note{Kind: report.Unchecked, Text: "What is tagged for the cluster in AWS: " + report.Clip(err.Error(), report.MaxText)})

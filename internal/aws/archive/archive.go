@@ -40,11 +40,15 @@ type Record struct {
 
 // Write stores the report as one JSON record, in a stream named after its run. It is safe to repeat.
 func Write(ctx context.Context, api API, group string, r Record) error {
-	record, err := json.Marshal(r)
+	return Append(ctx, api, group, streamPrefix+r.Run, r)
+}
+
+// Append adds a value to a stream of the group, as one JSON record.
+func Append(ctx context.Context, api API, group, stream string, value any) error {
+	record, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	stream := streamPrefix + r.Run
 	_, err = api.CreateLogStream(ctx, &logs.CreateLogStreamInput{LogGroupName: &group, LogStreamName: &stream})
 	if err != nil && !awsx.HasCode(err, "ResourceAlreadyExistsException") {
 		return fmt.Errorf("create a stream in %s: %w", group, err)
@@ -102,32 +106,35 @@ func Latest(ctx context.Context, api API, group, run string) (*Record, error) {
 		if run != "" && strings.TrimPrefix(name, streamPrefix) != run {
 			continue
 		}
-		record, err := lastRecord(ctx, api, group, name)
+		records, err := Read(ctx, api, group, name)
 		if err != nil {
-			return nil, fmt.Errorf("read %s in %s: %w", name, group, err)
+			return nil, err
 		}
 		// A stream outlives its records, which expire.
-		if record != "" {
-			return decode(record)
+		if len(records) > 0 {
+			return decode(records[len(records)-1])
 		}
 	}
 	return nil, nil
 }
 
-// lastRecord reads to the stream's end, which is where the token repeats. A page before it may be empty.
-func lastRecord(ctx context.Context, api API, group, stream string) (record string, err error) {
+// Read lists a stream's records, oldest first. A stream that does not exist has none.
+// It reads to the stream's end, which is where the token repeats. A page before it may be empty.
+func Read(ctx context.Context, api API, group, stream string) (records []string, _ error) {
 	input := &logs.GetLogEventsInput{LogGroupName: &group, LogStreamName: &stream, StartFromHead: new(true)}
 	pages := logs.NewGetLogEventsPaginator(api, input, func(o *logs.GetLogEventsPaginatorOptions) { o.StopOnDuplicateToken = true })
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return "", err
+		if awsx.NotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("read %s in %s: %w", stream, group, err)
 		}
 		for _, event := range page.Events {
-			record = aws.ToString(event.Message)
+			records = append(records, aws.ToString(event.Message))
 		}
 	}
-	return record, nil
+	return records, nil
 }
 
 // decode reads a stored report. It ignores fields that it does not know.

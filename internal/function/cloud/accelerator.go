@@ -59,7 +59,7 @@ func (s *Steps) deleteHostname(ctx context.Context, state *workflow.State) []rep
 		slog.InfoContext(ctx, "deleted the hostname parameter", "name", name, "region", target.RegistryRegion)
 		state.Note(report.Note{Kind: report.Changed, Object: "Parameter " + name, Text: "deleted in " + target.RegistryRegion})
 	case !awsx.NotFound(err):
-		return []report.Cause{couldNot("delete the parameter "+name, err)}
+		return []report.Cause{awsx.CouldNot("delete the parameter "+name, err)}
 	}
 	return nil
 }
@@ -86,8 +86,8 @@ func (s *Steps) drainAccelerator(ctx context.Context, state *workflow.State) []r
 		done, err = deployed(ctx, client, accelerator)
 		state.Cloud.AcceleratorPending = !done
 	}
-	if err != nil && (!passing(err) || s.timeLeft(state) <= 0) {
-		return []report.Cause{couldNot("deregister from Global Accelerator", err)}
+	if err != nil && (!awsx.Passing(err) || s.timeLeft(state) <= 0) {
+		return []report.Cause{awsx.CouldNot("deregister from Global Accelerator", err)}
 	}
 	return nil
 }

@@ -86,14 +86,14 @@ func TestNothingToDeregisterMeansNoWait(t *testing.T) {
 		require.NoError(t, w.steps.Deregister(t.Context(), state))
 		assert.Zero(t, w.await(state), name)
 	}
-	assert.Empty(t, w.changes())
+	assert.Empty(t, w.Changes())
 }
 
 func TestBusyAcceleratorOnlyDelays(t *testing.T) {
 	w := newWorld(t)
 	accelerator, state := w.accelerator(0, "endpoint")
-	w.refuse("RemoveEndpoints", "TransactionInProgressException", 2)
-	w.refuse("DescribeAccelerator", "ThrottlingException", 1)
+	w.Refuse("RemoveEndpoints", "TransactionInProgressException", 2)
+	w.Refuse("DescribeAccelerator", "ThrottlingException", 1)
 
 	require.NoError(t, w.steps.Deregister(t.Context(), state))
 
@@ -105,8 +105,8 @@ func TestDeregisterReportsAllItsFailures(t *testing.T) {
 	w := newWorld(t)
 	_, state := w.accelerator(0, "endpoint")
 	state.Target.RegistryRegion = "eu-west-1"
-	w.refuse("RemoveEndpoints", "AccessDeniedException", -1)
-	w.refuse("DeleteParameter", "AccessDeniedException", -1)
+	w.Refuse("RemoveEndpoints", "AccessDeniedException", -1)
+	w.Refuse("DeleteParameter", "AccessDeniedException", -1)
 
 	require.NoError(t, w.steps.Deregister(t.Context(), state))
 

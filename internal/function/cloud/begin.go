@@ -43,10 +43,10 @@ func (s *Steps) begin(ctx context.Context, raw json.RawMessage, execution workfl
 	switch err := s.checkOrigin(ctx, target); {
 	case errors.Is(err, errNotFromDelete):
 		return refuse(notFromDelete)
-	case errors.Is(err, errFenceUnseen), passing(err):
+	case errors.Is(err, errFenceUnseen), awsx.Passing(err):
 		return nil, err
 	case err != nil:
-		return refuse(couldNot("check that a delete of the stack started this execution", err))
+		return refuse(awsx.CouldNot("check that a delete of the stack started this execution", err))
 	}
 
 	// Overrides may keep a release, so a teardown that cannot read them must not start.
@@ -58,10 +58,10 @@ func (s *Steps) begin(ctx context.Context, raw json.RawMessage, execution workfl
 		cause := badInput(err)
 		cause.Next = "run `helm-teardown override clear --all` for this stack"
 		return refuse(cause)
-	case passing(err):
+	case awsx.Passing(err):
 		return nil, err
 	case err != nil:
-		return refuse(couldNot("read the overrides", err))
+		return refuse(awsx.CouldNot("read the overrides", err))
 	}
 	state := workflow.NewState(target)
 	state.Note(target.Overrides.Notes()...)

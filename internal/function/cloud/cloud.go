@@ -9,15 +9,12 @@ package cloud
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	"github.com/aws/smithy-go"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
@@ -28,35 +25,32 @@ const (
 	minStep = 20 * time.Second
 	maxStep = 100 * time.Second
 
-	maxAttempts = 6
-	maxBackoff  = 5 * time.Second
-
 	// maxListed is how many resources a report names one by one. The log has them all.
 	maxListed = 20
 )
 
 // Steps performs the workflow's steps in AWS.
 type Steps struct {
+	// Sweep describes the sweep that follows the cluster's deletion. It is zero if there is none.
+	Sweep Sweep
+
 	config aws.Config
 	now    func() time.Time
 }
 
 // New calls nothing. Each step goes to the region that its state names, whatever the configuration's is.
 func New(config aws.Config) *Steps {
-	if config.Retryer == nil {
-		config.Retryer = func() aws.Retryer {
-			return retry.NewStandard(func(o *retry.StandardOptions) {
-				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = maxAttempts, maxBackoff, ratelimit.None
-			})
-		}
-	}
-	return &Steps{config: config, now: time.Now}
+	return &Steps{config: awsx.Patient(config), now: time.Now}
 }
 
 func (s *Steps) in(region string) aws.Config {
 	config := s.config.Copy()
 	config.Region = region
 	return config
+}
+
+func (s *Steps) account(state *workflow.State) *leftover.Account {
+	return leftover.NewAccount(s.in(state.Target.Region))
 }
 
 // run gives a step its share of time. What a step concludes after its caller gave up is dropped.
@@ -79,33 +73,6 @@ func (s *Steps) run(ctx context.Context, state *workflow.State, step func(contex
 
 func (s *Steps) timeLeft(state *workflow.State) time.Duration {
 	return state.Target.Deadline.Sub(s.now())
-}
-
-// passing reports whether the same call may succeed later with nobody doing anything.
-func passing(err error) bool {
-	return awsx.Transient(err) || errors.Is(err, context.DeadlineExceeded) ||
-		awsx.HasCode(err, "DependencyViolation", "ResourceInUse", "TransactionInProgressException", "ConflictException")
-}
-
-// explain is an SDK error without the request ids and wrappers that would crowd out its message.
-func explain(err error) string {
-	text := err.Error()
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		text = api.ErrorCode() + ": " + api.ErrorMessage()
-	}
-	if operation, ok := errors.AsType[*smithy.OperationError](err); ok && awsx.Code(err) != "" {
-		text = operation.Operation() + " answered " + text
-	}
-	return report.Clip(text, report.MaxText)
-}
-
-// couldNot is the cause for a failed call.
-func couldNot(what string, err error) report.Cause {
-	cause := report.Cause{Code: report.CloudError, Detail: fmt.Sprintf("Could not %s: %s", what, explain(err))}
-	if awsx.Denied(err) {
-		cause.Code = report.AccessDenied
-	}
-	return cause
 }
 
 func badInput(err error) report.Cause {

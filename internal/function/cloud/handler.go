@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/overridestore"
 	"github.com/helmteardown/helm-teardown/internal/model/override"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -20,8 +21,8 @@ import (
 // EnvReportGroup names the log group that outlives the stack.
 const EnvReportGroup = "REPORT_LOG_GROUP"
 
-// reportCall bounds each of Report's two calls, which together must fit in the minute held back for it.
-const reportCall = 20 * time.Second
+// reportCall bounds each of Report's three calls, which together must fit in the minute held back for it.
+const reportCall = 15 * time.Second
 
 // Event is a workflow.Event whose input is not yet decoded, so that a malformed one still gets a report.
 type Event struct {
@@ -48,7 +49,7 @@ func (h Handler) Handle(ctx context.Context, event Event) (any, error) {
 	case workflow.Report:
 		return h.report(ctx, event), nil
 	case workflow.CheckProtection:
-		step = h.Steps.CheckProtection
+		step = h.checkAndRecord
 	case workflow.Deregister:
 		step = h.Steps.Deregister
 	case workflow.CheckAccelerator:
@@ -76,8 +77,13 @@ func (h Handler) report(ctx context.Context, event Event) workflow.Outcome {
 		defer cancel()
 		if err := call(ctx); err != nil {
 			slog.WarnContext(ctx, "could not "+what, "error", err)
-			outcome.Report.Notes = append(outcome.Report.Notes, report.Note{Kind: report.Warning, Text: couldNot(what, err).Detail})
+			outcome.Report.Notes = append(outcome.Report.Notes, report.Note{Kind: report.Warning, Text: awsx.CouldNot(what, err).Detail})
 		}
+	}
+	if event.State != nil && clusterGoes(event.State.Target) {
+		attempt("record the cluster's volumes and snapshots", func(ctx context.Context) error {
+			return h.record(ctx, event.State, search(event.State).Cluster)
+		})
 	}
 	// After a success the resource is gone, and nothing else would ever delete its overrides.
 	if outcome.Succeeded && !event.State.Target.Overrides.Empty() {

@@ -109,7 +109,7 @@ func TestBadInputIsReportedAndCallsNothing(t *testing.T) {
 			w := newWorld(t)
 			state := w.begin(changes)
 			assert.Equal(t, workflow.Report, state.Next)
-			assert.Empty(t, w.calls)
+			assert.Empty(t, w.Calls)
 
 			outcome := w.report(changes, state)
 			assert.Equal(t, report.BadInput, outcome.Error)
@@ -124,10 +124,10 @@ func TestTeardownDoesNotStartWithoutItsOverrides(t *testing.T) {
 	must(ssm.NewFromConfig(w.admin()).PutParameter(t.Context(), input))
 	assert.Contains(t, w.report(nil, w.begin(nil)).Cause, "override clear --all")
 
-	w.refuse("GetParameter", "AccessDeniedException", 1)
+	w.Refuse("GetParameter", "AccessDeniedException", 1)
 	assert.Equal(t, report.AccessDenied, w.report(nil, w.begin(nil)).Error)
 
-	w.refuse("GetParameter", "ThrottlingException", 1)
+	w.Refuse("GetParameter", "ThrottlingException", 1)
 	_, err := w.invoke(workflow.Begin, nil, nil)
 	assert.Error(t, err, "the state machine retries")
 }

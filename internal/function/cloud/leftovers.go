@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
@@ -22,6 +24,20 @@ const (
 	maxPause    = 15 * time.Second
 )
 
+// Resource is something in AWS that is tied to the cluster.
+type Resource = leftover.Resource
+
+// controllerKinds is what the cluster's controllers should have removed by the end of a teardown, in the order of deletion.
+var controllerKinds = append(leftover.Kinds(leftover.Serving), leftover.Rule, leftover.SecurityGroup)
+
+// search covers every VPC, and spares what the objects that stay hold.
+func search(state *workflow.State) leftover.Search {
+	return leftover.Search{
+		Cluster: leftover.Cluster{Name: state.Target.ClusterName, Volumes: state.Cloud.Volumes, Snapshots: state.Cloud.Snapshots},
+		Held:    state.Cloud.Held, HeldNodePools: state.Cloud.HeldNodePools,
+	}
+}
+
 // CheckLeftovers looks, in scope all, for what outlived its Kubernetes object, and deals with it by the
 // Leftovers setting. It asks to be repeated, after WaitSeconds, until it can go on to Report.
 func (s *Steps) CheckLeftovers(ctx context.Context, state *workflow.State) error {
@@ -35,14 +51,18 @@ func (s *Steps) CheckLeftovers(ctx context.Context, state *workflow.State) error
 
 func (s *Steps) checkLeftovers(ctx context.Context, state *workflow.State) {
 	sweep, mode := &state.Cloud.Sweep, state.Target.Settings.Leftovers
-	tagged, err := s.finder(state).deletable(ctx)
+	tagged, err := s.account(state).Find(ctx, search(state), controllerKinds...)
 	if err != nil {
 		s.listingFailed(state, err)
 		return
 	}
-	left := filter(tagged, func(r Resource) bool { return !r.Held })
+	left := leftover.Filter(tagged.Resources, func(r Resource) bool { return !r.Held })
+	following := s.followingSweep(ctx, state.Target)
+	if mode != settings.LeftoversDelete {
+		left = slices.DeleteFunc(left, following.removes) // there is no point in waiting for those
+	}
 	if len(left) != sweep.Remaining {
-		slog.InfoContext(ctx, "leftovers in AWS", "count", len(left), "ids", ids(left))
+		slog.InfoContext(ctx, "leftovers in AWS", "count", len(left), "ids", leftover.IDs(left))
 	}
 	sweep.Setbacks, sweep.Remaining = 0, len(left)
 	if len(left) > 0 && sweep.Since == 0 {
@@ -52,18 +72,18 @@ func (s *Steps) checkLeftovers(ctx context.Context, state *workflow.State) {
 	if len(left) > 0 && s.timeLeft(state) > 0 {
 		since := state.Target.Time(sweep.Since)
 		// An instance that is shutting down will go by itself, however long that takes.
-		dying := !slices.ContainsFunc(left, func(r Resource) bool { return !r.going })
+		dying := !slices.ContainsFunc(left, func(r Resource) bool { return !r.Going })
 		if sweep.Deleting == "" && s.now().Before(since.Add(grace(state))) || dying && mode != settings.LeftoversReport {
 			s.again(state, since)
 			return
 		}
-		if mode == settings.LeftoversDelete && s.sweep(ctx, state, left) {
+		if mode == settings.LeftoversDelete && s.removeSome(ctx, state, left) {
 			s.again(state, state.Target.Time(sweep.Turn))
 			return
 		}
 	}
-	s.noteWhatStays(ctx, state, tagged)
-	conclude(state, left)
+	s.noteWhatStays(ctx, state, tagged.Resources, following)
+	conclude(state, slices.DeleteFunc(left, following.removes))
 }
 
 // grace leaves at least half of the time for deleting.
@@ -81,9 +101,9 @@ func (s *Steps) again(state *workflow.State, since time.Time) {
 
 func (s *Steps) listingFailed(state *workflow.State, err error) {
 	state.Cloud.Sweep.Setbacks++
-	cause := couldNot("look for leftovers in AWS", err)
+	cause := awsx.CouldNot("look for leftovers in AWS", err)
 	switch {
-	case passing(err) && state.Cloud.Sweep.Setbacks < maxSetbacks && s.timeLeft(state) > 0:
+	case awsx.Passing(err) && state.Cloud.Sweep.Setbacks < maxSetbacks && s.timeLeft(state) > 0:
 		s.again(state, state.Target.Started)
 	case state.Target.Settings.Leftovers == settings.LeftoversReport:
 		state.Note(report.Note{Kind: report.Unchecked, Text: cause.Detail})
@@ -94,24 +114,26 @@ func (s *Steps) listingFailed(state *workflow.State, err error) {
 }
 
 // noteWhatStays reports what goes on billing without being a fault.
-func (s *Steps) noteWhatStays(ctx context.Context, state *workflow.State, tagged []Resource) {
-	if held := filter(tagged, func(r Resource) bool { return r.Held }); len(held) > 0 {
-		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, in use by something that stays: " + report.Some(ids(held), 0)})
+func (s *Steps) noteWhatStays(ctx context.Context, state *workflow.State, tagged []Resource, following Sweep) {
+	if held := leftover.Filter(tagged, func(r Resource) bool { return r.Held }); len(held) > 0 {
+		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, in use by something that stays: " + report.Some(leftover.IDs(held), 0)})
 	}
-	volumes, err := s.finder(state).claimVolumes(ctx)
-	if err != nil {
-		state.Note(report.Note{Kind: report.Unchecked, Text: couldNot("look for the cluster's volumes", err).Detail})
+	if swept := leftover.Filter(tagged, following.removes); len(swept) > 0 {
+		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, left for the sweep after the cluster: " + report.Some(leftover.IDs(swept), 0)})
 	}
-	if len(volumes) > 0 {
-		slog.InfoContext(ctx, "volumes stay", "count", len(volumes), "ids", ids(volumes))
+	// Data is no serving or network kind, so what cannot be listed is in Unchecked.
+	costs, _ := s.account(state).Find(ctx, search(state), leftover.Kinds(leftover.Data)...)
+	if len(costs.Resources) > 0 {
+		slog.InfoContext(ctx, "data stays", "count", len(costs.Resources), "ids", leftover.IDs(costs.Resources))
 	}
-	noteEach(state, report.Kept, volumes)
+	state.Note(costs.Unchecked...)
+	state.Note(leftover.Notes(report.Kept, costs.Resources, state.Target.Region, maxListed)...)
 }
 
 // conclude ends the step with what is still there.
 func conclude(state *workflow.State, left []Resource) {
 	if state.Target.Settings.Leftovers == settings.LeftoversReport {
-		noteEach(state, report.Warning, left)
+		state.Note(leftover.Notes(report.Warning, left, state.Target.Region, maxListed)...)
 		state.Go(workflow.Report)
 		return
 	}
@@ -120,49 +142,22 @@ func conclude(state *workflow.State, left []Resource) {
 		causes[i] = report.Cause{
 			Code:   report.CloudLeftovers,
 			Object: r.String(),
-			Detail: plight(r) + whyNotDeleted(state, r, left),
+			Detail: r.State() + whyNotDeleted(state, r, left),
 			Next:   "run `" + r.Command(state.Target.Region) + "`",
 		}
 	}
 	proceed(state, workflow.Report, causes)
 }
 
-func noteEach(state *workflow.State, kind report.NoteKind, resources []Resource) {
-	for _, r := range resources[:min(len(resources), maxListed)] {
-		text := fmt.Sprintf("%s. To remove it: %s", plight(r), r.Command(state.Target.Region))
-		state.Note(report.Note{Kind: kind, Object: r.String(), Text: text})
-	}
-	if more := len(resources) - maxListed; more > 0 {
-		state.Note(report.Note{Kind: kind, Text: fmt.Sprintf("The cloud function's log names %d more like %s", more, resources[maxListed])})
-	}
-}
-
-func plight(r Resource) string {
-	made := report.Clip(r.For, report.MaxText)
-	switch {
-	case r.Kind == Rule:
-		return fmt.Sprintf("in %s still refers to %s", r.group, r.For)
-	case r.going:
-		return "is still shutting down"
-	case r.Kind == Instance:
-		return "of NodePool " + made + " is still there"
-	case r.Kind == Volume:
-		return "of claim " + made + " is still there"
-	case made == "":
-		return "of the load balancer controller is still there"
-	}
-	return "of " + made + " is still there"
-}
-
 func whyNotDeleted(state *workflow.State, r Resource, left []Resource) string {
 	if state.Target.Settings.Leftovers != settings.LeftoversDelete {
 		return ""
 	}
-	user, blocked := blocker(r, left)
+	user, blocked := r.Blocker(left)
 	switch failure := state.Cloud.Sweep.Errors[r.ID]; {
 	case failure != "":
 		return ": " + failure
-	case r.foreign:
+	case r.Foreign:
 		return ": that group has no tag of the cluster, so it was left alone"
 	case blocked:
 		return fmt.Sprintf(": %s %s needs it", user.Kind, user.ID)

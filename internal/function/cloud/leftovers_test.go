@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/rig/vpcrig"
 )
 
 func TestNoLeftoversMeansNoWait(t *testing.T) {
@@ -28,10 +30,10 @@ func TestNoLeftoversMeansNoWait(t *testing.T) {
 
 func TestLeftoversFailAfterAWaitWithIdsAndCommands(t *testing.T) {
 	w := newWorld(t)
-	web := w.ingress(w.cluster, "shop/web")
-	nodes := w.securityGroup(tags{"aws:eks:cluster-name": w.cluster})
-	rule := w.rule(nodes, web.group, false)
-	node := w.instance(karpenterTags(w.cluster, "spot"))
+	web := w.Ingress(w.cluster, "shop/web")
+	nodes := w.SecurityGroup(tags{"aws:eks:cluster-name": w.cluster})
+	rule := w.Rule(nodes, web.Group, false)
+	node := w.Instance(vpcrig.KarpenterTags(w.cluster, "spot"))
 	start := w.now
 
 	r := w.settle(w.state())
@@ -43,32 +45,32 @@ func TestLeftoversFailAfterAWaitWithIdsAndCommands(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		"run `aws ec2 terminate-instances --instance-ids " + node + " --region us-east-1`",
-		"run `aws elbv2 delete-load-balancer --load-balancer-arn " + web.balancer + " --region us-east-1`",
-		"run `aws elbv2 delete-target-group --target-group-arn " + web.targets + " --region us-east-1`",
+		"run `aws elbv2 delete-load-balancer --load-balancer-arn " + web.Balancer + " --region us-east-1`",
+		"run `aws elbv2 delete-target-group --target-group-arn " + web.Targets + " --region us-east-1`",
 		"run `aws ec2 revoke-security-group-ingress --group-id " + nodes + " --security-group-rule-ids " + rule + " --region us-east-1`",
-		"run `aws ec2 delete-security-group --group-id " + web.group + " --region us-east-1`",
+		"run `aws ec2 delete-security-group --group-id " + web.Group + " --region us-east-1`",
 	}, commands)
 	assert.Contains(t, r.Reason(), "CloudLeftovers: Instance "+node+" of NodePool spot is still there.")
 	assert.GreaterOrEqual(t, w.now.Sub(start), 2*time.Minute)
-	assert.Empty(t, w.changes())
+	assert.Empty(t, w.Changes())
 }
 
 func TestLeftoverThatGoesDuringTheWaitIsNoFault(t *testing.T) {
 	w := newWorld(t)
-	balancer := w.loadBalancer(ingressTags(w.cluster, "shop/web"))
+	balancer := w.LoadBalancer(vpcrig.IngressTags(w.cluster, "shop/web"))
 	state := w.state()
 	require.NoError(t, w.steps.CheckLeftovers(t.Context(), state))
 	require.Equal(t, workflow.CheckLeftovers, state.Next)
 	assert.Equal(t, 1, state.Cloud.Sweep.Remaining)
 
-	must(w.elb().DeleteLoadBalancer(t.Context(), &elb.DeleteLoadBalancerInput{LoadBalancerArn: &balancer}))
+	must(w.ELB.DeleteLoadBalancer(t.Context(), &elb.DeleteLoadBalancerInput{LoadBalancerArn: &balancer}))
 
 	assert.True(t, w.settle(state).Succeeded)
 }
 
 func TestReportedLeftoversSucceedAndStay(t *testing.T) {
 	w := newWorld(t)
-	group := w.securityGroup(ingressTags(w.cluster, "shop/web"))
+	group := w.SecurityGroup(vpcrig.IngressTags(w.cluster, "shop/web"))
 
 	r := w.settle(w.state("Leftovers=report", "ReleaseTimeout=1s"))
 
@@ -77,7 +79,7 @@ func TestReportedLeftoversSucceedAndStay(t *testing.T) {
 		Kind: report.Warning, Object: "Security group " + group,
 		Text: "of shop/web is still there. To remove it: aws ec2 delete-security-group --group-id " + group + " --region us-east-1",
 	}}, r.Notes)
-	assert.Empty(t, w.changes())
+	assert.Empty(t, w.Changes())
 }
 
 func TestNothingIsLookedAtUnlessTheWholeClusterIsClear(t *testing.T) {
@@ -90,7 +92,7 @@ func TestNothingIsLookedAtUnlessTheWholeClusterIsClear(t *testing.T) {
 		w.settle(state)
 	}
 
-	assert.Empty(t, w.calls)
+	assert.Empty(t, w.Calls)
 }
 
 func TestClusterNameThatCouldMatchOthersIsRefused(t *testing.T) {
@@ -102,20 +104,20 @@ func TestClusterNameThatCouldMatchOthersIsRefused(t *testing.T) {
 		_, err := w.steps.Tagged(t.Context(), state)
 		assert.Error(t, err)
 	}
-	assert.Empty(t, w.calls)
+	assert.Empty(t, w.Calls)
 }
 
 func TestFailedListingIsNeverAnEmptyOne(t *testing.T) {
 	for _, operation := range []string{"DescribeInstances", "DescribeLoadBalancers", "DescribeTags", "DescribeTargetGroups", "DescribeSecurityGroups"} {
 		t.Run(operation, func(t *testing.T) {
 			w := newWorld(t)
-			w.targetGroup(ingressTags(w.cluster, "shop/web"))
-			w.refuse(operation, "AccessDenied", -1)
+			w.TargetGroup(vpcrig.IngressTags(w.cluster, "shop/web"))
+			w.Refuse(operation, "AccessDenied", -1)
 
-			r := w.sweep()
+			r := w.deleteLeftovers()
 			require.Len(t, r.Causes, 1)
 			assert.Equal(t, "AccessDenied: Could not look for leftovers in AWS: "+operation+" answered AccessDenied: injected.", r.Causes[0].Headline())
-			assert.Empty(t, w.changes())
+			assert.Empty(t, w.Changes())
 
 			r = w.settle(w.state("Leftovers=report"))
 			assert.True(t, r.Succeeded)
@@ -126,10 +128,10 @@ func TestFailedListingIsNeverAnEmptyOne(t *testing.T) {
 
 func TestThrottledListingIsRepeatedABoundedNumberOfTimes(t *testing.T) {
 	w := newWorld(t)
-	w.refuse("DescribeInstances", "RequestLimitExceeded", 2)
+	w.Refuse("DescribeInstances", "RequestLimitExceeded", 2)
 	assert.True(t, w.settle(w.state()).Succeeded)
 
-	w.refuse("DescribeInstances", "RequestLimitExceeded", -1)
+	w.Refuse("DescribeInstances", "RequestLimitExceeded", -1)
 	assert.Equal(t, report.CloudError, w.settle(w.state()).Causes[0].Code)
 }
 
@@ -147,15 +149,15 @@ func TestCancelledStepConcludesNothing(t *testing.T) {
 
 func TestListingReadsEveryPage(t *testing.T) {
 	w := newWorld(t)
-	group := w.securityGroup(ingressTags(w.cluster, "shop/web"))
+	group := w.SecurityGroup(vpcrig.IngressTags(w.cluster, "shop/web"))
 	want := []string{
-		group, w.rule(w.securityGroup(nil), group, false), w.instance(karpenterTags(w.cluster, "spot")),
-		w.volume(tags{"ebs.csi.aws.com/cluster-name": w.cluster, "kubernetes.io/created-for/pvc/name": "data"}),
+		group, w.Rule(w.SecurityGroup(nil), group, false), w.Instance(vpcrig.KarpenterTags(w.cluster, "spot")),
+		w.Volume(tags{"ebs.csi.aws.com/cluster-name": w.cluster, "kubernetes.io/created-for/pvc/name": "data"}),
 	}
 	for i := range 23 {
-		want = append(want, w.targetGroup(ingressTags(w.cluster, fmt.Sprint("shop/web", i))))
+		want = append(want, w.TargetGroup(vpcrig.IngressTags(w.cluster, fmt.Sprint("shop/web", i))))
 		if i < 3 {
-			want = append(want, w.loadBalancer(tags{"elbv2.k8s.aws/cluster": w.cluster, "gateway.k8s.aws.alb/stack": "shop/gate"}))
+			want = append(want, w.LoadBalancer(tags{"elbv2.k8s.aws/cluster": w.cluster, "gateway.k8s.aws.alb/stack": "shop/gate"}))
 		}
 	}
 	// The emulator pages only Elastic Load Balancing. Each of EC2's listings gets an empty first page.
@@ -167,7 +169,7 @@ func TestListingReadsEveryPage(t *testing.T) {
 		return nil, nil
 	}
 	more := new("more")
-	w.intercept = func(_ string, input any) (any, error) {
+	w.Intercept = func(_ string, input any) (any, error) {
 		switch in := input.(type) {
 		case *elb.DescribeLoadBalancersInput:
 			in.PageSize = new(int32(2))
@@ -187,25 +189,25 @@ func TestListingReadsEveryPage(t *testing.T) {
 		return nil, nil
 	}
 
-	assert.ElementsMatch(t, want, ids(must(w.steps.Tagged(t.Context(), w.state()))))
+	assert.ElementsMatch(t, want, leftover.IDs(must(w.steps.Tagged(t.Context(), w.state()))))
 }
 
 func TestResourceThatVanishesDuringAListingHidesNoOther(t *testing.T) {
 	w := newWorld(t)
-	vanishing, staying := w.loadBalancer(ingressTags(w.cluster, "shop/a")), w.loadBalancer(ingressTags(w.cluster, "shop/b"))
-	w.intercept = func(_ string, input any) (any, error) {
+	vanishing, staying := w.LoadBalancer(vpcrig.IngressTags(w.cluster, "shop/a")), w.LoadBalancer(vpcrig.IngressTags(w.cluster, "shop/b"))
+	w.Intercept = func(_ string, input any) (any, error) {
 		if in, ok := input.(*elb.DescribeTagsInput); ok && slices.Contains(in.ResourceArns, vanishing) {
-			return nil, awsError("LoadBalancerNotFound")
+			return nil, vpcrig.Error("LoadBalancerNotFound")
 		}
 		return nil, nil
 	}
 
-	assert.Equal(t, []string{staying}, ids(must(w.steps.Tagged(t.Context(), w.state()))))
+	assert.Equal(t, []string{staying}, leftover.IDs(must(w.steps.Tagged(t.Context(), w.state()))))
 }
 
 // listing makes DescribeInstances answer with whatever the function returns.
 func (w *world) listing(instances func() []ec2types.Instance) {
-	w.intercept = func(operation string, _ any) (any, error) {
+	w.Intercept = func(operation string, _ any) (any, error) {
 		if operation != "DescribeInstances" {
 			return nil, nil
 		}
@@ -214,7 +216,7 @@ func (w *world) listing(instances func() []ec2types.Instance) {
 }
 
 func (w *world) listed(id string, state ec2types.InstanceStateName) ec2types.Instance {
-	return ec2types.Instance{InstanceId: &id, State: &ec2types.InstanceState{Name: state}, Tags: tagging("", karpenterTags(w.cluster, "spot"))[0].Tags}
+	return ec2types.Instance{InstanceId: &id, State: &ec2types.InstanceState{Name: state}, Tags: vpcrig.KarpenterTags(w.cluster, "spot").EC2("")[0].Tags}
 }
 
 func TestInstanceThatIsShuttingDownIsAwaitedUntilTheDeadline(t *testing.T) {
@@ -238,8 +240,8 @@ func TestInstanceThatAWSManagesIsNoLeftover(t *testing.T) {
 	managed.Operator = &ec2types.OperatorResponse{Managed: new(true)}
 	w.listing(func() []ec2types.Instance { return []ec2types.Instance{managed} })
 
-	assert.True(t, w.sweep().Succeeded)
-	assert.Empty(t, w.changes())
+	assert.True(t, w.deleteLeftovers().Succeeded)
+	assert.Empty(t, w.Changes())
 }
 
 func TestThousandsOfLeftoversKeepTheStateSmall(t *testing.T) {
@@ -249,7 +251,7 @@ func TestThousandsOfLeftoversKeepTheStateSmall(t *testing.T) {
 		instances[i] = w.listed(fmt.Sprintf("i-%017d", i), ec2types.InstanceStateNameRunning)
 	}
 	w.listing(func() []ec2types.Instance { return instances })
-	w.refuse("TerminateInstances", "UnauthorizedOperation", -1)
+	w.Refuse("TerminateInstances", "UnauthorizedOperation", -1)
 	state := w.state("Leftovers=delete", "ReleaseTimeout=1s")
 
 	r := w.settle(state)

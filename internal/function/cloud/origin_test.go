@@ -37,7 +37,7 @@ func TestAnExecutionStartedByHandIsRefused(t *testing.T) {
 
 	assertNotFromDelete(t, must(w.beginAs("0b6f3c1e-52d4-4c1a-9e0f-7a1d2c3b4e5f", started)))
 	assertNotFromDelete(t, must(w.steps.begin(t.Context(), []byte(`{"Comment": "Insert your JSON here"}`), workflow.Execution{Name: "test"})))
-	assert.Empty(t, w.calls)
+	assert.Empty(t, w.Calls)
 
 	_, err := w.beginAs("helm-delete-2", started)
 	require.ErrorIs(t, err, errFenceUnseen, "a read can lag, so the first looks are tried again")
@@ -49,7 +49,7 @@ func TestAnExecutionStartedByHandIsRefused(t *testing.T) {
 
 	w.now = w.now.Add(91 * 24 * time.Hour) // when Step Functions lets the name be used again
 	assertNotFromDelete(t, must(w.beginAs("helm-delete-1", w.now.Add(-fenceLag))))
-	assert.Empty(t, w.changes())
+	assert.Empty(t, w.Changes())
 }
 
 func TestTeardownsThatShareAFenceAllBegin(t *testing.T) {
@@ -66,11 +66,11 @@ func TestATeardownThatCannotReadTheFenceDoesNotBegin(t *testing.T) {
 	w := newWorld(t)
 	w.raiseFence(w.cluster, "helm-delete-1")
 
-	w.refuse("GetParameterHistory", "ThrottlingException", 1)
+	w.Refuse("GetParameterHistory", "ThrottlingException", 1)
 	_, err := w.beginAs("helm-delete-1", w.now)
 	require.Error(t, err, "which the state machine tries again")
 
-	w.refuse("GetParameterHistory", "AccessDeniedException", 1)
+	w.Refuse("GetParameterHistory", "AccessDeniedException", 1)
 	state := must(w.beginAs("helm-delete-1", w.now))
 	assert.Equal(t, workflow.Report, state.Next)
 	assert.Equal(t, report.AccessDenied, state.Causes[0].Code)
@@ -85,5 +85,5 @@ func TestARedrivenTaskCallsNothing(t *testing.T) {
 		event := workflow.Event{Action: stage.Action, State: w.state("Leftovers=delete"), Execution: workflow.Execution{RedriveCount: 1}}
 		assertNotFromDelete(t, must(Handler{Steps: w.steps}.Handle(t.Context(), Event{Event: event})).(*workflow.State))
 	}
-	assert.Empty(t, w.calls)
+	assert.Empty(t, w.Calls)
 }

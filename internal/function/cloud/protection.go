@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
@@ -19,26 +19,34 @@ import (
 const protectionAttribute = "deletion_protection.enabled"
 
 // CheckProtection refuses if a cluster that is going or a load balancer that would go has deletion
-// protection, and otherwise goes on to Quiesce. It changes nothing.
+// protection, and otherwise goes on to Quiesce. It also warns of what will keep EKS from deleting the cluster.
+// It changes nothing.
 //
 // The load balancer controller switches off a protection that no annotation asked for, and deletes the
 // load balancer. So this check is all that upholds one set in the console.
 func (s *Steps) CheckProtection(ctx context.Context, state *workflow.State) error {
 	return s.run(ctx, state, func(ctx context.Context, state *workflow.State) {
-		proceed(state, workflow.Quiesce, slices.Concat(s.protectedCluster(ctx, state), s.protectedBalancers(ctx, state)))
+		causes := slices.Concat(s.protectedCluster(ctx, state), s.protectedBalancers(ctx, state))
+		state.Note(s.attachedToCluster(ctx, state)...)
+		proceed(state, workflow.Quiesce, causes)
 	})
+}
+
+// clusterGoes reports whether the cluster is emptied in order to be deleted.
+func clusterGoes(target workflow.Target) bool {
+	return target.Settings.Scope == settings.ScopeAll || target.OwnsCluster
 }
 
 func (s *Steps) protectedCluster(ctx context.Context, state *workflow.State) []report.Cause {
 	target := state.Target
-	if target.Settings.Scope != settings.ScopeAll && !target.OwnsCluster || state.Cloud.ClusterGone {
+	if !clusterGoes(target) || state.Cloud.ClusterGone {
 		return nil
 	}
-	out, err := eks.NewFromConfig(s.in(target.Region)).DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &target.ClusterName})
+	cluster, err := s.account(state).DescribeCluster(ctx, target.ClusterName)
 	switch {
-	case unlessMissing(err) != nil:
-		return []report.Cause{couldNot("check the cluster's deletion protection", err)}
-	case err != nil || out.Cluster == nil || !aws.ToBool(out.Cluster.DeletionProtection):
+	case err != nil:
+		return []report.Cause{awsx.CouldNot("check the cluster's deletion protection", err)}
+	case cluster == nil || !aws.ToBool(cluster.DeletionProtection):
 		return nil
 	}
 	return []report.Cause{{
@@ -51,31 +59,29 @@ func (s *Steps) protectedCluster(ctx context.Context, state *workflow.State) []r
 
 func (s *Steps) protectedBalancers(ctx context.Context, state *workflow.State) (causes []report.Cause) {
 	target := state.Target
-	sweeps := target.Settings.Scope == settings.ScopeAll && target.Settings.Leftovers == settings.LeftoversDelete
-	if len(state.Cloud.Going) == 0 && !sweeps {
+	deletesLeftovers := target.Settings.Scope == settings.ScopeAll && target.Settings.Leftovers == settings.LeftoversDelete
+	if len(state.Cloud.Going) == 0 && !deletesLeftovers {
 		return nil
 	}
 	const what = "check the load balancers' deletion protection"
-	region := s.account(target.Region)
-	balancers, tagsOf, err := region.loadBalancers(ctx)
+	balancers, err := s.account(state).Balancers(ctx, target.ClusterName)
 	if err != nil {
-		return []report.Cause{couldNot(what, err)}
+		return []report.Cause{awsx.CouldNot(what, err)}
 	}
 	for _, balancer := range balancers {
-		arn := aws.ToString(balancer.LoadBalancerArn)
-		object := tagsOf[arn].servedObject(target.ClusterName)
-		goes := slices.Contains(state.Cloud.Going, object) || sweeps && tagsOf[arn].byController(target.ClusterName)
+		arn, object := balancer.ARN, balancer.For
+		goes := slices.Contains(state.Cloud.Going, object) || deletesLeftovers && balancer.Removable
 		if !goes || slices.Contains(state.Cloud.Held, object) {
 			continue
 		}
-		protected, err := region.protected(ctx, arn)
+		protected, err := s.protected(ctx, target.Region, arn)
 		if err != nil {
-			return append(causes, couldNot(what, err))
+			return append(causes, awsx.CouldNot(what, err))
 		}
 		if protected {
 			causes = append(causes, report.Cause{
 				Code:   report.DeletionProtected,
-				Object: "Load balancer " + aws.ToString(balancer.LoadBalancerName),
+				Object: "Load balancer " + balancer.Name,
 				Detail: "has deletion protection, and would go with " + report.Plain(cmp.Or(object, "the cluster's leftovers")),
 				Next: fmt.Sprintf("run `aws elbv2 modify-load-balancer-attributes --load-balancer-arn %s --attributes Key=%s,Value=false --region %s`",
 					arn, protectionAttribute, target.Region),
@@ -85,8 +91,8 @@ func (s *Steps) protectedBalancers(ctx context.Context, state *workflow.State) (
 	return causes
 }
 
-func (a account) protected(ctx context.Context, arn string) (bool, error) {
-	out, err := a.elb.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
+func (s *Steps) protected(ctx context.Context, region, arn string) (bool, error) {
+	out, err := elb.NewFromConfig(s.in(region)).DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
 	if err != nil {
 		return false, unlessMissing(err)
 	}

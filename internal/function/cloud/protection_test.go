@@ -10,6 +10,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/rig/vpcrig"
 )
 
 func (w *world) checkProtection(state *workflow.State) []report.Cause {
@@ -20,7 +21,7 @@ func (w *world) checkProtection(state *workflow.State) []report.Cause {
 	} else {
 		assert.Equal(w.t, workflow.Report, state.Next)
 	}
-	assert.Empty(w.t, w.changes())
+	assert.Empty(w.t, w.Changes())
 	return state.Causes
 }
 
@@ -30,9 +31,7 @@ func TestProtectedClusterIsRefusedOnlyIfItIsGoing(t *testing.T) {
 
 	// The emulator does not know the setting.
 	protected := true
-	w.intercept = func(string, any) (any, error) {
-		return &eks.DescribeClusterOutput{Cluster: &ekstypes.Cluster{DeletionProtection: &protected}}, nil
-	}
+	w.Answer("DescribeCluster", &eks.DescribeClusterOutput{Cluster: &ekstypes.Cluster{DeletionProtection: &protected}}, nil, -1)
 	causes := w.checkProtection(w.state())
 	require.Len(t, causes, 1)
 	assert.Equal(t, report.DeletionProtected, causes[0].Code)
@@ -49,16 +48,16 @@ func TestProtectedClusterIsRefusedOnlyIfItIsGoing(t *testing.T) {
 func TestProtectedLoadBalancerIsRefusedOnlyIfItWouldGo(t *testing.T) {
 	w := newWorld(t)
 	for _, t := range []tags{
-		ingressTags(w.cluster, "shop/web"),
-		ingressTags(w.cluster, "public"),
-		ingressTags(w.cluster+"-prod", "shop/api"),
+		vpcrig.IngressTags(w.cluster, "shop/web"),
+		vpcrig.IngressTags(w.cluster, "public"),
+		vpcrig.IngressTags(w.cluster+"-prod", "shop/api"),
 		{"elbv2.k8s.aws/cluster": w.cluster, "service.k8s.aws/stack": "shop/tcp"},
 		{"eks:eks-cluster-name": w.cluster, "ingress.eks.amazonaws.com/stack": "shop/auto"},
 		{"kubernetes.io/cluster/" + w.cluster: "owned", "kubernetes.io/service-name": "shop/old"},
 	} {
-		w.protect(w.loadBalancer(t))
+		w.Protect(w.LoadBalancer(t))
 	}
-	w.loadBalancer(ingressTags(w.cluster, "shop/plain"))
+	w.LoadBalancer(vpcrig.IngressTags(w.cluster, "shop/plain"))
 
 	for name, c := range map[string]struct {
 		settings    []string
@@ -71,7 +70,7 @@ func TestProtectedLoadBalancerIsRefusedOnlyIfItWouldGo(t *testing.T) {
 		"another cluster's":           {going: []string{"shop/api"}},
 		"a group with a kept member":  {going: []string{"public"}, held: []string{"public"}},
 		"orphans that are only named": {},
-		"orphans that would be swept": {settings: []string{"Leftovers=delete"}, held: []string{"public"}, refused: 2},
+		"orphans that would be swept": {settings: []string{"Leftovers=delete"}, held: []string{"public"}, refused: 3},
 	} {
 		state := w.state(c.settings...)
 		state.Cloud.Going, state.Cloud.Held = c.going, c.held
@@ -85,9 +84,9 @@ func TestProtectedLoadBalancerIsRefusedOnlyIfItWouldGo(t *testing.T) {
 
 func TestProtectionThatCannotBeReadIsRefused(t *testing.T) {
 	w := newWorld(t)
-	w.loadBalancer(ingressTags(w.cluster, "shop/web"))
-	w.refuse("DescribeCluster", "AccessDeniedException", -1)
-	w.refuse("DescribeLoadBalancerAttributes", "InternalFailure", -1)
+	w.LoadBalancer(vpcrig.IngressTags(w.cluster, "shop/web"))
+	w.Refuse("DescribeCluster", "AccessDeniedException", -1)
+	w.Refuse("DescribeLoadBalancerAttributes", "InternalFailure", -1)
 	state := w.state()
 	state.Cloud.Going = []string{"shop/web"}
 

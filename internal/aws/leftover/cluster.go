@@ -1,0 +1,118 @@
+package leftover
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+)
+
+// The stream of the report log group that holds the records, and their format.
+const (
+	recordStream  = "cluster"
+	recordVersion = 1
+)
+
+// Cluster is what ties resources to one cluster. Only the name is needed. The rest cannot be found out once the
+// cluster has gone, so it is recorded beforehand.
+type Cluster struct {
+	Name string `json:"cluster"`
+	// VPC narrows a search. Without it every VPC of the region is searched.
+	VPC string `json:"vpc,omitempty"`
+	// SecurityGroup is the one that EKS made for the cluster.
+	SecurityGroup string `json:"securityGroup,omitempty"`
+	// Instances holds the ids of the nodes.
+	Instances []string `json:"instances,omitempty"`
+	// Volumes and Snapshots hold the CSI handles of the data that stays.
+	Volumes   []string `json:"volumes,omitempty"`
+	Snapshots []string `json:"snapshots,omitempty"`
+	// Roles names the node roles that the stack deletes, and InstanceProfiles the profiles that it deletes with them.
+	Roles            []string `json:"roles,omitempty"`
+	InstanceProfiles []string `json:"instanceProfiles,omitempty"`
+}
+
+// Merge adds what a later look has found. Nodes that have gone since still count: they may have left interfaces.
+func (c Cluster) Merge(later Cluster) Cluster {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Cluster{
+		Name: cmp.Or(later.Name, c.Name), VPC: cmp.Or(later.VPC, c.VPC), SecurityGroup: cmp.Or(later.SecurityGroup, c.SecurityGroup),
+		Instances: union(c.Instances, later.Instances), Volumes: union(c.Volumes, later.Volumes), Snapshots: union(c.Snapshots, later.Snapshots),
+		Roles: union(c.Roles, later.Roles), InstanceProfiles: union(c.InstanceProfiles, later.InstanceProfiles),
+	}
+}
+
+// DescribeCluster returns nil if EKS says that there is no such cluster.
+func (a *Account) DescribeCluster(ctx context.Context, name string) (*ekstypes.Cluster, error) {
+	out, err := a.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
+	switch {
+	case awsx.NotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return cmp.Or(out.Cluster, &ekstypes.Cluster{}), nil
+}
+
+// Observe reads a cluster's VPC, security group and nodes, and reports whether it exists.
+// After an error it returns as much as it has read.
+func (a *Account) Observe(ctx context.Context, name string) (c Cluster, exists bool, _ error) {
+	c.Name = name
+	described, err := a.DescribeCluster(ctx, name)
+	if described == nil {
+		return c, false, err
+	}
+	if network := described.ResourcesVpcConfig; network != nil {
+		c.VPC, c.SecurityGroup = aws.ToString(network.VpcId), aws.ToString(network.ClusterSecurityGroupId)
+	}
+	nodes, err := a.listInstances(ctx, where("tag:"+tagOwnedPrefix+name, "owned"))
+	c.Instances = instanceIDs(nodes)
+	return c, true, err
+}
+
+// Record is what a teardown or a sweep has noted for whoever comes after it. It is kept in the report log group,
+// whose name holds the stack's id and which outlives the stack.
+type Record struct {
+	Version int `json:"version"`
+	Cluster
+	// Leftovers is the teardown's setting, with the overrides applied.
+	Leftovers settings.Leftovers `json:"leftovers,omitempty"`
+	// VPCGoes is set by a sweep whose stack deletes the VPC.
+	VPCGoes bool `json:"vpcGoes,omitempty"`
+}
+
+// Store adds the record to those in the log group.
+func (r Record) Store(ctx context.Context, api archive.API, group string) error {
+	r.Version, r.Volumes, r.Snapshots = recordVersion, ebsIDs(r.Volumes), ebsIDs(r.Snapshots)
+	return archive.Append(ctx, api, group, recordStream, r)
+}
+
+// Load merges the records in the log group. If there is none, the result has no name.
+func Load(ctx context.Context, api archive.API, group string) (merged Record, _ error) {
+	stored, err := archive.Read(ctx, api, group, recordStream)
+	if err != nil {
+		return Record{}, err
+	}
+	for _, text := range stored {
+		var r Record
+		err := json.Unmarshal([]byte(text), &r)
+		if r.Version > recordVersion {
+			return Record{}, fmt.Errorf("the cluster's record is in format version %d, and this program reads up to %d: upgrade it", r.Version, recordVersion)
+		} else if err != nil {
+			return Record{}, fmt.Errorf("the cluster's record in %s cannot be read: %w", group, err)
+		}
+		if r.Name != merged.Name { // the stack has replaced its cluster
+			merged = Record{}
+		}
+		merged = Record{recordVersion, merged.Merge(r.Cluster), cmp.Or(r.Leftovers, merged.Leftovers), merged.VPCGoes || r.VPCGoes}
+	}
+	return merged, nil
+}
