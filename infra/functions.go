@@ -60,6 +60,7 @@ func (t *HelmTeardown) addFunctions() error {
 	if err != nil {
 		return err
 	}
+	t.code = zips
 	t.shareLogKey()
 	for _, f := range []struct {
 		spec functionSpec

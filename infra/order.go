@@ -49,6 +49,7 @@ func (t *HelmTeardown) order() error {
 		t.orderObstacles(l)
 		t.orderManifests(l)
 	}
+	t.orderSweep(g)
 	for _, n := range t.withoutOtherTeardowns(levels[0]) {
 		if n.holds(networkKinds...) {
 			check.dependOn(n)

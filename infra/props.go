@@ -53,6 +53,9 @@ type HelmTeardownProps struct {
 	KeepKinds []string
 	// Leftovers is for AWS resources that outlive their objects, in ScopeAll. Default: LeftoversFail.
 	Leftovers Leftovers
+	// Sweep is for what the cluster leaves in its VPC once it has gone. Only a stack that creates the cluster has a sweep.
+	// Default: SweepDelete if this stack deletes both cluster and VPC and Leftovers is unset or LeftoversDelete, else SweepReport.
+	Sweep Sweep
 	// Quiesce lists Deployments to scale to zero first, as "namespace/name".
 	Quiesce []string
 	// OnRemoval says what removing or renaming the construct does while its stack lives on. Default: OnRemovalSkip.

@@ -36,6 +36,10 @@ type HelmTeardown struct {
 	cluster    cluster
 
 	onEvent, isComplete, drain, preflight, cloud, worker *function
+	// code has the path of each handler's zip.
+	code map[string]string
+	// sweep is nil if the stack has none.
+	sweep *sweep
 
 	resource, preflightResource awscdk.CfnResource
 	triggers                    []constructs.IConstruct
@@ -58,6 +62,7 @@ func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownP
 	reports := t.addReportLog()
 	t.addLocator(machine, reports)
 	t.grant(machine, reports)
+	t.must(t.addSweep(reports))
 	t.addResources()
 	t.grantClusterAccess()
 	if props.InstallStateMachine != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/function/drain"
 	"github.com/helmteardown/helm-teardown/internal/function/preflight"
 	"github.com/helmteardown/helm-teardown/internal/function/provider"
+	"github.com/helmteardown/helm-teardown/internal/function/sweep"
 	"github.com/helmteardown/helm-teardown/internal/function/worker"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
@@ -29,6 +30,7 @@ var handlers = map[string]func(){
 	"preflight":  servePreflight,
 	"cloud":      serveCloud,
 	"worker":     serveWorker,
+	"sweep":      serveSweep,
 }
 
 // serveOnEvent starts a teardown when CloudFormation deletes the stack.
@@ -79,7 +81,16 @@ func servePreflight() {
 // serveCloud does the teardown's steps in AWS, outside the VPC.
 func serveCloud() {
 	awsx.Serve(func(config aws.Config) awsx.Handler[cloud.Event, any] {
-		return cloud.Handler{Steps: cloud.New(config), ReportGroup: os.Getenv(cloud.EnvReportGroup)}.Handle
+		steps := cloud.New(config)
+		steps.Sweep = cloud.SweepFromEnvironment()
+		return cloud.Handler{Steps: steps, ReportGroup: os.Getenv(cloud.EnvReportGroup)}.Handle
+	})
+}
+
+// serveSweep clears the VPC once the cluster has gone.
+func serveSweep() {
+	awsx.Serve(func(config aws.Config) awsx.Handler[sweep.Event, struct{}] {
+		return sweep.Handler{AWS: config, ReportGroup: os.Getenv(cloud.EnvReportGroup)}.Handle
 	})
 }
 

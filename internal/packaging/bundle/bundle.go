@@ -28,7 +28,7 @@ const program = "./lambda"
 
 // Functions lists the handlers of the program.
 func Functions() []string {
-	return []string{"onevent", "iscomplete", "drain", "preflight", "cloud", "worker"}
+	return []string{"onevent", "iscomplete", "drain", "preflight", "cloud", "worker", "sweep"}
 }
 
 // ZipName is the file name of a function's zip in a release. The zips of one architecture hold the same bytes.

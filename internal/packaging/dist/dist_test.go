@@ -69,6 +69,9 @@ func TestTemplate(t *testing.T) {
 
 	t.Run("needs only the release's files", func(t *testing.T) {
 		for _, function := range bundle.Functions() {
+			if function == "sweep" { // which has to outlive the cluster, as nothing in this template can
+				continue
+			}
 			assert.Equal(t, 1, strings.Count(string(content), `"${CodePrefix}`+function+`-${Architecture}.zip"`), function)
 		}
 		for _, remnant := range []string{"cdk-hnb659fds", "BootstrapVersion", "-00000000"} {
