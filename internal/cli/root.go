@@ -69,7 +69,7 @@ func newRoot(version string) *cobra.Command {
 		Long: `Remove Helm releases in order, and see them gone.
 
 plan and run work on any cluster. status, override and fence look after the
-teardown of a CloudFormation stack.
+teardown of a CloudFormation stack. leftovers finds what a cluster has left in AWS.
 
 Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 		Example: `  helm-teardown plan --all

@@ -40,11 +40,16 @@ type TeardownStatus struct {
 	Overrides override.Set   `json:"overrides,omitzero"`
 	Execution *Execution     `json:"execution,omitempty"`
 	Report    *report.Report `json:"report,omitempty"`
-	Console   string         `json:"console,omitempty"`
+	// Sweep is the report of the sweep that followed the cluster's deletion.
+	Sweep   *report.Sweep `json:"sweep,omitempty"`
+	Console string        `json:"console,omitempty"`
 }
 
 // Failed reports whether the latest attempt ended without success.
 func (t TeardownStatus) Failed() bool {
+	if t.Sweep != nil && !t.Sweep.Succeeded {
+		return true
+	}
 	if t.Execution != nil {
 		return !t.Execution.Running() && t.Execution.Status != types.ExecutionStatusSucceeded
 	}
@@ -80,6 +85,8 @@ func (c *Client) look(ctx context.Context, s Stack) (status Status, transient bo
 		one.Execution, err = c.newest(ctx, t, "")
 		note(err)
 		note(c.readOutcome(ctx, t, &one))
+		one.Sweep, err = archive.LatestSweep(ctx, c.logs, t.ReportGroup)
+		note(err)
 		one.Console = console(t, one.Execution)
 		status.Teardowns = append(status.Teardowns, one)
 	}

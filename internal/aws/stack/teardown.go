@@ -61,6 +61,15 @@ func (c *Client) teardowns(ctx context.Context, prefix string) ([]Teardown, erro
 			teardowns = append(teardowns, Teardown{
 				Cluster: record.Cluster, Region: record.Region, Project: record.Project, ReportGroup: group, StackID: record.StackID,
 			})
+			continue
+		}
+		// A first deploy that rolls back can be swept with no teardown before it. That leaves no fence, and so no project.
+		sweep, err := archive.LatestSweep(ctx, c.logs, group)
+		if err != nil {
+			return nil, err
+		}
+		if sweep != nil && sweep.Cluster != "" {
+			teardowns = append(teardowns, Teardown{Cluster: sweep.Cluster, Region: sweep.Region, ReportGroup: group, StackID: sweep.StackID})
 		}
 	}
 	return teardowns, nil

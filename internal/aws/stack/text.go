@@ -2,6 +2,7 @@ package stack
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -54,12 +55,24 @@ func (t TeardownStatus) write(b *strings.Builder, complete bool) {
 	if t.Report != nil {
 		b.WriteString("\n" + t.Report.Text())
 	}
+	if t.Sweep != nil {
+		b.WriteString("\n" + t.sweepText())
+	}
 	if !t.Overrides.Empty() {
 		b.WriteString("\nOverrides for the next delete\n")
 	}
 	for _, note := range t.Overrides.Notes() {
 		fmt.Fprintf(b, "  %s\n", note)
 	}
+}
+
+// sweepText leaves out the notes that the teardown's report has already given.
+func (t TeardownStatus) sweepText() string {
+	sweep := *t.Sweep
+	if t.Report != nil {
+		sweep.Notes = slices.DeleteFunc(slices.Clone(sweep.Notes), func(n report.Note) bool { return slices.Contains(t.Report.Notes, n) })
+	}
+	return sweep.Text()
 }
 
 func (e *Execution) write(b *strings.Builder) {

@@ -1,5 +1,5 @@
 // Package stackcmd holds the commands that work on a CloudFormation stack rather than on a cluster:
-// status, override and fence. It parses flags and prints; package stack does the work.
+// status, override, fence and leftovers. It parses flags and prints; package stack does the work.
 package stackcmd
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,7 @@ import (
 
 // Commands makes the commands afresh, for the root to add.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{statusCommand(), overrideCommand(), fenceCommand()}
+	return []*cobra.Command{statusCommand(), overrideCommand(), fenceCommand(), leftoversCommand()}
 }
 
 // target is the flags that choose a stack.
@@ -51,18 +52,24 @@ func (t *target) connect(ctx context.Context) (*stack.Client, error) {
 	if err := stack.CheckName(t.stack); err != nil {
 		return nil, fmt.Errorf("--stack: %w", err)
 	}
+	cfg, err := t.configure(ctx)
+	return stack.NewClient(cfg), err
+}
+
+// configure loads the user's AWS configuration, for the region of the flags or of the stack's id.
+func (t *target) configure(ctx context.Context) (aws.Config, error) {
 	id, _ := awsx.ParseStack(t.stack) // a name has no region
 	if id.Region != "" && t.region != "" && id.Region != t.region {
-		return nil, fmt.Errorf("--region is %.40q, but that stack is in %.40q", t.region, id.Region)
+		return aws.Config{}, fmt.Errorf("--region is %.40q, but that stack is in %.40q", t.region, id.Region)
 	}
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(cmp.Or(t.region, id.Region)), config.WithSharedConfigProfile(t.profile))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("load the AWS configuration: %w", err)
+		return cfg, fmt.Errorf("load the AWS configuration: %w", err)
 	case cfg.Region == "":
-		return nil, errors.New("no region is configured: give --region")
+		return cfg, errors.New("no region is configured: give --region")
 	}
-	return stack.NewClient(cfg), awsx.CheckRegion(cfg.Region)
+	return cfg, awsx.CheckRegion(cfg.Region)
 }
 
 // classify marks the errors that are the user's input.

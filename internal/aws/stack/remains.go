@@ -1,0 +1,71 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+)
+
+// Search gathers what a stack and its records know of its cluster. The stack must tear down only one, or this is ErrNoMatch.
+// It does not ask EKS, so Gone is never set.
+func (c *Client) Search(ctx context.Context, s Stack) (leftover.Search, error) {
+	search := leftover.Search{Cluster: leftover.Cluster{Name: s.Teardowns[0].Cluster}}
+	for _, t := range s.Teardowns {
+		if t.Cluster != search.Name {
+			return search, noMatchf("stack %s has teardowns of %s: choose one with --cluster", s.Name, s.clusters())
+		}
+	}
+	for _, t := range s.Teardowns {
+		record, err := leftover.Load(ctx, c.logs, t.ReportGroup)
+		if err != nil {
+			return search, err
+		}
+		if record.Name == search.Name {
+			search.Cluster, search.VPCGoes = search.Merge(record.Cluster), search.VPCGoes || record.VPCGoes
+		}
+	}
+	// Whatever has outlived a deleted stack was retained, and may serve something else by now.
+	if s.Status == types.StackStatusDeleteComplete {
+		search.VPCGoes, search.Roles = false, nil
+		return search, nil
+	}
+	for _, t := range s.Teardowns {
+		resources, err := leftover.StackResources(ctx, c.stacks, t.StackID)
+		if err != nil {
+			return search, fmt.Errorf("list the resources of stack %s: %w", s.Name, err)
+		}
+		search.Stack = append(search.Stack, leftover.PhysicalIDs(t.StackID, resources)...)
+		learnFrom(resources, &search)
+	}
+	return search, nil
+}
+
+// learnFrom adds what a stack's resources show. A failed delete says which VPC and roles are meant to go, also where no sweep has run.
+func learnFrom(resources []types.StackResourceSummary, search *leftover.Search) {
+	var vpcs []string
+	var hasCluster, networkFailed bool
+	for _, resource := range resources {
+		id, failed := aws.ToString(resource.PhysicalResourceId), resource.ResourceStatus == types.ResourceStatusDeleteFailed
+		switch aws.ToString(resource.ResourceType) {
+		case "AWS::EKS::Cluster", "Custom::AWSCDK-EKS-Cluster":
+			hasCluster = hasCluster || id == search.Name
+		case "AWS::EC2::VPC":
+			vpcs, networkFailed = append(vpcs, id), networkFailed || failed
+		case "AWS::EC2::Subnet":
+			networkFailed = networkFailed || failed
+		case "AWS::IAM::InstanceProfile":
+			search.InstanceProfiles = append(search.InstanceProfiles, id)
+		case "AWS::IAM::Role":
+			if failed {
+				search.Roles = append(search.Roles, id)
+			}
+		}
+	}
+	if hasCluster && networkFailed && len(vpcs) == 1 && (search.VPC == "" || search.VPC == vpcs[0]) {
+		search.VPC, search.VPCGoes = vpcs[0], true
+	}
+}
