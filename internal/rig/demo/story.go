@@ -48,6 +48,10 @@ func (d *demo) cleanTeardown(ctx context.Context) error {
 	if err := d.awaitLoadBalancers(ctx, 2); err != nil {
 		return err
 	}
+	vpc, err := d.leak(ctx)
+	if err != nil {
+		return err
+	}
 	lateInstall, err := d.startSlowInstall(ctx, machine)
 	if err != nil {
 		return err
@@ -69,7 +73,7 @@ func (d *demo) cleanTeardown(ctx context.Context) error {
 		return err
 	}
 	d.good("each controller outlived the objects that needed it")
-	return d.nothingLeft(ctx)
+	return errors.Join(d.nothingLeft(ctx), d.vpcIsGone(ctx, vpc))
 }
 
 // startSlowInstall starts a workflow whose task outlives its execution, as a Lambda function does.
