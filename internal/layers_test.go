@@ -26,9 +26,9 @@ var layers = map[string][]string{
 	`internal/decide/`:  {`internal/(act|aws|function|cli)`, awsSDK},
 	`internal/act/`:     {`internal/(aws|function|cli)`, awsSDK},
 	`internal/aws/`:     {`internal/(function|cli)`},
-	`internal/function/(provider|drain|preflight|cloud)`: {kubernetes, helm},
-	`lambda|cmd/helm-teardown`:                           {`internal/(rig|packaging)/`, cdk},
-	`infra|cmd/dist`:                                     {`internal/rig/`, kubernetes, helm},
+	`internal/function/(provider|drain|preflight|cloud|sweep)`: {kubernetes, helm},
+	`lambda|cmd/helm-teardown`:                                 {`internal/(rig|packaging)/`, cdk},
+	`infra|cmd/dist`:                                           {`internal/rig/`, kubernetes, helm},
 }
 
 func TestEachFolderKeepsToItsLayer(t *testing.T) {

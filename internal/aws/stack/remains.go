@@ -3,10 +3,12 @@ package stack
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 )
 
@@ -33,12 +35,19 @@ func (c *Client) Search(ctx context.Context, s Stack) (leftover.Search, error) {
 		search.VPCGoes, search.Roles = false, nil
 		return search, nil
 	}
+	// A nested teardown's cluster is usually in the stack around it.
+	ids := []string{s.ID}
 	for _, t := range s.Teardowns {
-		resources, err := leftover.StackResources(ctx, c.stacks, t.StackID)
-		if err != nil {
+		if !slices.Contains(ids, t.StackID) {
+			ids = append(ids, t.StackID)
+		}
+	}
+	for _, id := range ids {
+		resources, err := leftover.StackResources(ctx, c.stacks, id)
+		if err != nil && !awsx.StackMissing(err) {
 			return search, fmt.Errorf("list the resources of stack %s: %w", s.Name, err)
 		}
-		search.Stack = append(search.Stack, leftover.PhysicalIDs(t.StackID, resources)...)
+		search.Stack = append(search.Stack, leftover.PhysicalIDs(id, resources)...)
 		learnFrom(resources, &search)
 	}
 	return search, nil
@@ -54,6 +63,9 @@ func learnFrom(resources []types.StackResourceSummary, search *leftover.Search) 
 		case "AWS::EKS::Cluster", "Custom::AWSCDK-EKS-Cluster":
 			hasCluster = hasCluster || id == search.Name
 		case "AWS::EC2::VPC":
+			if resource.ResourceStatus == types.ResourceStatusDeleteSkipped { // it is retained
+				continue
+			}
 			vpcs, networkFailed = append(vpcs, id), networkFailed || failed
 		case "AWS::EC2::Subnet":
 			networkFailed = networkFailed || failed
