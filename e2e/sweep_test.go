@@ -1,6 +1,11 @@
 package e2e
 
 import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -100,4 +105,31 @@ func TestLeftoversSparesWhatALiveClustersObjectsHoldAndAFailedSweepResumes(t *te
 	scene.Terminate(server)
 	s.delete("DELETE_COMPLETE")
 	assert.Empty(t, scene.Surviving(scene.VPC()))
+}
+
+func TestThePlainSweepNestedAsTheDocsShow(t *testing.T) {
+	s := begin(t)
+	_, bucket := s.uploadRelease()
+	doc, err := os.ReadFile(filepath.Join(checkout(t), "docs", "cloudformation.md"))
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```yaml\nResources:\n(.*?)```").FindAllStringSubmatch(string(doc), -1)
+	require.Len(t, examples, 2)
+	template := strings.NewReplacer(
+		"CodeBucket: my-artifacts", "CodeBucket: "+bucket+"\n        Architecture: "+awsrig.Architecture(),
+		"my-artifacts", bucket,
+		"helm-teardown/v1/", "release/",
+		"Scope: all", "Scope: all\n        SweepVpcId: !Ref Vpc",
+		"Type: AWS::EKS::Cluster", "Type: AWS::EKS::Cluster\n    DependsOn: [Sweep]",
+	).Replace("Resources:\n" + examples[0][1] + examples[1][1] + aroundTheDocsExample)
+	s.operate("CREATE_COMPLETE", func(ctx context.Context) (awsrig.Stack, error) { return rig.CreateStack(ctx, s.name, template, nil) })
+	scene, group := vpcrig.Around(t, rig.Config(), s.name)
+	leaked := scene.PodInterface("i-long-gone", group)
+	scene.ServiceGroup(s.name, "shop/old")
+	scene.GuardDuty()
+
+	s.destroy()
+
+	assert.Empty(t, scene.Surviving(scene.VPC()))
+	assert.Contains(t, s.helmTeardown(0, "status", "--stack", s.name), leaked)
+	assert.Contains(t, s.helmTeardown(0, "leftovers", "--stack", s.name), "Nothing of it is left")
 }

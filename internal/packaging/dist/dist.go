@@ -21,9 +21,10 @@ import (
 
 // The files of a release, besides bundle.ZipName's, the CLI's and the packages'.
 const (
-	TemplateFile  = "helm-teardown.template.json"
-	FrameworkFile = "framework.zip"
-	ChecksumsFile = "SHA256SUMS"
+	TemplateFile      = "helm-teardown.template.json"
+	SweepTemplateFile = "helm-teardown-sweep.template.json"
+	FrameworkFile     = "framework.zip"
+	ChecksumsFile     = "SHA256SUMS"
 )
 
 var versionPattern = regexp.MustCompile(`^\w[-\w.+]*$`)
@@ -54,7 +55,7 @@ func Build(ctx context.Context, o Options) error {
 	if err := WriteTemplate(o.Dir, o.Version); err != nil {
 		return err
 	}
-	files := []string{TemplateFile, FrameworkFile}
+	files := []string{TemplateFile, SweepTemplateFile, FrameworkFile}
 	architectures := slices.DeleteFunc([]bundle.Arch{bundle.ARM64, bundle.X8664}, func(arch bundle.Arch) bool {
 		return o.HostOnly && arch.GOARCH() != runtime.GOARCH
 	})

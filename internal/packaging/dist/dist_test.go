@@ -31,7 +31,26 @@ func TestTemplate(t *testing.T) {
 	var tpl template
 	require.NoError(t, json.Unmarshal(content, &tpl))
 
-	t.Run("cfn-lint finds nothing", func(t *testing.T) { cdktest.Lint(t, filepath.Join(dir, TemplateFile)) })
+	sweep, err := os.ReadFile(filepath.Join(dir, SweepTemplateFile))
+	require.NoError(t, err)
+
+	t.Run("cfn-lint finds nothing", func(t *testing.T) {
+		cdktest.Lint(t, filepath.Join(dir, TemplateFile))
+		cdktest.Lint(t, filepath.Join(dir, SweepTemplateFile))
+	})
+
+	t.Run("has a sweep that may delete nothing unless it is told to", func(t *testing.T) {
+		var tpl template
+		require.NoError(t, json.Unmarshal(sweep, &tpl))
+		assert.Len(t, tpl.Resources, 4)
+		assert.Equal(t, "report", *tpl.Parameters["Sweep"].Default)
+		policy := tpl.Resources[tpl.find("HelmTeardownSweepRole")].Properties["Policies"].([]any)[0].(object)
+		for _, statement := range policy["PolicyDocument"].(object)["Statement"].([]any) {
+			if choice, optional := statement.(object)["Fn::If"].([]any); !optional || choice[0] == "HasLogKey" {
+				assert.NotRegexp(t, "Delete|Revoke|Remove", fmt.Sprint(statement))
+			}
+		}
+	})
 
 	t.Run("AWS's validator objects only to branches that are not taken", func(t *testing.T) {
 		const guardedOutput = "W1001 WorkerRoleArn"
@@ -60,7 +79,7 @@ func TestTemplate(t *testing.T) {
 	t.Run("is the same every time", func(t *testing.T) {
 		other := t.TempDir()
 		require.NoError(t, WriteTemplate(other, "v1"))
-		for _, name := range []string{TemplateFile, FrameworkFile} {
+		for _, name := range []string{TemplateFile, SweepTemplateFile, FrameworkFile} {
 			first, _ := os.ReadFile(filepath.Join(dir, name))
 			second, _ := os.ReadFile(filepath.Join(other, name))
 			assert.True(t, string(first) == string(second), name)
@@ -69,13 +88,10 @@ func TestTemplate(t *testing.T) {
 
 	t.Run("needs only the release's files", func(t *testing.T) {
 		for _, function := range bundle.Functions() {
-			if function == "sweep" { // which has to outlive the cluster, as nothing in this template can
-				continue
-			}
-			assert.Equal(t, 1, strings.Count(string(content), `"${CodePrefix}`+function+`-${Architecture}.zip"`), function)
+			assert.Equal(t, 1, strings.Count(string(content)+string(sweep), `"${CodePrefix}`+function+`-${Architecture}.zip"`), function)
 		}
 		for _, remnant := range []string{"cdk-hnb659fds", "BootstrapVersion", "-00000000"} {
-			assert.False(t, strings.Contains(string(content), remnant), remnant)
+			assert.False(t, strings.Contains(string(content)+string(sweep), remnant), remnant)
 		}
 		framework, err := zip.OpenReader(filepath.Join(dir, FrameworkFile))
 		require.NoError(t, err)
@@ -163,8 +179,10 @@ func assertNests(t *testing.T, parent []byte) {
 func TestTheDocsMatchTheParameters(t *testing.T) {
 	assertNests(t, []byte(cdktest.Examples(t, "cloudformation.md", "yaml")[0]))
 	doc := cdktest.Doc(t, "cloudformation.md")
-	for name := range parameters("v1") {
-		assert.True(t, strings.Contains(doc, "`"+name+"`"), name)
+	for _, known := range []map[string]parameter{parameters("v1"), sweepParameters("v1")} {
+		for name := range known {
+			assert.True(t, strings.Contains(doc, "`"+name+"`"), name)
+		}
 	}
 }
 

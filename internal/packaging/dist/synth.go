@@ -27,9 +27,11 @@ func synthesize(dir string) error {
 	}
 	// CDK's validator would see only the draft, not the template that is released.
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &dir, AnalyticsReporting: new(false), BuiltinCloudFormationValidation: new(false)})
-	stack := awscdk.NewStack(app, new(stackName), &awscdk.StackProps{
+	props := &awscdk.StackProps{
 		Synthesizer: awscdk.NewDefaultStackSynthesizer(&awscdk.DefaultStackSynthesizerProps{GenerateBootstrapVersionRule: new(false)}),
-	})
+	}
+	addSweepDraft(app, props, dir)
+	stack := awscdk.NewStack(app, new(stackName), props)
 	param := func(name string) string { return *awscdk.NewCfnParameter(stack, &name, nil).ValueAsString() }
 	projectParam := param("ProjectName")
 	hasProject := awscdk.NewCfnCondition(stack, new("HasProjectName"), &awscdk.CfnConditionProps{

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 )
@@ -31,13 +32,13 @@ type template struct {
 	AWSTemplateFormatVersion string
 	Description              string
 	Parameters               map[string]parameter
-	Rules                    object
+	Rules                    object `json:",omitempty"`
 	Conditions               object
 	Resources                map[string]resource
-	Outputs                  object
+	Outputs                  object `json:",omitempty"`
 }
 
-// WriteTemplate writes TemplateFile, and the FrameworkFile that it refers to. It compiles nothing.
+// WriteTemplate writes TemplateFile, the FrameworkFile that it refers to, and SweepTemplateFile. It compiles nothing.
 func WriteTemplate(dir, version string) error {
 	assembly, err := os.MkdirTemp("", "helm-teardown-template-")
 	if err != nil {
@@ -47,16 +48,16 @@ func WriteTemplate(dir, version string) error {
 	if err := synthesize(assembly); err != nil {
 		return err
 	}
-	content, err := os.ReadFile(filepath.Join(assembly, stackName+".template.json"))
+	t, err := readTemplate(assembly, stackName)
 	if err != nil {
 		return err
 	}
-	var t template
-	if err := json.Unmarshal(content, &t); err != nil {
+	t.parameterize(version)
+	framework, err := t.relocateCode(assembly)
+	if err != nil {
 		return err
 	}
-	t.parameterize(version)
-	if err := t.relocateCode(assembly, dir); err != nil {
+	if err := zipFramework(framework, dir); err != nil {
 		return err
 	}
 	if err := t.dropImpliedDependencies(); err != nil {
@@ -65,10 +66,27 @@ func WriteTemplate(dir, version string) error {
 	if err := t.acceptWorkerRole(); err != nil {
 		return err
 	}
-	if content, err = json.MarshalIndent(t, "", " "); err != nil {
+	if err := t.write(filepath.Join(dir, TemplateFile)); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, TemplateFile), append(content, '\n'), 0o644)
+	return writeSweepTemplate(assembly, dir, version)
+}
+
+func readTemplate(assembly, stack string) (t template, _ error) {
+	content, err := os.ReadFile(filepath.Join(assembly, stack+".template.json"))
+	if err != nil {
+		return t, err
+	}
+	err = json.Unmarshal(content, &t)
+	return t, err
+}
+
+func (t *template) write(file string) error {
+	content, err := json.MarshalIndent(t, "", " ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, append(content, '\n'), 0o644)
 }
 
 // parameterize leaves to the deploy what the construct decides at synth.
@@ -97,6 +115,11 @@ func (t *template) parameterize(version string) {
 			}
 			if p["VpcConfig"] != nil {
 				p["VpcConfig"] = onlyIf("InVpc", object{"SubnetIds": split("SubnetIds"), "SecurityGroupIds": split("SecurityGroupIds")})
+			}
+			if p["Handler"] == "cloud" {
+				variables := p["Environment"].(object)["Variables"].(object)
+				variables[cloud.EnvSweepMode] = choose("HasSweep", settings.SweepDelete, settings.SweepOff)
+				variables[cloud.EnvSweepVPC] = ref("SweepVpcId")
 			}
 			if environment, _ := p["Environment"].(object); environment != nil && environment["Variables"].(object)["GOMEMLIMIT"] != nil {
 				p["MemorySize"] = ref("WorkerMemorySize")
@@ -128,9 +151,8 @@ func parameterizeStatement(statement object) object {
 	return statement
 }
 
-// relocateCode points each function at the user's bucket, and zips the Provider framework's code into dir.
-func (t *template) relocateCode(assembly, dir string) error {
-	var framework string
+// relocateCode points each function at the user's bucket. It returns the folder of the Provider framework's code, if a function has it.
+func (t *template) relocateCode(assembly string) (framework string, _ error) {
 	for _, r := range t.Resources {
 		if r.Type != "AWS::Lambda::Function" {
 			continue
@@ -142,10 +164,14 @@ func (t *template) relocateCode(assembly, dir string) error {
 		case errors.Is(err, fs.ErrNotExist): // it is a folder, which the CDK CLI would zip
 			framework, file = strings.TrimSuffix(asset, ".zip"), FrameworkFile
 		case err != nil:
-			return err
+			return "", err
 		}
 		r.Properties["Code"] = object{"S3Bucket": ref("CodeBucket"), "S3Key": sub("${CodePrefix}" + file)}
 	}
+	return framework, nil
+}
+
+func zipFramework(framework, dir string) error {
 	names, err := fs.Glob(os.DirFS(framework), "*")
 	if err != nil || len(names) == 0 {
 		return errors.Join(errors.New("the Provider framework's code is not in the cloud assembly"), err)
