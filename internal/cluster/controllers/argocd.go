@@ -11,24 +11,27 @@ import (
 
 const argoCascade = "resources-finalizer.argocd.argoproj.io"
 
-var argoApplication = ident.ParseKind("Application.argoproj.io")
+var (
+	argoApplication    = ident.ParseKind("Application.argoproj.io")
+	argoApplicationSet = ident.ParseKind("ApplicationSet.argoproj.io")
+)
 
 var argoCD = &Controller{
 	Name: "argo-cd", Images: []string{"argoproj/argocd"}, Charts: []string{"argo-cd"}, External: true,
 	Needs: []Need{
 		{Kind: argoApplication.String(), Finalizer: "*-finalizer.argocd.argoproj.io*", Effect: Harmless},
-		{Kind: "ApplicationSet.argoproj.io", Finalizer: argoCascade, Effect: Harmless},
+		{Kind: argoApplicationSet.String(), Finalizer: argoCascade, Effect: Harmless},
 		{Kind: "AppProject.argoproj.io", Finalizer: argoCascade, Stage: 1, Effect: Harmless},
 	},
 	Deployers: []Deployer{
 		{
-			Kind: argoApplication, Deploys: argoTracks,
+			Kind: argoApplication, Marks: argoNames, MarkOn: argoTracked,
 			Note: "deleted without its cascade finalizer, so what it deployed was left in place",
 			Detach: func(o *object.Object) object.Body {
 				return object.Body{"metadata": map[string]any{"finalizers": slices.DeleteFunc(slices.Clone(o.Finalizers), argoCascades)}}
 			},
 		},
-		{Kind: ident.ParseKind("ApplicationSet.argoproj.io"), Deploys: ownedBy, Orphan: true, Note: "deleted without deleting its Applications"},
+		{Kind: argoApplicationSet, Marks: uidMark, MarkOn: argoGenerator, Orphan: true, Note: "deleted without deleting its Applications"},
 	},
 	Read: func(o *object.Object, _ object.Body) {
 		if o.Is(argoApplication) {
@@ -39,11 +42,21 @@ var argoCD = &Controller{
 
 func argoCascades(finalizer string) bool { return strings.HasPrefix(finalizer, argoCascade) }
 
-func argoTracks(application, child *object.Object) bool {
+// argoNames gives both forms of an Application's name. Argo CD uses the second outside its own namespace.
+func argoNames(application *object.Object) []string {
+	return []string{application.ID.Name, application.ID.Namespace + "_" + application.ID.Name}
+}
+
+func argoTracked(child *object.Object) string {
 	tracked, _, _ := strings.Cut(child.Annotations["argocd.argoproj.io/tracking-id"], ":")
-	tracked = cmp.Or(tracked, child.Labels["argocd.argoproj.io/instance"], child.Labels["app.kubernetes.io/instance"])
-	if namespace, name, qualified := strings.Cut(tracked, "_"); qualified {
-		return namespace == application.ID.Namespace && name == application.ID.Name
+	return cmp.Or(tracked, child.Labels["argocd.argoproj.io/instance"], child.Labels["app.kubernetes.io/instance"])
+}
+
+func argoGenerator(child *object.Object) string {
+	for _, owner := range child.Owners {
+		if owner.ID.Kind == argoApplicationSet {
+			return string(owner.UID)
+		}
 	}
-	return tracked == application.ID.Name
+	return ""
 }

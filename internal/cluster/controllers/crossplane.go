@@ -38,10 +38,14 @@ var crossplane = &Controller{
 func crossplaneDeployers() (deployers []Deployer) {
 	for _, kind := range slices.Concat(crossplaneReleases, crossplaneObjects) {
 		deployers = append(deployers, Deployer{
-			Kind:    kind,
-			Pause:   Annotation{"crossplane.io/paused", "true"},
-			Note:    "set to observe only and deleted, so Crossplane removed nothing",
-			Deploys: func(parent, child *object.Object) bool { return parent.Creates == child.ID },
+			Kind:  kind,
+			Pause: Annotation{"crossplane.io/paused", "true"},
+			Note:  "set to observe only and deleted, so Crossplane removed nothing",
+			Marks: func(parent *object.Object) []string {
+				// A manifest may give a namespace for a kind at cluster scope.
+				return []string{parent.Creates.Exact(), parent.Creates.Kind.Object("", parent.Creates.Name).Exact()}
+			},
+			MarkOn: func(child *object.Object) string { return child.ID.Exact() },
 			Detach: func(*object.Object) object.Body {
 				// A paused resource never finishes deleting, so a pause by an earlier attempt is lifted.
 				return object.Body{
@@ -62,7 +66,7 @@ func readCrossplane(o *object.Object, b object.Body) {
 	case o.Is(crossplaneObjects...):
 		manifest := b.Map("spec", "forProvider", "manifest")
 		kind := object.KindOf(manifest.Text("apiVersion"), manifest.Text("kind"))
-		o.Creates = kind.Object(manifest.Text("metadata", "namespace"), cmp.Or(manifest.Text("metadata", "name"), o.ID.Name))
+		o.Creates = kind.Object(cmp.Or(manifest.Text("metadata", "namespace"), o.ID.Namespace), cmp.Or(manifest.Text("metadata", "name"), o.ID.Name))
 	default:
 		return
 	}

@@ -60,8 +60,9 @@ func readSnapshotContent(o *object.Object, b object.Body) {
 	o.Storage = object.StorageFacts{
 		Driver: b.Text("spec", "driver"), Handle: b.Text("status", "snapshotHandle"),
 		Bound: snapshot.Object(bound.Text("namespace"), bound.Text("name")), BoundUID: types.UID(bound.Text("uid")),
-		Reclaimed: b.Text("spec", "deletionPolicy") == "Delete",
 	}
+	// Without a UID it was made by hand, for a snapshot that has never existed.
+	o.Storage.Reclaimed = o.Storage.BoundUID != "" && b.Text("spec", "deletionPolicy") == "Delete"
 }
 
 // Volumes lists the kinds that stand for a volume or a snapshot in the storage system.

@@ -10,8 +10,10 @@ import (
 // Deployer is a kind whose controller puts back what is deleted, or removes it in no order when the object goes.
 type Deployer struct {
 	Kind ident.Kind
-	// Deploys reports whether an object of this kind put another in the cluster.
-	Deploys func(parent, child *object.Object) bool
+	// Marks lists the values by which an object of this kind tracks what it has put in the cluster.
+	// MarkOn reads that value from any object. It is empty if there is none.
+	Marks  func(parent *object.Object) []string
+	MarkOn func(child *object.Object) string
 	// Detach gives the merge patch after which deleting the object leaves in place what it deployed.
 	// It is nil if the controller has no such way, or if Orphan is that way.
 	Detach func(*object.Object) object.Body
@@ -23,6 +25,15 @@ type Deployer struct {
 	// Note says in the report what was done to a detached object.
 	Note string
 }
+
+// Deploys reports whether an object of this kind put another in the cluster.
+func (d *Deployer) Deploys(parent, child *object.Object) bool {
+	mark := d.MarkOn(child)
+	return mark != "" && slices.Contains(d.Marks(parent), mark)
+}
+
+// Detachable reports whether such an object can be deleted without what it deployed.
+func (d *Deployer) Detachable() bool { return d.Detach != nil || d.Orphan }
 
 // Annotation is a key and its value.
 type Annotation struct{ Key, Value string }
@@ -45,6 +56,4 @@ func DeployerOf(o *object.Object) *Deployer {
 	return deployers[o.ID.Kind]
 }
 
-func ownedBy(parent, child *object.Object) bool {
-	return slices.ContainsFunc(child.Owners, func(owner object.OwnerReference) bool { return owner.UID == parent.UID })
-}
+func uidMark(parent *object.Object) []string { return []string{string(parent.UID)} }

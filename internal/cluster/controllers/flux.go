@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -42,11 +43,13 @@ func fluxController(api string, images []string, deployers ...Deployer) *Control
 }
 
 func fluxDeployer(kind ident.Kind, note string) Deployer {
+	nameLabel, namespaceLabel := kind.Group+"/name", kind.Group+"/namespace"
 	return Deployer{
 		Kind: kind, Note: note,
 		Detach: func(*object.Object) object.Body { return object.Body{"spec": map[string]any{"suspend": true}} },
-		Deploys: func(parent, child *object.Object) bool {
-			return child.Labels[kind.Group+"/name"] == parent.ID.Name && child.Labels[kind.Group+"/namespace"] == parent.ID.Namespace
+		Marks:  func(parent *object.Object) []string { return []string{parent.ID.Path()} },
+		MarkOn: func(child *object.Object) string {
+			return path.Join(child.Labels[namespaceLabel], child.Labels[nameLabel])
 		},
 	}
 }

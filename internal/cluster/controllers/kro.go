@@ -19,8 +19,7 @@ var kro = &Controller{
 }
 
 var kroInstance = Deployer{
-	Pause: Annotation{"kro.run/reconcile", "suspended"},
-	Deploys: func(parent, child *object.Object) bool {
-		return child.Labels["kro.run/instance-id"] == string(parent.UID)
-	},
+	Pause:  Annotation{"kro.run/reconcile", "suspended"},
+	Marks:  uidMark,
+	MarkOn: func(child *object.Object) string { return child.Labels["kro.run/instance-id"] },
 }

@@ -4,6 +4,7 @@ package model
 
 import (
 	"cmp"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -49,8 +50,11 @@ type Model struct {
 	byUID       map[types.UID]*object.Object
 	byKind      map[ident.Kind][]*object.Object
 	byNamespace map[string][]*object.Object
-	byName      map[string][]*object.Object
+	custom      []*object.Object
+	namespaces  map[string]*object.Object
 	byCRD       map[string]ident.Kind
+	definitions map[ident.Kind]*object.Object
+	owners      map[*object.Object][]*object.Object
 	children    map[*object.Object][]*object.Object
 	traits      map[*object.Object]controllers.Traits
 
@@ -58,36 +62,51 @@ type Model struct {
 	storage
 	references
 	workloads
+	deployments
 }
 
 // New indexes an observation. The work is linear in the number of objects.
+// The lists that a Model gives are its own, so clone one before changing it.
 func New(observed Observation) *Model {
-	size := len(observed.Objects)
-	m := &Model{
-		Observation: observed,
-		byID:        make(map[ident.Object]*object.Object, size), byUID: make(map[types.UID]*object.Object, size),
-		byKind: map[ident.Kind][]*object.Object{}, byNamespace: map[string][]*object.Object{},
-		byCRD: map[string]ident.Kind{}, children: map[*object.Object][]*object.Object{}, traits: map[*object.Object]controllers.Traits{},
-	}
+	m := &Model{Observation: observed, traits: map[*object.Object]controllers.Traits{}}
+	m.indexObjects()
+	m.indexContainers()
+	m.indexOwners()
 	for _, o := range m.Objects {
-		m.byID[o.ID], m.byUID[o.UID] = o, o
-		m.byKind[o.ID.Kind] = append(m.byKind[o.ID.Kind], o)
-		m.byNamespace[o.ID.Namespace] = append(m.byNamespace[o.ID.Namespace], o)
-	}
-	for kind, resource := range m.Resources {
-		m.byCRD[resource.CRDName()] = kind
-	}
-	for _, o := range m.Objects {
-		for _, owner := range m.Owners(o) {
-			m.children[owner] = append(m.children[owner], o)
-		}
 		m.indexTraits(o)
 	}
+	m.indexDeployments()
 	m.indexOwnership()
 	m.indexStorage()
 	m.indexWorkloads()
 	m.indexReferences()
 	return m
+}
+
+func (m *Model) indexObjects() {
+	m.byID, m.byUID = make(map[ident.Object]*object.Object, len(m.Objects)), make(map[types.UID]*object.Object, len(m.Objects))
+	m.byKind, m.byNamespace = map[ident.Kind][]*object.Object{}, map[string][]*object.Object{}
+	for _, o := range m.Objects {
+		m.byID[o.ID], m.byUID[o.UID] = o, o
+		m.byKind[o.ID.Kind] = append(m.byKind[o.ID.Kind], o)
+		m.byNamespace[o.ID.Namespace] = append(m.byNamespace[o.ID.Namespace], o)
+		if o.Custom() {
+			m.custom = append(m.custom, o)
+		}
+	}
+}
+
+func (m *Model) indexContainers() {
+	m.namespaces, m.byCRD, m.definitions = map[string]*object.Object{}, map[string]ident.Kind{}, map[ident.Kind]*object.Object{}
+	for _, namespace := range m.byKind[object.Namespace] {
+		m.namespaces[namespace.ID.Name] = namespace
+	}
+	for kind, resource := range m.Resources {
+		if !object.BuiltIn(kind) {
+			m.byCRD[resource.CRDName()] = kind
+			m.definitions[kind] = m.byID[object.CRD.Object("", resource.CRDName())]
+		}
+	}
 }
 
 func (m *Model) indexTraits(o *object.Object) {
@@ -145,7 +164,7 @@ func (m *Model) Contents(container *object.Object) []*object.Object {
 // Containers lists the Namespace and the CRD whose deletion would delete an object.
 func (m *Model) Containers(o *object.Object) []*object.Object {
 	var containers []*object.Object
-	if namespace := m.byID[object.Namespace.Object("", o.ID.Namespace)]; namespace != nil {
+	if namespace := m.namespaces[o.ID.Namespace]; namespace != nil {
 		containers = append(containers, namespace)
 	}
 	if crd := m.Definition(o.ID.Kind); crd != nil {
@@ -155,12 +174,7 @@ func (m *Model) Containers(o *object.Object) []*object.Object {
 }
 
 // Definition is a kind's CRD, or nil.
-func (m *Model) Definition(kind ident.Kind) *object.Object {
-	if object.BuiltIn(kind) {
-		return nil
-	}
-	return m.byID[object.CRD.Object("", m.Resources[kind].CRDName())]
-}
+func (m *Model) Definition(kind ident.Kind) *object.Object { return m.definitions[kind] }
 
 // GapFor finds the gap that hides a kind, or nil.
 func (m *Model) GapFor(kind ident.Kind) *Gap {
@@ -175,7 +189,8 @@ func (m *Model) GapFor(kind ident.Kind) *Gap {
 // GapInside finds a gap that may hide some of the contents of a Namespace or a CRD, or nil.
 func (m *Model) GapInside(container *object.Object) *Gap {
 	if container.Is(object.CRD) {
-		return m.GapFor(cmp.Or(m.byCRD[container.ID.Name], object.CRD))
+		_, group, _ := strings.Cut(container.ID.Name, ".")
+		return m.GapFor(cmp.Or(m.byCRD[container.ID.Name], ident.Kind{Group: group}))
 	}
 	for i, gap := range m.Gaps {
 		if resource, known := m.Resources[gap.Kind]; container.Is(object.Namespace) && (resource.Namespaced || !known) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -8,16 +9,28 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 )
 
-// Owners lists an object's owners that exist. Like the garbage collector, it ignores one in another namespace.
-func (m *Model) Owners(o *object.Object) []*object.Object {
-	var owners []*object.Object
-	for _, reference := range o.Owners {
-		owner := m.byUID[reference.UID]
-		if owner != nil && owner != o && (owner.ID.Namespace == "" || owner.ID.Namespace == o.ID.Namespace) {
-			owners = append(owners, owner)
+// indexOwners follows the owner references. Like the garbage collector, it ignores an owner in another namespace.
+func (m *Model) indexOwners() {
+	m.owners, m.children = make(map[*object.Object][]*object.Object, len(m.Objects)/2), map[*object.Object][]*object.Object{}
+	for _, o := range m.Objects {
+		for _, reference := range o.Owners {
+			owner := m.byUID[reference.UID]
+			if owner == nil || owner == o {
+				continue
+			}
+			if owner.ID.Namespace == "" || owner.ID.Namespace == o.ID.Namespace {
+				m.owners[o], m.children[owner] = append(m.owners[o], owner), append(m.children[owner], o)
+			}
 		}
 	}
-	return owners
+}
+
+// Owners lists an object's owners that exist.
+func (m *Model) Owners(o *object.Object) []*object.Object {
+	if len(o.Owners) == 0 {
+		return nil
+	}
+	return slices.Clip(m.owners[o])
 }
 
 // Children lists the objects that name this one as an owner.
@@ -27,16 +40,26 @@ func (m *Model) Children(o *object.Object) []*object.Object { return m.children[
 // deletes an object whose owner is of an unknown kind, or one at cluster scope whose owner has a namespace.
 func (m *Model) Collectable(o *object.Object) bool {
 	for _, reference := range o.Owners {
-		if m.SeenGone != nil && m.SeenGone(reference.UID) && o.ID.Namespace != "" {
-			continue
-		}
-		resource, served := m.Resources[reference.ID.Kind]
-		if !served || resource.Namespaced && o.ID.Namespace == "" || m.GapFor(reference.ID.Kind) != nil {
+		if !m.canFollow(o, reference) {
 			return false
 		}
 	}
 	return len(o.Owners) > 0
 }
+
+func (m *Model) canFollow(o *object.Object, reference object.OwnerReference) bool {
+	resource, served := m.Resources[reference.ID.Kind]
+	if o.ID.Namespace == "" && resource.Namespaced {
+		return false
+	}
+	if served && m.GapFor(reference.ID.Kind) == nil {
+		return true
+	}
+	// The collector saw the owner go too, even if its kind has gone since.
+	return o.ID.Namespace != "" && m.seenGone(reference.UID)
+}
+
+func (m *Model) seenGone(uid types.UID) bool { return m.SeenGone != nil && m.SeenGone(uid) }
 
 // OwnerGone reports whether all of an object's owners are gone, so that the garbage collector will come for it.
 func (m *Model) OwnerGone(o *object.Object) bool {
@@ -45,20 +68,28 @@ func (m *Model) OwnerGone(o *object.Object) bool {
 
 // OwnersSeenGone is OwnerGone, where the deletion of each owner was observed. Without that, a new owner may just not have been seen yet.
 func (m *Model) OwnersSeenGone(o *object.Object) bool {
-	return m.SeenGone != nil && m.OwnerGone(o) && !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return !m.SeenGone(r.UID) })
+	return m.OwnerGone(o) && !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return !m.seenGone(r.UID) })
 }
 
 // Ancestors lists an object, its owners and theirs, nearest first.
-func (m *Model) Ancestors(o *object.Object) []*object.Object {
-	chain := []*object.Object{o}
-	for i := 0; i < len(chain); i++ {
-		for _, owner := range m.Owners(chain[i]) {
-			if !slices.Contains(chain, owner) { // references can form a cycle
-				chain = append(chain, owner)
+func (m *Model) Ancestors(o *object.Object) []*object.Object { return walk(o, m.Owners, math.MaxInt) }
+
+// walk lists an object and what it leads to within a number of hops, nearest first. Each is listed once, even in a cycle.
+func walk(start *object.Object, next func(*object.Object) []*object.Object, hops int) []*object.Object {
+	found := append(make([]*object.Object, 0, 4), start)
+	seen := map[*object.Object]bool{start: true}
+	for frontier := found; len(frontier) > 0 && hops > 0; hops-- {
+		before := len(found)
+		for _, from := range frontier {
+			for _, to := range next(from) {
+				if !seen[to] {
+					found, seen[to] = append(found, to), true
+				}
 			}
 		}
+		frontier = found[before:]
 	}
-	return chain
+	return found
 }
 
 // Roots lists an object's top-most owners. An object without owners, or one whose owners form a cycle, is its own root.

@@ -19,6 +19,8 @@ const restoreLabel = "velero.io/restore-name"
 type ownership struct {
 	// storedAs maps the name in Helm's annotations to the release whose records are in another namespace.
 	storedAs map[ident.Release]ident.Release
+	// unreadable maps a release's name to the first records of that name that cannot be read.
+	unreadable map[string]ident.Release
 	// listedBy maps the name of an object in a current manifest to that release.
 	listedBy    map[ident.Object]ident.Release
 	holder      map[*object.Object]ident.Release
@@ -30,9 +32,10 @@ type ownership struct {
 
 func (m *Model) indexOwnership() {
 	m.ownership = ownership{
-		storedAs: map[ident.Release]ident.Release{}, listedBy: map[ident.Object]ident.Release{},
-		holder: map[*object.Object]ident.Release{}, held: map[ident.Release][]*object.Object{},
-		hookOf: map[*object.Object]ident.Release{}, home: map[*object.Object]ident.Release{},
+		storedAs: map[ident.Release]ident.Release{}, unreadable: map[string]ident.Release{},
+		listedBy: make(map[ident.Object]ident.Release, len(m.Objects)/2),
+		holder:   make(map[*object.Object]ident.Release, len(m.Objects)/2), held: map[ident.Release][]*object.Object{},
+		hookOf: map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
 		descendants: map[types.UID]ident.Release{},
 	}
 	maps.Copy(m.descendants, m.Descendants)
@@ -72,12 +75,15 @@ func (m *Model) indexReleases() {
 		r := release.New(id, m.Stored[id], cmp.Or(namespaces[id], id.Namespace()))
 		m.Releases[id] = r
 		m.indexRelease(r)
+		if r.Err != nil {
+			m.unreadable[id.Name()] = cmp.Or(m.unreadable[id.Name()], id)
+		}
 	}
 }
 
 // storedElsewhere picks the records that stand for a release although they are in another namespace, as Flux
 // stores them. If the release has records of its own, any others are copies. If there are several others, nobody
-// can say which is the copy, unless a HelmRelease names one.
+// can say which is the copy, unless a HelmRelease names exactly one.
 func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Release) ident.Release {
 	if _, hasOwn := m.Stored[annotated]; hasOwn {
 		return ""
@@ -85,10 +91,9 @@ func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Relea
 	if len(claimants) == 1 {
 		return claimants[0]
 	}
-	for _, o := range m.Objects {
-		if slices.Contains(claimants, o.Installs) {
-			return o.Installs
-		}
+	claimants = slices.DeleteFunc(claimants, func(id ident.Release) bool { return len(m.installers[id]) == 0 })
+	if len(claimants) == 1 {
+		return claimants[0]
 	}
 	return ""
 }
@@ -127,16 +132,7 @@ func (m *Model) StoredAs(annotated ident.Release) ident.Release {
 		return id
 	}
 	// Records that cannot be read might say that they are this release's. Then its objects are not abandoned.
-	var unreadable []ident.Release
-	for id, stored := range m.Stored {
-		if stored.Err != nil && id.Name() == annotated.Name() {
-			unreadable = append(unreadable, id)
-		}
-	}
-	if len(unreadable) > 0 {
-		return slices.Min(unreadable)
-	}
-	return annotated
+	return cmp.Or(m.unreadable[annotated.Name()], annotated)
 }
 
 func (m *Model) findHolder(o *object.Object) ident.Release {
@@ -146,14 +142,15 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 	if o.HasAnnotation(release.MarkAnnotation) {
 		return ""
 	}
-	if o.Release() == "" {
+	annotated := o.Release()
+	if annotated == "" {
 		// It was installed before Helm annotated objects, or a controller made it again.
 		if len(o.Owners) == 0 {
 			return m.listedBy[o.ID]
 		}
 		return ""
 	}
-	id := m.StoredAs(o.Release())
+	id := m.StoredAs(annotated)
 	r := m.Releases[id]
 	if r == nil {
 		r = release.New(id, release.Stored{}, id.Namespace())
@@ -161,7 +158,10 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 	if _, listed := r.Item(o.ID); listed {
 		return id
 	}
-	if len(o.Owners) == 0 && m.hookOf[o] == "" && (r.Err != nil || annotationsAreTrue(r, o)) {
+	if len(o.Owners) > 0 || m.hookOf[o] != "" {
+		return ""
+	}
+	if r.Err != nil || annotationsAreTrue(r, o) {
 		return id
 	}
 	return ""
@@ -238,6 +238,9 @@ func (m *Model) ReleaseIDs() []ident.Release { return slices.Sorted(maps.Keys(m.
 func (m *Model) Unexplained() map[ident.Release]bool {
 	wanted, hookNamespaces := map[ident.Release]bool{}, map[string]bool{}
 	for _, o := range m.Objects {
+		if len(o.Annotations) == 0 {
+			continue
+		}
 		_, listed := m.Item(o)
 		switch {
 		case listed || m.hookOf[o] != "" || len(o.Owners) > 0 && !o.ByHelm:

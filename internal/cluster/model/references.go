@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // maxHops is how many references in a row are followed. A Kueue Workload reaches its flavor in three.
@@ -12,30 +13,50 @@ const maxHops = 4
 
 // references relates objects to those that they name.
 type references struct {
+	byName   map[name][]*object.Object
 	names    map[*object.Object][]*object.Object
 	namedBy  map[*object.Object][]*object.Object
-	definers map[string][]*object.Object
+	definers map[ident.Kind][]*object.Object
 }
+
+type name struct{ namespace, name string }
 
 func (m *Model) indexReferences() {
 	m.references = references{
-		names: map[*object.Object][]*object.Object{}, namedBy: map[*object.Object][]*object.Object{}, definers: map[string][]*object.Object{},
+		names: map[*object.Object][]*object.Object{}, namedBy: map[*object.Object][]*object.Object{},
+		definers: map[ident.Kind][]*object.Object{},
 	}
-	m.byName = map[string][]*object.Object{}
+	targets := slices.Concat(m.custom, m.OfKind(object.Passive...), m.OfKind(object.Service, object.IngressClass, object.StorageClass))
+	m.byName = make(map[name][]*object.Object, len(targets))
+	for _, o := range targets {
+		key := name{o.ID.Namespace, o.ID.Name}
+		m.byName[key] = append(m.byName[key], o)
+	}
 	for _, o := range m.Objects {
-		if o.Custom() || o.Is(object.Passive...) || o.Is(object.Service, object.IngressClass, object.StorageClass) {
-			key := o.ID.Namespace + "/" + o.ID.Name
-			m.byName[key] = append(m.byName[key], o)
+		if o.Class.Name != "" {
+			m.link(o, m.byID[o.Class])
 		}
-	}
-	for _, o := range m.Objects {
-		m.link(o, m.byID[o.Class])
 		for _, reference := range o.References {
 			m.resolve(o, reference)
 		}
-		for _, kind := range o.Defines {
-			if m.traits[o].Finalized && !slices.Contains(m.definers[kind], o) {
-				m.definers[kind] = append(m.definers[kind], o)
+	}
+	m.indexDefiners()
+}
+
+func (m *Model) indexDefiners() {
+	kinds := map[string][]ident.Kind{}
+	for _, kind := range m.byCRD {
+		kinds[kind.Kind] = append(kinds[kind.Kind], kind)
+	}
+	for _, o := range m.custom {
+		if len(o.Defines) == 0 || !m.traits[o].Finalized {
+			continue
+		}
+		for _, defined := range slices.Compact(slices.Sorted(slices.Values(o.Defines))) {
+			for _, kind := range kinds[defined] {
+				if kind != o.ID.Kind {
+					m.definers[kind] = append(m.definers[kind], o)
+				}
 			}
 		}
 	}
@@ -43,7 +64,7 @@ func (m *Model) indexReferences() {
 
 func (m *Model) resolve(from *object.Object, reference object.Reference) {
 	for _, namespace := range []string{cmp.Or(reference.Namespace, from.ID.Namespace), ""} {
-		for _, to := range m.byName[namespace+"/"+reference.Name] {
+		for _, to := range m.byName[name{namespace, reference.Name}] {
 			if reference.Fits(to.ID.Kind) {
 				m.link(from, to)
 			}
@@ -71,27 +92,12 @@ func (m *Model) NamedBy(o *object.Object) []*object.Object { return m.namedBy[o]
 
 // Reaches lists the objects that an object refers to, directly or through others.
 func (m *Model) Reaches(o *object.Object) []*object.Object {
-	var reached []*object.Object
-	frontier := []*object.Object{o}
-	for range maxHops {
-		start := len(reached)
-		for _, from := range frontier {
-			for _, to := range m.names[from] {
-				if to != o && !slices.Contains(reached, to) {
-					reached = append(reached, to)
-				}
-			}
-		}
-		frontier = reached[start:]
+	if len(m.names[o]) == 0 {
+		return nil
 	}
-	return reached
+	return walk(o, m.Names, maxHops)[1:]
 }
 
 // Definers lists the resources from which a controller may have made an object's kind at run time.
 // Such a resource has a finalizer and names the kind in its spec.
-func (m *Model) Definers(o *object.Object) []*object.Object {
-	if !o.Custom() {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(m.definers[o.ID.Kind.Kind]), func(definer *object.Object) bool { return definer.ID.Kind == o.ID.Kind })
-}
+func (m *Model) Definers(o *object.Object) []*object.Object { return m.definers[o.ID.Kind] }

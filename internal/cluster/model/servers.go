@@ -73,37 +73,40 @@ func (m *Model) Operators(o *object.Object) []Candidate {
 
 func (m *Model) findServers(key serverKey) Servers {
 	var s Servers
-	for _, w := range m.privileged {
-		switch access := m.access(w, key); {
-		case access == elsewhere:
-		case key.controller != nil && slices.Contains(w.Runs, key.controller):
-			s.Likely = append(s.Likely, Candidate{w, Evidence("runs " + key.controller.Name)})
-		case access == none:
-		case m.ships(w, key.kind):
-			s.Likely = append(s.Likely, Candidate{w, ShipsCRD})
-		case access == byName && !object.BuiltIn(key.kind), m.namedAfter(key.name, w):
-			s.Likely = append(s.Likely, Candidate{w, MayUpdate})
+	updaters := m.updatersOf(key.kind)
+	listed := map[*Workload]bool{}
+	likely := func(w *Workload, evidence Evidence) {
+		s.Likely, listed[w] = append(s.Likely, Candidate{w, evidence}), true
+	}
+	for _, w := range m.runners[key.controller] {
+		if updaters.access(w, key) != elsewhere {
+			likely(w, Evidence("runs "+key.controller.Name))
+		}
+	}
+	for _, w := range slices.Concat(updaters.byNamespace[""], updaters.byNamespace[key.namespace]) {
+		switch {
+		case listed[w]:
+		case slices.Contains(updaters.shippers, m.home[w.Object]):
+			likely(w, ShipsCRD)
+		case updaters.access(w, key) == byName && !object.BuiltIn(key.kind), m.namedAfter(key.name, w):
+			likely(w, MayUpdate)
 		default:
-			s.Possible = append(s.Possible, Candidate{w, MayUpdate})
+			s.Possible, listed[w] = append(s.Possible, Candidate{w, MayUpdate}), true
 		}
 	}
 	// A release that ships the CRD counts even if no grant shows which of its workloads is the controller.
-	for _, id := range m.Shippers(key.kind) {
-		workloads := m.byRelease[id]
-		if !slices.ContainsFunc(workloads, func(w *Workload) bool { return m.access(w, key) != none }) {
-			for _, w := range workloads {
-				if !slices.ContainsFunc(s.Likely, func(c Candidate) bool { return c.Workload == w }) {
-					s.Likely = append(s.Likely, Candidate{w, ShipsCRD})
-				}
+	for _, id := range updaters.shippers {
+		if slices.ContainsFunc(m.byRelease[id], func(w *Workload) bool { return updaters.access(w, key) != none }) {
+			continue
+		}
+		for _, w := range m.byRelease[id] {
+			if !listed[w] {
+				likely(w, ShipsCRD)
 			}
 		}
 	}
 	s.Likely = m.narrowByClass(s.Likely, key)
 	return s
-}
-
-func (m *Model) ships(w *Workload, kind ident.Kind) bool {
-	return slices.Contains(m.Shippers(kind), m.home[w.Object])
 }
 
 // access is how a workload may update a kind, which it has to in order to remove a finalizer.
@@ -117,31 +120,67 @@ const (
 	byName
 )
 
-func (m *Model) access(w *Workload, key serverKey) access {
-	best, plural := none, m.Resources[key.kind].Plural
-	for _, g := range w.grants {
-		switch {
-		case g.Named || !g.Covers(key.kind.Group, plural, "update", "patch"):
-		case g.namespace != "" && g.namespace != key.namespace:
-			// Many controllers may update Secrets or Services in their own namespace. That says nothing about their scope.
-			if !object.BuiltIn(key.kind) && key.namespace != "" {
-				best = max(best, elsewhere)
+// updaters are the workloads that may update one kind. The empty namespace stands for the whole cluster.
+type updaters struct {
+	byNamespace map[string][]*Workload
+	grants      map[*Workload]map[string]access
+	shippers    []ident.Release
+}
+
+func (m *Model) updatersOf(kind ident.Kind) *updaters {
+	if known := m.updaters[kind]; known != nil {
+		return known
+	}
+	u := &updaters{byNamespace: map[string][]*Workload{}, grants: map[*Workload]map[string]access{}, shippers: m.Shippers(kind)}
+	plural := m.Resources[kind].Plural
+	for _, w := range m.privileged {
+		for _, g := range w.grants {
+			if g.Named || !g.Covers(kind.Group, plural, "update", "patch") {
+				continue
 			}
-		case slices.Contains(g.Groups, key.kind.Group) && slices.Contains(g.Resources, plural):
-			return byName
-		default:
-			best = max(best, byWildcard)
+			granted := byWildcard
+			if slices.Contains(g.Groups, kind.Group) && slices.Contains(g.Resources, plural) {
+				granted = byName
+			}
+			u.add(w, g.namespace, granted)
 		}
 	}
-	return best
+	m.updaters[kind] = u
+	return u
+}
+
+func (u *updaters) add(w *Workload, namespace string, granted access) {
+	if u.grants[w] == nil {
+		u.grants[w] = map[string]access{}
+	}
+	if u.grants[w][namespace] == none {
+		u.byNamespace[namespace] = append(u.byNamespace[namespace], w)
+	}
+	u.grants[w][namespace] = max(u.grants[w][namespace], granted)
+}
+
+func (u *updaters) access(w *Workload, key serverKey) access {
+	grants := u.grants[w]
+	if best := max(grants[""], grants[key.namespace]); best != none || len(grants) == 0 {
+		return best
+	}
+	// Many controllers may update Secrets or Services in their own namespace. That says nothing about their scope.
+	if object.BuiltIn(key.kind) || key.namespace == "" {
+		return none
+	}
+	return elsewhere
 }
 
 // namedAfter reports whether a finalizer is named after one of a workload's own API groups: one whose CRDs its
-// release ships, or one on all of whose kinds it has a grant.
+// release ships, or one in which it may update some kind.
 func (m *Model) namedAfter(finalizer string, w *Workload) bool {
 	domain, _, _ := strings.Cut(finalizer, "/")
 	inGroup := func(group string) bool {
-		return !object.BuiltIn(ident.Kind{Group: group}) && (domain == group || strings.HasSuffix(domain, "."+group))
+		rest, found := strings.CutSuffix(domain, group)
+		if !found || object.BuiltIn(ident.Kind{Group: group}) {
+			return false
+		}
+		return rest == "" || strings.HasSuffix(rest, ".")
 	}
 	if slices.ContainsFunc(m.groups[m.home[w.Object]], inGroup) {
 		return true
@@ -192,7 +231,9 @@ func (m *Model) Drivers(driver string) []Candidate {
 	var found []Candidate
 	for _, w := range m.all {
 		known := slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.RunsDriver(driver) })
-		if known || slices.Contains(w.Pod.Plugins, driver) || homes[m.home[w.Object]] && !slices.Contains(m.DriversUsedBy(w.Object), driver) {
+		// A workload of the driver's release that has such a volume is one of its users.
+		beside := homes[m.home[w.Object]] && !slices.Contains(m.DriversUsedBy(w.Object), driver)
+		if known || beside || slices.Contains(w.Pod.Plugins, driver) {
 			found = append(found, Candidate{w, Evidence("runs the driver " + driver)})
 		}
 	}

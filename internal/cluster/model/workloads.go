@@ -20,6 +20,8 @@ type Workload struct {
 	Support []*object.Object
 
 	grants []grant
+	// reach caches ReachOutside.
+	reach *string
 }
 
 // grant is an RBAC rule that applies in one namespace, or in all if that is empty.
@@ -32,18 +34,22 @@ type workloads struct {
 	all         []*Workload
 	byRelease   map[ident.Release][]*Workload
 	inNamespace map[string][]*Workload
-	// privileged lists the workloads that have a grant, or run a known controller.
+	// privileged lists the workloads that have a grant.
 	privileged []*Workload
 	// shippers maps a CRD's name to the releases that hold it or have it in their crds/ folder.
 	shippers map[string][]ident.Release
 	groups   map[ident.Release][]string
 	servers  map[serverKey]Servers
+	updaters map[ident.Kind]*updaters
+	// runners lists the workloads that run each known controller.
+	runners map[*controllers.Controller][]*Workload
 }
 
 func (m *Model) indexWorkloads() {
 	m.workloads = workloads{
 		byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
 		shippers: map[string][]ident.Release{}, groups: map[ident.Release][]string{}, servers: map[serverKey]Servers{},
+		updaters: map[ident.Kind]*updaters{}, runners: map[*controllers.Controller][]*Workload{},
 	}
 	bindings := map[ident.Object][]*object.Object{}
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
@@ -52,9 +58,8 @@ func (m *Model) indexWorkloads() {
 		}
 	}
 	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod) {
-		// A pod counts only if no built-in workload made it.
-		if !o.Is(object.Pod) || o.Pod.Outcome == "" && !slices.ContainsFunc(o.Owners, builtInOwner) && m.hookOf[o] == "" {
-			m.addWorkload(o, bindings[o.Pod.Account])
+		if !o.Is(object.Pod) || m.standsAlone(o) {
+			m.addWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")]))
 		}
 	}
 	for _, id := range m.ReleaseIDs() {
@@ -67,7 +72,13 @@ func (m *Model) indexWorkloads() {
 	}
 }
 
-func builtInOwner(owner object.OwnerReference) bool { return object.BuiltIn(owner.ID.Kind) }
+// standsAlone reports whether a pod still runs, and neither a built-in workload nor a hook made it.
+func (m *Model) standsAlone(pod *object.Object) bool {
+	if slices.ContainsFunc(pod.Owners, func(owner object.OwnerReference) bool { return object.BuiltIn(owner.ID.Kind) }) {
+		return false
+	}
+	return pod.Pod.Outcome == "" && m.hookOf[pod] == ""
+}
 
 func (m *Model) addWorkload(o *object.Object, bindings []*object.Object) {
 	var chart string
@@ -91,8 +102,11 @@ func (m *Model) addWorkload(o *object.Object, bindings []*object.Object) {
 	m.all = append(m.all, w)
 	m.byRelease[m.home[o]] = append(m.byRelease[m.home[o]], w)
 	m.inNamespace[o.ID.Namespace] = append(m.inNamespace[o.ID.Namespace], w)
-	if len(w.grants) > 0 || len(w.Runs) > 0 {
+	if len(w.grants) > 0 {
 		m.privileged = append(m.privileged, w)
+	}
+	for _, c := range w.Runs {
+		m.runners[c] = append(m.runners[c], w)
 	}
 }
 
@@ -140,9 +154,13 @@ func (m *Model) Behind(service *object.Object) []*Workload {
 	if service.Selector == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(m.inNamespace[service.ID.Namespace]), func(w *Workload) bool {
-		return !service.Selector.Matches(labels.Set(w.Pod.Labels))
-	})
+	var selected []*Workload
+	for _, w := range m.inNamespace[service.ID.Namespace] {
+		if service.Selector.Matches(labels.Set(w.Pod.Labels)) {
+			selected = append(selected, w)
+		}
+	}
+	return selected
 }
 
 // May reports whether the workload is granted any of the verbs on a resource, anywhere.
@@ -153,6 +171,13 @@ func (w *Workload) May(group, resource string, verbs ...string) bool {
 // ReachOutside says how a workload could act outside the cluster, or destroy a volume. It is worded to
 // follow the workload's name, and is empty if it could not.
 func (m *Model) ReachOutside(w *Workload) string {
+	if w.reach == nil {
+		w.reach = new(m.findReach(w))
+	}
+	return *w.reach
+}
+
+func (m *Model) findReach(w *Workload) string {
 	switch {
 	case m.hasAWSIdentity(w):
 		return "has an AWS identity"

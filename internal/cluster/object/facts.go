@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -30,7 +31,7 @@ type Facts struct {
 	// Selector is the pod selector of a Service or a PodDisruptionBudget.
 	Selector labels.Selector
 
-	// Rules are a role's. Role and Accounts are a binding's.
+	// Rules are a role's. Role and Accounts are a binding's. An account without a name stands for all in its namespace.
 	Rules    []Rule
 	Role     ident.Object
 	Accounts []ident.Object
@@ -195,8 +196,13 @@ func readBinding(o *Object, b Body, f *Facts) {
 		f.Role = Role.Object(o.ID.Namespace, f.Role.Name)
 	}
 	for _, subject := range b.Maps("subjects") {
-		if subject.Text("kind") == ServiceAccount.Kind {
-			f.Accounts = append(f.Accounts, ServiceAccount.Object(cmp.Or(subject.Text("namespace"), o.ID.Namespace), subject.Text("name")))
+		switch name := subject.Text("name"); {
+		case subject.Text("kind") == ServiceAccount.Kind:
+			f.Accounts = append(f.Accounts, ServiceAccount.Object(cmp.Or(subject.Text("namespace"), o.ID.Namespace), name))
+		case strings.HasPrefix(name, "system:serviceaccount:"), strings.HasPrefix(name, "system:serviceaccounts:"):
+			// The user name of one account, or the group of those in a namespace.
+			parts := append(strings.Split(name, ":"), "")
+			f.Accounts = append(f.Accounts, ServiceAccount.Object(parts[2], parts[3]))
 		}
 	}
 }

@@ -30,6 +30,9 @@ const (
 // OwnAnnotationPrefix begins the annotations that a teardown writes.
 const OwnAnnotationPrefix = "helm-teardown/"
 
+// FieldManager is the name under which the API server records a teardown's own writes.
+const FieldManager = "helm-teardown"
+
 // maxAnnotation is the length past which the value of somebody else's annotation is dropped. No rule reads a longer one.
 const maxAnnotation = 2048
 
@@ -119,7 +122,10 @@ func (o *Object) readManagers(entries []metav1.ManagedFieldsEntry) {
 	o.ByEKS = strings.EqualFold(o.Labels["app.kubernetes.io/managed-by"], "eks") || component && o.Release() == ""
 	for _, entry := range entries {
 		manager := strings.ToLower(entry.Manager)
-		if manager == "eks" {
+		switch manager {
+		case FieldManager:
+			continue
+		case "eks":
 			o.ByEKS = true
 		}
 		if slices.ContainsFunc(deployers, func(name string) bool { return strings.Contains(manager, name) }) {

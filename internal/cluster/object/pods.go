@@ -52,7 +52,12 @@ func readPods(o *Object, b Body, f *Facts) {
 		Wanted:  b.Number("spec", "replicas") + b.Number("status", "desiredNumberScheduled"),
 	}
 	for _, container := range spec.Maps("containers") {
-		f.Pod.readContainer(o.ID.Namespace, container)
+		f.Pod.Images = append(f.Pod.Images, container.Text("image"))
+		f.Pod.readEnvironment(o.ID.Namespace, container)
+	}
+	// An init container often borrows another project's image, so its image recognises nothing.
+	for _, container := range spec.Maps("initContainers") {
+		f.Pod.readEnvironment(o.ID.Namespace, container)
 	}
 	for _, volume := range spec.Maps("volumes") {
 		f.Pod.readVolume(o.ID.Namespace, volume)
@@ -72,8 +77,7 @@ func (p *PodFacts) mount(kind ident.Kind, namespace, name string) {
 	}
 }
 
-func (p *PodFacts) readContainer(namespace string, container Body) {
-	p.Images = append(p.Images, container.Text("image"))
+func (p *PodFacts) readEnvironment(namespace string, container Body) {
 	for _, variable := range container.Maps("env") {
 		p.AWSIdentity = p.AWSIdentity || slices.Contains(awsVariables, variable.Text("name"))
 		p.mount(Secret, namespace, variable.Text("valueFrom", "secretKeyRef", "name"))
@@ -90,6 +94,7 @@ func (p *PodFacts) readVolume(namespace string, volume Body) {
 	p.mount(ConfigMap, namespace, volume.Text("configMap", "name"))
 	for _, source := range volume.Maps("projected", "sources") {
 		p.mount(Secret, namespace, source.Text("secret", "name"))
+		p.mount(ConfigMap, namespace, source.Text("configMap", "name"))
 	}
 	if name := volume.Text("persistentVolumeClaim", "claimName"); name != "" {
 		p.Claims = append(p.Claims, name)

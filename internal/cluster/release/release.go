@@ -41,7 +41,9 @@ type Release struct {
 	Hooks []Hook
 	CRDs  []string
 
-	index map[ident.Object]int
+	// index finds an item by its ID, and by that without a namespace, as it reads if the kind is at cluster scope.
+	index      map[ident.Object]int
+	namespaces map[string]bool
 }
 
 // New merges a release's revisions. After a failed upgrade the cluster holds objects of several.
@@ -49,14 +51,19 @@ type Release struct {
 // The namespace is the one in which the release is taken to be installed. If the records name another,
 // they are a copy, as after a restore. Then whatever they place outside that namespace is the original's.
 func New(id ident.Release, stored Stored, namespace string) *Release {
-	r := &Release{ID: id, Stored: stored, Namespace: namespace, index: map[ident.Object]int{}}
+	r := &Release{ID: id, Stored: stored, Namespace: namespace}
 	if len(stored.Records) > 0 {
 		r.Journal = readJournal(r.Newest())
 	}
 	if len(stored.Revisions) == 0 {
 		return r
 	}
+	size := len(stored.Revisions[0].Items)
+	r.Items, r.index, r.namespaces = make([]Item, 0, size), make(map[ident.Object]int, 2*size), map[string]bool{}
 	r.Chart = stored.Revisions[0].Chart
+	if r.IsCopy() {
+		r.Journal.Descendants = nil // they are the original's
+	}
 	current := stored.Revisions[0].Status != helm.StatusUninstalled
 	for i, revision := range stored.Revisions {
 		r.addItems(revision, current)
@@ -90,8 +97,11 @@ func (r *Release) addItems(revision *Revision, current bool) {
 			continue
 		}
 		item.Current = current
-		r.index[item.ID] = len(r.Items)
-		r.index[item.ID.Kind.Object("", item.ID.Name)] = len(r.Items) // as it reads if the kind is at cluster scope
+		r.index[item.ID], r.namespaces[item.ID.Namespace] = len(r.Items), true
+		unscoped := item.ID.Kind.Object("", item.ID.Name)
+		if _, seen := r.index[unscoped]; !seen {
+			r.index[unscoped] = len(r.Items)
+		}
 		r.Items = append(r.Items, item)
 	}
 }
@@ -126,7 +136,7 @@ func (r *Release) Item(id ident.Object) (Item, bool) {
 
 // Uses reports whether the release is in a namespace, or its manifests put anything there.
 func (r *Release) Uses(namespace string) bool {
-	return namespace == r.Namespace || slices.ContainsFunc(r.Items, func(item Item) bool { return item.ID.Namespace == namespace })
+	return namespace == r.Namespace || r.namespaces[namespace]
 }
 
 // Installed is when the release's first revision was deployed, or zero if that is unknown.
