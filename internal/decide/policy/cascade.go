@@ -20,15 +20,41 @@ func (d *decider) remove(o *object.Object, unit ident.Release, reason Reason) *D
 		d.await(o, unit, reason)
 		return nil
 	}
+	d.forgetCascade(o)
 	decision := &Decision{Verb: Delete, Unit: unit, Reason: reason}
 	d.decide(o, decision)
 	return decision
 }
 
-// await decides to wait for an object that has no decision yet. Any way in which it goes sooner replaces its
-// going with its Namespace or its CRD.
+// forgetCascade drops the decision to wait for an object, and for all that it owns, so that they can be decided afresh.
+// A pod that was only going with its Namespace then goes with the stray that owns it.
+func (d *decider) forgetCascade(o *object.Object) {
+	if decision := d.Decisions[o]; decision == nil || decision.Verb != Await {
+		return
+	}
+	delete(d.Decisions, o)
+	for _, child := range d.m.Children(o) {
+		if d.takenAlong(child) {
+			d.forgetCascade(child)
+		}
+	}
+	if volume := d.m.VolumeOf(o); d.takenAlong(volume) {
+		d.forgetCascade(volume)
+	}
+}
+
+// takenAlong reports whether an object goes only because its owner, its Namespace or its CRD does.
+func (d *decider) takenAlong(o *object.Object) bool {
+	decision := d.Decisions[o]
+	if decision == nil || decision.Verb != Await {
+		return false
+	}
+	return decision.Reason.Code == GoesWithHolder || decision.Reason.Code == GoesWithOwner
+}
+
+// await decides to wait for an object that has no decision yet.
 func (d *decider) await(o *object.Object, unit ident.Release, reason Reason, via ...*object.Object) {
-	if earlier := d.Decisions[o]; earlier != nil && (earlier.Reason.Code != GoesWithHolder || earlier.Verb != Await || reason.Code == GoesWithHolder) {
+	if d.Decisions[o] != nil {
 		return
 	}
 	if home := d.m.Home(o); d.Selected[home] {
@@ -37,8 +63,7 @@ func (d *decider) await(o *object.Object, unit ident.Release, reason Reason, via
 	d.decide(o, &Decision{Verb: Await, Unit: unit, Reason: reason, Via: via})
 }
 
-// decide records that an object goes, and follows the three ways in which Kubernetes deletes others with it:
-// owner references, the contents of a Namespace or a CRD, and a claim's volume.
+// decide records that an object goes, and follows owner references and a claim's volume to what Kubernetes deletes with it.
 func (d *decider) decide(o *object.Object, decision *Decision) {
 	d.Decisions[o] = decision
 	d.removals++
@@ -47,11 +72,21 @@ func (d *decider) decide(o *object.Object, decision *Decision) {
 			d.await(child, decision.Unit, Reason{Code: GoesWithOwner, About: o}, owners...)
 		}
 	}
-	for _, inside := range d.m.Contents(o) {
-		d.await(inside, decision.Unit, Reason{Code: GoesWithHolder, About: o}, o)
-	}
 	if volume := d.m.VolumeOf(o); volume != nil && volume.Storage.Reclaimed {
 		d.await(volume, decision.Unit, Reason{Code: GoesWithOwner, About: o}, o)
+	}
+}
+
+// awaitContents waits for whatever else is in a Namespace or a CRD that goes. It comes after the other rules,
+// since an object that goes for a reason of its own does not wait for its container.
+func awaitContents(d *decider) {
+	for _, container := range d.m.OfKind(object.Namespace, object.CRD) {
+		if !d.Goes(container) {
+			continue
+		}
+		for _, inside := range d.m.Contents(container) {
+			d.await(inside, d.Decisions[container].Unit, Reason{Code: GoesWithHolder, About: container}, container)
+		}
 	}
 }
 
@@ -63,10 +98,7 @@ func (d *decider) wouldBeCollected(o *object.Object) bool {
 
 // goesOnlyWithContainer reports whether nothing but the deletion of its Namespace or CRD removes an object.
 func (d *decider) goesOnlyWithContainer(o *object.Object) bool {
-	return !slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool {
-		decision := d.Decisions[a]
-		return decision == nil || decision.Verb != Await || decision.Reason.Code != GoesWithHolder && decision.Reason.Code != GoesWithOwner
-	})
+	return d.takenAlong(o) && !slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return !d.takenAlong(a) })
 }
 
 // collect handles an object whose owners have gone. The garbage collector learns of a custom kind only every
@@ -84,11 +116,11 @@ func (d *decider) collect(o *object.Object, unit ident.Release) {
 // dependents, and those dependents that should go are then deleted one by one.
 func orphanWhatStays(d *decider) {
 	for _, o := range d.m.Objects {
-		if !d.Keeps(o) || len(o.Owners) == 0 || o.Terminating() {
+		if len(o.Owners) == 0 || !d.lasts(o) {
 			continue
 		}
 		// The garbage collector may come to know an owner's kind later, so whether it does now is not asked.
-		if slices.ContainsFunc(d.m.Owners(o), func(owner *object.Object) bool { return !d.Goes(owner) }) {
+		if slices.ContainsFunc(d.m.Owners(o), func(owner *object.Object) bool { return !d.Goes(owner) && !owner.Terminating() }) {
 			continue
 		}
 		for _, ancestor := range d.m.Ancestors(o)[1:] {
@@ -125,7 +157,10 @@ func (d *decider) deleteItself(o *object.Object) *Decision {
 // The garbage collector would delete both at once, and the finalizer would never be removed.
 func removeBeforeOwnController(d *decider) {
 	for _, o := range d.m.Objects {
-		if decision := d.Decisions[o]; decision == nil || decision.Verb != Await || !o.Custom() || !d.m.Traits(o).Finalized {
+		if len(o.Finalizers) == 0 || !o.Custom() {
+			continue
+		}
+		if decision := d.Decisions[o]; decision == nil || decision.Verb != Await {
 			continue
 		}
 		owners := d.m.Ancestors(o)[1:]
@@ -188,6 +223,9 @@ func awaitFollowers(d *decider) {
 	for _, o := range d.m.OfKind(controllers.Volumes...) {
 		if !o.Storage.Reclaimed || d.m.BoundTo(o) != nil {
 			continue
+		}
+		if d.m.GapFor(o.Storage.Bound.Kind) != nil {
+			continue // its claim may be there unseen
 		}
 		unit := cmp.Or(d.m.Remembered(o.Storage.BoundUID), d.m.ListedBy(o.Storage.Bound), d.m.MadeBy(o.Storage.Bound))
 		switch {

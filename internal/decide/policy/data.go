@@ -19,10 +19,10 @@ func (d *decider) keepsDataOf(o *object.Object) bool {
 }
 
 func (d *decider) deletesData(kind ident.Kind) bool {
-	if d.Settings.KeepsKind(kind) {
+	if d.choice(kind).keep {
 		return false
 	}
-	return d.Settings.Data == settings.DataDelete || d.Settings.DeletesKind(kind)
+	return d.Settings.Data == settings.DataDelete || d.choice(kind).delete
 }
 
 // keepData keeps the claims, snapshots, backups and outside infrastructure that no manifest asks to delete.
@@ -39,9 +39,21 @@ func keepData(d *decider, o *object.Object) (Reason, bool) {
 	case controllers.Stored:
 		kept = !listed && !d.madeToGoWithOwner(o)
 	default:
-		kept = !d.declaredByRelease(o)
+		kept = !d.declaredByRelease(o) || d.m.Home(o) == ident.Cluster
 	}
 	return Reason{Code: Data, Detail: o.ID.Kind.String()}, kept
+}
+
+// keepSnapshotContents keeps a VolumeSnapshotContent that would not follow a snapshot. Deleting its CRD
+// would lose the snapshot's id, or even the snapshot.
+func keepSnapshotContents(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Is(controllers.Volumes...) || o.Is(object.PV) {
+		return Reason{}, false
+	}
+	if _, listed := d.m.Item(o); listed || o.Storage.Reclaimed {
+		return Reason{}, false
+	}
+	return Reason{Code: Data, Detail: o.ID.Kind.String()}, !d.deletesData(o.ID.Kind)
 }
 
 // declaredByRelease reports whether a manifest holds an object, or one of its owners. For example, a chart's
@@ -62,17 +74,30 @@ func (d *decider) madeToGoWithOwner(claim *object.Object) bool {
 	})
 }
 
+// hasUnlistedClaims reports whether a namespace may hold a claim that is in no manifest, and is kept as data.
 func (d *decider) hasUnlistedClaims(namespace string) bool {
-	return slices.ContainsFunc(d.m.OfKind(object.PVC), func(claim *object.Object) bool {
-		return claim.ID.Namespace == namespace && d.m.Holder(claim) == "" && d.keepsDataOf(claim)
-	})
+	if d.unlistedClaims == nil {
+		d.unlistedClaims = sets.New[string]()
+		for _, claim := range d.m.OfKind(object.PVC) {
+			if _, listed := d.m.Item(claim); !listed {
+				d.unlistedClaims.Insert(claim.ID.Namespace)
+			}
+		}
+	}
+	if d.deletesData(object.PVC) {
+		return false
+	}
+	return d.unlistedClaims.Has(namespace) || d.m.GapFor(object.PVC) != nil
 }
 
 // keepPossibleData keeps a stray custom resource whose controller could act outside the cluster, when the whole
 // cluster goes. Keeping it is no worse than deleting the cluster, while its finalizer may drop a database.
 func keepPossibleData(d *decider, o *object.Object) (Reason, bool) {
+	if !d.all() || !o.Custom() {
+		return Reason{}, false
+	}
 	traits := d.m.Traits(o)
-	if !d.all() || !o.Custom() || traits.Effect != controllers.Unknown || !traits.Finalized && !d.ownsDemands.Has(o) {
+	if atRisk := traits.Finalized || d.ownsDemands.Has(o); !atRisk || traits.Effect != controllers.Unknown {
 		return Reason{}, false
 	}
 	if !d.keepsDataOf(o) || d.declaredByRelease(o) {
@@ -83,6 +108,7 @@ func keepPossibleData(d *decider, o *object.Object) (Reason, bool) {
 }
 
 func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand) string {
+	const unidentified = "its controller cannot be identified"
 	if d.m.GapFor(object.PVC) != nil {
 		return "the claims that it may own could not be listed"
 	}
@@ -90,9 +116,12 @@ func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand
 	for _, demand := range demands {
 		likely := d.m.Servers(o, demand).Likely
 		if len(likely) == 0 {
-			return "its controller cannot be identified"
+			return unidentified
 		}
 		candidates = append(slices.Clip(candidates), likely...)
+	}
+	if len(candidates) == 0 {
+		return unidentified
 	}
 	for _, candidate := range candidates {
 		if how := d.m.ReachOutside(candidate.Workload); how != "" {
@@ -103,11 +132,14 @@ func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand
 }
 
 // findOwnersOfDemands marks the objects without a finalizer that could be deleted for another's sake: the
-// owners of a stray, and what holds another's finalizer in place.
+// owners of a stray or of a pod that holds a claim, and what holds another's finalizer in place.
 func (d *decider) findOwnersOfDemands() {
 	d.ownsDemands = sets.New[*object.Object]()
+	if !d.all() {
+		return
+	}
 	for _, o := range d.m.Objects {
-		if traits := d.m.Traits(o); len(o.Owners) > 0 && (len(traits.Demands) > 0 || traits.LoadBalancer) {
+		if len(o.Owners) > 0 && d.mayBeStray(o) {
 			d.ownsDemands.Insert(d.m.Ancestors(o)[1:]...)
 		}
 		for _, referrer := range d.m.NamedBy(o) {
@@ -118,10 +150,24 @@ func (d *decider) findOwnersOfDemands() {
 	}
 }
 
+func (d *decider) mayBeStray(o *object.Object) bool {
+	traits := d.m.Traits(o)
+	if len(traits.Demands) > 0 || traits.LoadBalancer {
+		return true
+	}
+	return traits.Effect >= controllers.Outside || len(d.m.Claims(o)) > 0
+}
+
 // isData reports whether the Data setting decides about an object that is in no release.
 func (d *decider) isData(o *object.Object) bool {
 	traits := d.m.Traits(o)
-	return traits.Effect >= controllers.Outside || traits.Effect == controllers.Unknown && traits.Finalized && o.Custom()
+	switch {
+	case traits.LoadBalancer, traits.Follows:
+		return false
+	case traits.Effect == controllers.Unknown:
+		return traits.Finalized && o.Custom()
+	}
+	return traits.Effect >= controllers.Outside
 }
 
 // releaseOfClaim is the selected release that holds a claim, or whose StatefulSet made it. Otherwise it is empty.

@@ -2,6 +2,9 @@ package policy
 
 import (
 	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
@@ -9,26 +12,18 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
-// deployers lists the objects whose controllers put back what is deleted.
-func (d *decider) deployers() []*object.Object {
-	var found []*object.Object
-	for _, o := range d.m.Objects {
-		if o.Custom() && controllers.DeployerOf(o) != nil {
-			found = append(found, o)
-		}
-	}
-	return found
-}
-
 // removeDeployers detaches the GitOps objects that would undo the teardown. When the whole cluster goes that is
 // all of them. Otherwise it is those that install a selected release.
 func removeDeployers(d *decider) {
-	for _, o := range d.deployers() {
-		if controllers.DeployerOf(o).Pause.Key != "" || !d.all() && !d.Selected[o.Installs] || d.Keeps(o) {
+	for _, o := range d.m.Deployers() {
+		if controllers.DeployerOf(o).Pause.Key != "" || d.Keeps(o) {
+			continue
+		}
+		if !d.all() && !d.Selected[o.Installs] {
 			continue
 		}
 		if !d.mayDeleteStrays() && d.m.Home(o) == "" && !o.Terminating() {
-			d.blockDeployer(o, report.StrayBlocks, "in no release, and the Strays setting is block")
+			d.blockDeployer(o, report.StrayBlocks, straysBlock)
 			continue
 		}
 		d.remove(o, ident.Cluster, Reason{Code: Deploys})
@@ -39,55 +34,69 @@ func removeDeployers(d *decider) {
 // detachFromWhatStays detaches any other deployer that goes, if its controller would remove something that has to
 // stay or a release that goes in our own order. One that is not detached cleans up as it would with Helm.
 func detachFromWhatStays(d *decider) {
-	for _, o := range d.deployers() {
-		deployer, decision := controllers.DeployerOf(o), d.Decisions[o]
-		if !d.Goes(o) || decision.Detach || deployer.Detach == nil && !deployer.Orphan {
+	endangering := sync.OnceValue(d.findWhatEndangers)
+	for _, o := range d.m.Deployers() {
+		if !d.Goes(o) || !controllers.DeployerOf(o).Detachable() {
 			continue
 		}
 		installed := d.m.Releases[o.Installs] != nil
-		if installed && d.staying[o.Installs] != NotSelected || d.deploysWhatMustStay(o, deployer) {
+		switch {
+		case d.Decisions[o].Detach:
+		case installed && d.staying[o.Installs] != NotSelected, endangering().Has(o), d.Keeps(d.m.Find(o.Creates)):
 			d.deleteItself(o).Detach = true
-		} else if installed {
+		case installed:
 			d.note(report.Warning, d.m.Holder(o), o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
 		}
-	}
-	for _, o := range d.deployers() {
-		if parent := controllers.DeployedFromGit(o); parent != "" && !d.all() && d.Goes(o) && d.Decisions[o].Detach {
+		if parent := controllers.DeployedFromGit(o); parent != "" && !d.all() && d.Decisions[o].Detach {
 			d.note(report.Warning, "", o, "Kustomization "+parent+" will re-create it unless it leaves Git")
 		}
 	}
 }
 
-func (d *decider) deploysWhatMustStay(parent *object.Object, deployer *controllers.Deployer) bool {
-	if parent.Creates.Name != "" {
-		return d.Keeps(d.m.Find(parent.Creates))
-	}
-	return slices.ContainsFunc(d.m.Objects, func(o *object.Object) bool {
-		if !deployer.Deploys(parent, o) {
-			return false
+// mustOutliveDeployer is false for the reasons that only say that an object is not ours to delete.
+func mustOutliveDeployer(reason Reason) bool {
+	return !slices.Contains([]Code{NotSelected, Protected, HoldsKept}, reason.Code)
+}
+
+// findWhatEndangers gives the objects that have to stay, and all whose deletion by a GitOps controller would take
+// one of those along: their owners, their Namespaces and CRDs, their deployers, and so on up.
+func (d *decider) findWhatEndangers() sets.Set[*object.Object] {
+	var pending []*object.Object
+	for _, o := range d.m.Objects {
+		if d.lasts(o) && mustOutliveDeployer(d.Decisions[o].Reason) {
+			pending = append(pending, o)
 		}
-		reason := d.Decisions[o]
-		return d.Keeps(o) && reason.Reason.Code != NotSelected && reason.Reason.Code != Protected
-	})
+	}
+	found := sets.New[*object.Object]()
+	for ; len(pending) > 0; pending = pending[1:] {
+		if o := pending[0]; !found.Has(o) {
+			found.Insert(o)
+			pending = append(pending, slices.Concat(d.m.Owners(o), d.m.Containers(o), d.m.DeployersOf(o))...)
+		}
+	}
+	return found
 }
 
 // stopWhatWouldPutBack pauses the deployers that stay and would reinstall a release or re-create a load balancer.
 // For a load balancer that a kept resource owns, it stops that resource's operator first.
+// Load balancers count only when the whole cluster goes. On a shared cluster those controllers have other work.
 func stopWhatWouldPutBack(d *decider) {
-	var balancers []*object.Object
-	for _, o := range d.m.Objects {
-		if d.m.Traits(o).LoadBalancer && d.Goes(o) {
-			balancers = append(balancers, d.m.Ancestors(o)...)
-			d.stopOperators(o)
+	ofBalancers := sets.New[*object.Object]()
+	for _, o := range d.loadBalancers() {
+		if !d.all() || !d.Goes(o) {
+			continue
+		}
+		d.stopOperators(o)
+		for _, ancestor := range d.m.Ancestors(o) {
+			ofBalancers.Insert(d.m.DeployersOf(ancestor)...)
 		}
 	}
-	for _, o := range d.deployers() {
-		deployer := controllers.DeployerOf(o)
+	for _, o := range d.m.Deployers() {
 		if d.Goes(o) || o.Terminating() {
 			continue
 		}
-		if d.Selected[o.Installs] || slices.ContainsFunc(balancers, func(lb *object.Object) bool { return d.all() && deployer.Deploys(o, lb) }) {
-			d.pause(o, deployer)
+		if d.Selected[o.Installs] || ofBalancers.Has(o) {
+			d.pause(o, controllers.DeployerOf(o))
 		}
 	}
 }
@@ -104,7 +113,7 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 	case deployer.Pause.Key == "" && reason.Code != "":
 		d.blockDeployer(o, report.KeptObjectBlocks, reason.String())
 	case !d.mayDeleteStrays() && d.m.Home(o) == "":
-		d.blockDeployer(o, report.StrayBlocks, "in no release, and the Strays setting is block")
+		d.blockDeployer(o, report.StrayBlocks, straysBlock)
 	default:
 		d.Pause = append(d.Pause, o)
 	}
@@ -127,10 +136,12 @@ func (d *decider) stopOperators(balancer *object.Object) {
 		}
 		for _, operator := range d.m.Operators(owner) {
 			switch {
+			case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator.Workload }):
+				continue // it has to remove the load balancer
 			case d.Goes(operator.Object):
 			case d.m.Home(operator.Object) != "" || !operator.Is(object.Deployment, object.StatefulSet):
 				continue
-			case d.Keeps(operator.Object) && d.Decisions[operator.Object].Reason.ByUser():
+			case d.keptByUser(operator.Object):
 				continue
 			case !slices.Contains(d.Stop, operator.Object):
 				d.Stop = append(d.Stop, operator.Object)

@@ -35,10 +35,13 @@ func clearDrain(d *decider) {
 	if !d.all() {
 		return
 	}
-	evicted := Evicted(d.m, d.Result)
+	evicted, byNamespace := Evicted(d.m, d.Result), map[string][]*object.Object{}
+	for _, pod := range evicted {
+		byNamespace[pod.ID.Namespace] = append(byNamespace[pod.ID.Namespace], pod)
+	}
 	for _, budget := range d.m.OfKind(object.PDB) {
-		if budget.Selector != nil && slices.ContainsFunc(evicted, func(pod *object.Object) bool {
-			return pod.ID.Namespace == budget.ID.Namespace && budget.Selector.Matches(labels.Set(pod.Labels))
+		if budget.Selector != nil && slices.ContainsFunc(byNamespace[budget.ID.Namespace], func(pod *object.Object) bool {
+			return budget.Selector.Matches(labels.Set(pod.Labels))
 		}) {
 			d.removeFromDrain(budget)
 		}
@@ -52,12 +55,9 @@ func clearDrain(d *decider) {
 
 // removeFromDrain overrules our own reasons to keep an object, but not the user's, nor EKS's.
 func (d *decider) removeFromDrain(o *object.Object) {
-	if decision := d.Decisions[o]; decision != nil && (decision.Verb != Keep || decision.Reason.ByUser() || o.ByEKS) {
+	if d.Goes(o) || o.ByEKS || d.keptByUser(o) {
 		return
 	}
-	if slices.ContainsFunc(d.m.Children(o), d.Keeps) {
-		return
-	}
-	delete(d.Decisions, o)
+	d.overrule(o)
 	d.remove(o, ident.Cluster, Reason{Code: StallsDrain})
 }

@@ -21,6 +21,7 @@ var keepRules = []rule[keepRule]{
 	{"keepByKind", keepByKind},
 	{"protectClusterObjects", protectClusterObjects},
 	{"keepData", keepData},
+	{"keepSnapshotContents", keepSnapshotContents},
 	{"keepPossibleData", keepPossibleData},
 	{"keepRivalsObjects", keepRivalsObjects},
 	{"keepClaimsOfStrangers", keepClaimsOfStrangers},
@@ -53,10 +54,23 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 	}
 }
 
+// overrule takes back the decision to keep an object, and with it those that only followed from it.
+func (d *decider) overrule(o *object.Object) {
+	delete(d.Decisions, o)
+	for _, child := range d.m.Children(o) {
+		if !d.Keeps(child) || slices.ContainsFunc(d.m.Owners(child), d.Keeps) {
+			continue
+		}
+		if d.Decisions[child].Reason.Inherited && !d.isData(child) {
+			d.overrule(child)
+		}
+	}
+}
+
 // keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
 func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 	id := d.m.Home(o)
-	if id == "" && d.leftAlone(o.Installs) {
+	if id == "" && o.Installs != "" && d.leftAlone(o.Installs) {
 		id = o.Installs
 	}
 	code, stays := d.staying[id]
@@ -71,7 +85,7 @@ func keepByResourcePolicy(d *decider, o *object.Object) (Reason, bool) {
 
 // keepByKind keeps the kinds in the KeepKinds setting, even in a manifest. Helm's records and hooks are not covered.
 func keepByKind(d *decider, o *object.Object) (Reason, bool) {
-	return Reason{Code: KeptKind}, d.Settings.KeepsKind(o.ID.Kind) && !isRecord(o) && d.m.HookOf(o) == ""
+	return Reason{Code: KeptKind}, d.choice(o.ID.Kind).keep && !isRecord(o) && d.m.HookOf(o) == ""
 }
 
 var clusterNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
@@ -106,18 +120,22 @@ func madeByKarpenter(node *object.Object) bool {
 // keepRivalsObjects keeps a custom resource in no release if a controller that stays may be the one that serves it.
 // Deleting its CRD would otherwise delete it.
 func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Custom() || d.m.Home(o) != "" || d.Settings.DeletesKind(o.ID.Kind) {
+	if !o.Custom() || d.m.Home(o) != "" || d.choice(o.ID.Kind).delete {
 		return Reason{}, false
 	}
 	crd := d.m.Definition(o.ID.Kind)
 	if crd == nil || !d.Selected[d.m.Home(crd)] {
 		return Reason{}, false
 	}
-	for _, demand := range d.m.Traits(o).Demands {
-		for _, candidate := range d.m.Servers(o, demand).Likely {
-			if id := d.m.Home(candidate.Object); d.leftAlone(id) || !d.all() && !d.Selected[id] {
-				return Reason{Code: RivalController, Detail: d.m.Name(candidate.Workload)}, true
-			}
+	for _, s := range d.candidates(o) {
+		if id := d.m.Home(s.Object); d.leftAlone(id) || !d.all() && !d.Selected[id] {
+			return Reason{Code: RivalController, Detail: d.m.Name(s.Workload)}, true
+		}
+	}
+	// Without a finalizer a grant is weak evidence, so it counts only for a release that the user asked to keep.
+	for _, operator := range d.m.Operators(o) {
+		if d.leftAlone(d.m.Home(operator.Object)) {
+			return Reason{Code: RivalController, Detail: d.m.Name(operator.Workload)}, true
 		}
 	}
 	return Reason{}, false
@@ -126,6 +144,9 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 // keepClaimsOfStrangers keeps a claim that a pod in no release mounts, unless that pod may be deleted too.
 // Deleting the claim would leave it terminating, and lose the volume when that pod next restarts.
 func keepClaimsOfStrangers(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Is(object.PVC) {
+		return Reason{}, false
+	}
 	if d.mayDeleteStrays() && (d.all() || d.releaseOfClaim(o) == "") {
 		return Reason{}, false
 	}
@@ -148,11 +169,14 @@ func keepVolumesOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 
 // keepContainersOfStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
 func keepContainersOfStrays(d *decider, o *object.Object) (Reason, bool) {
-	if d.mayDeleteStrays() || !d.Selected[d.m.Home(o)] {
+	if d.mayDeleteStrays() || !object.CascadesDelete(o.ID.Kind) || !d.Selected[d.m.Home(o)] {
 		return Reason{}, false
 	}
 	for _, inside := range d.m.Contents(o) {
-		if d.m.Home(inside) == "" && !isNamespaceDefault(inside) && !d.leaving(inside) && d.releaseOfClaim(inside) == "" {
+		if d.m.Home(inside) != "" || d.releaseOfClaim(inside) != "" {
+			continue
+		}
+		if !isNamespaceDefault(inside) && !d.leaving(inside) {
 			return Reason{Code: HoldsStray, About: inside}, true
 		}
 	}

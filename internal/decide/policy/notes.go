@@ -17,8 +17,16 @@ import (
 // noteWhatStays reports the objects that a user might have expected to go.
 func (d *decider) noteWhatStays() {
 	for _, o := range d.m.Objects {
-		if !d.Goes(o) && !d.leaving(o) {
+		switch {
+		case d.Goes(o):
+		case o.Is(controllers.Volumes...):
+			if d.ConcernsVolume(d.m, d.all(), o) {
+				d.note(report.Kept, "", o, VolumeText(o))
+			}
+		case !d.leaving(o):
 			d.noteObject(o)
+		case d.all() && d.m.Traits(o).Finalized:
+			d.note(report.Warning, d.m.Holder(o), o, "is being deleted but was not waited for, and still has its finalizer "+strings.Join(o.Finalizers, ", "))
 		}
 	}
 	for _, id := range d.m.ReleaseIDs() {
@@ -37,10 +45,6 @@ func (d *decider) noteObject(o *object.Object) {
 		home = ""
 	}
 	switch {
-	case o.Is(controllers.Volumes...):
-		if d.ConcernsVolume(d.m, d.all(), o) {
-			d.note(report.Kept, "", o, VolumeText(o))
-		}
 	case d.all() && traits.LoadBalancer && !traits.Follows:
 		d.note(report.Warning, home, o, "stays, and so does its load balancer, which would block the deletion of the VPC")
 	case d.all() && o.Is(controllers.NodePool) && !d.Keeps(o):

@@ -95,6 +95,9 @@ func (r *Result) Keeps(o *object.Object) bool {
 	return d != nil && d.Verb == Keep
 }
 
+// lasts reports whether an object is kept, and nobody else has deleted it.
+func (r *Result) lasts(o *object.Object) bool { return r.Keeps(o) && !o.Terminating() }
+
 // Fingerprint is a short name for an object's UID, of which the workflow's state can hold thousands.
 func Fingerprint(o *object.Object) string {
 	sum := sha256.Sum256([]byte(o.UID))
@@ -115,6 +118,10 @@ type decider struct {
 	// ownsDemands holds the objects above one that needs a controller.
 	ownsDemands sets.Set[*object.Object]
 	blocked     sets.Set[*object.Object]
+	balancers   []*object.Object
+	// kinds and unlistedClaims cache what the settings say of each kind, and which namespaces hold claims that are data.
+	kinds          map[ident.Kind]kindChoice
+	unlistedClaims sets.Set[string]
 	// removals counts the decisions to delete or await, so that the rules can be repeated until it stops growing.
 	removals int
 }
@@ -141,10 +148,10 @@ func names[F any](rules []rule[F]) (list []string) {
 	return list
 }
 
-// removalRules choose what goes. One can give another more to do: an operator that goes makes strays of its objects.
+// removalRules choose what goes beyond the releases. One can give another more to do: an operator that goes makes strays of its objects.
 var removalRules = []func(*decider){
-	removeReleaseObjects, removeDeployers, removeRegistrations, removeStrays, removeLoadBalancers,
-	removeClaimUsers, removeReferrers, awaitFollowers, clearDrain,
+	removeDeployers, removeRegistrations, removeStrays, removeLoadBalancers,
+	removeClaimUsers, removeReferrers, awaitFollowers, clearDrain, awaitContents,
 }
 
 // safeguards run last, on all that goes.
@@ -153,6 +160,7 @@ var safeguards = []rule[func(*decider)]{
 	{"detachFromWhatStays", detachFromWhatStays},
 	{"stopWhatWouldPutBack", stopWhatWouldPutBack},
 	{"refuseToStrand", refuseToStrand},
+	{"refuseStandingLoadBalancers", refuseStandingLoadBalancers},
 	{"refuseProtectedLoadBalancers", refuseProtectedLoadBalancers},
 	{"refuseUnseenLoadBalancers", refuseUnseenLoadBalancers},
 }
@@ -163,9 +171,11 @@ func Decide(m *model.Model, request Request) *Result {
 		Result:  &Result{Selected: map[ident.Release]bool{}, Decisions: make(map[*object.Object]*Decision, len(m.Objects))},
 		Request: request, m: m,
 		staying: map[ident.Release]Code{}, keptStage: map[string]int{}, blocked: sets.New[*object.Object](),
+		kinds: map[ident.Kind]kindChoice{},
 	}
 	d.selectReleases()
 	d.applyKeepRules()
+	removeReleaseObjects(d)
 	for before := -1; d.removals != before; {
 		before = d.removals
 		for _, apply := range removalRules {
@@ -177,6 +187,7 @@ func Decide(m *model.Model, request Request) *Result {
 		safeguard.apply(d)
 	}
 	awaitTerminating(d)
+	awaitContents(d)
 	passOverDeadNodes(d)
 	for _, o := range m.Objects {
 		if d.Goes(o) {
@@ -194,9 +205,29 @@ func (d *decider) mayDeleteStrays() bool { return d.Settings.Strays == settings.
 // leaves reports whether a release goes. What is left of a stray does too.
 func (d *decider) leaves(id ident.Release) bool { return d.Selected[id] || id == ident.Cluster }
 
+func (d *decider) keptByUser(o *object.Object) bool {
+	return d.Keeps(o) && d.Decisions[o].Reason.ByUser()
+}
+
 // leaving reports whether an object is already on its way out, whatever we do.
 func (d *decider) leaving(o *object.Object) bool {
-	return slices.ContainsFunc(d.m.Roots(o), func(root *object.Object) bool { return root.Terminating() || d.m.OwnerGone(root) }) || o.Terminating()
+	if o.Terminating() || len(o.Owners) == 0 {
+		return o.Terminating()
+	}
+	// The garbage collector waits until all of its owners have gone.
+	return !slices.ContainsFunc(d.m.Roots(o), func(root *object.Object) bool { return !root.Terminating() && !d.m.OwnerGone(root) })
+}
+
+// kindChoice is whether the KeepKinds or the DeleteKinds setting decides about a kind.
+type kindChoice struct{ keep, delete bool }
+
+func (d *decider) choice(kind ident.Kind) kindChoice {
+	choice, known := d.kinds[kind]
+	if !known {
+		choice = kindChoice{d.Settings.KeepsKind(kind), d.Settings.DeletesKind(kind)}
+		d.kinds[kind] = choice
+	}
+	return choice
 }
 
 func (d *decider) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {

@@ -47,12 +47,15 @@ func (d *decider) block(o *object.Object, code report.Code, why string) {
 func refuseToStrand(d *decider) {
 	for _, o := range d.m.Objects {
 		traits := d.m.Traits(o)
-		if len(traits.Demands) == 0 || traits.Follows || d.Goes(o) || d.leaving(o) || !d.wouldBeStranded(o) {
+		if len(traits.Demands) == 0 || traits.Follows {
+			continue
+		}
+		if d.Goes(o) || d.leaving(o) || !d.wouldBeStranded(o) {
 			continue
 		}
 		if !d.Keeps(o) {
-			if i := slices.IndexFunc(d.candidates(o), d.stays); i >= 0 {
-				d.block(o, report.OutOfScopeBlocks, Reason{Code: RivalController, Detail: d.m.Name(d.candidates(o)[i].Workload)}.String())
+			if rival, found := d.rival(o); found {
+				d.block(o, report.OutOfScopeBlocks, Reason{Code: RivalController, Detail: d.m.Name(rival.Workload)}.String())
 			}
 			continue
 		}
@@ -79,13 +82,25 @@ func (d *decider) wouldBeStranded(o *object.Object) bool {
 	return slices.ContainsFunc(removed, func(s server) bool { return s.Evidence != model.MayUpdate || len(s.Runs) == 0 })
 }
 
-// refuseProtectedLoadBalancers refuses a load balancer whose annotation turns on deletion protection.
-func refuseProtectedLoadBalancers(d *decider) {
-	for _, o := range d.m.Objects {
-		if !d.m.Traits(o).LoadBalancer || !d.Goes(o) {
+// refuseStandingLoadBalancers refuses to tear down a whole cluster if a load balancer would stay that the user did not keep.
+func refuseStandingLoadBalancers(d *decider) {
+	if !d.all() {
+		return
+	}
+	for _, o := range d.loadBalancers() {
+		if d.Goes(o) || d.keptByUser(o) {
 			continue
 		}
-		if annotation := controllers.Protection(o); annotation != "" {
+		if !d.m.Traits(o).Follows && !o.Terminating() {
+			d.block(o, report.OutOfScopeBlocks, "in no release that goes, its controller stays, and its load balancer would block the deletion of the VPC")
+		}
+	}
+}
+
+// refuseProtectedLoadBalancers refuses a load balancer whose annotation turns on deletion protection.
+func refuseProtectedLoadBalancers(d *decider) {
+	for _, o := range d.loadBalancers() {
+		if annotation := controllers.Protection(o); annotation != "" && d.Goes(o) {
 			d.refuse(report.Cause{
 				Code: report.DeletionProtected, Release: d.m.Holder(o), Object: o.ID.String(), Exact: o.ID.Exact(),
 				Detail: "has deletion protection turned on in its annotation " + annotation,

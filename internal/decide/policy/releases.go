@@ -21,7 +21,7 @@ func removeReleaseObjects(d *decider) {
 		}
 	}
 	for _, o := range d.m.Objects {
-		if d.Decisions[o] == nil || d.Decisions[o].Reason.Code == GoesWithHolder {
+		if d.Decisions[o] == nil {
 			d.removeIfMadeByRelease(o)
 		}
 	}

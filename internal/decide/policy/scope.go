@@ -24,8 +24,12 @@ func (d *decider) selectReleases() {
 	for _, entry := range d.Declared {
 		declared.Insert(entry.ID())
 	}
+	unclaimed := d.unclaimedNames()
 	for _, id := range d.m.ReleaseIDs() {
 		code := d.whyReleaseStays(id, declared.Has(id))
+		if stored, found := unclaimed[id]; found && code == "" {
+			code = d.whyReleaseStays(stored, false)
+		}
 		if code == "" {
 			d.Selected[id] = true
 			continue
@@ -47,6 +51,21 @@ func (d *decider) selectReleases() {
 			d.checkAbsentExclusion(id, declared)
 		}
 	}
+}
+
+// unclaimedNames finds the objects that may belong to a release that the user named to stay, although the model could
+// not tie them to its records. That happens to records in another namespace that look like a copy. It maps the name
+// in those objects' annotations to the release.
+func (d *decider) unclaimedNames() map[ident.Release]ident.Release {
+	names := map[ident.Release]ident.Release{}
+	for _, id := range slices.Concat(d.Settings.Exclude, d.Overrides.SkipReleases) {
+		if r := d.m.Releases[id]; r != nil && r.IsCopy() {
+			if original := ident.NewRelease(r.Revisions[0].Namespace, id.Name()); len(d.m.Stored[original].Records) == 0 {
+				names[original] = id
+			}
+		}
+	}
+	return names
 }
 
 // whyReleaseStays is empty for a release that goes.
@@ -84,7 +103,10 @@ func (d *decider) olderThanStack(id ident.Release) bool {
 
 // leftAlone reports whether the user has asked for a release to stay.
 func (d *decider) leftAlone(id ident.Release) bool {
-	return slices.Contains(d.Settings.Exclude, id) || slices.Contains(d.Overrides.SkipReleases, id) || d.staying[id] == OlderThanStack
+	if (Reason{Code: d.staying[id]}).ByUser() {
+		return true
+	}
+	return slices.Contains(d.Settings.Exclude, id) || slices.Contains(d.Overrides.SkipReleases, id)
 }
 
 func (d *decider) refuse(cause report.Cause) { d.Blockers = append(d.Blockers, Blocker{Cause: cause}) }

@@ -13,6 +13,7 @@ type spreadRule func(d *decider, kept *object.Object, reason Reason)
 var spreadRules = []rule[spreadRule]{
 	{"keepChildren", keepChildren},
 	{"keepOwners", keepOwners},
+	{"keepDeployers", keepDeployers},
 	{"keepContainers", keepContainers},
 	{"keepClaimsInUse", keepClaimsInUse},
 	{"keepUsersOfData", keepUsersOfData},
@@ -46,12 +47,25 @@ func keepChildren(d *decider, kept *object.Object, reason Reason) {
 // delete it with them. An owner in a selected release goes all the same, and orphans the object.
 func keepOwners(d *decider, kept *object.Object, _ Reason) {
 	owners := d.m.Owners(kept)
-	if slices.ContainsFunc(owners, d.Keeps) {
+	if slices.ContainsFunc(owners, d.lasts) {
 		return
 	}
 	for _, owner := range owners {
 		if !d.Selected[d.m.Home(owner)] {
 			d.keep(owner, Reason{Code: OwnsKept, About: kept})
+		}
+	}
+}
+
+// keepDeployers keeps a deployer that cannot be detached, such as a kro instance, if it deployed a kept object.
+// Its controller would delete that object without any owner reference.
+func keepDeployers(d *decider, kept *object.Object, reason Reason) {
+	if !mustOutliveDeployer(reason) {
+		return
+	}
+	for _, parent := range d.m.DeployersOf(kept) {
+		if !controllers.DeployerOf(parent).Detachable() {
+			d.keep(parent, Reason{Code: DeploysKept, About: kept})
 		}
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
+// straysBlock is worded to follow "It is".
+const straysBlock = "in no release, and the Strays setting is block"
+
 // Need says how an object needs a controller. It is worded to follow the object's name.
 func Need(m *model.Model, demand controllers.Demand, candidate model.Candidate) string {
 	if demand.Finalizer == "" {
@@ -49,6 +52,24 @@ func (d *decider) stays(s server) bool {
 	return !d.Goes(s.Object)
 }
 
+// rival finds a controller that stays and may serve an object, or an owner by way of which it would be deleted.
+// When the whole cluster goes, the DeleteKinds setting overrules that.
+func (d *decider) rival(o *object.Object) (server, bool) {
+	for _, a := range d.m.Ancestors(o) {
+		if d.all() && d.choice(a.ID.Kind).delete {
+			continue
+		}
+		if d.Goes(a) && !d.undecided(a) {
+			continue
+		}
+		servers := d.candidates(a)
+		if i := slices.IndexFunc(servers, d.stays); i >= 0 {
+			return servers[i], true
+		}
+	}
+	return server{}, false
+}
+
 // undecided reports whether an object may yet become a stray. One that would go with its Namespace or CRD
 // can, since it has to go while its controller still runs.
 func (d *decider) undecided(o *object.Object) bool {
@@ -60,7 +81,10 @@ func (d *decider) undecided(o *object.Object) bool {
 func removeStrays(d *decider) {
 	for _, o := range d.m.Objects {
 		traits := d.m.Traits(o)
-		if len(traits.Demands) == 0 && traits.Effect < controllers.Outside || traits.Follows || !d.undecided(o) {
+		if len(traits.Demands) == 0 && traits.Effect < controllers.Outside {
+			continue
+		}
+		if traits.Follows || !d.undecided(o) {
 			continue
 		}
 		if why := d.whyStray(o); why != "" {
@@ -71,23 +95,31 @@ func removeStrays(d *decider) {
 
 // whyStray is worded to follow the object's name. It is empty if the object is no stray.
 func (d *decider) whyStray(o *object.Object) string {
-	servers := d.candidates(o)
-	if slices.ContainsFunc(servers, d.stays) && !(d.all() && d.Settings.DeletesKind(o.ID.Kind)) {
+	if _, found := d.rival(o); found {
 		return ""
 	}
 	// A finalizer on a Secret or a role protects it, and may never be removed. It cleans nothing up.
 	if d.all() && o.Is(object.Passive...) && len(o.Owners) == 0 {
 		return ""
 	}
+	servers := d.candidates(o)
 	for _, s := range servers {
-		if d.Goes(s.Object) || d.all() && s.Role() < controllers.ClusterDNS && d.staying[d.m.Home(s.Object)] != ClusterService {
+		if d.Goes(s.Object) || d.all() && !d.servesUntilTheEnd(s) {
 			return Need(d.m, s.demand, s.Candidate)
 		}
 	}
-	if d.all() && len(servers) == 0 && d.isData(o) {
+	if !d.all() || len(servers) > 0 {
+		return ""
+	}
+	if d.isData(o) && d.deletesData(o.ID.Kind) {
 		return "is data, and the settings delete it"
 	}
 	return ""
+}
+
+// servesUntilTheEnd reports whether a controller is part of the cluster's network or DNS.
+func (d *decider) servesUntilTheEnd(s server) bool {
+	return s.Role() >= controllers.ClusterDNS || d.staying[d.m.Home(s.Object)] == ClusterService
 }
 
 // removeStray deletes an object by way of its top-most owners, which would otherwise make it again.
@@ -95,7 +127,7 @@ func (d *decider) removeStray(o *object.Object, reason Reason) {
 	roots := d.m.Roots(o)
 	for _, root := range roots {
 		why := reason
-		if root != o {
+		if root != o && reason.Code != HoldsClaim {
 			why = Reason{Code: Stray, Detail: fmt.Sprintf("it owns %s: %s", o.ID, reason)}
 		}
 		switch {
@@ -107,7 +139,7 @@ func (d *decider) removeStray(o *object.Object, reason Reason) {
 		case d.mayDeleteStrays():
 			d.remove(root, ident.Cluster, why)
 		default:
-			d.block(o, report.StrayBlocks, "in no release, and the Strays setting is block")
+			d.block(o, report.StrayBlocks, straysBlock)
 		}
 	}
 	// The garbage collector will not come for it if one of its owners is of an unknown kind.
@@ -122,25 +154,35 @@ func removeLoadBalancers(d *decider) {
 	if !d.all() {
 		return
 	}
-	for _, o := range d.m.Objects {
-		if traits := d.m.Traits(o); !traits.LoadBalancer || traits.Follows || o.ID == apiService {
+	for _, o := range d.loadBalancers() {
+		if d.m.Traits(o).Follows || d.keptByUser(o) {
 			continue
 		}
-		if d.Keeps(o) && d.Decisions[o].Reason.ByUser() || d.Goes(o) && !d.undecided(o) {
+		if _, found := d.rival(o); found {
 			continue
+		}
+		if d.undecided(o) {
+			d.removeStray(o, Reason{Code: LoadBalancer})
 		}
 		switch {
-		case slices.ContainsFunc(d.candidates(o), d.stays) && !d.Settings.DeletesKind(o.ID.Kind):
-			d.block(o, report.OutOfScopeBlocks, "in no release that goes, its controller stays, and its load balancer would block the deletion of the VPC")
-		case !d.Keeps(o):
-			d.removeStray(o, Reason{Code: LoadBalancer})
+		case d.Goes(o):
 		case d.mayDeleteStrays() || d.m.Home(o) != "":
-			delete(d.Decisions, o)
+			d.overrule(o)
 			d.remove(o, ident.Cluster, Reason{Code: LoadBalancer})
 		default:
-			d.block(o, report.StrayBlocks, "in no release, and the Strays setting is block")
+			d.block(o, report.StrayBlocks, straysBlock)
 		}
 	}
+}
+
+// loadBalancers lists the objects that stand for a load balancer or a part of one.
+func (d *decider) loadBalancers() []*object.Object {
+	if d.balancers == nil {
+		d.balancers = slices.DeleteFunc(slices.Clone(d.m.Objects), func(o *object.Object) bool {
+			return !d.m.Traits(o).LoadBalancer || o.ID == apiService
+		})
+	}
+	return d.balancers
 }
 
 // removeClaimUsers removes the workloads in no release that mount a claim that goes. The claim could not go otherwise.
@@ -164,11 +206,14 @@ func removeReferrers(d *decider) {
 		return
 	}
 	for _, named := range d.m.Objects {
-		if !d.Goes(named) || !named.Custom() {
+		if len(named.Finalizers) == 0 || !named.Custom() || !d.Goes(named) {
 			continue
 		}
 		for _, referrer := range d.m.NamedBy(named) {
-			if d.undecided(referrer) && referrer.Custom() && !d.m.Traits(referrer).Finalized && d.heldFor(named, referrer) {
+			if !referrer.Custom() || d.m.Traits(referrer).Finalized {
+				continue
+			}
+			if d.undecided(referrer) && d.heldFor(named, referrer) {
 				d.removeStray(referrer, Reason{Code: HoldsFinalizer, About: named})
 			}
 		}

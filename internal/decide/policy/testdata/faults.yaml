@@ -1,0 +1,161 @@
+# Faults that take several rules, or the model too, to avoid.
+rule: a cascade reaches what has to stay
+cluster:
+  release app/site: {Widget app/site: {}, Secret app/key: {keep: true, owners: [Widget app/site]}}
+  release app/certs: {ConfigMap app/bundle: {owners: [Widget app/site]}}
+cases:
+  - name: an operator adopted a kept object and another release's
+    run: app/site
+    want: {Widget app/site: "delete InManifest, orphan", Secret app/key: keep ResourcePolicy, ConfigMap app/bundle: keep NotSelected}
+---
+rule: records are restored into another namespace
+cluster:
+  release prod/books: {Deployment prod/books: {pods: 1}, ClusterRole books: {}, Secret shared/books: {}}
+  release copy/books:
+    installedIn: prod
+    annotations: {helm-teardown/descendants: '{"version":1,"uids":["Secret/prod/orphan"]}'}
+    Deployment prod/books: {absent: true}
+    ClusterRole books: {absent: true}
+    Secret shared/books: {absent: true}
+  Secret prod/orphan: {}
+cases:
+  - name: the original has its own
+    run: copy/books
+    want:
+      Deployment prod/books: keep NotSelected
+      ClusterRole books: keep NotSelected
+      Secret shared/books: keep NotSelected
+      Secret prod/orphan: nothing
+      Secret copy/sh.helm.release.v1.books.v1: delete Record
+  - name: the original has lost its own, and Velero labelled the copy
+    with: {release prod/books: {record: lost}, release copy/books: {labels: {velero.io/restore-name: monday}}}
+    run: copy/books
+    want: {Deployment prod/books: keep NotSelected, ClusterRole books: keep NotSelected, Secret shared/books: nothing}
+---
+rule: two operators serve one kind
+cluster:
+  release one/operator: {Deployment one/operator: {may: [Widget]}}
+  release two/operator: {Deployment two/operator: {may: [Widget]}}
+  Widget lab/either: {finalizers: [example.test/cleanup]}
+cases:
+  - name: one stays
+    run: one/operator Strays=delete
+    want: {Widget lab/either: nothing}
+    blockers: [OutOfScopeBlocks Widget lab/either]
+    says: ["delete that object yourself, or exclude one/operator"]
+  - name: the one that stays is no release
+    with: {release two/operator: {Deployment two/operator: {absent: true}}, Deployment three/operator: {may: [Widget]}}
+    run: one/operator Strays=delete
+    blockers: [OutOfScopeBlocks Widget lab/either]
+  - name: a wildcard grant makes no rival
+    with: {release two/operator: {Deployment two/operator: {may: ["*"]}}}
+    run: one/operator Strays=delete
+    want: {Widget lab/either: delete Stray}
+---
+rule: a grant on a built-in kind is taken for serving a finalizer
+cluster:
+  release ops/mesh: {Deployment ops/mesh: {may: [Service, Secret]}}
+  Service default/kubernetes: {finalizers: [departed.test/cleanup]}
+  Service lab/web: {finalizers: [departed.test/cleanup]}
+  release lab/app: {Secret lab/login: {finalizers: [example.test/protect]}}
+cases:
+  - name: nothing is deleted for it
+    run: all
+    want: {Service default/kubernetes: keep Protected, Service lab/web: nothing}
+    notes: {Service lab/web: with its finalizer departed.test/cleanup}
+  - name: nothing is refused for it
+    run: ops/mesh
+  - name: a finalizer named after the workload's own group is a second sign
+    with: {release ops/mesh: {crds: [Route.departed.test]}}
+    run: ops/mesh Strays=delete
+    want: {Service default/kubernetes: keep Protected, Service lab/web: delete Stray}
+---
+rule: outside infrastructure is destroyed
+cluster:
+  release ops/infra: {Deployment ops/infra: {may: [Terraform, Cluster, Database, list Secret]}}
+  Terraform.infra.contrib.fluxcd.io lab/vpc: {finalizers: [finalizers.tf.contrib.fluxcd.io]}
+  Cluster.cluster.x-k8s.io lab/edge: {finalizers: [cluster.cluster.x-k8s.io]}
+  Database lab/orders: {finalizers: [example.test/drop]}
+  Queue.sqs.services.k8s.aws lab/jobs: {finalizers: [finalizers.sqs.services.k8s.aws/Queue]}
+cases:
+  - name: it is kept and named, whether its controller is known, unknown or run by EKS
+    run: all
+    want: {Terraform lab/vpc: keep Data, Cluster lab/edge: keep Data, Database lab/orders: keep PossiblyData, Queue lab/jobs: keep Data}
+    notes: {Queue lab/jobs: "kept: data", Database lab/orders: "kept: possibly data"}
+  - name: it goes when asked
+    run: all Data=delete
+    want: {Terraform lab/vpc: delete Stray, Cluster lab/edge: delete Stray, Database lab/orders: delete Stray, Queue lab/jobs: delete Stray}
+  - name: a harmless resource owns some
+    with:
+      release ops/packer: {Deployment ops/packer: {may: [Widget]}}
+      Widget lab/a: {finalizers: [example.test/unpack]}
+      Widget lab/b: {finalizers: [example.test/unpack]}
+      Queue.sqs.services.k8s.aws lab/jobs: {owners: [Widget lab/a]}
+      VolumeSnapshot lab/nightly: {owners: [Widget lab/b]}
+    run: all
+    want: {Widget lab/a: keep OwnsKept, Widget lab/b: keep OwnsKept}
+---
+rule: a missing owner is taken for a deleted one
+cluster:
+  PVC lab/rows: {owners: [Database lab/orders], driver: ebs.csi.aws.com}
+  Deployment kube-system/ebs: {image: aws-ebs-csi-driver, manager: eks}
+  unserved: [Database]
+cases:
+  - name: keep rules come first
+    run: all
+    want: {PVC lab/rows: keep Data}
+  - name: under Data delete it is not left to the garbage collector
+    run: all Data=delete
+    want: {PVC lab/rows: delete Stray}
+---
+rule: a claim has several users
+cluster:
+  release lab/kept: {Deployment lab/kept: {mounts: [PVC lab/files], pods: 1}}
+  Pod lab/a-shell: {mounts: [PVC lab/files]}
+  PVC lab/files: {}
+cases:
+  - name: the one that stays decides
+    run: all Exclude=lab/kept Data=delete
+    want: {PVC lab/files: keep InUse, Pod lab/a-shell: keep UsesData}
+---
+rule: a load balancer outlives the teardown
+cluster:
+  release kube-system/network:
+    DaemonSet kube-system/agent: {image: cilium/cilium}
+    Service kube-system/ingress: {spec: {type: LoadBalancer}}
+  release ops/operator: {Deployment ops/operator: {may: [Database]}}
+  Database lab/orders: {}
+  PVC lab/orders: {owners: [Database lab/orders]}
+  Service lab/orders: {owners: [Database lab/orders], spec: {type: LoadBalancer}}
+cases:
+  - name: the network's goes, and a kept database's goes after its operator
+    run: all
+    want:
+      Service kube-system/ingress: delete LoadBalancer
+      DaemonSet kube-system/agent: keep ClusterService
+      Service lab/orders: delete LoadBalancer, after Deployment ops/operator
+      Database lab/orders: keep OwnsKept
+---
+rule: a release has lost its records
+cluster:
+  release lab/app: {record: lost, Deployment lab/app: {pods: 1}}
+cases:
+  - name: its pods are waited for all the same
+    run: all
+    want: {Deployment lab/app: delete Annotated, Pod lab/app-0: await GoesWithOwner}
+    units: {Pod lab/app-0: lab/app}
+---
+rule: the report names what is not there, or leaves out what is
+cluster:
+  release lab/app: {Database lab/app: {}}
+  StatefulSet lab/app: {owners: [Database lab/app], templates: [rows]}
+  PVC lab/rows-app-0: {}
+  PV released: {claim: PVC lab/long-gone, reclaim: Retain, driver: ebs.csi.aws.com}
+cases:
+  - name: a kept claim, and a volume that has none
+    run: all
+    notes: {PVC lab/rows-app-0: "kept: data", PV released: "kept: volume vol-released"}
+  - name: the operator has deleted that claim
+    with: {PVC lab/rows-app-0: {terminating: true}}
+    run: all
+    notes: {PVC lab/rows-app-0: none}

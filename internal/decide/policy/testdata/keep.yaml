@@ -1,0 +1,368 @@
+rule: keepOtherReleases
+cluster:
+  release shop/web:
+    Namespace shop: {}
+    ConfigMap shop/web: {}
+  release shop/cache:
+    Deployment shop/cache: {pods: 1}
+cases:
+  - name: a release that was not named
+    run: shop/web Strays=delete
+    want: {Deployment shop/cache: keep NotSelected, Pod shop/cache-0: keep NotSelected, Namespace shop: keep HoldsKept, ConfigMap shop/web: delete InManifest}
+  - name: an excluded release
+    run: all Exclude=shop/cache
+    want: {Deployment shop/cache: keep Excluded, Secret shop/sh.helm.release.v1.cache.v1: keep Excluded}
+  - name: a skipped release
+    run: all skip=shop/cache
+    want: {Deployment shop/cache: keep Skipped}
+  - name: the GitOps object that installs an excluded release
+    with: {HelmRelease shop/cache: {}}
+    run: all Exclude=shop/cache
+    want: {HelmRelease shop/cache: keep Excluded}
+  - name: both go if both are selected
+    run: all
+    want: {Deployment shop/cache: delete InManifest, Namespace shop: delete InManifest}
+---
+rule: keepByResourcePolicy
+cluster:
+  release shop/web:
+    Secret shop/both: {keep: true}
+    Secret shop/manifest: {keep: true, absent: true}
+    Secret shop/live: {absent: true}
+    Secret shop/plain: {}
+  Secret shop/manifest: {release: shop/web}
+  Secret shop/live: {release: shop/web, annotations: {helm.sh/resource-policy: retain}}
+cases:
+  - name: in the manifest or on the live object, whatever its value
+    run: shop/web
+    want:
+      Secret shop/both: keep ResourcePolicy
+      Secret shop/manifest: keep ResourcePolicy
+      Secret shop/live: keep ResourcePolicy
+      Secret shop/plain: delete InManifest
+  - name: it beats DeleteKinds
+    run: all DeleteKinds=Secret Data=delete
+    want: {Secret shop/both: keep ResourcePolicy}
+  - name: a policy that an upgrade took away no longer counts
+    with: {release shop/web: {older: {Secret shop/plain: {keep: true}}}}
+    run: shop/web
+    want: {Secret shop/plain: delete InManifest}
+  - name: it still counts if that upgrade failed
+    with: {release shop/web: {status: failed, older: {status: deployed, Secret shop/plain: {keep: true}}}}
+    run: shop/web
+    want: {Secret shop/plain: keep ResourcePolicy}
+---
+rule: keepByKind
+cluster:
+  release shop/web:
+    Secret shop/login: {}
+    Widget shop/main: {}
+    Job shop/migrate: {hook: pre-install}
+cases:
+  - name: even in a manifest, but not records or hooks
+    run: shop/web KeepKinds=secret,Job.batch
+    want:
+      Secret shop/login: keep KeptKind
+      Secret shop/sh.helm.release.v1.web.v1: delete Record
+      Job shop/migrate: delete SpentHook
+      Widget shop/main: delete InManifest
+  - name: a whole group, over the Data setting
+    with: {Gadget shop/loose: {finalizers: [example.test/x]}, release shop/web: {Job shop/migrate: {absent: true}}}
+    run: all Data=delete KeepKinds=*.example.test
+    want: {Widget shop/main: keep KeptKind, Gadget shop/loose: keep KeptKind}
+  - name: an exact entry in DeleteKinds beats the group
+    run: shop/web KeepKinds=*.example.test DeleteKinds=Widget.example.test
+    want: {Widget shop/main: delete InManifest, Job shop/migrate: delete SpentHook}
+---
+rule: protectClusterObjects
+cluster:
+  release ops/base:
+    Namespace kube-system: {}
+    Namespace ops: {}
+    Service default/kubernetes: {}
+    DaemonSet kube-system/proxy: {manager: eks}
+    Node static: {}
+cases:
+  - name: even if a manifest has them
+    run: all
+    want:
+      Namespace kube-system: keep Protected
+      Service default/kubernetes: keep Protected
+      DaemonSet kube-system/proxy: keep Protected
+      Node static: keep Protected
+      Namespace ops: delete InManifest
+  - name: a Namespace or a CRD in no release, whatever finalizer it has
+    with:
+      release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Namespace, CRD]}}
+      Namespace team: {finalizers: [example.test/team]}
+      CRD Widget: {finalizers: [example.test/definition]}
+    run: all
+    want: {Namespace team: keep Protected, CRD Widget: keep Protected}
+    notes: {Namespace team: "kept: in no release"}
+  - name: Auto Mode's pools are not those of a Karpenter beside it
+    with:
+      release ops/karpenter: {Deployment ops/karpenter: {image: karpenter/controller}}
+      NodePool auto: {spec: {template: {spec: {nodeClassRef: {group: eks.amazonaws.com}}}}}
+      NodePool own: {spec: {template: {spec: {nodeClassRef: {group: karpenter.k8s.aws}}}}}
+    run: all
+    want: {NodePool auto: keep Protected, NodePool own: delete Stray}
+---
+rule: keepData
+cluster:
+  release shop/db:
+    StatefulSet shop/db: {templates: [rows], pods: 1}
+    PVC shop/listed: {}
+    Bucket.s3.services.k8s.aws shop/listed: {finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
+  PVC shop/rows-db-0: {}
+  VolumeSnapshot shop/nightly: {}
+  Backup.velero.io shop/nightly: {}
+  Bucket shop/loose: {finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
+cases:
+  - name: what no manifest holds
+    run: all
+    want:
+      PVC shop/rows-db-0: keep Data
+      VolumeSnapshot shop/nightly: keep Data
+      Backup shop/nightly: keep Data
+      Bucket shop/loose: keep Data
+      PVC shop/listed: delete InManifest
+      Bucket shop/listed: delete InManifest
+    notes: {Bucket shop/loose: add Bucket.s3.services.k8s.aws to DeleteKinds}
+  - name: all of it goes under Data delete
+    run: all Data=delete
+    want: {PVC shop/rows-db-0: delete MadeByRelease, VolumeSnapshot shop/nightly: delete Stray, Backup shop/nightly: delete Stray, Bucket shop/loose: delete Stray}
+  - name: on a shared cluster only the release's own claims go
+    run: shop/db Data=delete
+    want: {PVC shop/rows-db-0: delete MadeByRelease, VolumeSnapshot shop/nightly: nothing, Bucket shop/loose: nothing}
+  - name: DeleteKinds decides one kind
+    run: all DeleteKinds=Bucket.s3.services.k8s.aws
+    want: {Bucket shop/loose: delete Stray, Backup shop/nightly: keep Data}
+  - name: a claim that the chart made to go with its StatefulSet or its pod
+    with: {PVC shop/rows-db-0: {owners: [StatefulSet shop/db]}, PVC shop/db-0-scratch: {owners: [Pod shop/db-0]}}
+    run: shop/db
+    want: {PVC shop/rows-db-0: await GoesWithOwner, PVC shop/db-0-scratch: await GoesWithOwner}
+  - name: a pod in no release is not deleted for its ephemeral claim as if that were data
+    with: {Pod lab/tool: {}, PVC lab/tool-scratch: {owners: [Pod lab/tool]}}
+    run: all
+    want: {Pod lab/tool: nothing, PVC lab/tool-scratch: nothing}
+  - name: infrastructure that a manifest's resource is composed of
+    with: {Bucket shop/loose: {owners: [Bucket shop/listed]}}
+    run: shop/db
+    want: {Bucket shop/loose: await GoesWithOwner}
+  - name: without records nothing says that a claim was asked to go
+    with: {release shop/db: {record: lost}}
+    run: all
+    want:
+      PVC shop/listed: keep Data
+      Bucket shop/listed: keep Data
+      StatefulSet shop/db: delete Annotated
+  - name: a resource whose operator deletes claims that it does not own
+    with: {release shop/db: {Widget shop/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
+    run: shop/db
+    want: {Widget shop/sql: keep Data}
+  - name: that resource goes if its namespace has no such claims
+    with: {release shop/db: {Widget other/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
+    run: shop/db
+    want: {Widget other/sql: delete InManifest}
+  - name: but not if claims cannot be listed
+    with: {release shop/db: {Widget other/sql: {finalizers: [percona.com/delete-pxc-pvc]}}, gaps: {PVC: AccessDenied}}
+    run: shop/db
+    want: {Widget other/sql: keep Data}
+  - name: and it goes once claims may
+    with: {release shop/db: {Widget shop/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
+    run: shop/db DeleteKinds=PersistentVolumeClaim
+    want: {Widget shop/sql: delete InManifest, PVC shop/rows-db-0: delete MadeByRelease}
+---
+rule: keepSnapshotContents
+cluster:
+  release ops/snapshots: {CRD VolumeSnapshotContent: {}}
+  VolumeSnapshotContent imported:
+    spec: {deletionPolicy: Delete, volumeSnapshotRef: {namespace: shop, name: to-come}}
+    status: {snapshotHandle: snap-1}
+cases:
+  - name: one that was made by hand does not go with its CRD
+    run: all
+    want: {VolumeSnapshotContent imported: keep Data, CRD VolumeSnapshotContent: keep HoldsKept}
+    notes: {VolumeSnapshotContent imported: snapshot snap-1 of shop/to-come}
+  - name: it does under Data delete
+    run: all Data=delete
+    want: {VolumeSnapshotContent imported: await GoesWithHolder}
+  - name: one whose snapshot was deleted is about to follow it
+    with: {VolumeSnapshotContent imported: {spec: {volumeSnapshotRef: {uid: gone}}}}
+    run: all
+    want: {VolumeSnapshotContent imported: await GoesWithHolder}
+---
+rule: keepPossibleData
+cluster:
+  release ops/operator:
+    Deployment ops/operator: {may: [Widget]}
+  Widget shop/main: {finalizers: [example.test/cleanup]}
+cases:
+  - name: a controller that can reach nothing makes no data
+    run: all
+    want: {Widget shop/main: delete Stray}
+  - name: it may read Secrets
+    with: &reads {release ops/operator: {Deployment ops/operator: {may: [Widget, get Secret]}}}
+    run: all
+    want: {Widget shop/main: keep PossiblyData}
+    notes: {Widget shop/main: "ops/operator may read Secrets; to have it deleted, add Widget.example.test to DeleteKinds"}
+  - name: it mounts a Secret
+    with: {release ops/operator: {Deployment ops/operator: {mounts: [Secret ops/login]}}}
+    run: all
+    want: {Widget shop/main: keep PossiblyData}
+  - name: it may delete claims
+    with: {release ops/operator: {Deployment ops/operator: {may: [Widget, delete PVC]}}}
+    run: all
+    want: {Widget shop/main: keep PossiblyData}
+  - name: it has an AWS identity
+    with: {ServiceAccount ops/operator: {annotations: {eks.amazonaws.com/role-arn: role}}}
+    run: all
+    notes: {Widget shop/main: has an AWS identity}
+  - name: its controller is unknown
+    with: {Gadget shop/odd: {finalizers: [other.test/cleanup]}}
+    run: all
+    want: {Gadget shop/odd: keep PossiblyData, Widget shop/main: delete Stray}
+    notes: {Gadget shop/odd: cannot be identified}
+  - name: claims cannot be listed
+    with: {gaps: {PVC: AccessDenied}}
+    run: all
+    want: {Widget shop/main: keep PossiblyData}
+  - name: DeleteKinds lets it go
+    with: *reads
+    run: all DeleteKinds=Widget.example.test
+    want: {Widget shop/main: delete Stray}
+  - name: on a shared cluster the Strays setting decides
+    with: *reads
+    run: ops/operator Strays=delete
+    want: {Widget shop/main: delete Stray}
+  - name: the table knows the kind to be harmless
+    with: {release ops/keda: {Deployment ops/keda: {image: kedacore/keda, may: [get Secret]}}, ScaledObject.keda.sh shop/web: {finalizers: [finalizer.keda.sh]}}
+    run: all
+    want: {ScaledObject shop/web: delete Stray, Widget shop/main: delete Stray}
+  - name: an owner without a finalizer is judged before it is deleted for its child's sake
+    with: {Widget shop/main: {owners: [Gadget shop/top]}, Gadget shop/top: {}}
+    run: all
+    want: {Gadget shop/top: keep PossiblyData, Widget shop/main: keep PossiblyData}
+  - name: so is the owner of a backup that DeleteKinds names
+    with: {Backup.velero.io shop/one: {owners: [Gadget shop/top]}, Gadget shop/top: {}}
+    run: all DeleteKinds=Backup.velero.io
+    want: {Gadget shop/top: keep PossiblyData, Widget shop/main: delete Stray}
+  - name: so is a resource whose pod holds a manifest's claim
+    with:
+      release shop/disk: {PVC shop/disk: {}}
+      Gadget shop/top: {}
+      Pod shop/server: {owners: [Gadget shop/top], mounts: [PVC shop/disk]}
+    run: all
+    want: {Gadget shop/top: keep PossiblyData, PVC shop/disk: keep InUse, Widget shop/main: delete Stray}
+---
+rule: keepRivalsObjects
+cluster:
+  release red/operator:
+    CRD Widget: {}
+    Deployment red/operator: {mayHere: [Widget]}
+  release blue/operator:
+    Deployment blue/operator: {mayHere: [Widget]}
+  Widget red/a: {finalizers: [example.test/cleanup]}
+  Widget blue/b: {finalizers: [example.test/cleanup]}
+cases:
+  - name: an excluded instance keeps its objects, and so their CRD
+    run: all Exclude=blue/operator Data=delete
+    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+  - name: so does one that was not named
+    run: red/operator Strays=delete
+    want: {Widget blue/b: keep RivalController, Widget red/a: delete Stray}
+  - name: an excluded instance keeps even objects without a finalizer
+    with: {Widget blue/b: {finalizers: []}}
+    run: all Exclude=blue/operator
+    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+  - name: without a rival they all go
+    run: all
+    want: {Widget blue/b: delete Stray, Widget red/a: delete Stray, CRD Widget: delete InManifest}
+---
+rule: keepClaimsOfStrangers
+cluster:
+  release shop/web: {PVC shop/files: {}}
+  Pod shop/shell: {mounts: [PVC shop/files]}
+cases:
+  - name: a pod in no release mounts it
+    run: shop/web
+    want: {PVC shop/files: keep InUse, Pod shop/shell: keep UsesData}
+  - name: on a shared cluster even if strays may be deleted
+    run: shop/web Strays=delete
+    want: {PVC shop/files: keep InUse}
+  - name: that pod is already stopping
+    with: {Pod shop/shell: {terminating: true}}
+    run: shop/web
+    want: {PVC shop/files: delete InManifest, Pod shop/shell: await AlreadyDeleting}
+  - name: with the whole cluster the pod goes
+    run: all
+    want: {PVC shop/files: delete InManifest, Pod shop/shell: delete HoldsClaim}
+---
+rule: keepVolumesOfStrangers
+cluster:
+  release ops/volumes: {PV share: {claim: PVC lab/share, reclaim: Retain}}
+  PVC lab/share: {}
+cases:
+  - name: somebody else's claim is bound to it
+    run: ops/volumes Data=delete
+    want: {PV share: keep Bound, PVC lab/share: nothing}
+  - name: that claim is gone
+    with: {PVC lab/share: {absent: true}}
+    run: ops/volumes
+    want: {PV share: delete InManifest}
+  - name: the claim is the release's own
+    with: {PVC lab/share: {release: ops/volumes}, release ops/volumes: {PVC lab/share: {}}}
+    run: ops/volumes
+    want: {PV share: delete InManifest, PVC lab/share: delete InManifest}
+---
+rule: keepContainersOfStrays
+cluster:
+  release shop/web:
+    Namespace shop: {}
+    CRD Widget: {}
+    Deployment shop/web: {pods: 1}
+  ServiceAccount shop/default: {}
+  ConfigMap shop/kube-root-ca.crt: {}
+  Lease shop/leader: {}
+  Secret shop/from-a-hook: {annotations: {helm.sh/hook: pre-install}}
+cases:
+  - name: what every namespace has is nobody's loss
+    run: shop/web
+    want: {Namespace shop: delete InManifest, CRD Widget: delete InManifest, Lease shop/leader: await GoesWithHolder}
+  - name: something made by hand
+    with: &byHand {Secret shop/mine: {}, Widget lab/mine: {}}
+    run: shop/web
+    want: {Namespace shop: keep HoldsStray, CRD Widget: keep HoldsStray, Secret shop/mine: nothing}
+    notes: {Namespace shop: "would also delete Secret shop/mine, which is in no release"}
+  - name: unless strays may be deleted
+    with: *byHand
+    run: shop/web Strays=delete
+    want: {Namespace shop: delete InManifest, Secret shop/mine: await GoesWithHolder, Widget lab/mine: await GoesWithHolder}
+  - name: an object that outlives one terminating owner still counts
+    with: {Secret shop/mine: {owners: [Node leaving, Node staying]}, Node leaving: {terminating: true}, Node staying: {}}
+    run: shop/web
+    want: {Namespace shop: keep HoldsStray}
+---
+rule: keepUnlistableDefinitions
+cluster:
+  release ops/operator: {CRD Widget: {}, CRD Gadget: {}}
+  gaps: {Widget: WebhookFailed}
+cases:
+  - name: its conversion webhook has gone
+    run: all
+    want: {CRD Widget: keep Unlistable, CRD Gadget: delete InManifest}
+  - name: the webhook's workload may yet recover
+    with: {release ops/operator: {Deployment ops/operator: {}}}
+    run: all
+    want: {CRD Widget: delete InManifest}
+---
+rule: keepWhatWasKept
+cluster:
+  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+  Widget shop/main: {finalizers: [example.test/cleanup]}
+  ConfigMap shop/part: {owners: [Widget shop/main]}
+cases:
+  - name: the permission that made it data has gone since
+    run: all
+    keptEarlier: [Widget shop/main]
+    want: {Widget shop/main: keep KeptEarlier, ConfigMap shop/part: keep KeptEarlier}

@@ -1,0 +1,222 @@
+rule: orphanWhatStays
+cluster:
+  release shop/db: {Widget shop/db: {}}
+  StatefulSet shop/db: {owners: [Widget shop/db], pods: 1}
+  Service shop/db: {owners: [Widget shop/db]}
+  PVC shop/rows: {owners: [StatefulSet shop/db]}
+cases:
+  - name: each owner on the way down, and then their other children one by one
+    run: shop/db
+    want:
+      PVC shop/rows: keep Data
+      Widget shop/db: delete InManifest, orphan
+      StatefulSet shop/db: delete GoesWithOwner, orphan, after Widget shop/db
+      Service shop/db: delete GoesWithOwner, after Widget shop/db
+      Pod shop/db-0: delete GoesWithOwner, after StatefulSet shop/db
+  - name: nothing is orphaned if nothing stays
+    run: shop/db Data=delete
+    want: {Widget shop/db: delete InManifest, PVC shop/rows: await GoesWithOwner}
+  - name: or if another owner stays
+    with: {PVC shop/rows: {owners: [StatefulSet shop/db, Secret shop/anchor]}, Secret shop/anchor: {keep: true}}
+    run: shop/db
+    want: {Widget shop/db: delete InManifest, PVC shop/rows: keep ResourcePolicy}
+  - name: an owner that is being deleted does not stay
+    with: {PVC shop/rows: {owners: [Widget shop/db, Secret shop/anchor]}, Secret shop/anchor: {terminating: true}}
+    run: shop/db
+    want:
+      Widget shop/db: delete InManifest, orphan
+      StatefulSet shop/db: delete GoesWithOwner, after Widget shop/db
+      Service shop/db: delete GoesWithOwner, after Widget shop/db
+---
+rule: detachFromWhatStays
+cluster:
+  release apps/parent:
+    HelmRelease apps/child: {finalizers: [finalizers.fluxcd.io]}
+    Kustomization apps/tree: {finalizers: [finalizers.fluxcd.io]}
+    Application apps/root: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+  release apps/child: {ConfigMap apps/child: {}}
+cases:
+  - name: as with Helm, and with a warning, if nothing has to stay
+    run: apps/parent
+    want: {HelmRelease apps/child: delete InManifest, Kustomization apps/tree: delete InManifest, Application apps/root: delete InManifest}
+    notes: {HelmRelease apps/child: will uninstall release apps/child}
+  - name: its release is excluded
+    run: apps/parent Exclude=apps/child
+    want: {HelmRelease apps/child: "delete InManifest, detach", Kustomization apps/tree: delete InManifest}
+  - name: it applied a claim
+    with: {PVC apps/rows: {labels: &fromTree {kustomize.toolkit.fluxcd.io/name: tree, kustomize.toolkit.fluxcd.io/namespace: apps}}}
+    run: apps/parent
+    want: {Kustomization apps/tree: "delete InManifest, detach", Application apps/root: delete InManifest}
+  - name: it applied the Namespace of a claim
+    with: {Namespace lab: {labels: *fromTree}, PVC lab/rows: {}}
+    run: apps/parent
+    want: {Kustomization apps/tree: "delete InManifest, detach"}
+  - name: that Namespace holds nothing that has to stay
+    with: {Namespace lab: {labels: *fromTree}}
+    run: apps/parent
+    want: {Kustomization apps/tree: delete InManifest}
+  - name: it applied another Application, which applied a claim
+    with:
+      Application apps/leaf: {annotations: {argocd.argoproj.io/tracking-id: "root:argoproj.io/Application:apps/leaf"}}
+      PVC lab/rows: {labels: {app.kubernetes.io/instance: apps_leaf}}
+    run: apps/parent
+    want: {Application apps/root: "delete InManifest, detach"}
+  - name: a Crossplane object made a Namespace
+    with:
+      release apps/parent: {Object.kubernetes.crossplane.io lab: {spec: {forProvider: {manifest: {apiVersion: v1, kind: Namespace}}}}}
+      Namespace lab: {}
+    run: apps/parent
+    want: {Object lab: "delete InManifest, detach"}
+---
+rule: stopWhatWouldPutBack
+cluster:
+  release shop/web: {ConfigMap shop/web: {}}
+cases:
+  - name: a Crossplane release that is kept as data is paused
+    with: &crossplane {Release.helm.crossplane.io web: {finalizers: [finalizer.managedresource.crossplane.io], spec: {forProvider: {namespace: shop}}}}
+    run: all
+    want: {Release web: keep Data}
+    pause: [Release web]
+  - name: it is a stray on a shared cluster
+    with: *crossplane
+    run: shop/web
+    blockers: [StrayBlocks Release web]
+  - name: a kro instance that made a load balancer
+    with:
+      Widget lab/stack: {finalizers: [kro.run/finalizer]}
+      Widget lab/other: {finalizers: [kro.run/finalizer]}
+      Service lab/door: {spec: {type: LoadBalancer}, labels: {kro.run/instance-id: Widget.example.test/lab/stack}}
+    run: all
+    want: {Service lab/door: delete LoadBalancer}
+    pause: [Widget lab/stack]
+  - name: a HelmRelease in a release that stays is refused
+    with: {release ops/gitops: {HelmRelease shop/web: {}}}
+    run: shop/web Strays=delete
+    blockers: [OutOfScopeBlocks HelmRelease shop/web]
+  - name: unless it is suspended
+    with: {release ops/gitops: {HelmRelease shop/web: {spec: {suspend: true}}}}
+    run: shop/web
+  - name: a kept one cannot be paused
+    with: {HelmRelease shop/web: {keep: true}}
+    run: all
+    blockers: [KeptObjectBlocks HelmRelease shop/web]
+  - name: the operator of a kept database, which no release holds, is stopped
+    with: &database
+      Deployment lab/operator: {may: [Widget]}
+      Widget lab/db: {}
+      PVC lab/rows: {owners: [Widget lab/db]}
+      Service lab/door: {owners: [Widget lab/db], spec: {type: LoadBalancer}, finalizers: [service.k8s.aws/resources]}
+    run: all
+    want: {Service lab/door: "delete LoadBalancer, after Deployment lab/operator"}
+    stop: [Deployment lab/operator]
+  - name: but never the controller that has to remove the load balancer
+    with: {<<: *database, Deployment lab/operator: {may: [Widget], image: aws-load-balancer-controller}}
+    run: all
+    want: {Service lab/door: delete LoadBalancer}
+  - name: nor one that the user keeps
+    with: *database
+    run: all KeepKinds=Deployment.apps
+    want: {Service lab/door: delete LoadBalancer}
+  - name: nor any on a shared cluster
+    with:
+      release shop/web: {Service shop/door: {owners: [Widget shop/db], spec: {type: LoadBalancer}}}
+      Widget shop/db: {}
+      Deployment lab/operator: {may: [Widget]}
+    run: shop/web
+    want: {Service shop/door: delete InManifest}
+---
+rule: refuseToStrand
+cluster:
+  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+  release shop/web: {Widget shop/main: {finalizers: [example.test/cleanup]}}
+cases:
+  - name: another release's object
+    run: ops/operator
+    blockers: [OutOfScopeBlocks Widget shop/main]
+    says: ["part of release shop/web, which stays"]
+  - name: an excluded release's
+    run: all Exclude=shop/web
+    blockers: [OutOfScopeBlocks Widget shop/main]
+  - name: a skipped release holds nothing back
+    run: all skip=shop/web
+  - name: a kept object on a shared cluster
+    with: &kept {release shop/web: {Widget shop/main: {keep: true}}}
+    run: ops/operator shop/web
+    blockers: [KeptObjectBlocks Widget shop/main]
+  - name: with the whole cluster it merely ceases to be managed
+    with: *kept
+    run: all
+  - name: unless it is a load balancer
+    with:
+      release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
+      Ingress lab/door: {keep: true, finalizers: [ingress.k8s.aws/resources]}
+    run: all
+    blockers: [KeptObjectBlocks Ingress lab/door]
+  - name: a known controller's grant does not count while another candidate stays
+    with: {release ops/kueue: {Deployment ops/kueue: {image: kueue/kueue, may: [Widget]}}}
+    run: ops/kueue
+  - name: a kept claim needs its driver
+    with: {release ops/disks: {CSIDriver disks.test: {}, DaemonSet ops/disks: {}}, PVC lab/rows: {driver: disks.test}}
+    run: ops/disks
+    blockers: [KeptObjectBlocks PersistentVolumeClaim lab/rows]
+    says: ["needs ops/disks, which runs the driver disks.test"]
+---
+rule: refuseStandingLoadBalancers
+cluster:
+  release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
+  Ingress lab/door: {finalizers: [ingress.k8s.aws/resources]}
+  TargetGroupBinding.elbv2.k8s.aws lab/door: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack-name: door}}
+cases:
+  - name: its controller is excluded
+    run: all Exclude=ops/balancer
+    want: {Ingress lab/door: nothing}
+    blockers: [OutOfScopeBlocks Ingress lab/door]
+    says: [add Ingress.networking.k8s.io to DeleteKinds or to KeepKinds]
+  - name: DeleteKinds has it deleted
+    run: all Exclude=ops/balancer DeleteKinds=Ingress.networking.k8s.io
+    want: {Ingress lab/door: delete Stray}
+  - name: KeepKinds has it stay
+    run: all Exclude=ops/balancer KeepKinds=Ingress.networking.k8s.io
+    notes: {Ingress lab/door: would block the deletion of the VPC}
+  - name: the operator of its owner is excluded
+    with:
+      release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+      Widget lab/db: {finalizers: [example.test/cleanup]}
+      Service lab/db: {owners: [Widget lab/db], spec: {type: LoadBalancer}}
+    run: all Exclude=ops/operator
+    want: {Widget lab/db: nothing, Ingress lab/door: delete Stray}
+    blockers: [OutOfScopeBlocks Service lab/db]
+---
+rule: refuseProtectedLoadBalancers
+cluster:
+  release shop/web:
+    Service shop/door:
+      spec: {type: LoadBalancer}
+      annotations: {service.beta.kubernetes.io/aws-load-balancer-attributes: "a=b, deletion_protection.enabled=true"}
+  release shop/other: {}
+cases:
+  - name: it would be deleted
+    run: shop/web
+    blockers: [DeletionProtected Service shop/door]
+  - name: it stays anyway
+    run: shop/other
+---
+rule: refuseUnseenLoadBalancers
+cluster:
+  release shop/web: {}
+cases:
+  - name: Ingresses are forbidden
+    with: {gaps: {Ingress: AccessDenied}}
+    run: all
+    blockers: [AccessDenied]
+    says: [Load balancers could be left unseen]
+  - name: the group of Gateways is down
+    with: {gaps: {"*.gateway.networking.k8s.io": APIServiceDown}}
+    run: all
+    blockers: [APIServiceDown]
+  - name: another group is
+    with: {gaps: {"*.metrics.test": APIServiceDown}}
+    run: all
+  - name: on a shared cluster it does not matter
+    with: {gaps: {Ingress: AccessDenied}}
+    run: shop/web

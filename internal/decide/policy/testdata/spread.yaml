@@ -1,0 +1,151 @@
+rule: keepChildren
+cluster:
+  release shop/web:
+    Widget shop/main: {keep: true}
+    Secret shop/listed: {owners: [Widget shop/main]}
+  Service shop/door: {owners: [Widget shop/main], spec: {type: LoadBalancer}}
+cases:
+  - name: apart from what a selected release holds
+    run: all
+    want: {Service shop/door: keep ResourcePolicy, Secret shop/listed: delete InManifest}
+    notes: {Service shop/door: "warning: stays, and so does its load balancer"}
+---
+rule: keepOwners
+cluster:
+  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+  Widget shop/main: {finalizers: [example.test/cleanup]}
+  StatefulSet shop/main: {owners: [Widget shop/main]}
+  PVC shop/rows: {owners: [StatefulSet shop/main]}
+cases:
+  - name: all the way up
+    run: all
+    want: {PVC shop/rows: keep Data, StatefulSet shop/main: keep OwnsKept, Widget shop/main: keep OwnsKept}
+    notes: {Widget shop/main: "the owner of StatefulSet shop/main, which stays"}
+  - name: not if another owner stays
+    with: {PVC shop/rows: {owners: [StatefulSet shop/main, Secret shop/anchor]}, Secret shop/anchor: {keep: true}}
+    run: all
+    want: {PVC shop/rows: keep ResourcePolicy, Widget shop/main: delete Stray}
+  - name: unless that owner is being deleted
+    with: {PVC shop/rows: {owners: [StatefulSet shop/main, Secret shop/anchor]}, Secret shop/anchor: {keep: true, terminating: true}}
+    run: all
+    want: {Widget shop/main: keep OwnsKept}
+  - name: owners that form a cycle
+    with: {Widget shop/main: {owners: [PVC shop/rows]}}
+    run: all
+    want: {Widget shop/main: keep Data, PVC shop/rows: keep Data}
+---
+rule: keepDeployers
+cluster:
+  release shop/stack: {Widget shop/stack: {finalizers: [kro.run/finalizer]}}
+  PVC shop/rows: {labels: {kro.run/instance-id: Widget.example.test/shop/stack}}
+cases:
+  - name: kro would delete a claim that it made
+    run: all
+    want: {PVC shop/rows: keep Data, Widget shop/stack: keep DeploysKept}
+  - name: both go under Data delete
+    run: all Data=delete
+    want: {PVC shop/rows: delete Stray, Widget shop/stack: delete InManifest}
+  - name: the claim is another instance's
+    with: {PVC shop/rows: {labels: {kro.run/instance-id: another}}}
+    run: all
+    want: {Widget shop/stack: delete InManifest}
+---
+rule: keepContainers
+cluster:
+  release shop/web: {Namespace shop: {}, CRD Widget: {}}
+  ServiceAccount shop/default: {}
+cases:
+  - name: the Namespace and the CRD
+    with: {Widget shop/main: {keep: true}}
+    run: all
+    want: {Namespace shop: keep HoldsKept, CRD Widget: keep HoldsKept}
+  - name: not for an object that every namespace has
+    run: all KeepKinds=ServiceAccount
+    want: {Namespace shop: delete InManifest}
+---
+rule: keepClaimsInUse
+cluster:
+  release shop/web: {PVC shop/files: {}, Deployment shop/web: {mounts: [PVC shop/files]}}
+  release shop/report: {Deployment shop/report: {mounts: [PVC shop/files]}}
+cases:
+  - name: one of its users stays, even with no pod running
+    run: shop/web Data=delete
+    want: {PVC shop/files: keep InUse, Deployment shop/web: delete InManifest}
+  - name: all of its users go
+    run: shop/web shop/report
+    want: {PVC shop/files: delete InManifest}
+---
+rule: keepUsersOfData
+cluster:
+  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+  Widget shop/main: {finalizers: [example.test/cleanup]}
+  StatefulSet shop/main: {owners: [Widget shop/main], templates: [rows], pods: 1}
+  PVC shop/rows-main-0: {}
+cases:
+  - name: a database that does not own its claims
+    run: all
+    want: {StatefulSet shop/main: keep UsesData, Widget shop/main: keep OwnsKept}
+  - name: a claim whose name only resembles the set's
+    with: {PVC shop/rows-main-0: {absent: true}, PVC shop/rows-main-old: {}}
+    run: all
+    want: {Widget shop/main: delete Stray, PVC shop/rows-main-old: keep Data}
+---
+rule: keepBoundVolumes
+cluster:
+  release shop/db:
+    PV static: {claim: PVC shop/rows-db-0, reclaim: Retain}
+    StatefulSet shop/db: {templates: [rows]}
+    PVC shop/cache: {}
+  PVC shop/rows-db-0: {}
+  PV dynamic: {claim: PVC shop/cache, driver: disks.test}
+cases:
+  - name: a manifest's volume stays with a kept claim
+    run: all
+    want: {PV static: keep Bound, PV dynamic: await GoesWithOwner}
+    notes: {PV static: volume vol-static of claim shop/rows-db-0}
+  - name: a claim stays if its driver would delete a kept volume
+    with: {PV dynamic: {keep: true}}
+    run: all
+    want: {PVC shop/cache: keep Bound}
+  - name: it goes if the volume is retained
+    with: {PV dynamic: {keep: true, reclaim: Retain}}
+    run: all
+    want: {PVC shop/cache: delete InManifest}
+---
+rule: keepLaterStages
+cluster:
+  release ops/providers:
+    Provider.pkg.crossplane.io aws: {}
+    ProviderConfig.aws.test default: {finalizers: [in-use.crossplane.io]}
+    CephCluster.ceph.rook.io ops/ceph: {finalizers: [cephcluster.ceph.rook.io]}
+cases:
+  - name: a provider stays with its resources
+    with: {Bucket.aws.test logs: {finalizers: [finalizer.managedresource.crossplane.io]}, Bucket more: {finalizers: [finalizer.managedresource.crossplane.io]}}
+    run: all
+    want: {Provider aws: keep NeededByKept, ProviderConfig default: keep NeededByKept, CephCluster ops/ceph: delete InManifest}
+  - name: a storage cluster stays with its volumes
+    with: {PVC shop/rows: {}, PV rows: {claim: PVC shop/rows, driver: ops.rbd.csi.ceph.com}}
+    run: all
+    want: {CephCluster ops/ceph: keep NeededByKept, Provider aws: delete InManifest}
+---
+rule: keepWhatIsInUse
+cluster:
+  release ops/queues:
+    Queue main: {finalizers: [example.test/in-use], spec: {flavorName: small}}
+    Flavor small: {finalizers: [example.test/in-use]}
+    Secret shop/login: {}
+    Pool.other.test spare: {finalizers: [other.test/in-use]}
+  Ticket shop/one: {keep: true, spec: {queueName: main, poolName: spare, secretName: login}}
+cases:
+  - name: what its own controller would hold, through several references
+    run: all
+    want: {Queue main: keep NeededByKept, Flavor small: keep NeededByKept, Secret shop/login: delete InManifest, Pool spare: delete InManifest}
+  - name: a controller can span API groups
+    with:
+      Ticket shop/one: {finalizers: [finalizer.managedresource.crossplane.io]}
+      release ops/queues: {Pool.other.test spare: {finalizers: [usage.apiextensions.crossplane.io]}}
+    run: all
+    want: {Pool spare: keep NeededByKept}
+  - name: on a shared cluster the delete is tried
+    run: ops/queues
+    want: {Queue main: delete InManifest}
