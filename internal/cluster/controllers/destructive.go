@@ -20,6 +20,7 @@ var destructive = []*Controller{
 		Name: "percona",
 		Needs: []Need{
 			{Finalizer: "percona.com/delete-*pvc", Effect: DeletesClaims},
+			{Kind: "*.percona.com", Finalizer: "delete-*-pvc", Effect: DeletesClaims}, // its earlier name
 			{Finalizer: "percona.com/delete-backup*", Effect: Stored},
 		},
 		Kinds: []KindEffect{{"*Backup.*.percona.com", Stored}, {"*.percona.com", Outside}},
@@ -28,7 +29,7 @@ var destructive = []*Controller{
 	{Name: "stash", Kinds: []KindEffect{{"Repository.stash.appscode.com", Stored}}},
 	// By default it uses neither a finalizer nor owner references. It deletes the claims when it sees the resource go.
 	{
-		Name: "zalando-postgres", Images: []string{"zalando/postgres-operator", "acid/postgres-operator"},
+		Name: "zalando-postgres", Images: []string{"zalando/postgres-operator"},
 		Needs: []Need{{Kind: "postgresql.acid.zalan.do", Effect: DeletesClaims}},
 	},
 	{Name: "argo-workflows", Needs: []Need{{Finalizer: "workflows.argoproj.io/artifact-gc", Effect: Outside}}},

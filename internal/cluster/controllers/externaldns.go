@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -53,10 +54,13 @@ func option(container object.Body, name string) (value string) {
 
 var dnsEndpoint = ident.ParseKind("DNSEndpoint.externaldns.k8s.io")
 
+// hostnameAnnotations has the annotation's present name and its earlier one.
+var hostnameAnnotations = []string{"external-dns.kubernetes.io/hostname", "external-dns.alpha.kubernetes.io/hostname"}
+
 // NamesHost reports whether external-dns may keep a record for an object.
 func NamesHost(o *object.Object) bool {
 	if o.ID.Kind.Group == object.Gateway.Group {
 		return !o.Is(object.GatewayClass)
 	}
-	return o.Is(object.Ingress, dnsEndpoint) || o.TypeLoadBalancer || o.HasAnnotation("external-dns.alpha.kubernetes.io/hostname")
+	return o.Is(object.Ingress, dnsEndpoint) || o.TypeLoadBalancer || slices.ContainsFunc(hostnameAnnotations, o.HasAnnotation)
 }

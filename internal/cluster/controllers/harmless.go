@@ -40,6 +40,7 @@ var harmless = []*Controller{
 	{
 		Name:  "knative-serving",
 		Needs: []Need{{Finalizer: "routes.serving.knative.dev", Effect: Harmless}, {Finalizer: "domainmappings.serving.knative.dev", Effect: Harmless}},
+		Kinds: []KindEffect{{"*.serving.knative.dev", Harmless}},
 	},
 	{
 		// A runner set unregisters its runners from GitHub, which loses nothing. The controller removes the rest itself.
@@ -52,7 +53,7 @@ var harmless = []*Controller{
 	{
 		Name: "tailscale", Images: []string{"tailscale/k8s-operator"}, Charts: []string{"tailscale-operator"},
 		Classes: []string{"tailscale.com/ts-ingress", "tailscale"},
-		Needs:   []Need{{Finalizer: "tailscale.com/*finalizer", Effect: Harmless}},
+		Needs:   []Need{{Finalizer: "tailscale.com/*", Effect: Harmless}},
 	},
 	{
 		Name: "gpu-operator", Images: []string{"nvidia/gpu-operator"}, Charts: []string{"gpu-operator"},

@@ -57,6 +57,7 @@ var loadBalancers = []*Controller{
 		Needs: []Need{
 			{Finalizer: "*route.k8s.aws/resources", LoadBalancer: true},
 			{Finalizer: "serviceexport.k8s.aws/resources", LoadBalancer: true},
+			{Finalizer: "vpcassociationpolicies.application-networking.k8s.aws/resources", LoadBalancer: true},
 			{Kind: gateway, Finalizer: "gateway.k8s.aws/resources", Stage: 1, LoadBalancer: true},
 		},
 	},

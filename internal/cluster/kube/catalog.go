@@ -14,6 +14,12 @@ import (
 
 var errUndiscovered = errors.New("the API server does not list all of its own kinds yet")
 
+// essentials has one kind from each of Kubernetes' own groups that the rules rely on.
+var essentials = []ident.Kind{
+	object.Secret, object.Deployment, object.Job, object.Ingress, object.ClusterRole, object.CRD,
+	object.PDB, object.StorageClass, object.ValidatingWebhooks, object.APIService,
+}
+
 // Catalog is what the API server serves.
 type Catalog struct {
 	// Resources lists the kinds whose objects can be both listed and deleted, apart from events.
@@ -58,7 +64,7 @@ func (c *Client) discover(ctx context.Context) (Catalog, error) {
 			}
 		}
 	}
-	for _, essential := range []ident.Kind{object.Secret, object.Deployment, object.Job, object.Ingress, object.ClusterRole, object.CRD} {
+	for _, essential := range essentials {
 		if !slices.ContainsFunc(catalog.Resources, func(r object.Resource) bool { return r.Kind == essential }) {
 			return catalog, errUndiscovered
 		}

@@ -20,7 +20,7 @@ type Reader interface {
 	// Discover says what the API server serves.
 	Discover(context.Context) (Catalog, error)
 	// List visits every object of a kind, and gives the resource version from which to watch.
-	// A failed list is an error, never an empty result.
+	// A failed list is an error, never an empty result. After ErrStartOver, discard what was visited and list again.
 	List(ctx context.Context, r object.Resource, visit func(*object.Raw)) (version string, err error)
 	// Watch visits every change since a resource version, until the watch ends. It gives the version that it reached.
 	Watch(ctx context.Context, r object.Resource, version string, visit func(raw *object.Raw, gone bool)) (string, error)
@@ -61,8 +61,9 @@ type Client struct {
 // New makes a client. It sends nothing yet.
 func New(config *rest.Config) (API, error) {
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // the server's priority and fairness does the limiting, with 429s that are retried
-	config.UserAgent = "helm-teardown"
+	config.QPS = -1    // the server's priority and fairness does the limiting, with 429s that are retried
+	config.Timeout = 0 // each request has its own, and a watch lasts minutes
+	config.UserAgent = object.FieldManager
 	if config.Dial == nil { // it fails before any request times out, so that an unreachable cluster is not called slow
 		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: requestTimeout}).DialContext
 	}
@@ -113,10 +114,15 @@ func call[T any](ctx context.Context, request func(context.Context) (T, error)) 
 		result, err := request(bounded)
 		timedOut := bounded.Err() != nil
 		cancel()
-		if err == nil || timedOut || try == len(blips) || !isBlip(err) || !Sleep(ctx, blips[try]) {
+		if err == nil || timedOut || !mayRetry(ctx, try, err) {
 			return result, err
 		}
 	}
+}
+
+// mayRetry reports whether a failure is worth another quick try, and if so pauses first.
+func mayRetry(ctx context.Context, try int, err error) bool {
+	return try < len(blips) && isBlip(err) && Sleep(ctx, blips[try])
 }
 
 // Sleep reports whether the whole time passed before ctx ended.

@@ -25,7 +25,7 @@ var (
 	denyingWebhook = regexp.MustCompile(`admission webhook "([^"]+)" denied`)
 	deadConversion = regexp.MustCompile(`conversion webhook for [^,]*, Kind=(\w+)`)
 	// client-go reports a failed exec plugin only as text.
-	missingPlugin = regexp.MustCompile(`exec: executable (\S+) not found`)
+	missingPlugin = regexp.MustCompile(`exec: (?:executable (.+?) not found|fork/exec (.+?): no such file)`)
 	failedPlugin  = regexp.MustCompile(`getting credentials: `)
 	missingAccess = regexp.MustCompile(`User "[^"]*" cannot \w+ (resource|path) .*`)
 )
@@ -76,7 +76,8 @@ func (e *Error) classify() (report.Code, string) {
 	case errors.As(e.Err, &answer):
 		return e.classifyAnswer(answer.Status())
 	case missingPlugin.MatchString(e.Err.Error()):
-		return report.LoginFailed, fmt.Sprintf("the kubeconfig's exec plugin %s is not installed", missingPlugin.FindStringSubmatch(e.Err.Error())[1])
+		plugin := cmp.Or(missingPlugin.FindStringSubmatch(e.Err.Error())[1:]...)
+		return report.LoginFailed, fmt.Sprintf("the kubeconfig's exec plugin %s is not installed", plugin)
 	case failedPlugin.MatchString(e.Err.Error()):
 		return report.LoginFailed, "the kubeconfig's exec plugin gave no credentials, as happens when a login has expired"
 	case errors.As(e.Err, &dialing) && dialing.Op == "dial":
@@ -107,7 +108,7 @@ func (e *Error) classifyAnswer(status metav1.Status) (report.Code, string) {
 	if m := missingAccess.FindString(status.Message); m != "" && status.Code == http.StatusForbidden {
 		return report.AccessDenied, report.Clip(m, report.MaxText)
 	}
-	reads := e.Verb == "get" || e.Verb == "list" || e.Verb == "watch" || e.Verb == "discover"
+	reads := slices.Contains([]string{"get", "list", "watch", "discover"}, e.Verb)
 	switch {
 	case status.Code == http.StatusUnauthorized:
 		return report.AccessDenied, "the cluster does not accept these credentials; the login may have expired, or on EKS the access entry or aws-auth may lack it"

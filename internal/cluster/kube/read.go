@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -24,35 +25,47 @@ import (
 
 const (
 	pageSize = 1000
-	// customPatience is how long the server of a custom kind may take to begin its answer. It is shorter than
-	// requestTimeout, so that a group that never answers does not hold up a look at all the others.
-	customPatience = 15 * time.Second
 	// watchSeconds is how long one watch lasts before it is renewed.
 	watchSeconds = 600
 )
 
-// List reads every page. If the API server has forgotten the first page's version by the time of a later
-// one, it starts again, so visit may see an object twice.
+// customPatience is how long the server of a custom kind may be silent. It is shorter than requestTimeout,
+// so that a group that never answers does not hold up a look at all the others.
+var customPatience = 15 * time.Second
+
+// ErrStartOver marks a list that broke off and cannot be resumed: its first page was cut short, or the API server has
+// forgotten that page's version. What it visited may have been deleted since, and no later watch would say so.
+var ErrStartOver = errors.New("the list broke off")
+
+var errNoList = errors.New("the answer is not a list")
+
+// List reads every page. A page that fails is read again, so visit may see an object twice.
 func (c *Client) List(ctx context.Context, r object.Resource, visit func(*object.Raw)) (string, error) {
-	var page metav1.ListMeta
+	fail := func(err error) (string, error) {
+		return "", &Error{Verb: "list", Object: r.Kind.Object("", ""), Err: err}
+	}
+	token, begun := "", false
 	for try := 0; ; {
 		request := c.request(http.MethodGet, r, ident.Object{}, accept(r.Kind, metadataList)).Param("limit", strconv.Itoa(pageSize))
-		if page.Continue != "" {
-			request = request.Param("continue", page.Continue)
+		if token != "" {
+			request = request.Param("continue", token)
 		}
-		next, err := readPage(ctx, r.Kind, request, visit)
+		page, err := readPage(ctx, r.Kind, request, func(raw *object.Raw) {
+			begun = true
+			visit(raw)
+		})
+		resumable := token != "" && !apierrors.IsResourceExpired(err)
 		switch {
-		case err == nil && next.Continue == "":
-			return next.ResourceVersion, nil
+		case err == nil && page.Continue == "":
+			return page.ResourceVersion, nil
 		case err == nil:
-			page = next
-		case try == len(blips) || !isBlip(err) || !Sleep(ctx, blips[try]):
-			return "", &Error{Verb: "list", Object: r.Kind.Object("", ""), Err: err}
+			token, try, begun = page.Continue, 0, true
+		case begun && !resumable && isBlip(err):
+			return fail(fmt.Errorf("%w: %w", ErrStartOver, err))
+		case !mayRetry(ctx, try, err):
+			return fail(err)
 		default:
 			try++
-			if apierrors.IsResourceExpired(err) {
-				page.Continue = ""
-			}
 		}
 	}
 }
@@ -87,12 +100,13 @@ func decodeList(decoder *json.Decoder, visit func(*object.Raw)) (page metav1.Lis
 	if _, err := decoder.Token(); err != nil {
 		return page, err
 	}
+	missing := errNoList
 	for decoder.More() {
 		key, err := decoder.Token()
 		switch {
 		case err != nil:
 		case key == "items":
-			err = decodeItems(decoder, visit)
+			missing, err = nil, decodeItems(decoder, visit)
 		case key == "metadata":
 			err = decoder.Decode(&page)
 		default:
@@ -103,7 +117,7 @@ func decodeList(decoder *json.Decoder, visit func(*object.Raw)) (page metav1.Lis
 		}
 	}
 	_, err = decoder.Token() // without its closing brace the list was cut short
-	return page, err
+	return page, cmp.Or(err, missing)
 }
 
 func decodeItems(decoder *json.Decoder, visit func(*object.Raw)) error {
@@ -126,6 +140,9 @@ func (c *Client) Watch(ctx context.Context, r object.Resource, version string, v
 	fail := func(err error) (string, error) {
 		return version, &Error{Verb: "watch", Object: r.Kind.Object("", ""), Err: err}
 	}
+	// A server that hangs would never end the watch, and its kind would seem current for ever.
+	ctx, cancel := context.WithTimeout(ctx, watchSeconds*time.Second+requestTimeout)
+	defer cancel()
 	body, err := c.request(http.MethodGet, r, ident.Object{}, accept(r.Kind, metadata)).
 		Param("watch", "true").Param("resourceVersion", version).Param("allowWatchBookmarks", "true").
 		Param("timeoutSeconds", strconv.Itoa(watchSeconds)).Stream(ctx)
@@ -136,7 +153,11 @@ func (c *Client) Watch(ctx context.Context, r object.Resource, version string, v
 	for decoder := json.NewDecoder(body); ; {
 		var event struct {
 			Type   watch.EventType
-			Object object.Raw
+			Object struct {
+				object.Raw
+				// Code and Message are those of an error. In a custom resource they can be anything.
+				Code, Message any
+			}
 		}
 		switch err := decoder.Decode(&event); {
 		case errors.Is(err, io.EOF):
@@ -144,12 +165,20 @@ func (c *Client) Watch(ctx context.Context, r object.Resource, version string, v
 		case err != nil:
 			return fail(err)
 		case event.Type == watch.Error:
-			return fail(apierrors.NewResourceExpired("the watch cannot go on from this version"))
+			return fail(watchError(object.Body{"code": event.Object.Code, "message": event.Object.Message}))
 		case event.Type != watch.Bookmark:
-			visit(&event.Object, event.Type == watch.Deleted)
+			visit(&event.Object.Raw, event.Type == watch.Deleted)
 		}
 		version = event.Object.Metadata.ResourceVersion
 	}
+}
+
+func watchError(status object.Body) error {
+	code, message := status.Number("code"), status.Text("message")
+	if code == http.StatusGone {
+		return apierrors.NewResourceExpired(message)
+	}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: int32(code), Message: message}}
 }
 
 // Get reads one object whole.
@@ -163,6 +192,8 @@ func (c *Client) Get(ctx context.Context, r object.Resource, id ident.Object) (*
 
 // LatestWarning reads an object's Warning events.
 func (c *Client) LatestWarning(ctx context.Context, o *object.Object) string {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	events := object.Resource{Kind: object.Event, Version: "v1", Plural: "events", Namespaced: true}
 	data, err := c.request(http.MethodGet, events, object.Event.Object(o.ID.Namespace, ""), whole).
 		Param("fieldSelector", "type=Warning,involvedObject.uid="+string(o.UID)).DoRaw(ctx)

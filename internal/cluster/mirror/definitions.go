@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
@@ -29,6 +30,11 @@ type definition struct {
 	generation int64
 	facts      *object.Facts
 	err        error
+	// pending is set if the kind is about to be served.
+	pending bool
+	// retryAt is when to read it again. It is zero if nothing is left to learn.
+	retryAt time.Time
+	pause   time.Duration
 }
 
 // followKinds picks up the kinds that appear, or recover, during a teardown.
@@ -56,12 +62,32 @@ func (m *Mirror) readDefinitions(ctx context.Context) {
 			read := m.readDefinition(ctx, resource, crd)
 			m.mu.Lock()
 			defer m.mu.Unlock()
-			m.definitions[crd.ID.Name] = read
-			m.signal()
+			m.store(crd, read)
 			return nil
 		})
 	}
 	_ = reads.Wait() // each definition keeps its own error
+}
+
+// store keeps a definition, and backs off from a CRD that has to be read again. The caller holds the lock.
+func (m *Mirror) store(crd *object.Object, read *definition) {
+	if earlier := m.definitions[crd.ID.Name]; earlier != nil {
+		read.pause = earlier.pause
+	}
+	if read.err != nil || read.pending {
+		read.pause = nextPause(max(read.pause, firstPause/2), read.err == nil)
+		read.retryAt = time.Now().Add(read.pause)
+	}
+	m.definitions[crd.ID.Name] = read
+	m.signal()
+}
+
+// current reports whether reading a CRD again would be of no use yet.
+func (d *definition) current(crd *object.Object) bool {
+	if d == nil || d.uid != crd.UID || d.generation != crd.Generation {
+		return false
+	}
+	return d.retryAt.IsZero() || time.Now().Before(d.retryAt)
 }
 
 func (m *Mirror) unreadDefinitions() (resource object.Resource, unread []*object.Object) {
@@ -76,7 +102,7 @@ func (m *Mirror) unreadDefinitions() (resource object.Resource, unread []*object
 		c, read := mirrored[crd.ID.Name], m.definitions[crd.ID.Name]
 		_, group, _ := strings.Cut(crd.ID.Name, ".")
 		switch {
-		case read != nil && read.err == nil && read.uid == crd.UID && read.generation == crd.Generation:
+		case read.current(crd):
 		case c == nil && m.down[group] == "", c != nil && apierrors.IsNotFound(c.err):
 			unread = append(unread, crd)
 		case c != nil && crd.MayConvert && (len(c.objects) > 0 || c.err != nil):
@@ -85,8 +111,11 @@ func (m *Mirror) unreadDefinitions() (resource object.Resource, unread []*object
 	}
 	// A CRD can go between discovery and the list of its kind, or while its watch is down.
 	for name, c := range mirrored {
-		if apierrors.IsNotFound(c.err) && crds.err == nil && crds.objects[object.CRD.Object("", name)] == nil && !m.aggregated(c.resource) {
-			m.forgetKind(name)
+		if !apierrors.IsNotFound(c.err) || crds.err != nil {
+			continue
+		}
+		if crds.objects[object.CRD.Object("", name)] == nil && !m.aggregated(c.resource) {
+			m.dropKind(name)
 		}
 	}
 	return crds.resource, unread
@@ -109,9 +138,7 @@ func (m *Mirror) readDefinition(ctx context.Context, crds object.Resource, crd *
 	}
 	read := &definition{uid: crd.UID, generation: crd.Generation, facts: object.New(object.CRD, raw).Facts}
 	body := raw.Body(true)
-	if body.Condition("Established") == nil || body.Condition("NamesAccepted").Text("status") == "True" && body.Condition("Established").Text("status") != "True" {
-		read.generation = -1 // it is about to be served, so it is read again
-	}
+	read.pending = body.Condition("Established").Text("status") != "True" && body.Condition("NamesAccepted").Text("status") != "False"
 	resource, served := resourceOf(body)
 	m.mu.Lock()
 	if c := m.collections[resource.Kind]; c != nil && apierrors.IsNotFound(c.err) {
@@ -138,7 +165,20 @@ func resourceOf(crd object.Body) (resource object.Resource, served bool) {
 	return resource, resource.Version != "" && crd.Condition("Established").Text("status") == "True"
 }
 
-// forgetKind drops the kind of a CRD that has gone. The caller holds the lock.
+// dropKind forgets the kind of a CRD that has gone. Its objects went first, although their own watch may not have
+// said so yet. The caller holds the lock.
+func (m *Mirror) dropKind(crd string) {
+	for _, c := range m.collections {
+		if c.resource.CRDName() == crd {
+			for _, o := range c.objects {
+				m.sawGo(o.UID)
+			}
+		}
+	}
+	m.forgetKind(crd)
+}
+
+// forgetKind stops mirroring the kind of a CRD. The caller holds the lock.
 func (m *Mirror) forgetKind(crd string) {
 	delete(m.definitions, crd)
 	for kind, c := range m.collections {
@@ -160,12 +200,30 @@ func (m *Mirror) addConversions(crds []*object.Object) {
 	}
 }
 
-// definitionError is why some CRD could not be read, unless RBAC hides it. The caller holds the lock.
-func (m *Mirror) definitionError() error {
+// addDefinitionGaps fails if a CRD that is still there could not be read. If RBAC hides it, and discovery has left
+// out its kind, its group becomes a gap. The caller holds the lock.
+func (m *Mirror) addDefinitionGaps(observed *model.Observation) error {
 	for _, name := range slices.Sorted(maps.Keys(m.definitions)) {
-		if err := m.definitions[name].err; err != nil && !kube.Forbidden(err) {
+		err := m.definitions[name].err
+		if err == nil || m.collections[object.CRD].objects[object.CRD.Object("", name)] == nil {
+			continue
+		}
+		if !kube.Forbidden(err) {
 			return err
+		}
+		if !m.mirrors(name) {
+			_, group, _ := strings.Cut(name, ".")
+			observed.Gaps = append(observed.Gaps, model.Gap{Kind: ident.Kind{Group: group}, Cause: kube.CauseOf(err)})
 		}
 	}
 	return nil
+}
+
+func (m *Mirror) mirrors(crd string) bool {
+	for _, c := range m.collections {
+		if c.resource.CRDName() == crd {
+			return true
+		}
+	}
+	return false
 }

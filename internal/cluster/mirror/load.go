@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -24,6 +25,8 @@ const (
 	// A record takes up to 100 MB while that lasts.
 	parallelLists   = 24
 	parallelRecords = 3
+
+	listTries = 3
 
 	firstPause = 200 * time.Millisecond
 	maxPause   = 20 * time.Second
@@ -52,15 +55,15 @@ func (m *Mirror) load(ctx context.Context) error {
 		return err
 	}
 	m.readDefinitions(ctx)
-	for { // a model starts the reads of the records that it lacks
-		built, err := m.Model(nil)
+	// A kind whose list was cut short by the caller's deadline must not pass for a sick one.
+	for ctx.Err() == nil {
+		built, err := m.Model(nil) // it starts the reads of the records that it lacks
 		if err != nil || !anyUnread(built) {
 			return err
 		}
-		if !m.records.await(ctx) {
-			return &kube.Error{Verb: "list", Object: object.Secret.Object("", ""), Err: ctx.Err()}
-		}
+		m.records.await(ctx)
 	}
+	return &kube.Error{Verb: "read", Err: ctx.Err()}
 }
 
 // discover lists the kinds that the API server serves and that are not mirrored yet.
@@ -115,23 +118,22 @@ func tolerable(kind ident.Kind, err error) bool {
 	if slices.Contains(release.Storage, kind) {
 		return false
 	}
-	return kube.Forbidden(err) || !object.BuiltIn(kind) && !kube.Unauthorized(err)
+	if object.BuiltIn(kind) {
+		return kube.Forbidden(err)
+	}
+	return !kube.Unauthorized(err)
 }
 
 // list replaces a collection's objects. If it fails, they stay as last seen.
 func (m *Mirror) list(ctx context.Context, c *collection) error {
-	listed := map[ident.Object]*object.Object{}
 	m.mu.Lock()
 	before := maps.Clone(c.objects)
 	m.mu.Unlock()
-	version, err := m.api.List(ctx, c.resource, func(raw *object.Raw) {
-		o := controllers.Digest(c.resource.Kind, raw)
-		listed[o.ID] = o
-	})
+	listed, version, err := m.listWhole(ctx, c.resource)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err != nil || c.err != nil {
+	if fmt.Sprint(err) != fmt.Sprint(c.err) {
 		m.signal()
 	}
 	if c.err, c.version = err, version; err != nil {
@@ -146,6 +148,21 @@ func (m *Mirror) list(ctx context.Context, c *collection) error {
 		m.put(c, o)
 	}
 	return nil
+}
+
+// listWhole starts again if a list breaks off.
+func (m *Mirror) listWhole(ctx context.Context, resource object.Resource) (listed map[ident.Object]*object.Object, version string, err error) {
+	for range listTries {
+		listed = map[ident.Object]*object.Object{}
+		version, err = m.api.List(ctx, resource, func(raw *object.Raw) {
+			o := controllers.Digest(resource.Kind, raw)
+			listed[o.ID] = o
+		})
+		if !errors.Is(err, kube.ErrStartOver) {
+			break
+		}
+	}
+	return listed, version, err
 }
 
 // Follow keeps the mirror current from now until Close.
@@ -210,7 +227,7 @@ func (m *Mirror) apply(c *collection, raw *object.Raw, gone bool) {
 		return
 	}
 	m.drop(c, o.ID, o.UID)
-	if o.Is(object.CRD) {
-		m.forgetKind(o.ID.Name)
+	if o.Is(object.CRD) && c.objects[o.ID] == nil {
+		m.dropKind(o.ID.Name)
 	}
 }

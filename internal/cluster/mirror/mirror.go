@@ -81,7 +81,7 @@ func (m *Mirror) put(c *collection, o *object.Object) {
 	}
 	c.objects[o.ID], c.sorted = o, nil
 	if old != nil && old.UID != o.UID {
-		m.gone.Insert(old.UID)
+		m.sawGo(old.UID)
 	}
 	if old == nil || differs(old, o) {
 		m.signal()
@@ -102,11 +102,19 @@ func differs(old, o *object.Object) bool {
 
 // drop forgets an object that has gone. The caller holds the lock.
 func (m *Mirror) drop(c *collection, id ident.Object, uid types.UID) {
-	m.gone.Insert(uid)
+	m.sawGo(uid)
 	if old := c.objects[id]; old != nil && old.UID == uid {
 		delete(c.objects, id)
 		c.sorted = nil
 		m.signal()
+	}
+}
+
+// sawGo remembers a deletion. The caller holds the lock.
+func (m *Mirror) sawGo(uid types.UID) {
+	if uid != "" { // an aggregated API need not give its objects one
+		m.gone.Insert(uid)
+		delete(m.deleted, uid)
 	}
 }
 
@@ -182,7 +190,7 @@ func (m *Mirror) observe() (model.Observation, error) {
 		cause := kube.CauseOf(&kube.Error{Verb: "list", Object: ident.Kind{Group: group}.Object("", ""), Err: kube.APIServiceError{Name: m.down[group]}})
 		observed.Gaps = append(observed.Gaps, model.Gap{Kind: ident.Kind{Group: group}, Cause: cause})
 	}
-	return observed, m.definitionError()
+	return observed, m.addDefinitionGaps(&observed)
 }
 
 func (m *Mirror) seenGone(uid types.UID) bool {

@@ -80,10 +80,12 @@ func (m *Mirror) readRecords(observed model.Observation, whole map[ident.Release
 				}
 				continue
 			}
-			stored.Revisions, settled = append(stored.Revisions, revision), settled || revision.Settled()
+			if stored.Err == nil {
+				stored.Revisions, settled = append(stored.Revisions, revision), settled || revision.Settled()
+			}
 		}
 		if stored.Err != nil && !settled {
-			stored.Revisions = nil
+			stored.Revisions = nil // what the release holds now is unknown
 		}
 		all[id] = stored
 	}
@@ -170,8 +172,8 @@ func anyUnread(built *model.Model) bool {
 	return false
 }
 
-// await reports whether the reads under way ended before ctx did.
-func (r *Records) await(ctx context.Context) bool {
+// await returns when the reads under way have ended, or ctx has.
+func (r *Records) await(ctx context.Context) {
 	r.mu.Lock()
 	idle := r.idle
 	r.mu.Unlock()
@@ -179,5 +181,4 @@ func (r *Records) await(ctx context.Context) bool {
 	case <-idle:
 	case <-ctx.Done():
 	}
-	return ctx.Err() == nil
 }
