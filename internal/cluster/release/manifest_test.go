@@ -1,18 +1,17 @@
 package release
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 func FuzzSplitLikeHelm(f *testing.F) {
@@ -31,41 +30,62 @@ func FuzzSplitLikeHelm(f *testing.F) {
 	})
 }
 
-func TestARepeatedDocumentTakesEachRevisionsNamespace(t *testing.T) {
-	const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
-	known := parsed{}
-
-	first, _ := known.items("one/app", manifest)
-	second, _ := known.items("two/app", manifest+"\n---\n"+manifest)
-
-	require.Equal(t, []Item{{ID: kube.ConfigMap.Object("one", "a")}}, first)
-	require.Equal(t, slices.Repeat([]Item{{ID: kube.ConfigMap.Object("two", "a")}}, 2), second)
+func TestTheShapesOfRealManifests(t *testing.T) {
+	large := "\ndata:\n  text: " + strings.Repeat("x", largeDocument)
+	for _, c := range []struct {
+		name, manifest string
+		want           []Item
+	}{
+		{"empty documents", "---\n# Source: a\n---\nnull\n---\n{}", nil},
+		{"a generated name", "{kind: Pod, metadata: {generateName: a-}}", nil},
+		{
+			"lists", "{kind: List, items: [{kind: SecretList, apiVersion: v1, items: [{metadata: {name: a, namespace: b}}]}]}",
+			[]Item{{ID: object.Secret.Object("b", "a")}},
+		},
+		{
+			"a kind that only ends in List", "{apiVersion: a.test/v1, kind: AllowList, metadata: {name: a}}",
+			[]Item{{ID: ident.ParseKind("AllowList.a.test").Object("", "a")}},
+		},
+		{
+			"a removed API version", "{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: a}}",
+			[]Item{{ID: object.Ingress.Object("", "a"), LoadBalancer: true}},
+		},
+		{
+			"a large document's head", "apiVersion: v1\nkind: Secret" + large + "\nmetadata:\n# a\n  name: a\n  annotations: {helm.sh/resource-policy: keep}",
+			[]Item{{ID: object.Secret.Object("", "a"), Keep: true}},
+		},
+		{
+			"a head that needs an anchor in the body", "apiVersion: v1\nkind: Secret" + large + "\n  name: &name a\nmetadata: {name: *name}",
+			[]Item{{ID: object.Secret.Object("", "a")}},
+		},
+		{
+			"a large body that matters", "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {type: LoadBalancer}" + large,
+			[]Item{{ID: object.Service.Object("", "a"), LoadBalancer: true}},
+		},
+		{
+			"an aggregated role", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, aggregationRule: {}}",
+			[]Item{{ID: object.ClusterRole.Object("", "a"), Aggregated: true}},
+		},
+	} {
+		got, ok := items(c.manifest)
+		assert.True(t, ok, c.name)
+		assert.Equal(t, c.want, got, c.name)
+	}
 }
 
-// Ten revisions of a chart with 4 MB of CRDs, one of which changes each time.
-func BenchmarkTenLargeRevisions(b *testing.B) {
-	var schema strings.Builder
+// A chart with 4 MB of CRDs.
+func BenchmarkDecodeALargeRecord(b *testing.B) {
+	var schema, manifest strings.Builder
 	for i := range 2500 {
 		fmt.Fprintf(&schema, "  field%d:\n    type: string\n    description: Some words on what this field is for.\n", i)
 	}
-	var records []*kube.Object
-	for revision := range 10 {
-		var manifest strings.Builder
-		for i := revision; i < revision+20; i++ {
-			fmt.Fprintf(&manifest, "---\nkind: CustomResourceDefinition\nmetadata: {name: kind%d}\nspec:\n%s", i, schema.String())
-		}
-		var zipped bytes.Buffer
-		w := gzip.NewWriter(&zipped)
-		require.NoError(b, json.NewEncoder(w).Encode(map[string]any{"name": "app", "info": map[string]any{}, "manifest": manifest.String()}))
-		require.NoError(b, w.Close())
-		records = append(records, stored(zipped.Bytes()))
+	for i := range 20 {
+		fmt.Fprintf(&manifest, "---\napiVersion: v1\nkind: CustomResourceDefinition\nmetadata: {name: kind%d}\nspec:\n%s", i, schema.String())
 	}
+	field := zipped(b, content(b, map[string]any{"manifest": manifest.String()}))
 	for b.Loop() {
-		known := parsed{}
-		for _, record := range records {
-			content, err := decode("shop/app", record, known)
-			require.NoError(b, err)
-			require.Len(b, content.Items, 20)
-		}
+		revision, err := Decode(record, field)
+		require.NoError(b, err)
+		require.Len(b, revision.Items, 20)
 	}
 }

@@ -202,7 +202,9 @@ func assertSound(t *testing.T, m *model.Model, r *Result) {
 			continue
 		}
 		assert.False(t, slices.ContainsFunc(m.Containers(o), r.Goes), "%s is in something that goes", o.ID)
-		survives := func(owner *object.Object) bool { return !r.Goes(owner) || r.Decisions[owner].Orphan || owner.Terminating() }
+		survives := func(owner *object.Object) bool {
+			return !r.Goes(owner) || r.Decisions[owner].Orphan || owner.Terminating()
+		}
 		if owners := m.Owners(o); len(owners) > 0 {
 			assert.True(t, slices.ContainsFunc(owners, survives), "%s goes with its owners", o.ID)
 		}
