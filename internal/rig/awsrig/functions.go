@@ -25,6 +25,7 @@ type functions struct {
 	mu        sync.Mutex
 	standIns  map[string]Handler
 	hooks     []func(Call) error
+	cold      []string
 	records   map[string]*record
 	sandboxes map[*sandbox]bool // true while idle
 }
@@ -108,6 +109,9 @@ func (f *functions) release(s *sandbox) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.sandboxes[s], s.idleSince = true, time.Now()
+	if !s.spec.isNode() && slices.ContainsFunc(f.cold, func(prefix string) bool { return strings.HasPrefix(s.spec.Name, prefix) }) {
+		s.idleSince = time.Time{}
+	}
 	for s, idle := range f.sandboxes {
 		if idle && (!s.alive() || time.Since(s.idleSince) > idleLimit) {
 			s.stop()

@@ -52,6 +52,13 @@ func (a *AWS) StandIn(name string, handler Handler) string {
 	return fmt.Sprintf("arn:aws:lambda:%s:%s:function:%s", Region, Account, name)
 }
 
+// ColdStarts has every later call of the functions whose names begin with prefix land in a new process.
+func (a *AWS) ColdStarts(prefix string) {
+	a.functions.mu.Lock()
+	defer a.functions.mu.Unlock()
+	a.functions.cold = append(a.functions.cold, prefix)
+}
+
 // BeforeInvoke calls hook ahead of each invocation of the functions whose names begin with prefix.
 // The hook may block. An error from it, such as ErrNotReady, is the invocation's result.
 func (a *AWS) BeforeInvoke(prefix string, hook func(Call) error) {

@@ -28,6 +28,9 @@ func Architecture() string {
 	return runtime.GOARCH
 }
 
+// megabytesPerCore is the memory with which Lambda gives a function one vCPU. The rig holds a function to its whole cores, but to no less than one.
+const megabytesPerCore = 1769
+
 // functionSpec is a function as moto holds it, with the credentials of its role.
 type functionSpec struct {
 	Name, Region, ARN string
@@ -63,6 +66,7 @@ func (f *functions) command(spec functionSpec) (*exec.Cmd, error) {
 	case strings.HasPrefix(spec.Runtime, "provided"):
 		cmd = exec.Command(filepath.Join(dir, "bootstrap"))
 		cmd.Env = []string{"SSL_CERT_FILE=" + f.aws.authorityPath()} // for a custom resource's response URL
+		cmd.Env = append(cmd.Env, "GOMAXPROCS="+strconv.Itoa(max(spec.Memory/megabytesPerCore, 1)))
 	case spec.isNode():
 		if cmd, err = f.nodeCommand(); err != nil {
 			return nil, err

@@ -63,7 +63,7 @@ func (b *bench) functions(ctx context.Context) error {
 		var total awsrig.Usage
 		for _, usage := range b.rig.Usage("bench") {
 			if functionName(usage) == name {
-				total.StartUps = append(total.StartUps, usage.StartUps[0]) // later ones start forty at a time
+				total.StartUps = append(total.StartUps, usage.StartUps[0])
 				total.PeakRSS, total.MemoryMB = max(total.PeakRSS, usage.PeakRSS), usage.MemoryMB
 			}
 		}

@@ -23,6 +23,9 @@ type scene struct {
 	// bystanders is how many objects are meant to stay.
 	bystanders int
 	design     string
+	// distance is the round trip to the API server. With cold, every call of a function lands in a new sandbox.
+	distance time.Duration
+	cold     bool
 }
 
 // unevenGraph gives each application's seconds to stop, whether it has an object with a finalizer,

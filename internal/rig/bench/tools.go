@@ -14,9 +14,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"go.yaml.in/yaml/v3"
+	"k8s.io/client-go/rest"
 
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 	"github.com/helmteardown/helm-teardown/internal/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/internal/rig/kuberig"
 	"github.com/helmteardown/helm-teardown/internal/rig/stackrig"
 )
 
@@ -99,11 +101,26 @@ func (b *bench) runHelmfile(ctx context.Context, s scene) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
+	config, kubeconfig := rest.CopyConfig(b.cluster.Config), filepath.Join(b.rig.Dir, "distant.kubeconfig")
+	if config.Host, err = b.endpoint(ctx, s); err != nil {
+		return sample{}, err
+	}
+	if err := kuberig.WriteKubeconfig(kubeconfig, config); err != nil {
+		return sample{}, err
+	}
 	return timed(func() error {
-		_, err := b.cluster.Command(ctx, "helmfile", append(b.peerEnv(), "HELMFILE_UPGRADE_NOTICE_DISABLED=true"),
+		_, err := b.cluster.Command(ctx, "helmfile", append(b.peerEnv(), "HELMFILE_UPGRADE_NOTICE_DISABLED=true", "KUBECONFIG="+kubeconfig),
 			"--file", path, "destroy", "--skip-charts")
 		return err
 	})
+}
+
+// endpoint is the API server's URL, at the scene's distance.
+func (b *bench) endpoint(ctx context.Context, s scene) (string, error) {
+	if s.distance == 0 {
+		return b.cluster.URL, nil
+	}
+	return relay(ctx, b.cluster.URL, s.distance)
 }
 
 // runStack deploys a stack, deletes it, and times the teardown's execution.
@@ -117,6 +134,12 @@ func (b *bench) runStack(ctx context.Context, s scene) (result sample, err error
 	if len(s.entries) > 0 {
 		releases, _ := json.Marshal(s.entries) // plain data
 		template.Set("Releases", string(releases))
+	}
+	if b.cluster.Server.Endpoint, err = b.endpoint(ctx, s); err != nil {
+		return result, err
+	}
+	if s.cold {
+		b.rig.ColdStarts(name + "-")
 	}
 	if err := b.cluster.Attach(ctx, name); err != nil {
 		return result, err
@@ -153,7 +176,7 @@ func (b *bench) readExecutions(ctx context.Context, stack string, result *sample
 		}
 		result.took, result.events = execution.Stopped.Sub(execution.Started), len(execution.History)
 		for _, event := range execution.History {
-			if event.Details.Name == workflow.StageOf(workflow.Advance).Name { // its input is the whole state, with the Map's results
+			if event.Details.Name == workflow.StageOf(workflow.Advance).Name { // its input and its output are the whole state
 				result.largestState = max(result.largestState, compactSize(event.Details.Input), compactSize(event.Details.Output))
 			}
 		}

@@ -35,12 +35,18 @@ func (b *bench) tools(withStack bool) []tool {
 	if withStack {
 		tools = append(tools, tool{ourStack, b.runStack})
 	}
-	for peer := range strings.SplitSeq(*peers, ",") {
-		if t, ok := map[string]tool{"helmfile": {"helmfile destroy", b.runHelmfile}, "helm": {"serial helm uninstall", b.runHelm}}[peer]; ok {
+	for name := range strings.SplitSeq(*peers, ",") {
+		if t, known := b.peer(name); known {
 			tools = append(tools, t)
 		}
 	}
 	return tools
+}
+
+// peer finds another tool by its name, if the -peers flag has it.
+func (b *bench) peer(name string) (tool, bool) {
+	t, known := map[string]tool{"helmfile": {"helmfile destroy", b.runHelmfile}, "helm": {"serial helm uninstall", b.runHelm}}[name]
+	return t, known && slices.Contains(strings.Split(*peers, ","), name)
 }
 
 // measure gives the tools turns, so that a slow minute does not fall on one alone.
@@ -143,6 +149,12 @@ func (b *bench) scale(ctx context.Context) error {
 		sizes[i] = samples[ourStack]
 	}
 	fmt.Print("\nThrough the state machine\n\n| | 60 releases, 2,000 other objects | 600 releases, 20,000 other objects | Ratio |\n|---|---|---|---|\n")
+	printGrowth(sizes[0], sizes[1])
+	printCost(sizes[1][0])
+	return nil
+}
+
+func printGrowth(small, large []sample) {
 	for _, row := range []struct {
 		name string
 		of   func(sample) float64
@@ -153,9 +165,10 @@ func (b *bench) scale(ctx context.Context) error {
 		{"Largest state, KiB", func(s sample) float64 { return float64(s.largestState) / 1024 }},
 		{"Worker's peak memory, MB", func(s sample) float64 { return float64(s.workerRSS) / 1e6 }},
 	} {
-		small, large := median(sizes[0], row.of), median(sizes[1], row.of)
-		fmt.Printf("| %s | %.0f | %.0f | %.1f |\n", row.name, small, large, large/small)
+		printRatio(row.name, median(small, row.of), median(large, row.of))
 	}
-	printCost(sizes[1][0])
-	return nil
+}
+
+func printRatio(name string, small, large float64) {
+	fmt.Printf("| %s | %.1f | %.1f | %.1f |\n", name, small, large, large/small)
 }
