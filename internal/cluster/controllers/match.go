@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -67,7 +68,8 @@ func lookUp(kind string, finalizers []string) Traits {
 	// No finalizer is the first case: some kinds need their controller without one.
 	for _, finalizer := range append([]string{""}, slices.Compact(slices.Sorted(slices.Values(finalizers)))...) {
 		demand := demandFor(kind, finalizer)
-		if demand.Controller == nil && (finalizer == "" || Platform(finalizer)) {
+		ordinary := finalizer == "" || Platform(finalizer)
+		if ordinary && demand.Controller == nil {
 			continue
 		}
 		t.Demands = append(t.Demands, demand)
@@ -89,7 +91,7 @@ func lookUp(kind string, finalizers []string) Traits {
 func demandFor(kind, finalizer string) Demand {
 	for _, c := range Table {
 		for _, need := range c.Needs {
-			if (need.Kind == "" || matches(need.Kind, kind)) && matches(need.Finalizer, finalizer) {
+			if matches(cmp.Or(need.Kind, "*"), kind) && matches(need.Finalizer, finalizer) {
 				return Demand{c, need, finalizer}
 			}
 		}
@@ -137,7 +139,7 @@ func Recognise(workload *object.Object, chart string) []*Controller {
 			repository = repository[:colon]
 		}
 		for _, c := range Table {
-			if c.Namespace != "" && c.Namespace != workload.ID.Namespace || slices.Contains(found, c) {
+			if cmp.Or(c.Namespace, workload.ID.Namespace) != workload.ID.Namespace || slices.Contains(found, c) {
 				continue
 			}
 			if slices.Contains(c.Charts, chart) || slices.ContainsFunc(c.Images, func(end string) bool { return endsInPath(repository, end) }) {
@@ -150,5 +152,8 @@ func Recognise(workload *object.Object, chart string) []*Controller {
 
 func endsInPath(repository, end string) bool {
 	rest, ok := strings.CutSuffix(repository, end)
-	return ok && (rest == "" || strings.HasSuffix(rest, "/"))
+	if !ok {
+		return false
+	}
+	return rest == "" || strings.HasSuffix(rest, "/")
 }

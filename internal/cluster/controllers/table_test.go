@@ -198,3 +198,8 @@ func TestASnapshotsContentIsReadLikeAVolume(t *testing.T) {
 		"{spec: {driver: disks.test, deletionPolicy: Delete, volumeSnapshotRef: {namespace: a, name: b, uid: u}}, status: {snapshotHandle: snap-1}}")
 	assert.Equal(t, object.StorageFacts{Driver: "disks.test", Handle: "snap-1", Bound: snapshot.Object("a", "b"), BoundUID: "u", Reclaimed: true}, content.Storage)
 }
+
+func TestADriversFinalizersAreToldFromKubernetesOwn(t *testing.T) {
+	assert.True(t, OfDriver("external-attacher/ebs-csi-aws-com"))
+	assert.False(t, OfDriver("kubernetes.io/pv-protection"))
+}

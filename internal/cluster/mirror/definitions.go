@@ -103,9 +103,11 @@ func (m *Mirror) unreadDefinitions() (resource object.Resource, unread []*object
 		_, group, _ := strings.Cut(crd.ID.Name, ".")
 		switch {
 		case read.current(crd):
-		case c == nil && m.down[group] == "", c != nil && apierrors.IsNotFound(c.err):
+		case c == nil && m.down[group] != "":
+		case c == nil, apierrors.IsNotFound(c.err):
 			unread = append(unread, crd)
-		case c != nil && crd.MayConvert && (len(c.objects) > 0 || c.err != nil):
+		case !crd.MayConvert:
+		case len(c.objects) > 0, c.err != nil:
 			unread = append(unread, crd)
 		}
 	}
@@ -158,7 +160,10 @@ func resourceOf(crd object.Body) (resource object.Resource, served bool) {
 		Plural: crd.Text("spec", "names", "plural"), Namespaced: crd.Text("spec", "scope") == "Namespaced",
 	}
 	for _, version := range crd.Maps("spec", "versions") {
-		if version.Field("served") == true && (resource.Version == "" || version.Field("storage") == true) {
+		if version.Field("served") != true {
+			continue
+		}
+		if resource.Version == "" || version.Field("storage") == true {
 			resource.Version = version.Text("name")
 		}
 	}

@@ -72,8 +72,11 @@ func (m *Mirror) Close() {
 
 // put stores a new version of an object, unless a later one has been seen. The caller holds the lock.
 func (m *Mirror) put(c *collection, o *object.Object) {
+	if m.gone.Has(o.UID) {
+		return
+	}
 	old := c.objects[o.ID]
-	if m.gone.Has(o.UID) || old != nil && older(o, old) {
+	if old != nil && older(o, old) {
 		return
 	}
 	if at, deleted := m.deleted[o.UID]; deleted && !o.Terminating() {

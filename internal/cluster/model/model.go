@@ -192,8 +192,11 @@ func (m *Model) GapInside(container *object.Object) *Gap {
 		_, group, _ := strings.Cut(container.ID.Name, ".")
 		return m.GapFor(cmp.Or(m.byCRD[container.ID.Name], ident.Kind{Group: group}))
 	}
+	if !container.Is(object.Namespace) {
+		return nil
+	}
 	for i, gap := range m.Gaps {
-		if resource, known := m.Resources[gap.Kind]; container.Is(object.Namespace) && (resource.Namespaced || !known) {
+		if resource, known := m.Resources[gap.Kind]; resource.Namespaced || !known {
 			return &m.Gaps[i]
 		}
 	}

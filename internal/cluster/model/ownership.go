@@ -102,18 +102,20 @@ func (m *Model) indexRelease(r *release.Release) {
 	for _, uid := range r.Journal.Descendants {
 		m.descendants[uid] = r.ID
 	}
+	// What a copy lists at cluster scope is the original's.
+	mayClaim := func(id ident.Object) bool { return id.Namespace != "" || !r.IsCopy() }
 	for _, item := range r.Items {
 		id := item.ID
 		if !m.Resources[id.Kind].Namespaced {
 			id.Namespace = ""
 		}
-		if item.Current && m.listedBy[id] == "" && (id.Namespace != "" || !r.IsCopy()) {
+		if item.Current && m.listedBy[id] == "" && mayClaim(id) {
 			m.listedBy[id] = r.ID
 		}
 	}
 	for _, hook := range r.Hooks {
 		o := m.Find(hook.ID)
-		if o == nil || o.ID.Namespace == "" && r.IsCopy() {
+		if o == nil || !mayClaim(o.ID) {
 			continue
 		}
 		if _, ok := r.HookOf(o); ok {
@@ -173,7 +175,10 @@ func annotationsAreTrue(r *release.Release, o *object.Object) bool {
 	if o.ID == object.Namespace.Object("", r.ID.Namespace()) {
 		return true // a chart can hold its own Namespace only if someone annotated it by hand
 	}
-	return o.ByHelm && o.Labels[restoreLabel] == "" && (o.ID.Namespace == "" || r.Uses(o.ID.Namespace))
+	if !o.ByHelm || o.Labels[restoreLabel] != "" {
+		return false
+	}
+	return o.ID.Namespace == "" || r.Uses(o.ID.Namespace)
 }
 
 func (m *Model) findHome(o *object.Object) ident.Release {
@@ -243,7 +248,8 @@ func (m *Model) Unexplained() map[ident.Release]bool {
 		}
 		_, listed := m.Item(o)
 		switch {
-		case listed || m.hookOf[o] != "" || len(o.Owners) > 0 && !o.ByHelm:
+		case listed, m.hookOf[o] != "":
+		case len(o.Owners) > 0 && !o.ByHelm: // its controller copied the owner's annotations
 		case o.Release() != "":
 			wanted[m.StoredAs(o.Release())] = true
 		case o.HasAnnotation(object.HookAnnotation):

@@ -182,14 +182,7 @@ func (m *Model) namedAfter(finalizer string, w *Workload) bool {
 		}
 		return rest == "" || strings.HasSuffix(rest, ".")
 	}
-	if slices.ContainsFunc(m.groups[m.home[w.Object]], inGroup) {
-		return true
-	}
-	return slices.ContainsFunc(w.grants, func(g grant) bool {
-		return slices.ContainsFunc(g.Groups, inGroup) && slices.ContainsFunc(g.Verbs, func(verb string) bool {
-			return verb == "*" || verb == "update" || verb == "patch"
-		})
-	})
+	return slices.ContainsFunc(m.groups[m.home[w.Object]], inGroup) || slices.ContainsFunc(w.UpdatedGroups(), inGroup)
 }
 
 // narrowByClass drops the candidates that an object's class rules out, unless that would leave none.

@@ -62,8 +62,10 @@ var builtInGroups = []string{
 
 // BuiltIn reports whether Kubernetes itself serves the kind. A CRD's group must contain a dot.
 func BuiltIn(kind ident.Kind) bool {
-	group, official := strings.CutSuffix(kind.Group, ".k8s.io")
-	return !strings.Contains(kind.Group, ".") || official && slices.Contains(builtInGroups, group)
+	if group, official := strings.CutSuffix(kind.Group, ".k8s.io"); official {
+		return slices.Contains(builtInGroups, group)
+	}
+	return !strings.Contains(kind.Group, ".")
 }
 
 // CascadesDelete reports whether deleting an object of this kind deletes others that it does not own.

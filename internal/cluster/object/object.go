@@ -118,8 +118,10 @@ func New(kind ident.Kind, raw *Raw) *Object {
 }
 
 func (o *Object) readManagers(entries []metav1.ManagedFieldsEntry) {
-	_, component := o.Labels["eks.amazonaws.com/component"]
-	o.ByEKS = strings.EqualFold(o.Labels["app.kubernetes.io/managed-by"], "eks") || component && o.Release() == ""
+	o.ByEKS = strings.EqualFold(o.Labels["app.kubernetes.io/managed-by"], "eks")
+	if _, component := o.Labels["eks.amazonaws.com/component"]; component && o.Release() == "" {
+		o.ByEKS = true
+	}
 	for _, entry := range entries {
 		manager := strings.ToLower(entry.Manager)
 		switch manager {

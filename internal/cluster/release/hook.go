@@ -63,8 +63,10 @@ func (r *Release) HooksDue(event Event) []Hook {
 	}
 	var due []Hook
 	for _, h := range r.Hooks {
-		passed := slices.Contains(r.Journal.Passed, hookKey(event, h)) || event == PreDelete && h.passedInHelm
-		if slices.Contains(h.Events, event) && !passed {
+		if event == PreDelete && h.passedInHelm {
+			continue
+		}
+		if slices.Contains(h.Events, event) && !slices.Contains(r.Journal.Passed, hookKey(event, h)) {
 			due = append(due, h)
 		}
 	}

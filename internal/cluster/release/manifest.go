@@ -90,7 +90,10 @@ func heads(document string) ([]object.Body, bool) {
 			head.WriteString(line)
 		}
 	}
-	if bodies, ok := objects(head.String()); ok && found == 3 && len(bodies) == 1 && !bodyMatters(bodies[0]) {
+	if found != 3 {
+		return objects(document)
+	}
+	if bodies, ok := objects(head.String()); ok && len(bodies) == 1 && !bodyMatters(bodies[0]) {
 		return bodies, true
 	}
 	return objects(document)
@@ -105,7 +108,11 @@ func flatten(body object.Body) []object.Body {
 	kind := body.Text("kind")
 	element, namedList := strings.CutSuffix(kind, "List")
 	_, hasItems := body["items"]
-	if isList := namedList && (hasItems || element == ""); !isList && len(body) > 0 {
+	switch {
+	case len(body) == 0:
+		return nil
+	case kind == "List", namedList && hasItems:
+	default:
 		return []object.Body{body}
 	}
 	var bodies []object.Body

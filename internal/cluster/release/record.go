@@ -17,7 +17,10 @@ var Storage = []ident.Kind{object.Secret, object.ConfigMap}
 
 // RecordOf gives the release that an object is a Helm record of, if it is one.
 func RecordOf(o *object.Object) (ident.Release, bool) {
-	if !strings.HasPrefix(o.ID.Name, recordPrefix) || !o.Is(Storage...) || o.Labels["owner"] != "helm" || o.Labels["name"] == "" {
+	if !strings.HasPrefix(o.ID.Name, recordPrefix) || !o.Is(Storage...) {
+		return "", false
+	}
+	if o.Labels["owner"] != "helm" || o.Labels["name"] == "" {
 		return "", false
 	}
 	return ident.NewRelease(o.ID.Namespace, o.Labels["name"]), true

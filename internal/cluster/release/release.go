@@ -93,7 +93,9 @@ func (r *Release) addItems(revision *Revision, current bool) {
 			continue
 		}
 		if i, seen := r.index[item.ID]; seen {
-			r.Items[i].Keep = r.Items[i].Keep || current && item.Keep
+			if current && item.Keep {
+				r.Items[i].Keep = true
+			}
 			continue
 		}
 		item.Current = current

@@ -179,8 +179,8 @@ func awaitTerminating(d *decider) {
 		if !o.Terminating() || d.Goes(o) || d.staying[d.m.Home(o)] == Skipped {
 			continue
 		}
-		home, traits := d.m.Home(o), d.m.Traits(o)
-		if d.Selected[home] || d.all() && traits.LoadBalancer || len(d.removedControllers(o)) > 0 {
+		blocksTheVPC := d.all() && d.m.Traits(o).LoadBalancer
+		if d.Selected[d.m.Home(o)] || blocksTheVPC || len(d.removedControllers(o)) > 0 {
 			delete(d.Decisions, o)
 			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
 		}

@@ -70,7 +70,10 @@ func (d *decider) declaredByRelease(o *object.Object) bool {
 // sets a retention policy of Delete.
 func (d *decider) madeToGoWithOwner(claim *object.Object) bool {
 	return claim.Is(object.PVC) && slices.ContainsFunc(claim.Owners, func(owner object.OwnerReference) bool {
-		return owner.ID.Kind == object.Pod || owner.ID.Kind == object.StatefulSet && d.m.ListedBy(owner.ID) != ""
+		if owner.ID.Kind == object.StatefulSet {
+			return d.m.ListedBy(owner.ID) != ""
+		}
+		return owner.ID.Kind == object.Pod
 	})
 }
 

@@ -17,7 +17,10 @@ func Evicted(m *model.Model, r *Result) []*object.Object {
 		return nil
 	}
 	return slices.DeleteFunc(m.OfKind(object.Pod), func(pod *object.Object) bool {
-		if r.Goes(pod) || pod.Terminating() || pod.Pod.Outcome != "" || !r.Goes(NodeOf(m, pod)) {
+		if pod.Terminating() || pod.Pod.Outcome != "" {
+			return true
+		}
+		if r.Goes(pod) || !r.Goes(NodeOf(m, pod)) {
 			return true
 		}
 		return slices.ContainsFunc(pod.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == object.DaemonSet })

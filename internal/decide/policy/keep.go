@@ -48,10 +48,13 @@ func (d *decider) applyKeepRules() {
 
 // keep never replaces an earlier reason, unless the new one is the user's choice and the earlier one was not.
 func (d *decider) keep(o *object.Object, reason Reason) {
-	if earlier := d.Decisions[o]; earlier == nil || reason.ByUser() && !earlier.Reason.ByUser() {
-		d.Decisions[o] = &Decision{Verb: Keep, Reason: reason}
-		d.unspread = append(d.unspread, o)
+	if earlier := d.Decisions[o]; earlier != nil {
+		if earlier.Reason.ByUser() || !reason.ByUser() {
+			return
+		}
 	}
+	d.Decisions[o] = &Decision{Verb: Keep, Reason: reason}
+	d.unspread = append(d.unspread, o)
 }
 
 // overrule takes back the decision to keep an object, and with it those that only followed from it.
@@ -128,7 +131,8 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 		return Reason{}, false
 	}
 	for _, s := range d.candidates(o) {
-		if id := d.m.Home(s.Object); d.leftAlone(id) || !d.all() && !d.Selected[id] {
+		id := d.m.Home(s.Object)
+		if outOfScope := !d.all() && !d.Selected[id]; outOfScope || d.leftAlone(id) {
 			return Reason{Code: RivalController, Detail: d.m.Name(s.Workload)}, true
 		}
 	}
@@ -147,7 +151,9 @@ func keepClaimsOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 	if !o.Is(object.PVC) {
 		return Reason{}, false
 	}
-	if d.mayDeleteStrays() && (d.all() || d.releaseOfClaim(o) == "") {
+	// On a shared cluster, no workload is deleted merely because a release's claim goes.
+	sharedWithRelease := !d.all() && d.releaseOfClaim(o) != ""
+	if d.mayDeleteStrays() && !sharedWithRelease {
 		return Reason{}, false
 	}
 	for _, user := range d.m.Users(o) {

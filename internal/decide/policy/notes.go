@@ -80,15 +80,24 @@ func (d *decider) worthANote(o *object.Object) bool {
 		return false
 	case reason.Code == Protected:
 		return traits.Finalized && !reason.Inherited && !o.Is(object.Node)
+	case traits.Finalized:
+		return true
+	case d.m.Home(o) != "":
+		return false
+	case reason.Code == OwnsKept && o.Custom():
+		return true
 	}
-	return traits.Finalized || d.m.Home(o) == "" && (traits.Effect >= controllers.Outside || reason.Code == OwnsKept && o.Custom())
+	return traits.Effect >= controllers.Outside
 }
 
 // noteNamesakes reports the objects that are in a release's manifests but are not its own.
 func (d *decider) noteNamesakes(r *release.Release) {
 	for _, item := range r.Items {
 		o := d.m.Find(item.ID)
-		if o == nil || d.Goes(o) || d.m.Holder(o) == r.ID || d.m.HookOf(o) != "" {
+		if o == nil || d.Goes(o) {
+			continue
+		}
+		if d.m.Holder(o) == r.ID || d.m.HookOf(o) != "" {
 			continue
 		}
 		text := "not this release's, although it has the same name"
@@ -101,6 +110,9 @@ func (d *decider) noteNamesakes(r *release.Release) {
 
 // ConcernsVolume reports whether a volume or a snapshot is in a teardown's scope: the whole cluster goes, or its claim is a selected release's.
 func (r *Result) ConcernsVolume(m *model.Model, all bool, volume *object.Object) bool {
+	if all || r.Goes(volume) || r.Goes(m.BoundTo(volume)) {
+		return true
+	}
 	bound := volume.Storage.Bound
 	homes := []ident.Release{m.Home(volume), m.Remembered(volume.Storage.BoundUID), m.ListedBy(bound), m.MadeBy(bound)}
 	if claim := m.BoundTo(volume); claim != nil {
@@ -109,7 +121,7 @@ func (r *Result) ConcernsVolume(m *model.Model, all bool, volume *object.Object)
 			homes = append(homes, m.Home(user))
 		}
 	}
-	return all || r.Goes(volume) || r.Goes(m.BoundTo(volume)) || slices.ContainsFunc(homes, func(id ident.Release) bool { return r.Selected[id] })
+	return slices.ContainsFunc(homes, func(id ident.Release) bool { return r.Selected[id] })
 }
 
 // VolumeText names a volume or a snapshot by its id in the storage system, which is lost with the cluster.

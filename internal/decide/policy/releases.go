@@ -57,7 +57,10 @@ func (d *decider) removeIfMadeByRelease(o *object.Object) {
 // its success. Like Helm, we leave the rest, and never delete a CRD that a hook made.
 func (d *decider) hookIsSpent(o *object.Object, r *release.Release) bool {
 	hook, _ := r.HookOf(o)
-	return hook.Runs() || hook.DeleteOnSuccess && r.MarkOf(o).Event != "" && !o.Is(object.CRD)
+	if hook.Runs() {
+		return true
+	}
+	return hook.DeleteOnSuccess && r.MarkOf(o).Event != "" && !o.Is(object.CRD)
 }
 
 // removeRegistrations removes a webhook configuration or an APIService in no release if all the Services that it

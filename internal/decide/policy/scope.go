@@ -35,7 +35,8 @@ func (d *decider) selectReleases() {
 			continue
 		}
 		d.staying[id] = code
-		if text := releaseNotes[code]; text != "" && (d.all() || declared.Has(id)) {
+		inScope := d.all() || declared.Has(id)
+		if text := releaseNotes[code]; text != "" && inScope {
 			d.note(report.Kept, id, nil, text)
 		}
 	}
@@ -114,7 +115,10 @@ func (d *decider) refuse(cause report.Cause) { d.Blockers = append(d.Blockers, B
 // checkAbsentExclusion refuses if the release that was meant to stay may be one that would go.
 func (d *decider) checkAbsentExclusion(id ident.Release, declared sets.Set[ident.Release]) {
 	namesakes := slices.DeleteFunc(d.m.ReleaseIDs(), func(other ident.Release) bool {
-		return other.Name() != id.Name() || !d.Selected[other] || declared.Has(other) || other == d.m.StoredAs(id)
+		if other.Name() != id.Name() || !d.Selected[other] {
+			return true
+		}
+		return declared.Has(other) || other == d.m.StoredAs(id)
 	})
 	if len(namesakes) == 0 {
 		d.Notes = append(d.Notes, UnknownExclusion(id))

@@ -104,7 +104,8 @@ func (d *decider) whyStray(o *object.Object) string {
 	}
 	servers := d.candidates(o)
 	for _, s := range servers {
-		if d.Goes(s.Object) || d.all() && !d.servesUntilTheEnd(s) {
+		goesWithCluster := d.all() && !d.servesUntilTheEnd(s)
+		if goesWithCluster || d.Goes(s.Object) {
 			return Need(d.m, s.demand, s.Candidate)
 		}
 	}

@@ -73,7 +73,8 @@ func (b *builder) learnKinds(mapping fields) {
 		}
 	}
 	for key, value := range rest {
-		if nested, isMap := value.(fields); isMap && (key == "older" || strings.HasPrefix(key, "release ")) {
+		if key == "older" || strings.HasPrefix(key, "release ") {
+			nested, _ := value.(fields)
 			b.learnKinds(nested)
 		}
 	}
