@@ -37,8 +37,7 @@ func TestATypeScriptAppThatInstallsTheTarball(t *testing.T) {
 	s := begin(t)
 	tarball := filepath.Join(release(t), "helm-teardown-1.2.3.tgz")
 	project := nodeapp.New(t, tarball, nodeapp.CurrentCDK)
-	project.Run(t, "tsc", "--noEmit", "--strict", "--skipLibCheck", "--module", "node16",
-		"--typeRoots", filepath.Join(nodeapp.OldestCDK.Modules(t), "@types"), "--types", "node", "deploy.mts")
+	project.TypeCheck(t, "deploy.mts")
 
 	s.deployAndDestroy(string(project), "--app", "node deploy.mts "+s.name+" "+awsrig.Architecture())
 

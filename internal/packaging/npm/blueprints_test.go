@@ -14,7 +14,9 @@ import (
 )
 
 func TestAnAppOfEKSBlueprints(t *testing.T) {
-	out := bytes.TrimSpace(nodeapp.New(t, need(t).tarball, nodeapp.Blueprints).Run(t, "node", "blueprints.mts"))
+	project := nodeapp.New(t, need(t).tarball, nodeapp.Blueprints)
+	project.TypeCheck(t, "blueprints.mts")
+	out := bytes.TrimSpace(project.Run(t, "node", "blueprints.mts"))
 	var stack summary
 	require.NoError(t, json.Unmarshal(out[bytes.LastIndexByte(out, '\n')+1:], &stack)) // Blueprints logs there too
 

@@ -45,16 +45,16 @@ func TestTheOldestCDKGivesWhatTheCurrentOneDoes(t *testing.T) {
 	assert.Contains(t, encode(got["Workloads"]), `\"name\":\"queue\"`)
 }
 
-func TestTheDocumentedExamplesCompile(t *testing.T) {
+func TestTheDocumentedExamplesAndTheTestAppsCompile(t *testing.T) {
 	project := nodeapp.New(t, need(t).tarball, nodeapp.OldestCDK)
-	var files []string
+	files := []string{"versions.mts", "chartlists.mts"}
 	for i, example := range cdktest.Examples(t, "typescript-python.md", "ts") {
 		if !strings.Contains(example, "eks-blueprints") { // `make compat` runs that one
 			files = append(files, string(rune('a'+i))+".ts")
 			require.NoError(t, os.WriteFile(filepath.Join(string(project), files[len(files)-1]), []byte(example), 0o644))
 		}
 	}
-	project.Run(t, "tsc", append([]string{"--noEmit", "--strict", "--skipLibCheck", "--module", "node16"}, files...)...)
+	project.TypeCheck(t, files...)
 }
 
 func TestOnlyAReleaseTagIsAVersion(t *testing.T) {

@@ -53,6 +53,14 @@ func New(t testing.TB, tarball string, packages Packages) Project {
 	return Project(dir)
 }
 
+// TypeCheck compiles files of the project in strict mode, and writes nothing.
+func (p Project) TypeCheck(t testing.TB, files ...string) {
+	p.Run(t, "tsc", append([]string{
+		"--noEmit", "--strict", "--skipLibCheck", "--module", "node16", "--allowImportingTsExtensions",
+		"--typeRoots", filepath.Join(OldestCDK.Modules(t), "@types"), "--types", "node",
+	}, files...)...)
+}
+
 // Run runs a pinned program in the project, with no Go or Docker on the PATH, and returns what it printed.
 func (p Project) Run(t testing.TB, tool string, args ...string) []byte {
 	node, err := host.Tool("node")
