@@ -53,6 +53,12 @@ export function isRetained(resource: CfnResource): boolean {
   return policy !== undefined && policy !== CfnDeletionPolicy.DELETE;
 }
 
+/** Whether deleting the stack deletes the resource. */
+export function goesWith(resource: CfnResource | undefined, stack: Stack): boolean {
+  const decisive = withNestedStacks(resource).find((r) => isRetained(r) || r.stack === stack);
+  return decisive !== undefined && !isRetained(decisive);
+}
+
 /** An entry that ends with "*" matches every type that begins with the rest. */
 export function isKind(resource: CfnResource, ...kinds: string[]): boolean {
   const type = resource.cfnResourceType;

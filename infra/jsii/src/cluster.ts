@@ -54,8 +54,7 @@ export class Cluster {
 
   /** Whether deleting the stack deletes the cluster. */
   goesWith(stack: Stack): boolean {
-    const decisive = cdk.withNestedStacks(this.resource).find((r) => cdk.isRetained(r) || r.stack === stack);
-    return decisive !== undefined && !cdk.isRetained(decisive);
+    return cdk.goesWith(this.resource, stack);
   }
 
   /** The properties that the cluster is created with. It is empty if the cluster is imported. */
@@ -100,6 +99,11 @@ export class Cluster {
   securityGroupId(): string | undefined {
     if (this.construct) return this.construct.connections.securityGroups[0]?.securityGroupId;
     return (this.resource as eks.CfnCluster).attrClusterSecurityGroupId;
+  }
+
+  /** Undefined for a CfnCluster whose subnets this app does not create. */
+  get vpcId(): string | undefined {
+    return this.construct ? this.construct.vpc.vpcId : this.subnets()[0]?.vpcId;
   }
 
   /** For a CfnCluster, the Vpc that made its subnets, or else an import of those that give out no public address. */

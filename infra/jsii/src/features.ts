@@ -7,7 +7,7 @@ import { defaultReleases } from './charts';
 import { Leftovers } from './generated/props';
 import generated from './generated/resources.json';
 import { largestLambda, oneVCPU } from './generated/tables';
-import { isToken } from './properties';
+import { choiceOf, isToken } from './properties';
 import type { Teardown } from './teardown';
 
 export function chooseFeatures(t: Teardown): void {
@@ -33,7 +33,7 @@ export function chooseFeatures(t: Teardown): void {
 }
 
 const mayBe = (value: string | undefined, choice: string): boolean =>
-  value !== undefined && (isToken(value) || value.trim().toLowerCase() === choice);
+  isToken(value ?? '') || choiceOf(value) === choice;
 
 function workerMemory(size: number = oneVCPU): number {
   if (Token.isUnresolved(size)) return size;

@@ -12,6 +12,7 @@ import { placeWorker } from './network';
 import { order } from './order';
 import { checkDrainFits, isToken } from './properties';
 import { warnOfTheUnseen } from './stacks';
+import { addSweep } from './sweep';
 import { Teardown } from './teardown';
 
 /** Removes Helm releases when its stack is deleted, and fails the delete unless they were seen to go. */
@@ -33,12 +34,13 @@ export class HelmTeardown extends Construct {
     const t = this.naming(() => new Teardown(this, { ...props }));
     this.teardown = t;
     this.fenceParameter = `/${t.properties.ProjectName}/addons/${t.properties.Region}/_teardown`;
+    const sweep = this.naming(() => addSweep(t));
     this.workerRole = this.naming(() => addResources(t));
     if (props.installStateMachine) this.addInstallStateMachine(props.installStateMachine);
     t.register();
     atSynth(this, () => {
       warnOfTheUnseen(t);
-      order(t, this.workerRole);
+      order(t, this.workerRole, sweep);
     });
   }
 

@@ -5,10 +5,11 @@ import { InputError, isKind, propertiesOf, resourcesUnder, within, withNestedSta
 import * as kinds from './generated/tables';
 import { Graph, type Level, type Node } from './graph';
 import { mayHoldStrays, orderManifests } from './manifests';
+import type { Sweeper } from './sweep';
 import { type Teardown, teardownsUnder } from './teardown';
 
 /** Runs at synth, so that what was added after the construct counts too. */
-export function order(t: Teardown, workerRole: IConstruct): void {
+export function order(t: Teardown, workerRole: IConstruct, sweep?: Sweeper): void {
   followClusterCondition(t);
   // A nested stack has to go before the rest of its parent, just as the teardown does in its own.
   const levels = withNestedStacks(t.resource).map((resource): Level => {
@@ -36,6 +37,7 @@ export function order(t: Teardown, workerRole: IConstruct): void {
     orderObstacles(t, level);
     orderManifests(t, level);
   }
+  sweep?.order(graph);
   for (const node of withoutOtherTeardowns(t, levels[0])) {
     if (node.holds(...kinds.networkKinds)) check.dependOn(node);
   }

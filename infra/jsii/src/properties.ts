@@ -15,6 +15,10 @@ const TOKEN = /[$#]\{Token\[[^\]]*?(\d+)\]\}/g;
 
 export const isToken = (text: string): boolean => text.search(TOKEN) >= 0;
 
+/** A choice in its plain spelling. A token is left as it is. */
+export const choiceOf = (value?: string): string | undefined =>
+  value && isToken(value) ? value : value?.trim().toLowerCase() || undefined;
+
 /** Replaces each token by a harmless word, so that the text around it can still be checked. */
 const standIn = (text: string): string => text.replace(TOKEN, 't$1');
 

@@ -110,7 +110,9 @@ export class Resources {
   }
 
   private create(path: string, description: Description): CfnResource {
-    const [scope, id, properties] = [this.scope(parentOf(path)), idOf(path), this.render(description.properties)];
+    // What it refers to is made first, as in Go. Ordering goes by the place in the construct tree.
+    const properties = this.render(description.properties);
+    const [scope, id] = [this.scope(parentOf(path)), idOf(path)];
     const [vendor, service, name] = description.type.split('::');
     // Tags, cdk-nag and other aspects know a resource by its class.
     const resource: CfnResource =

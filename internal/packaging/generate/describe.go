@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/infra"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
 )
@@ -131,6 +132,12 @@ func leaveToInputs(kind, path string, properties object) {
 		for _, name := range append(settings.Names(), "Releases") {
 			set(name, name)
 		}
+	case "Custom::HelmTeardownSweep":
+		for _, name := range []string{"Mode", "VpcId", "VpcGoes"} {
+			set(name, "Sweep"+name)
+		}
+		set("Leftovers", "Leftovers")
+		set("ClusterLogicalId", "ClusterLogicalId")
 	case "AWS::Logs::LogGroup":
 		set("retentionInDays", "RetentionInDays")
 	case "AWS::Lambda::Function":
@@ -139,6 +146,12 @@ func leaveToInputs(kind, path string, properties object) {
 			code, properties["architectures"] = handler, []any{placeholder("Architecture")}
 		}
 		properties["code"] = object{"$code": code}
+		environment, _ := properties["environment"].(object)
+		if variables, _ := environment["variables"].(object); variables[cloud.EnvSweepMode] != nil {
+			variables[cloud.EnvSweepMode] = placeholder("SweepMode")
+			variables[cloud.EnvSweepVPC] = placeholder("SweepVpcId")
+			variables[cloud.EnvSweepVPCGoes] = placeholder("SweepVpcGoes")
+		}
 	}
 	if path == "Resource/Default" { // these are known only at synth
 		for _, name := range []string{"Scope", "OwnsCluster"} {

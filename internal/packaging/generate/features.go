@@ -54,4 +54,16 @@ var features = []feature{
 		s.props.SecurityGroups = []awsec2.ISecurityGroup{awsec2.SecurityGroup_FromSecurityGroupId(s.stack, new("Group"), s.listInput("SecurityGroupIds"), nil)}
 	}},
 	{name: "securityGroup", needs: []string{"vpc"}, setUp: func(s *sample) { s.props.SecurityGroups = nil }},
+	{name: "sweep", setUp: func(s *sample) { s.props.Sweep = infra.SweepReport }},
+	{name: "sweepWithLogKey", needs: []string{"sweep", "logKey"}},
+	{name: "sweepDeletes", needs: []string{"sweep"}, setUp: func(s *sample) {
+		s.props.Sweep = infra.SweepDelete
+		s.subnet = awsec2.NewCfnSubnet(s.stack, new("Subnet"), &awsec2.CfnSubnetProps{VpcId: s.input("SweepVpcId")})
+		s.cluster.SetResourcesVpcConfig(&awseks.CfnCluster_ResourcesVpcConfigProperty{SubnetIds: &[]*string{s.subnet.Ref()}})
+	}},
+	{name: "sweepDeletesWithTheVpc", needs: []string{"sweep", "sweepDeletes"}, setUp: func(s *sample) {
+		s.subnet.SetVpcId(awsec2.NewCfnVPC(s.stack, new("OwnVpc"), nil).Ref())
+		s.standsFor(s.subnet.VpcId(), "SweepVpcId")
+	}},
+	{name: "sweepDeletesLeftovers", needs: []string{"sweep", "sweepDeletes", "deleteLeftovers"}},
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awseks"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
@@ -36,6 +37,8 @@ type sample struct {
 	inputs map[string]string
 
 	keepsAccessEntry bool
+	// subnet is the cluster's, if the sample creates it.
+	subnet awsec2.CfnSubnet
 }
 
 func newSample(dir string, nested bool) (*sample, error) {
@@ -60,6 +63,7 @@ func newSample(dir string, nested bool) (*sample, error) {
 	s.props = infra.HelmTeardownProps{
 		CfnCluster:       s.cluster,
 		ProjectName:      *s.input("ProjectName"),
+		Sweep:            infra.SweepOff,
 		WorkerMemorySize: memoryMarker,
 		Architecture:     awslambda.Architecture_ARM_64(),
 		LogRetention:     awslogs.RetentionDays_ONE_DAY,

@@ -20,6 +20,7 @@ var shared = []struct{ dir, names string }{
 	{"infra", "FenceError teardownType preflightType oneVCPU largestLambda awsAuthID placeholderID conditionalDependencies"},
 	{"infra", "customClusterKind chartKind patchKind endpointGroupKind subnetKind clusterKinds loadBalancerHolderKinds eksObjectNames"},
 	{"infra", "inClusterKinds networkKinds unorderedKinds"},
+	{"infra", "vpcKind roleKind instanceProfileKind sweptKinds nodeTrust"},
 	{"infra", "manifestKind eksStorageClass loadBalancerObject apiGroup builtInGroup"},
 	{"internal/aws/awsx", "regionPattern clusterPattern machinePattern endpointGroupPattern"},
 	{"internal/aws/fence", "projectPattern maxProjectLength maxProjectLevels"},

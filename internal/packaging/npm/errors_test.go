@@ -40,6 +40,7 @@ func TestBothConstructsRefuseTheSamePropsInTheSameWords(t *testing.T) {
 		{Cluster: importedCluster(elsewhere)},
 		{Cluster: awseks.Cluster_FromClusterAttributes(stack, new("Misnamed"), &awseks.ClusterAttributes{ClusterName: new("my cluster")})},
 		{CfnCluster: cfnCluster(group(stack, "Private"), "API", false, new("subnet-1"))},
+		{CfnCluster: cfnCluster(group(stack, "Unswept"), "API", true, new("subnet-1")), Sweep: infra.SweepDelete},
 		{Exclude: []string{token, "web"}},
 		{Exclude: []string{"a/b,Shop/web"}},
 		{Quiesce: []string{"shop/Web"}},

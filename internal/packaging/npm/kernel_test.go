@@ -166,6 +166,7 @@ func init() {
 	registerEnum[infra.Strays]()
 	registerEnum[infra.Data]()
 	registerEnum[infra.Leftovers]()
+	registerEnum[infra.Sweep]()
 	registerEnum[infra.Drain]()
 	registerEnum[infra.OnRemoval]()
 }

@@ -25,7 +25,7 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"aws-eks in its default mode", []string{"system:masters", "depends on the teardown"}, func(a *app) {
+	{"aws-eks in its default mode", []string{"system:masters", "depends on the teardown", "SweepGuardDutyEndpoint", `"InstanceProfiles":[{"Ref":"Profile"}]`}, func(a *app) {
 		stack := a.stack("Shop")
 		cluster := v1Cluster(stack, awseks.ClusterProps{})
 		teardown := a.add(stack, props{Cluster: cluster})
@@ -43,13 +43,25 @@ var shapes = []shape{
 		raw(stack, "Late", "AWS::EKS::Addon", nil).Node().AddDependency(teardown)
 		optional := awscdk.NewCfnCondition(stack, new("Optional"), &awscdk.CfnConditionProps{Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), "x")})
 		raw(stack, "Zone", "AWS::Route53::HostedZone", nil).CfnOptions().SetCondition(optional)
+		raw(stack, "Profile", "AWS::IAM::InstanceProfile", nil)
+		raw(stack, "OptionalProfile", "AWS::IAM::InstanceProfile", nil).CfnOptions().SetCondition(optional)
+		raw(stack, "OptionalGroup", "AWS::EC2::SecurityGroup", nil).CfnOptions().SetCondition(optional)
+		newRole(stack, "RetainedNodes", "ec2").ApplyRemovalPolicy(awscdk.RemovalPolicy_RETAIN)
+		awsiam.NewRole(stack, new("LateNodes"), &awsiam.RoleProps{
+			AssumedBy: awsiam.NewServicePrincipal(new("ec2.amazonaws.com"), nil),
+			InlinePolicies: &map[string]awsiam.PolicyDocument{"Cluster": awsiam.NewPolicyDocument(&awsiam.PolicyDocumentProps{
+				Statements: &[]awsiam.PolicyStatement{awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
+					Actions: &[]*string{new("eks:DescribeCluster")}, Resources: &[]*string{cluster.ClusterArn()},
+				})},
+			})},
+		})
 	}},
 	{"aws-eks with no aws-auth, which the whole construct depends on", []string{"helm-teardown-placeholder", "AssumeKubectlRole", "stack-AwsShop"}, func(a *app) {
 		stack := a.stack("AwsShop")
 		cluster := v1Cluster(stack, awseks.ClusterProps{DefaultCapacity: new(0.0)})
 		a.add(stack, props{Cluster: cluster}).Node().AddDependency(cluster)
 	}},
-	{"aws-eks-v2 with a private endpoint and an install workflow", []string{"JoinVpc", "StopInstalls", "HelmTeardownStarted"}, func(a *app) {
+	{"aws-eks-v2 with a private endpoint and an install workflow", []string{"JoinVpc", "StopInstalls", "HelmTeardownStarted", "SweepKarpenterProfiles"}, func(a *app) {
 		stack := a.stack("Shop")
 		teardown := a.add(stack, props{
 			Cluster:   v2Cluster(stack, awseksv2.ClusterProps{EndpointAccess: awseksv2.EndpointAccess_PRIVATE()}),
@@ -62,21 +74,21 @@ var shapes = []shape{
 		teardown.AddInstallTrigger(raw(stack, "Trigger", "Custom::Install", object{"Machine": machine.StateMachineArn()}))
 		awscdk.NewCfnOutput(stack, new("Parts"), &awscdk.CfnOutputProps{Value: new(teardown.FenceParameter() + *teardown.WorkerRole().RoleArn())})
 	}},
-	{"a private CfnCluster, retained, in subnets of its own making", []string{"ClusterSecurityGroupId", "will remove nothing"}, func(a *app) {
+	{"a private CfnCluster, retained, in subnets of its own making", []string{"ClusterSecurityGroupId", "will remove nothing", `"Mode":"report"`}, func(a *app) {
 		stack := a.stack("Shop")
 		vpc := awsec2.NewCfnVPC(stack, new("Vpc"), nil)
 		cluster := cfnCluster(stack, "API", false, awsec2.NewCfnSubnet(stack, new("Subnet"), &awsec2.CfnSubnetProps{VpcId: vpc.Ref()}).Ref())
 		a.add(stack, props{CfnCluster: cluster})
 		cluster.ApplyRemovalPolicy(awscdk.RemovalPolicy_RETAIN, nil)
 	}},
-	{"an imported cluster, with every option", []string{"kubernetes.io/cluster/prod", "EmptyEndpointGroup", "4096000000"}, func(a *app) {
+	{"an imported cluster, with every option", []string{"kubernetes.io/cluster/prod", "EmptyEndpointGroup", "4096000000", "sweep has no effect"}, func(a *app) {
 		stack := awscdk.NewStack(a.App, new("Shop"), &awscdk.StackProps{Env: &awscdk.Environment{Region: new("eu-west-1")}})
 		vpc, b := newVpc(stack), must(build())
 		a.add(stack, props{
 			Cluster: importedCluster(stack), Scope: infra.ScopeAll, Strays: infra.StraysBlock, Data: infra.DataDelete, Leftovers: infra.LeftoversDelete,
 			Releases: []infra.Release{{Name: "queue", Needs: []string{}}, {Name: "store", Namespace: "shop", Needs: []string{"queue"}, Timeout: 3690 * time.Second}},
 			Exclude:  []string{"a/b"}, Quiesce: []string{"c/d"}, DeleteKinds: []string{"*.velero.io"}, KeepKinds: []string{"Backup.velero.io", "secret"},
-			OnRemoval: infra.OnRemovalTeardown, Timeout: 40 * time.Minute, ReleaseTimeout: 1500 * time.Millisecond, ProjectName: "shop",
+			Sweep: infra.SweepReport, OnRemoval: infra.OnRemovalTeardown, Timeout: 40 * time.Minute, ReleaseTimeout: 1500 * time.Millisecond, ProjectName: "shop",
 			InstallStateMachine: importedMachine(stack, "Install", installerArn), Drain: infra.DrainFull, InFlight: time.Minute,
 			EndpointGroupArn: endpointGroup, RegistryRegion: "us-east-2",
 			Vpc: vpc, VpcSubnets: &awsec2.SubnetSelection{OnePerAz: new(true)},
@@ -102,7 +114,7 @@ var shapes = []shape{
 	{"several stacks", []string{`\"needs\":[\"shop/queue\"]`, "Stack Forgotten installs charts", "Stack Addons adds to the cluster"}, func(a *app) {
 		base := a.stack("Base")
 		cluster := v1Cluster(base, awseks.ClusterProps{})
-		a.add(base, props{Cluster: cluster})
+		a.add(base, props{Cluster: cluster, Leftovers: infra.LeftoversFail})
 		workloads := a.stack("Workloads")
 		a.add(workloads, props{Cluster: cluster})
 		store, queue := chart(workloads, cluster, "store"), chart(workloads, cluster, "queue")
@@ -163,13 +175,21 @@ var shapes = []shape{
 		a.add(stack, props{CfnCluster: cluster}).AddInstallTrigger(raw(stack, "Trigger", "Custom::Install", nil))
 		cluster.CfnOptions().SetCondition(awscdk.NewCfnCondition(stack, new("Wanted"), &awscdk.CfnConditionProps{Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), "x")}))
 	}},
-	{"a Stage with a permissions boundary and tags", []string{"policy/boundary", `"Key":"team"`}, func(a *app) {
+	{"a Stage with a permissions boundary and tags", []string{"policy/boundary", `"Key":"team"`, "SweepGroups"}, func(a *app) {
 		stage := awscdk.NewStage(a.App, new("Prod"), &awscdk.StageProps{
 			Env: &awscdk.Environment{Account: new("123456789012"), Region: new("eu-west-1")}, PermissionsBoundary: awscdk.PermissionsBoundary_FromName(new("boundary")),
 		})
 		network, stack := awscdk.NewStack(stage, new("Network"), nil), awscdk.NewStack(stage, new("Shop"), nil)
 		awscdk.Tags_Of(stack).Add(new("team"), new("shop"), nil)
-		a.add(stack, props{Cluster: v2Cluster(stack, awseksv2.ClusterProps{Vpc: newVpc(network)})})
+		a.add(stack, props{Cluster: v2Cluster(stack, awseksv2.ClusterProps{Vpc: newVpc(network)}), Sweep: infra.SweepDelete})
+	}},
+	{"sweeps that are off, and one after a nested cluster", []string{"The sweep is off", `"Mode":"off"`, `"Mode":"report"`}, func(a *app) {
+		stack := a.stack("Shop")
+		cluster := cfnCluster(stack, "API", true, new("subnet-1"))
+		a.add(group(stack, "Off"), props{CfnCluster: cluster, Sweep: infra.SweepOff})
+		a.add(stack, props{CfnCluster: cluster, LogEncryptionKey: awskms.NewKey(stack, new("Key"), &awskms.KeyProps{Description: cluster.Ref()})})
+		parent := a.stack("Parent")
+		a.add(parent, props{CfnCluster: cfnCluster(awscdk.NewNestedStack(parent, new("Inner"), nil), "API", true, new("subnet-1"))})
 	}},
 }
 

@@ -65,6 +65,12 @@ export interface HelmTeardownProps {
    */
   readonly leftovers?: Leftovers;
   /**
+   * `sweep` is for what the cluster leaves in its VPC once it has gone. Only a stack that creates the cluster has a sweep.
+   *
+   * @default - `Sweep.DELETE` if this stack deletes both cluster and VPC and `leftovers` is unset or `Leftovers.DELETE`, else `Sweep.REPORT`.
+   */
+  readonly sweep?: Sweep;
+  /**
    * `quiesce` lists Deployments to scale to zero first, as "namespace/name".
    */
   readonly quiesce?: string[];
@@ -276,4 +282,20 @@ export enum Strays {
    * `Strays.DELETE` deletes strays while their controller still runs.
    */
   DELETE = 'delete',
+}
+
+/** The values of the prop `sweep`. */
+export enum Sweep {
+  /**
+   * `Sweep.DELETE` removes what the cluster has left in its VPC, and fails the delete over what still blocks it.
+   */
+  DELETE = 'delete',
+  /**
+   * `Sweep.REPORT` only names it, in the retained report.
+   */
+  REPORT = 'report',
+  /**
+   * `Sweep.OFF` adds no sweep to the stack.
+   */
+  OFF = 'off',
 }

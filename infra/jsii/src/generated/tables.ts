@@ -26,6 +26,13 @@ export const networkKinds = ["AWS::EC2::DHCPOptions*", "AWS::EC2::EIP*", "AWS::E
 export const unorderedKinds = ["AWS::CDK::Metadata"];
 
 // From infra.
+export const vpcKind = "AWS::EC2::VPC";
+export const roleKind = "AWS::IAM::Role";
+export const instanceProfileKind = "AWS::IAM::InstanceProfile";
+export const sweptKinds = ["AWS::EC2::SecurityGroup", "AWS::EC2::Subnet", "AWS::EC2::SubnetCidrBlock", "AWS::EC2::VPC", "AWS::EC2::VPCCidrBlock", "AWS::EC2::VPCGatewayAttachment"];
+export const nodeTrust = "ec2.amazonaws.com";
+
+// From infra.
 export const manifestKind = "Custom::AWSCDK-EKS-KubernetesResource";
 export const eksStorageClass = "gp2";
 export const loadBalancerObject = new RegExp("\"kind\":\"Ingress\"|\"type\":\"LoadBalancer\"");
@@ -69,12 +76,12 @@ export const reserveShare = 10;
 export const maxTimeoutSeconds = 3300;
 export const maxReserveSeconds = 60;
 
-export const allProps = ["Cluster","Releases","ChartList","Scope","Exclude","Strays","Data","DeleteKinds","KeepKinds","Leftovers","Quiesce","OnRemoval","Timeout","ReleaseTimeout","InstallStateMachine","Drain","InFlight","ProjectName","EndpointGroupArn","RegistryRegion","Vpc","VpcSubnets","SecurityGroups","WorkerRole","KubectlRole","WorkerMemorySize","Architecture","LambdaZips","LogRetention","LogEncryptionKey"];
+export const allProps = ["Cluster","Releases","ChartList","Scope","Exclude","Strays","Data","DeleteKinds","KeepKinds","Leftovers","Sweep","Quiesce","OnRemoval","Timeout","ReleaseTimeout","InstallStateMachine","Drain","InFlight","ProjectName","EndpointGroupArn","RegistryRegion","Vpc","VpcSubnets","SecurityGroups","WorkerRole","KubectlRole","WorkerMemorySize","Architecture","LambdaZips","LogRetention","LogEncryptionKey"];
 
 /** The props that are text or lists of text. */
-export const plainProps = ["ChartList","Scope","Exclude","Strays","Data","DeleteKinds","KeepKinds","Leftovers","Quiesce","OnRemoval","Drain","ProjectName","EndpointGroupArn","RegistryRegion","LambdaZips"];
+export const plainProps = ["ChartList","Scope","Exclude","Strays","Data","DeleteKinds","KeepKinds","Leftovers","Sweep","Quiesce","OnRemoval","Drain","ProjectName","EndpointGroupArn","RegistryRegion","LambdaZips"];
 
-export const choices: Record<string, string[]> = {"Data":["keep","delete"],"Drain":["full","observed"],"Leftovers":["fail","report","delete"],"OnRemoval":["skip","teardown"],"Scope":["declared","all"],"Strays":["block","delete"]};
+export const choices: Record<string, string[]> = {"Data":["keep","delete"],"Drain":["full","observed"],"Leftovers":["fail","report","delete"],"OnRemoval":["skip","teardown"],"Scope":["declared","all"],"Strays":["block","delete"],"Sweep":["delete","report","off"]};
 
 /** What can change the resources. */
 export type Feature =
@@ -89,4 +96,7 @@ export type Feature =
   | "deleteLeftoversByClusterName"
   | "logKey"
   | "vpc"
-  | "securityGroup";
+  | "securityGroup"
+  | "sweep"
+  | "sweepDeletes"
+  | "sweepDeletesWithTheVpc";
