@@ -111,7 +111,7 @@ func (c *Cluster) store(by string, o *Object) *Object {
 	objects, i := slices.Clone(kind.objects), slices.Index(kind.objects, old)
 	switch {
 	case old == nil:
-		c.objects[o.ID], kind.objects = o, append(objects, o)
+		c.objects[o.ID], kind.objects = o, append(slices.Clip(kind.objects), o)
 	case held(o):
 		c.objects[o.ID], objects[i], kind.objects = o, o, objects
 	default:
