@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -45,7 +46,7 @@ func (d *decider) selectReleases() {
 			d.checkAbsent(entry, declared)
 		}
 	}
-	d.checkNames("declared", sets.List(declared))
+	d.checkNames("declared", slices.DeleteFunc(sets.List(declared), d.isOutlivedByCopy))
 	d.checkNames("to stay", slices.Concat(d.Settings.Exclude, d.Overrides.SkipReleases))
 	for _, id := range d.Settings.Exclude {
 		if d.m.Releases[id] == nil {
@@ -151,6 +152,16 @@ func (d *decider) checkNames(meant string, named []ident.Release) {
 			})
 		}
 	}
+}
+
+// isOutlivedByCopy reports whether nothing is left of a release but records in another namespace, and objects that a
+// teardown may have kept. That is how a release with a restored copy looks once it has been removed.
+func (d *decider) isOutlivedByCopy(id ident.Release) bool {
+	return !slices.ContainsFunc(d.m.Held(d.m.StoredAs(id)), func(o *object.Object) bool {
+		_, byPolicy := keepByResourcePolicy(d, o)
+		_, byKind := keepByKind(d, o)
+		return !isRecord(o) && !byPolicy && !byKind && !o.Is(object.Namespace, object.CRD, object.PVC, object.PV)
+	})
 }
 
 // checkAbsent looks for a declared release in other namespaces, so that a missing one is not taken for gone.

@@ -58,6 +58,10 @@ cases:
     run: shop/web
     blockers: [NamespaceUnclear]
     says: [call it flux/web]
+  - name: it has been removed, and these records are a copy
+    with: {release flux/web: {ConfigMap shop/web: {absent: true}, Secret shop/key: {keep: true}}}
+    run: shop/web
+    notes: {shop/web: but there is flux/web}
   - name: excluded by where it runs
     run: all Exclude=shop/web
     blockers: [NamespaceUnclear]
