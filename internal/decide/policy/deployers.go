@@ -32,7 +32,8 @@ func removeDeployers(d *decider) {
 }
 
 // detachFromWhatStays detaches any other deployer that goes, if its controller would remove something that has to
-// stay or a release that goes in our own order. One that is not detached cleans up as it would with Helm.
+// stay or a release that goes in our own order. A stray is always detached, since nobody asked for what it deployed to go.
+// A chart's own, if it is not detached, cleans up as it would with Helm.
 func detachFromWhatStays(d *decider) {
 	endangering := sync.OnceValue(d.findWhatEndangers)
 	for _, o := range d.m.Deployers() {
@@ -42,6 +43,8 @@ func detachFromWhatStays(d *decider) {
 		installed := d.m.Releases[o.Installs] != nil
 		switch {
 		case d.Decisions[o].Detach:
+		case d.m.Home(o) == "" && !o.Terminating():
+			d.deleteItself(o).Detach = true
 		case installed && d.staying[o.Installs] != NotSelected, endangering().Has(o), d.Keeps(d.m.Find(o.Creates)):
 			d.deleteItself(o).Detach = true
 		case installed:
