@@ -224,9 +224,9 @@ func (m *Model) Drivers(driver string) []Candidate {
 	var found []Candidate
 	for _, w := range m.all {
 		known := slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.RunsDriver(driver) })
-		// A workload of the driver's release that has such a volume is one of its users.
-		beside := homes[m.home[w.Object]] && !slices.Contains(m.DriversUsedBy(w.Object), driver)
-		if known || beside || slices.Contains(w.Pod.Plugins, driver) {
+		// A workload of the driver's release, or of its chart, that has such a volume is one of its users.
+		runs := (known || homes[m.home[w.Object]]) && !slices.Contains(m.DriversUsedBy(w.Object), driver)
+		if runs || slices.Contains(w.Pod.Plugins, driver) {
 			found = append(found, Candidate{w, Evidence("runs the driver " + driver)})
 		}
 	}
