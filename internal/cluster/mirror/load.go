@@ -18,6 +18,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 const (
@@ -28,6 +29,7 @@ const (
 
 	listTries = 3
 
+	secondTry  = time.Second
 	firstPause = 200 * time.Millisecond
 	maxPause   = 20 * time.Second
 )
@@ -102,6 +104,9 @@ func (m *Mirror) add(ctx context.Context, resource object.Resource) error {
 		return nil
 	}
 	err := m.list(ctx, c)
+	if mayPass(resource.Kind, err) && kube.Sleep(ctx, secondTry) {
+		err = m.list(ctx, c)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.following && m.collections[resource.Kind] == c {
@@ -111,6 +116,16 @@ func (m *Mirror) add(ctx context.Context, resource object.Resource) error {
 		return err
 	}
 	return nil
+}
+
+// mayPass reports whether a custom kind deserves a second try before it is passed over. Its objects may be all that
+// says what has to go first, so a moment's trouble with the API server must not hide them.
+func mayPass(kind ident.Kind, err error) bool {
+	if err == nil || object.BuiltIn(kind) {
+		return false
+	}
+	code := kube.CauseOf(err).Code
+	return code == report.ClusterUnreachable || code == report.Throttled || code == report.ClusterError && apierrors.IsInternalError(err)
 }
 
 // tolerable reports whether a teardown can go on without a kind. A sick API group is passed over.
