@@ -120,7 +120,11 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 		return // for this moment more is kept than will be
 	}
 	for o, decision := range p.Decisions().Decisions {
-		if decision.Verb == policy.Keep && decision.Reason.Fragile() && p.WouldMatter(o) {
+		if decision.Verb != policy.Keep || !p.WouldMatter(o) {
+			continue
+		}
+		// A load balancer that is kept for its owner's sake has to stay even if that owner can no longer be listed.
+		if decision.Reason.Fragile() || decision.Reason.Inherited && decision.Reason.ByUser() && p.Model().Traits(o).LoadBalancer {
 			mem.kept.Insert(policy.Fingerprint(o))
 		}
 	}

@@ -190,7 +190,7 @@ func (m *Model) findHome(o *object.Object) ident.Release {
 			return id
 		}
 		for _, reference := range a.Owners {
-			if id := m.formerHolder(reference); id != "" && m.Collectable(a) {
+			if id := m.formerHolder(reference); id != "" && (m.Collectable(a) || m.OwnerUnseen(a)) {
 				return id
 			}
 		}
@@ -198,7 +198,7 @@ func (m *Model) findHome(o *object.Object) ident.Release {
 	return ""
 }
 
-// formerHolder is the release that an owner belonged to, if that owner has gone.
+// formerHolder is the release that an owner belonged to, if that owner has gone or cannot be seen.
 func (m *Model) formerHolder(owner object.OwnerReference) ident.Release {
 	if m.Exists(owner.UID) {
 		return ""

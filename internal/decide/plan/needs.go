@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -104,9 +105,12 @@ func (b *builder) needDriver(o *object.Object, driver string, text func() string
 	}
 }
 
-// beforeClaims has the pods that mount a claim go before it. Kubernetes would hold the claim until then.
+// beforeClaims has the pods that mount a claim go before it, and the claim before its volume. Kubernetes would hold each until then.
 func beforeClaims(b *builder) {
 	for _, o := range b.going {
+		if volume := b.m.VolumeOf(o); b.toBeDeleted(volume) {
+			b.need(o, b.just(volume), reason{controllerTier, order.Finalizer, func() string { return fmt.Sprintf("its %s is bound to %s", o.ID, volume.ID) }})
+		}
 		for _, claim := range b.m.Claims(o) {
 			if b.toBeDeleted(claim) {
 				b.need(o, b.just(claim), reason{controllerTier, order.Finalizer, func() string { return fmt.Sprintf("its %s mounts %s", o.ID, claim.ID) }})
@@ -148,6 +152,36 @@ func beforeConversionWebhooks(b *builder) {
 	}
 }
 
+// beforeKindsGoDark keeps a conversion webhook for as long as it can, if some of the resources that it converts stay.
+// Without it their kind cannot be listed. That would hold up every release that has such a resource, and every Namespace.
+func beforeKindsGoDark(b *builder) {
+	for _, crd := range b.m.OfKind(object.CRD) {
+		if len(crd.Backends) == 0 || len(b.serving(crd.Backends[0].Service).units) == 0 {
+			continue
+		}
+		staying := slices.DeleteFunc(slices.Clone(b.m.Contents(crd)), b.Goes)
+		if len(staying) == 0 {
+			continue
+		}
+		service := crd.Backends[0].Service
+		why := reason{referenceTier, order.Finalizer, func() string {
+			return fmt.Sprintf("%s stays, and cannot be read without the conversion webhook behind %s", staying[0].ID, service)
+		}}
+		for _, u := range b.releases() {
+			if !slices.ContainsFunc(u.stored.Items, func(item release.Item) bool {
+				return b.m.Definition(item.ID.Kind) == crd || item.ID.Kind == object.Namespace
+			}) {
+				continue
+			}
+			for _, o := range b.m.Held(u.ID) {
+				if b.toBeDeleted(o) && !slices.Contains(b.serving(service).units, u) {
+					b.need(o, b.serving(service), why)
+				}
+			}
+		}
+	}
+}
+
 // beforeContainers gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
 func beforeContainers(b *builder) {
 	for _, o := range b.going {
@@ -158,6 +192,20 @@ func beforeContainers(b *builder) {
 			b.need(o, b.just(container), reason{containerTier, order.Evidence, func() string {
 				return fmt.Sprintf("its %s would go with %s", o.ID, container.ID)
 			}})
+		}
+	}
+}
+
+// beforeOwners gives a release's object its own turn, after that release's hooks, if something outside the release has adopted it.
+func beforeOwners(b *builder) {
+	for _, o := range b.going {
+		if b.m.Holder(o) == "" || !b.toBeDeleted(o) {
+			continue
+		}
+		for _, owner := range b.m.Owners(o) {
+			if b.Goes(owner) && b.unitOf(owner) != b.unitOf(o) {
+				b.need(o, b.just(owner), reason{containerTier, order.Evidence, func() string { return fmt.Sprintf("its %s would go with %s", o.ID, owner.ID) }})
+			}
 		}
 	}
 }

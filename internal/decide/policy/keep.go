@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
@@ -28,6 +29,8 @@ var keepRules = []rule[keepRule]{
 	{"keepVolumesOfStrangers", keepVolumesOfStrangers},
 	{"keepContainersOfStrays", keepContainersOfStrays},
 	{"keepUnlistableDefinitions", keepUnlistableDefinitions},
+	{"keepUnlistableNamespaces", keepUnlistableNamespaces},
+	{"keepChildrenOfUnseenOwners", keepChildrenOfUnseenOwners},
 }
 
 func (d *decider) applyKeepRules() {
@@ -210,6 +213,34 @@ func keepUnlistableDefinitions(d *decider, o *object.Object) (Reason, bool) {
 	}
 	gap := d.m.GapInside(o)
 	return Reason{Code: Unlistable}, gap != nil && gap.Cause.Code == report.WebhookFailed && len(d.m.WorkloadsOf(d.m.Home(o))) == 0
+}
+
+// keepChildrenOfUnseenOwners keeps an object whose owner cannot be listed. That happens to every resource that stays,
+// once its conversion webhook has gone. Its dependents would otherwise look like strays.
+func keepChildrenOfUnseenOwners(d *decider, o *object.Object) (Reason, bool) {
+	if d.m.Holder(o) != "" || !d.m.OwnerUnseen(o) {
+		return Reason{}, false
+	}
+	// An earlier decision kept a load balancer only if the user had kept its owner.
+	if d.m.Traits(o).LoadBalancer && d.KeptEarlier.Has(Fingerprint(o)) {
+		return Reason{Code: KeptWithOwner}, true
+	}
+	return Reason{Code: OwnerUnseen}, true
+}
+
+// keepUnlistableNamespaces keeps a release's Namespace if the Service of a conversion webhook has gone.
+// Objects of that kind can never be listed again, so nobody can say whether it holds some that have to stay.
+func keepUnlistableNamespaces(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Is(object.Namespace) || !d.Selected[d.m.Home(o)] {
+		return Reason{}, false
+	}
+	return Reason{Code: Unlistable}, slices.ContainsFunc(d.m.Gaps, func(gap model.Gap) bool {
+		crd := d.m.Definition(gap.Kind)
+		if crd == nil || gap.Cause.Code != report.WebhookFailed || !d.m.Resources[gap.Kind].Namespaced {
+			return false
+		}
+		return slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
+	})
 }
 
 // keepWhatWasKept holds a run to its earlier decisions. The evidence that kept an object, such as its

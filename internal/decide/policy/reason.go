@@ -33,6 +33,8 @@ const (
 	RivalController Code = "RivalController"
 	KeptEarlier     Code = "KeptEarlier"
 	Unlistable      Code = "Unlistable"
+	OwnerUnseen     Code = "OwnerUnseen"
+	KeptWithOwner   Code = "KeptWithOwner"
 )
 
 // The reasons to delete an object, or to wait for it.
@@ -80,6 +82,8 @@ var wording = map[Code]string{
 	RivalController: "in no release, and may as well belong to {detail}, which stays",
 	KeptEarlier:     "kept, as this teardown's plan said",
 	Unlistable:      "kept, since its objects can no longer be listed and some may have to stay",
+	OwnerUnseen:     "kept, since its owner cannot be listed and may have to stay",
+	KeptWithOwner:   "kept with its owner, which can no longer be listed",
 
 	InManifest:       "it is in the release's manifest",
 	Annotated:        "it is in no record, but Helm annotated it for the release",
@@ -119,7 +123,7 @@ func (r Reason) String() string {
 
 // ByUser reports whether the user chose to keep the object. Only such a load balancer may outlive a whole cluster's teardown.
 func (r Reason) ByUser() bool {
-	return slices.Contains([]Code{Excluded, Skipped, OlderThanStack, ResourcePolicy, KeptKind}, r.Code)
+	return slices.Contains([]Code{Excluded, Skipped, OlderThanStack, ResourcePolicy, KeptKind, KeptWithOwner}, r.Code)
 }
 
 // Fragile reports whether the reason rests on things that the teardown itself removes, such as a controller's

@@ -356,6 +356,38 @@ cases:
     run: all
     want: {CRD Widget: delete InManifest}
 ---
+rule: keepUnlistableNamespaces
+cluster:
+  release shop/home: {Namespace shop: {}}
+  CRD Widget: {calls: Service ops/convert}
+  gaps: {Widget: WebhookFailed}
+cases:
+  - name: the webhook's Service has gone
+    run: all
+    want: {Namespace shop: keep Unlistable}
+  - name: the webhook may yet recover
+    with: {Service ops/convert: {}}
+    run: all
+    want: {Namespace shop: delete InManifest}
+---
+rule: keepChildrenOfUnseenOwners
+cluster:
+  PVC shop/rows: {owners: [Widget shop/main]}
+  Service shop/front: {owners: [Widget shop/main], finalizers: [service.kubernetes.io/load-balancer-cleanup]}
+  gaps: {Widget: WebhookFailed}
+cases:
+  - name: only the load balancer goes
+    run: all Data=delete
+    want: {PVC shop/rows: keep OwnerUnseen, Service shop/front: delete LoadBalancer}
+  - name: the user had kept the owner
+    run: all
+    keptEarlier: [Service shop/front]
+    want: {Service shop/front: keep KeptWithOwner}
+  - name: a manifest names the owner
+    with: {release shop/db: {Widget shop/main: {absent: true}}}
+    run: all Data=delete Exclude=shop/db
+    want: {PVC shop/rows: keep Excluded, Service shop/front: keep Excluded}
+---
 rule: keepWhatWasKept
 cluster:
   release ops/operator: {Deployment ops/operator: {may: [Widget]}}
