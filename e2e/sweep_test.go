@@ -131,5 +131,5 @@ func TestThePlainSweepNestedAsTheDocsShow(t *testing.T) {
 
 	assert.Empty(t, scene.Surviving(scene.VPC()))
 	assert.Contains(t, s.helmTeardown(0, "status", "--stack", s.name), leaked)
-	assert.Contains(t, s.helmTeardown(0, "leftovers", "--stack", s.name), "Nothing of it is left")
+	assert.Contains(t, s.helmTeardown(0, "leftovers", "--stack", s.name), "Nothing of it was found")
 }

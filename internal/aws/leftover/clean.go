@@ -33,7 +33,7 @@ type Cleanup struct {
 type Outcome struct {
 	// Listing is the last look: what is still there.
 	Listing
-	// Deleted is what was deleted and then seen to be gone.
+	// Deleted is what was deleted and then seen to be gone, in the order of its kinds.
 	Deleted []Resource
 	// failures holds the latest error of each delete, by id.
 	failures map[string]error
@@ -133,6 +133,7 @@ func (o *Outcome) observe(listing Listing, asked map[string]Resource) {
 			delete(asked, id)
 		}
 	}
+	slices.SortStableFunc(o.Deleted, func(a, b Resource) int { return a.Kind.rank() - b.Kind.rank() })
 	o.Listing = listing
 }
 

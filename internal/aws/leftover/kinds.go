@@ -88,9 +88,12 @@ func call(prefix string) func(Resource) []string {
 	return func(r Resource) []string { return []string{prefix + " " + r.ID} }
 }
 
-func (k Kind) entry() entry {
-	return table[slices.IndexFunc(table, func(e entry) bool { return e.kind == k })]
+// rank is the kind's place in the table.
+func (k Kind) rank() int {
+	return slices.IndexFunc(table, func(e entry) bool { return e.kind == k })
 }
+
+func (k Kind) entry() entry { return table[k.rank()] }
 
 // Class is the kind's class.
 func (k Kind) Class() Class { return k.entry().class }

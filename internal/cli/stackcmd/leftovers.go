@@ -154,6 +154,9 @@ func (f *leftoversFlags) confirmAndDelete(cmd *cobra.Command, config aws.Config,
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	fmt.Fprintln(stderr, shown.text("Will be deleted"))
 	if !f.yes {
+		if slices.ContainsFunc(shown.Resources, func(r leftover.Resource) bool { return shown.isChosen(r) && r.Kind.Class() == leftover.Data }) {
+			fmt.Fprintln(stderr, "The data in these volumes, snapshots and log groups will be lost.")
+		}
 		question := fmt.Sprintf("Delete %s of cluster %s?", report.Count(len(shown.chosen), "resource"), shown.subject.Name)
 		if !confirm.Ask(ctx, cmd.InOrStdin(), stderr, question) {
 			return shown, errors.New("not confirmed; nothing was changed")

@@ -105,7 +105,7 @@ func (r leftoversResult) text(chosenTitle string) string {
 		}
 	}
 	if len(r.Resources) == 0 && len(r.notes()) == 0 {
-		b.WriteString("\nNothing of it is left in AWS.\n")
+		b.WriteString("\nNothing of it was found in this account and region.\n")
 	}
 	return b.String() + report.NotesText(r.notes())
 }
