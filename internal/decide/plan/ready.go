@@ -79,8 +79,11 @@ func (b *builder) deleteStep(o *object.Object) Step {
 		if slices.ContainsFunc(u.stored.Items, func(item release.Item) bool { return item.Aggregated }) {
 			s.Settle = longSettleTime
 		}
-		if o == u.stored.Newest() { // it holds the journal
-			s.Wave = newestRecordWave
+		// The newest record holds the journal. An old one that outlived the last settled one would be taken for it,
+		// and would claim objects that are no longer the release's.
+		age := len(u.stored.Records) - 1 - slices.Index(u.stored.Records, o)
+		if settled := slices.IndexFunc(u.stored.Revisions, (*release.Revision).Settled); age <= max(settled, 0) {
+			s.Wave = newestRecordWave - age
 		}
 	case unexpected(decision.Reason.Code):
 		return s.noting(report.Changed, u.ID, "deleted, since "+decision.Reason.String())
