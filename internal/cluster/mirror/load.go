@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// parallelLists is how many kinds are listed at once, and parallelRecords how many records are decoded.
+	// parallelLists is how many kinds or records are fetched at once, and parallelRecords how many records are decoded.
 	// A record takes up to 100 MB while that lasts.
 	parallelLists   = 24
 	parallelRecords = 3
@@ -40,7 +40,8 @@ var errUnlisted = errors.New("the kind is new, and has not been listed yet")
 // Load reads the whole cluster. The records are a cache that outlives any one mirror.
 func Load(ctx context.Context, api kube.Reader, records *Records) (*Mirror, error) {
 	m := &Mirror{
-		api: api, records: records, changed: make(chan struct{}, 1), reading: make(chan struct{}, parallelRecords),
+		api: api, records: records, changed: make(chan struct{}, 1),
+		reading: make(chan struct{}, parallelLists), decoding: make(chan struct{}, parallelRecords),
 		collections: map[ident.Kind]*collection{}, definitions: map[string]*definition{},
 		deleted: map[types.UID]time.Time{}, gone: sets.New[types.UID](),
 	}

@@ -31,7 +31,8 @@ type Mirror struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	changed chan struct{}
-	reading chan struct{}
+	// reading and decoding limit how many records are at each of those steps.
+	reading, decoding chan struct{}
 
 	mu          sync.Mutex
 	following   bool

@@ -128,7 +128,9 @@ func (m *Mirror) read(resource object.Resource, record *object.Object, e *entry)
 	cancel()
 	var revision *release.Revision
 	if raw != nil {
+		m.decoding <- struct{}{}
 		revision, err = release.Decode(record, raw.Body(false).Text("data", "release"))
+		<-m.decoding
 	} else if err == nil {
 		m.Missing(record)
 		err = ErrUnread
