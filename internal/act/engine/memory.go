@@ -101,7 +101,9 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 			r.Resisting.Insert(id)
 		}
 	}
-	if s.Memory.HostsSeen != 0 {
+	if s.Memory.HostsThere {
+		r.HostsSeen = r.Now
+	} else if s.Memory.HostsSeen != 0 {
 		r.HostsSeen = t.Time(s.Memory.HostsSeen)
 	}
 	if s.Memory.QuiesceEnds != 0 {
@@ -113,9 +115,10 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 // learn takes from a plan what a later one could not see.
 func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 	maps.Copy(mem.descendants, p.Leaving)
-	if p.HostsGoing {
+	if p.HostsGoing || s.Memory.HostsThere {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
 	}
+	s.Memory.HostsThere = p.HostsGoing
 	if recordsUnread(p.Model()) {
 		return // for this moment more is kept than will be
 	}

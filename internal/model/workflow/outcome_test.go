@@ -36,7 +36,7 @@ func stuckIngress(name string) *report.Cause {
 	return &report.Cause{
 		Code: report.FinalizerStuck, Object: "Ingress shop/" + name, Exact: "Ingress.networking.k8s.io/shop/" + name, Detail: "has been deleting for 9m",
 		Finalizers: []string{"ingress.k8s.aws/resources"}, ServedBy: "kube-system/aws-load-balancer-controller", Ready: "0/2",
-		Next: "repair that controller, or strip the finalizer,",
+		Next:  "repair that controller, or strip the finalizer,",
 		Event: "FailedDeployModel: AccessDenied: not authorized to perform elasticloadbalancing:DeleteLoadBalancer",
 	}
 }

@@ -80,6 +80,8 @@ type Memory struct {
 	// HostsSeen is when an object with a DNS name was last seen, and QuiesceEnds when quiesced pods are no longer waited for.
 	HostsSeen   Offset `json:",omitempty"`
 	QuiesceEnds Offset `json:",omitempty"`
+	// HostsThere is set if the latest plan saw such an object. It may then have lasted until the next plan.
+	HostsThere bool `json:",omitempty"`
 }
 
 // Release is how far one release has come.

@@ -75,8 +75,8 @@ func TestInstallsThatOutlastTheDeadlineEndTheRun(t *testing.T) {
 func TestAFaultOfTheWorkflowItselfIsReported(t *testing.T) {
 	for want, tasks := range map[string]map[Action]Task{
 		"Plan asked for Advance next": {Plan: func(ctx context.Context, s *State) error { s.Go(Advance); return ctx.Err() }},
-		"it broke":                 {Plan: func(context.Context, *State) error { return errors.New("it broke") }},
-		"nothing performs Plan":    {},
+		"it broke":                    {Plan: func(context.Context, *State) error { return errors.New("it broke") }},
+		"nothing performs Plan":       {},
 	} {
 		s := NewState(Target{})
 		require.NoError(t, Runner{Tasks: tasks}.Run(t.Context(), s, Plan))
