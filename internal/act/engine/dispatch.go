@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
@@ -55,6 +56,9 @@ func (r *round) sendable(planned *plan.Release) []plan.Step {
 		case a.failures > 0:
 			failing = &step
 		}
+	}
+	if failing != nil && failing.Change().Create != nil { // each try at a hook begins with the journal, so that waits too
+		return slices.DeleteFunc(steps, plan.Step.IsJournal)
 	}
 	return steps
 }

@@ -140,6 +140,8 @@ func (r *round) troubleOf(planned *plan.Release) trouble {
 		switch {
 		case failing != nil && step.Wave > failing.Wave && planned.ID != ident.Cluster:
 			continue
+		case step.IsJournal() && len(planned.Steps) > 1 && !r.tried(step): // it fares as the steps that it goes before
+			continue
 		case a != nil && (comesBackForGood(a, step) || a.cause != nil && a.final):
 			t.final = true
 		case r.tried(step):
