@@ -50,7 +50,7 @@ bench: tools ## Measure against Helm and helmfile, and at scale (about 22 minute
 	@go build -o $(TOOLS)/build/bench ./internal/rig/bench
 	@$(TOOLS)/build/bench
 	@echo; echo "Releases that are stuck for the whole window, in simulated time:"
-	@go test -count 1 -v -run StuckReleasesFit ./internal/act/engine >$(TOOLS)/build/stuck.log
+	@go test -count 1 -v -run StuckReleasesFit ./internal/act/engine -whole-window >$(TOOLS)/build/stuck.log
 	@grep 'events in' $(TOOLS)/build/stuck.log
 
 soak: tools ## Run the whole fault campaign, then the engine under the race detector (half an hour; needs a C compiler)

@@ -1,0 +1,233 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
+	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	sim "github.com/helmteardown/helm-teardown/internal/rig/simcluster"
+)
+
+var (
+	gauges     = sim.Custom("Gauge.metrics.example.org")
+	errExpired = apierrors.NewUnauthorized("Unauthorized")
+)
+
+// apiService registers the group of gauges with the Service "namespace/name".
+func apiService(service string) sim.Manifest {
+	namespace, name, _ := strings.Cut(service, "/")
+	return sim.NewManifest(object.APIService, "v1.metrics.example.org").
+		With(sim.M{"group": "metrics.example.org", "version": "v1", "service": sim.M{"namespace": namespace, "name": name}}, "spec")
+}
+
+// cutOff has every request fail for a while, and ends the watches.
+func (c cluster) cutOff(d time.Duration, err error) func() {
+	return func() {
+		end := time.Now().Add(d)
+		c.Inject(func(context.Context, sim.Request) error {
+			if time.Now().Before(end) {
+				return err
+			}
+			return nil
+		})
+		c.ExpireWatches()
+	}
+}
+
+func TestADeadAPIServiceIsReportedAndNamedWhenItBlocks(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install("other/plain", sim.ConfigMap("plain"))
+		c.installRecord("other/served", gauges.New("gauge"))
+		c.Install(app, sim.Namespace("shop"), sim.ConfigMap("app"))
+		c.Apply(apiService("kube-system/nobody"))
+
+		r := c.succeeds(only("other/plain"))
+		assertNote(t, r.Notes, report.Unchecked, "", "APIService v1.metrics.example.org is unavailable")
+
+		r = c.fails(report.APIServiceDown, only(app, "other/served"))
+		require.Len(t, r.Causes, 2, "failed discovery is not a kind that no longer exists")
+		for _, cause := range r.Causes {
+			assert.Contains(t, cause.Detail, "APIService v1.metrics.example.org is unavailable")
+		}
+		c.assertIntact("Namespace/shop")
+	})
+}
+
+func TestADeadAdmissionWebhookIsNamed(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install(app, sim.ConfigMap("app"))
+		c.Apply(sim.Webhooks("guard", "kube-system/nobody", object.ConfigMap, "DELETE"))
+
+		r := c.fails(report.WebhookFailed, only(app))
+		assert.Contains(t, r.Reason(), "ConfigMap shop/app (release shop/app) could not be deleted: the webhook guard.example.test does not answer")
+
+		c.succeeds(only(app), when(app, "WebhookFailed", func() { c.remove("ValidatingWebhookConfiguration.admissionregistration.k8s.io/guard") }))
+	})
+}
+
+func TestThrottlingErrorsAndRejectedTokensAreRiddenOut(t *testing.T) {
+	for name, err := range map[string]error{
+		"429": sim.ErrThrottled, "500": sim.ErrInternal, "401": errExpired, "refused": sim.ErrUnreachable, "answers lost": sim.ErrAnswerLost,
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.installShop()
+				c.cutOff(time.Minute, err)()
+				c.before("delete", appRoute, c.cutOff(time.Minute, err))
+
+				r := c.succeeds(all, when(lb, string(workflow.Removed), c.cutOff(time.Minute, err)))
+
+				assert.Equal(t, []ident.Release{app, lb}, r.removed())
+				c.AssertOrder(appRoute, lbPods)
+				c.assertLeft()
+			})
+		})
+	}
+}
+
+func TestAnOutageThatLastsFailsWithItsOwnCause(t *testing.T) {
+	const window = 54 * time.Minute
+	for code, outage := range map[report.Code]struct {
+		err             error
+		atOnce, halfway time.Duration
+	}{
+		report.ClusterUnreachable: {sim.ErrUnreachable, window, settings.DefaultReleaseTimeout},
+		report.Throttled:          {sim.ErrThrottled, window, settings.DefaultReleaseTimeout},
+		report.AccessDenied:       {errExpired, 2 * time.Minute, 2 * time.Minute},
+		report.LoginFailed:        {errors.New("getting credentials: exec: executable aws failed with exit code 255"), 2 * time.Minute, 2 * time.Minute},
+	} {
+		t.Run(string(code), func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.installShop()
+				c.before("delete", appRoute, c.cutOff(24*time.Hour, outage.err))
+
+				assertAbout(t, outage.halfway, c.fails(code, all).took(), time.Minute)
+				assertAbout(t, outage.atOnce, c.refuses(code, all).took(), time.Minute)
+			})
+		})
+	}
+}
+
+func TestAClusterThatNeverAnswersIsSlowAndTheReportComesInTime(t *testing.T) {
+	simulateAs(t, coldWorker, func(t *testing.T, c cluster) {
+		c.Inject(func(ctx context.Context, _ sim.Request) error {
+			<-ctx.Done()
+			return ctx.Err()
+		})
+
+		assert.Less(t, c.fails(report.ClusterSlow, all).took(), settings.MaxStackTimeout)
+	})
+}
+
+func TestWhenTheClusterIsDeletedOnlyTheStepsInAWSAreLeft(t *testing.T) {
+	for name, tc := range map[string]struct {
+		at      func(c cluster, vanish func())
+		removed []ident.Release
+	}{
+		"beforehand": {func(_ cluster, vanish func()) { vanish() }, nil},
+		"midway":     {func(c cluster, vanish func()) { c.before("delete", lbPods, vanish) }, []ident.Release{app}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.installShop()
+				var gone atomic.Bool
+				tc.at(c, func() {
+					gone.Store(true)
+					c.cutOff(24*time.Hour, sim.ErrUnreachable)()
+				})
+				var seen workflow.Cloud
+				inAWS := func(a *attempt) {
+					a.cloud = engine.CloudSteps{workflow.CheckLeftovers: func(_ context.Context, s *workflow.State) error {
+						seen = s.Cloud
+						s.Go(workflow.Report)
+						return nil
+					}}
+				}
+
+				r := c.succeeds(all, inAWS, connecting(func(ctx context.Context) (kube.API, error) {
+					if gone.Load() {
+						return nil, fmt.Errorf("EKS says: %w", engine.ErrClusterGone)
+					}
+					return c.Connect(ctx)
+				}))
+
+				assert.True(t, seen.ClusterGone)
+				assert.Equal(t, tc.removed, r.removed(), "only what was seen to go")
+				assert.Less(t, r.took(), time.Minute)
+				assertNote(t, r.Notes, report.Warning, "", "The cluster no longer exists")
+			})
+		})
+	}
+}
+
+func TestATeardownFinishesWithoutTheRightToWatch(t *testing.T) {
+	simulate(t, func(_ *testing.T, c cluster) {
+		c.installShop()
+		for _, resource := range sim.BuiltIn() {
+			c.Inject(sim.Forbid(resource.Kind, "watch"))
+		}
+
+		c.succeeds(all)
+
+		c.AssertOrder(appRoute, lbPods)
+		c.assertLeft()
+	})
+}
+
+func TestAReleaseThatCanNeverBeReadCostsTheOthersNothing(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const unreadable, base = ident.Release("shop/a-unreadable"), ident.Release("shop/base")
+		c.Install(unreadable, sim.ConfigMap("unreadable"))
+		c.Install(app, sim.Deployment("app"))
+		c.Install(base, sim.Deployment("base"))
+		c.failing("get", record(unreadable, 1), sim.ErrInternal)
+
+		r := c.fails(report.ClusterError, list(entry(unreadable), entry(base), entry(app, "base")))
+
+		assert.Equal(t, []ident.Release{app, base}, r.removed())
+		assert.Less(t, c.When(sim.Gone, record(base, 1)).At.Sub(r.Started), 10*time.Second)
+		assert.Equal(t, []ident.Release{unreadable}, r.Remaining)
+		assertAbout(t, settings.DefaultReleaseTimeout, r.took(), 10*time.Second)
+	})
+}
+
+// Either fault hides from the first plan that the application's Widget needs the operator.
+func TestAPlanMadeHalfBlindIsNotActedOn(t *testing.T) {
+	for name, hidden := range map[string]ident.Object{
+		"the operator's record": sim.ID(record(operator, 1)), "the application's record": sim.ID(record(app, 1)), "the Widgets": widgets.Kind.Object("", ""),
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(_ *testing.T, c cluster) {
+				c.installOperator()
+				c.Install(app, widget("app"))
+				c.Inject(func(_ context.Context, r sim.Request) error {
+					if r.Object == hidden {
+						return sim.ErrInternal
+					}
+					return nil
+				})
+				time.AfterFunc(30*time.Second, c.Heal)
+
+				c.succeeds(all)
+
+				c.AssertOrder("Widget.example.com/shop/app", operatorPods)
+				c.assertLeft()
+			})
+		})
+	}
+}
