@@ -137,6 +137,9 @@ func (b *builder) explainObject(o *object.Object) report.Cause {
 	case s.health == unserved:
 		cause.Detail += ", and nothing in the cluster serves " + s.finalizer
 		cause.Next = "install that finalizer's controller again, or strip the finalizer,"
+	case waitsFor != nil && waitsFor.Terminating():
+		cause.Detail += fmt.Sprintf(". It waits for %s, which is being deleted too", waitsFor.ID)
+		cause.Next = fmt.Sprintf("find out why %s does not go", waitsFor.ID)
 	case waitsFor != nil:
 		cause.Detail += fmt.Sprintf(". It waits for %s", waitsFor.ID)
 		cause.Next = fmt.Sprintf("remove %s", waitsFor.ID)
@@ -186,7 +189,7 @@ func (b *builder) podsOn(node *object.Object) []*object.Object {
 }
 
 // Stuck lists each finalizer that holds an object now, or will once its turn comes. The latter are those whose
-// controller is down, and those that hold another object now.
+// controller is down, and those that hold another object now. It also lists the hooks that cannot run.
 func (p Plan) Stuck() []report.Stuck {
 	holding := map[string]bool{}
 	for _, o := range p.b.Going {
@@ -205,5 +208,5 @@ func (p Plan) Stuck() []report.Stuck {
 			}
 		}
 	}
-	return stuck
+	return append(stuck, p.b.stuckHooks()...)
 }

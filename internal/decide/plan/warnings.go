@@ -59,18 +59,33 @@ func (b *builder) deadControllers() []report.Note {
 
 func (b *builder) hooksThatCannotRun() []report.Note {
 	var notes []report.Note
+	b.eachStuckHook(func(u *unit, hook release.Hook, event release.Event, why string) {
+		notes = append(notes, report.Note{
+			Kind: report.Warning, Release: u.ID, Object: hook.ID.String(), Text: fmt.Sprintf("is a %s hook that cannot run, since %s", event, why),
+		})
+	})
+	return notes
+}
+
+func (b *builder) stuckHooks() []report.Stuck {
+	var stuck []report.Stuck
+	b.eachStuckHook(func(u *unit, hook release.Hook, _ release.Event, why string) {
+		stuck = append(stuck, report.Stuck{Object: hook.ID.String(), Exact: hook.ID.Exact(), Release: u.ID, Down: true, Hook: why})
+	})
+	return stuck
+}
+
+// eachStuckHook visits the hooks that are due and cannot run.
+func (b *builder) eachStuckHook(visit func(u *unit, hook release.Hook, event release.Event, why string)) {
 	for _, u := range b.releases() {
 		for _, event := range []release.Event{release.PreDelete, release.PostDelete} {
 			for _, hook := range b.hooksDue(u, event) {
 				if why := b.whyHookCannotRun(u, hook, event); why != "" {
-					notes = append(notes, report.Note{
-						Kind: report.Warning, Release: u.ID, Object: hook.ID.String(), Text: fmt.Sprintf("is a %s hook that cannot run, since %s", event, why),
-					})
+					visit(u, hook, event, why)
 				}
 			}
 		}
 	}
-	return notes
 }
 
 func (b *builder) whyHookCannotRun(u *unit, hook release.Hook, event release.Event) string {

@@ -43,6 +43,17 @@ func ParseStrip(text string) (Strip, error) {
 	return strip, strip.validate()
 }
 
+// String is the form that ParseStrip reads.
+func (s Strip) String() string {
+	if s.Everywhere() {
+		return s.Finalizer
+	}
+	return s.Object.Exact() + "=" + s.Finalizer
+}
+
+// LeavesLeftovers reports whether the finalizer is known to clean up something in AWS.
+func (s Strip) LeavesLeftovers() bool { return orphans(s.Finalizer) != "" }
+
 // Everywhere reports whether the strip is for every object that the teardown deletes.
 func (s Strip) Everywhere() bool { return s.Object == ident.Object{} }
 

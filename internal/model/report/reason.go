@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // MaxReason bounds Reason after JSON escaping. With what iscomplete adds, that stays under 2,000 bytes,
@@ -16,14 +18,15 @@ const (
 	maxOpening = 450
 )
 
-// Reason is the report for CloudFormation: the first cause in full, the others as far as they fit,
-// the tally and the next step.
+// Reason is the report for CloudFormation: the first cause in full, what else is stuck and the other causes
+// as far as they fit, the tally, the next step, and the command that bypasses the causes.
 func (r Report) Reason() string {
 	if r.Succeeded {
 		return r.tally()
 	}
 	causes := fold(r.Causes)
 	closing := []string{Clip(r.tally(), maxLine), Clip(r.next(causes[0]), maxLine) + r.pointer()}
+	closing = append(closing, r.bypassLines()...)
 	room := MaxReason - JSONSize("\n"+strings.Join(closing, "\n")+"\nAnd 1000 more causes.")
 
 	var lines []string
@@ -35,9 +38,14 @@ func (r Report) Reason() string {
 		lines, room = append(lines, line), room-size
 		return true
 	}
-	add(Clip(causes[0].Headline(), maxOpening))
-	for _, line := range causes[0].Evidence() {
+	add(Clip(causes[0].Headline(), min(maxOpening, room-JSONSize("\n"))))
+	for _, line := range r.withoutListed(causes[0]).Evidence() {
 		add(Clip(line, maxLine))
+	}
+	if len(r.Stuck) > 1 || len(r.Stuck) == 1 && r.Stuck[0].Object != causes[0].Object {
+		for _, line := range r.stuckLines() {
+			add(Clip(line, 2*maxLine))
+		}
 	}
 	for i, cause := range causes[1:] {
 		if !add(Clip("Also "+cause.Headline(), maxLine)) {
@@ -48,12 +56,12 @@ func (r Report) Reason() string {
 	return strings.Join(append(lines, closing...), "\n")
 }
 
-// fold merges the causes that share a root: the same code and the same controller at fault.
+// fold merges the causes that share a root: the same code, the same controller at fault and the same advice.
 func fold(causes []Cause) []Cause {
 	var roots []Cause
 	for _, c := range causes {
 		i := slices.IndexFunc(roots, func(root Cause) bool {
-			return c.ServedBy != "" && root.Code == c.Code && root.ServedBy == c.ServedBy
+			return c.ServedBy != "" && root.Code == c.Code && root.ServedBy == c.ServedBy && root.Next == c.Next
 		})
 		if i < 0 {
 			roots = append(roots, c)
@@ -69,12 +77,9 @@ func fold(causes []Cause) []Cause {
 
 // Headline is the cause in one sentence, code first.
 func (c Cause) Headline() string {
-	subject := c.Object
-	switch {
-	case c.Release != "" && subject != "":
-		subject += " (release " + string(c.Release) + ")"
-	case c.Release != "":
-		subject = "Release " + string(c.Release) + ":"
+	subject := subjectOf(c.Object, c.Release)
+	if c.Release != "" && c.Object == "" {
+		subject += ":"
 	}
 	return Plain(fmt.Sprintf("%s: %s.", c.Code, strings.TrimRight(strings.TrimSpace(subject+" "+c.Detail), ".:")))
 }
@@ -108,6 +113,9 @@ func (c Cause) Advice() string {
 
 func (r Report) tally() string {
 	total := len(r.Removed) + len(r.Remaining) + len(r.HeldBack)
+	if slices.Contains(r.Remaining, ident.Cluster) { // which is no release
+		total--
+	}
 	line := fmt.Sprintf("%d of %s removed.", len(r.Removed), Count(total, "release"))
 	if total == 0 && r.Succeeded {
 		line = "There was no release to remove."
@@ -138,10 +146,13 @@ func (r Report) pointer() string {
 	if r.StackID == "" {
 		return ""
 	}
-	// A stack's id is arn:...:stack/NAME/UUID.
-	name := r.StackID
-	if parts := strings.Split(r.StackID, "/"); len(parts) > 1 {
-		name = parts[1]
+	return " More: helm-teardown status --stack " + Clip(StackName(r.StackID), 128)
+}
+
+// StackName takes the name out of a stack's id, which is arn:...:stack/NAME/UUID.
+func StackName(id string) string {
+	if parts := strings.Split(id, "/"); len(parts) > 1 {
+		return parts[1]
 	}
-	return " More: helm-teardown status --stack " + Clip(name, 128)
+	return id
 }

@@ -31,6 +31,8 @@ type Report struct {
 	// Stuck lists, after a failure, each finalizer that holds an object or will. MoreStuck counts those that did not fit.
 	Stuck     []Stuck `json:"stuck,omitempty"`
 	MoreStuck int     `json:"moreStuck,omitempty"`
+	// Bypass is set after a failure that an override can get past.
+	Bypass *Bypass `json:"bypass,omitempty"`
 
 	Notes []Note `json:"notes,omitempty"`
 	// OmittedNotes counts the notes that did not fit in the workflow's state. The functions' logs have them.
@@ -68,19 +70,21 @@ type Cause struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Stuck is one finalizer on one object that the teardown deletes.
+// Stuck is one finalizer on one object that the teardown deletes, or one hook that cannot run.
 type Stuck struct {
 	Object  string        `json:"object"`
 	Exact   string        `json:"exact"`
 	Release ident.Release `json:"release,omitempty"`
 	// Deleting is set if the finalizer holds the object now. Otherwise the object's turn has not come.
 	Deleting  bool   `json:"deleting,omitempty"`
-	Finalizer string `json:"finalizer"`
+	Finalizer string `json:"finalizer,omitempty"`
 	// Controller is the release or the workload that should remove the finalizer, and Ready counts its pods: "0/2".
 	Controller string `json:"controller,omitempty"`
 	Ready      string `json:"ready,omitempty"`
-	// Down is set if that controller has no ready pod, or if there is none.
+	// Down is set if waiting cannot help: that controller has no ready pod, there is none, or the hook cannot run.
 	Down bool `json:"down,omitempty"`
+	// Hook is set instead of Finalizer, and says why the object is a hook that cannot run.
+	Hook string `json:"hook,omitempty"`
 }
 
 // NoteKind sorts notes into the report's sections.

@@ -9,19 +9,19 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-var sections = []struct {
-	kind  NoteKind
-	title string
-}{
-	{Overridden, "Overrides"},
-	{Changed, "Also changed"},
-	{Kept, "Kept on purpose"},
-	{Unchecked, "Could not check"},
-	{Warning, "Warnings"},
+// Text is the report for a terminal, with repeated notes folded.
+func (r Report) Text() string {
+	folded := Fold(r.Notes)
+	if len(folded) < len(r.Notes) {
+		return r.text(folded, "\nRepeated notes are folded. --verbose names every object.\n")
+	}
+	return r.Verbose()
 }
 
-// Text is the whole report for a terminal.
-func (r Report) Text() string {
+// Verbose is Text with a line for every note.
+func (r Report) Verbose() string { return r.text(r.Notes, "") }
+
+func (r Report) text(notes []Note, afterNotes string) string {
 	var b strings.Builder
 	verdict := "failed after"
 	if r.Succeeded {
@@ -30,7 +30,7 @@ func (r Report) Text() string {
 	fmt.Fprintf(&b, "Teardown %s %s. %s\n", verdict, Span(r.Finished.Sub(r.Started)), Plain(r.tally()))
 	for _, cause := range fold(r.Causes) {
 		fmt.Fprintf(&b, "\n%s\n", cause.Headline())
-		for _, line := range cause.Evidence() {
+		for _, line := range r.withoutListed(cause).Evidence() {
 			fmt.Fprintf(&b, "  %s\n", line)
 		}
 		if len(cause.HoldsBack) > 0 {
@@ -41,6 +41,7 @@ func (r Report) Text() string {
 		}
 		fmt.Fprintf(&b, "  %s\n", r.next(cause))
 	}
+	b.WriteString(r.stuckText())
 	if len(r.Removed) > 0 {
 		b.WriteString("\nRemoved\n")
 		table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
@@ -51,11 +52,11 @@ func (r Report) Text() string {
 	}
 	writeReleases(&b, "Remaining", r.Remaining)
 	writeReleases(&b, "Held back", r.HeldBack)
-	b.WriteString(NotesText(r.Notes))
+	b.WriteString(NotesText(notes) + afterNotes)
 	if r.OmittedNotes > 0 {
 		fmt.Fprintf(&b, "\n%s did not fit here: see the worker's log.\n", Count(r.OmittedNotes, "more note"))
 	}
-	return b.String()
+	return b.String() + r.bypassText()
 }
 
 func writeReleases(b *strings.Builder, title string, releases []ident.Release) {
@@ -63,35 +64,27 @@ func writeReleases(b *strings.Builder, title string, releases []ident.Release) {
 		fmt.Fprintf(b, "\n%s\n", title)
 	}
 	for _, release := range releases {
-		fmt.Fprintf(b, "  %s\n", Plain(string(release)))
+		fmt.Fprintf(b, "  %s\n", Plain(ReleaseName(release)))
 	}
 }
 
-// NotesText lists notes under a heading for each kind, each heading after a blank line.
-func NotesText(notes []Note) string {
-	var b strings.Builder
-	for _, section := range sections {
-		heading := "\n" + section.title + "\n"
-		for _, note := range notes {
-			if note.Kind == section.kind {
-				fmt.Fprintf(&b, "%s  %s\n", heading, note)
-				heading = ""
-			}
-		}
+// ReleaseName is a release's id, or says what ident.Cluster stands for.
+func ReleaseName(release ident.Release) string {
+	if release == ident.Cluster {
+		return "cluster (what no release holds)"
 	}
-	return b.String()
+	return string(release)
 }
 
-// String is the note on one line.
-func (n Note) String() string {
-	subject := n.Object
+// subjectOf names an object with its release. Either may be empty.
+func subjectOf(object string, release ident.Release) string {
 	switch {
-	case n.Release != "" && subject != "":
-		subject += " (release " + string(n.Release) + ")"
-	case n.Release != "":
-		subject = "Release " + string(n.Release)
-	case subject == "":
-		return Plain(n.Text)
+	case release == "":
+		return object
+	case object == "":
+		return "Release " + string(release)
+	case release == ident.Cluster:
+		return object + " (in no release)"
 	}
-	return Plain(subject + ": " + n.Text)
+	return object + " (release " + string(release) + ")"
 }

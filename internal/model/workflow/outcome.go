@@ -72,6 +72,7 @@ func (s *State) Report(now time.Time) report.Report {
 	slices.SortStableFunc(r.Causes, func(a, b report.Cause) int { return cmp.Compare(weight(b), weight(a)) })
 	if r.Succeeded = len(r.Causes) == 0; !r.Succeeded {
 		r.Stuck, r.MoreStuck = s.Stuck, s.MoreStuck
+		r.Bypass = s.Target.bypass(r)
 	}
 	return r
 }

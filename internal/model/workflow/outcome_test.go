@@ -62,6 +62,17 @@ func TestWhatPeopleRead(t *testing.T) {
 		workflow.Release{ID: "kube-system/karpenter", After: []ident.Release{"kube-system/aws-load-balancer-controller", "cert-manager/cert-manager"}},
 		gone("monitoring/prometheus", 1, 42_000))
 
+	failure.Target.Region, failure.Target.Settings.Scope = "us-east-1", settings.ScopeAll
+	for _, o := range []report.Stuck{
+		{Object: "Ingress shop/web", Release: "shop/store", Deleting: true, Finalizer: "ingress.k8s.aws/resources"},
+		{Object: "Ingress shop/admin", Release: "shop/admin", Deleting: true, Finalizer: "ingress.k8s.aws/resources"},
+		{Object: "Service shop/by-hand", Finalizer: "service.k8s.aws/resources"},
+	} {
+		o.Exact = strings.NewReplacer("Ingress ", "Ingress.networking.k8s.io/", " ", "/").Replace(o.Object)
+		o.Controller, o.Ready, o.Down = "kube-system/aws-load-balancer-controller", "0/2", true
+		failure.Stuck = append(failure.Stuck, o)
+	}
+
 	crashed := state(workflow.Release{ID: "shop/store"})
 	crashed.Error = &workflow.TaskError{Error: "Runtime.OutOfMemory", Cause: `{"errorMessage":"Runtime exited with error: signal: killed"}`}
 

@@ -138,6 +138,14 @@ func (w Waiting) String() string {
 	return w.For
 }
 
+// At is String, with how long the wait has lasted at that moment.
+func (w Waiting) At(now time.Time) string {
+	if !w.Since.IsZero() {
+		w.For += ", " + report.Span(now.Sub(w.Since).Truncate(time.Second)) + " so far"
+	}
+	return w.String()
+}
+
 // News is the end of one release.
 type News struct {
 	Release ident.Release

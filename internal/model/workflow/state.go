@@ -31,12 +31,18 @@ const (
 
 	// CheckAccess is no part of the workflow: preflight asks it of the worker, with only a Target.
 	CheckAccess Action = "CheckAccess"
+	// Preview is no part of the workflow either, and changes nothing. `plan --stack` asks it of the worker, with a
+	// Target and an Input, and then of the cloud function, with a State.
+	Preview Action = "Preview"
 )
 
 // Target is what stays the same throughout a run.
 type Target struct {
 	// Run is the execution's name, or a random id in the CLI.
-	Run              string
+	Run string
+	// Command is how the CLI was called. It is empty for a stack.
+	Command []string `json:",omitempty"`
+
 	ClusterName      string `json:",omitempty"`
 	Region           string `json:",omitempty"`
 	ProjectName      string `json:",omitempty"`
@@ -103,7 +109,7 @@ type Event struct {
 	Execution Execution `json:",omitzero"`
 	// State comes with every action but Begin. If Begin failed, Report gets only its Error.
 	State *State `json:",omitempty"`
-	// Target comes with CheckAccess.
+	// Target comes with CheckAccess and Preview.
 	Target Target `json:",omitzero"`
 }
 
