@@ -14,7 +14,7 @@ import (
 
 var (
 	credentialScope = regexp.MustCompile(`Credential=[^/]+/\d+/([^/]+)/([^/]+)/`)
-	invokePath      = regexp.MustCompile(`^/2015-03-31/functions/(?:arn:aws:lambda:([^:]+):\d+:function:)?([^/:]+)(?::[^/]+)?/invocations$`)
+	invokePath      = regexp.MustCompile(`^/2015-03-31/functions/(?:arn:aws:lambda:([^:]+):\d+:function:)?([^/:]+)(:[^/]+)?/invocations$`)
 )
 
 // route serves Lambda's Invoke and the mounted services itself, and passes the rest to moto.
@@ -25,7 +25,7 @@ func (a *AWS) route(w http.ResponseWriter, r *http.Request) {
 	}
 	if path := invokePath.FindStringSubmatch(r.URL.Path); path != nil {
 		if a.authorize(w, r) {
-			a.serveInvoke(w, r, cmp.Or(path[1], region, Region), path[2])
+			a.serveInvoke(w, r, Call{Function: path[2], region: cmp.Or(path[1], region, Region), qualifier: path[3]})
 		}
 	} else if handler, ok := a.services.Load(service); ok {
 		if a.authorize(w, r) {
@@ -59,13 +59,13 @@ func (a *AWS) authorize(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-func (a *AWS) serveInvoke(w http.ResponseWriter, r *http.Request, region, name string) {
+func (a *AWS) serveInvoke(w http.ResponseWriter, r *http.Request, call Call) {
 	event, err := io.ReadAll(r.Body)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	call := Call{Function: name, Event: event, region: region}
+	call.Event = event
 	w.Header().Set("X-Amzn-Requestid", requestID())
 	if r.Header.Get("X-Amz-Invocation-Type") == "Event" {
 		go func() { _, _ = a.functions.invoke(call) }() // the function's log has any failure

@@ -66,7 +66,7 @@ func (f *functions) invoke(call Call) (json.RawMessage, error) {
 		return nil, err
 	}
 	defer f.release(s)
-	return s.invoke(f.ctx, call.Event)
+	return s.invoke(f.ctx, call)
 }
 
 func (f *functions) record(spec functionSpec) *record {

@@ -17,6 +17,8 @@ type Call struct {
 	Function string
 	Event    json.RawMessage
 	region   string
+	// qualifier is the version or the alias that was called, after its colon.
+	qualifier string
 }
 
 // ServiceError is Lambda refusing an invocation. The function does not run.

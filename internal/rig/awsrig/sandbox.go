@@ -28,7 +28,7 @@ type sandbox struct {
 	process   *host.Process
 	pid       int
 	started   func()
-	events    chan json.RawMessage
+	events    chan Call
 	results   chan result
 	idleSince time.Time
 }
@@ -39,7 +39,7 @@ type result struct {
 }
 
 func startSandbox(cmd *exec.Cmd, spec functionSpec, log *record) (*sandbox, error) {
-	s := &sandbox{events: make(chan json.RawMessage), results: make(chan result, 1)}
+	s := &sandbox{events: make(chan Call), results: make(chan result, 1)}
 	s.assign(spec, cmd.Env, log)
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /2018-06-01/runtime/invocation/next", s.serveNext)
@@ -70,9 +70,9 @@ func (s *sandbox) assign(spec functionSpec, env []string, log *record) {
 // Write takes the process's output.
 func (s *sandbox) Write(p []byte) (int, error) { return s.record.Load().Write(p) }
 
-func (s *sandbox) invoke(ctx context.Context, event json.RawMessage) (json.RawMessage, error) {
+func (s *sandbox) invoke(ctx context.Context, call Call) (json.RawMessage, error) {
 	select {
-	case s.events <- event:
+	case s.events <- call:
 	case <-s.process.Done():
 		return nil, s.exited()
 	case <-ctx.Done():
@@ -99,14 +99,14 @@ func (s *sandbox) exited() error {
 func (s *sandbox) serveNext(w http.ResponseWriter, r *http.Request) {
 	s.started()
 	select {
-	case event := <-s.events:
+	case call := <-s.events:
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", requestID())
-		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn", s.spec.ARN)
+		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn", s.spec.ARN+call.qualifier)
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(s.timeout()).UnixMilli(), 10))
 		if s.spec.isNode() {
 			w.Header().Set("X-Rig-Environment", url.Values{"variable": s.env}.Encode())
 		}
-		_, _ = w.Write(event)
+		_, _ = w.Write(call.Event)
 	case <-r.Context().Done():
 	}
 }
