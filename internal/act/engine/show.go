@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -39,7 +40,7 @@ func (r *round) show(state *workflow.Release, planned *plan.Release, waits []pla
 		r.announce(event, cause.Headline())
 	case len(waiting) > 0 && len(planned.Steps) == 0 && !sending && r.waitedAWhile(state):
 		event.Waiting, event.More = waiting, state.MoreWaiting
-		r.announce(event, waiting[0].String())
+		r.announce(event, fmt.Sprint(waiting, event.More))
 	}
 }
 

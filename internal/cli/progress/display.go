@@ -36,9 +36,12 @@ const (
 )
 
 type row struct {
-	id             ident.Release
-	status         status
-	text           string
+	id     ident.Release
+	status status
+	text   string
+	// waiting names a few of the things that it waits for, and more counts the rest.
+	waiting        []workflow.Waiting
+	more           int
 	after          []*row
 	started, ended time.Time
 	printed        time.Time
@@ -134,7 +137,7 @@ func (d *Display) Observe(e engine.Event) {
 	case e.Phase == workflow.Removed:
 		d.update(e.Release, removed, "removed")
 	case len(e.Waiting) > 0:
-		d.update(e.Release, active, "waiting for "+e.WaitingText())
+		d.updateWaiting(e.Release, active, "waiting for "+e.WaitingText(), e)
 	case e.Phase == workflow.Pending:
 		d.update(e.Release, active, "")
 	case e.Phase == workflow.PreDeleteHooks || e.Phase == workflow.PostDeleteHooks:
@@ -155,6 +158,11 @@ func (d *Display) Leftovers(sweep workflow.Sweep) {
 }
 
 func (d *Display) update(id ident.Release, to status, text string) {
+	d.updateWaiting(id, to, text, engine.Event{})
+}
+
+// updateWaiting also takes from an event what the release waits for.
+func (d *Display) updateWaiting(id ident.Release, to status, text string, e engine.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.started.IsZero() {
@@ -169,10 +177,23 @@ func (d *Display) update(id ident.Release, to status, text string) {
 	}
 	text = report.Plain(text)
 	news := text != "" && (text != r.text || now.Sub(r.printed) >= repeatAfter)
-	r.status, r.text, r.ended = to, text, now
-	if d.size == nil && news {
-		r.printed = now
-		fmt.Fprintf(d.out, "%7s  %s: %s\n", report.Span(now.Sub(d.started)), r.name(), text)
+	r.status, r.text, r.ended, r.waiting, r.more = to, text, now, e.Waiting, e.More
+	if d.size != nil || !news {
+		return
+	}
+	r.printed = now
+	lines := []string{text}
+	if len(r.waiting) > 0 {
+		lines = nil
+		for _, w := range r.waiting {
+			lines = append(lines, report.Plain("waiting for "+w.At(now)))
+		}
+	}
+	if r.more > 0 {
+		lines[len(lines)-1] += fmt.Sprintf(" and %d more", r.more)
+	}
+	for _, line := range lines {
+		fmt.Fprintf(d.out, "%7s  %s: %s\n", report.Span(now.Sub(d.started)), r.name(), line)
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 var (
@@ -41,12 +43,18 @@ func (d *Display) frame(now time.Time) []string {
 	}
 
 	lines := []string{cut(fmt.Sprintf("%d of %d removed, %s", gone, total, report.Span(now.Sub(d.started))), width)}
+	spare := height - 3 - len(shown)
 	for _, r := range shown {
-		line := cut(fmt.Sprintf("%s %-*s %6s  %s", marks[r.status], nameWidth, r.name(), r.elapsed(now), r.describe()), width)
-		if d.colour {
-			line = "\x1b[" + colours[r.status] + "m" + line + "\x1b[0m"
+		block := []string{fmt.Sprintf("%s %-*s %6s  %s", marks[r.status], nameWidth, r.name(), r.elapsed(now), r.describe())}
+		if details := r.details(now, width); len(details) <= spare {
+			block, spare = append(block, details...), spare-len(details)
 		}
-		lines = append(lines, line)
+		for _, line := range block {
+			if line = cut(line, width); d.colour {
+				line = "\x1b[" + colours[r.status] + "m" + line + "\x1b[0m"
+			}
+			lines = append(lines, line)
+		}
 	}
 	if hidden := len(d.rows) - len(shown); hidden > 0 {
 		lines = append(lines, cut(fmt.Sprintf("  and %d more", hidden), width))
@@ -64,7 +72,37 @@ func (r *row) elapsed(now time.Time) string {
 	return report.Span(r.ended.Sub(r.started))
 }
 
+// details says, for what a finalizer holds or a hook that runs, how long that has lasted and who should end it.
+// Objects that the same finalizer holds share their lines.
+func (r *row) details(now time.Time, width int) (lines []string) {
+	const indent = "    "
+	holder := func(w workflow.Waiting) workflow.Waiting {
+		w.For, w.Since = "", time.Time{}
+		return w
+	}
+	for _, group := range report.GroupBy(r.waiting, holder) {
+		first := group[0]
+		if holder(first) == (workflow.Waiting{}) {
+			continue
+		}
+		var names []string
+		for _, w := range group {
+			names = append(names, w.For)
+		}
+		first.For = strings.Join(names, ", ")
+		lines = append(lines, strings.Split(terminal.Wrap(indent+report.Plain(first.At(now)), width-1), "\n")...)
+	}
+	return lines
+}
+
 func (r *row) describe() string {
+	if n := len(r.waiting); n > 0 {
+		text := "waiting for " + report.Plain(r.waiting[0].For)
+		if more := n - 1 + r.more; more > 0 {
+			text += fmt.Sprintf(" and %d more", more)
+		}
+		return text
+	}
 	if r.status != queued {
 		return r.text
 	}

@@ -63,3 +63,26 @@ func TestTheLiveTableSaysWhoWaitsForWhomAndFitsTheTerminal(t *testing.T) {
 		assert.Equal(t, []string{"1 of 5 removed, 1m…", "\x1b[31m✗ shop/jobs    0.0…\x1b[0m", "\x1b[36m› shop/store   1m2…\x1b[0m", "  and 3 more"}, d.frame(time.Now()))
 	})
 }
+
+func TestAWaitShowsItsAgeItsFinalizerAndItsController(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		d := New(&out)
+		d.Start(plan.Plan{Releases: []*plan.Release{{ID: "shop/store"}}})
+		web := workflow.Waiting{For: "Ingress shop/web", Since: time.Now(), Finalizer: "ingress.k8s.aws/resources", Controller: "kube-system/lb", Ready: "0/2"}
+		api := web
+		api.For = "Ingress shop/api"
+		time.Sleep(12 * time.Second)
+		d.Observe(engine.Event{Release: "shop/store", Waiting: []workflow.Waiting{web, api}, More: 3})
+		assert.Contains(t, out.String(), "shop/store: waiting for Ingress shop/api, 12s so far (held by ingress.k8s.aws/resources; kube-system/lb has 0/2 ready) and 3 more\n")
+
+		time.Sleep(30 * time.Second)
+		d.size = func() (int, int) { return 80, 24 }
+		assert.Equal(t, []string{
+			"0 of 1 removed, 42s",
+			"› shop/store    30s  waiting for Ingress shop/web and 4 more",
+			"    Ingress shop/web, Ingress shop/api, 42s so far (held by",
+			"      ingress.k8s.aws/resources; kube-system/lb has 0/2 ready)",
+		}, d.frame(time.Now()))
+	})
+}

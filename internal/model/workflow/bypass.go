@@ -42,7 +42,7 @@ func (t Target) bypass(r report.Report) *report.Bypass {
 	}
 	if set.Settings["Leftovers"] != "" {
 		remove := fmt.Sprintf("helm-teardown leftovers --cluster %s --region %s --delete", t.ClusterName, t.Region)
-		bypass.Effects = append(bypass.Effects, "To remove those once the releases have gone, run `"+remove+"`")
+		bypass.Effects = append(bypass.Effects, "To remove those, run `"+remove+"` as soon as the teardown has succeeded")
 	}
 	return bypass
 }
