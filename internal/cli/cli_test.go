@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"github.com/helmteardown/helm-teardown/internal/cli/view"
+	"github.com/helmteardown/helm-teardown/internal/cli/confirm"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/rig/golden"
 	rig "github.com/helmteardown/helm-teardown/internal/rig/kuberig"
@@ -100,6 +100,9 @@ func TestBadUsageExits2AndSaysWhy(t *testing.T) {
 		`"tcsh" for "helm-teardown completion"`: {"completion", "tcsh"},
 		`unknown command "destroy"`:             {"help", "destroy"},
 		"with its API group":                    {"override", "set", "--stack", "shop", "--strip-finalizer", "Ingress/shop/web=example.com/hold"},
+		"so --data does not go with it":         {"plan", "--stack", "shop", "--data", "delete"},
+		"so it takes no arguments":              {"plan", "--stack", "shop", "shop/web"},
+		"is not a stack's name or id":           {"plan", "--stack", "shop/web"},
 		"--stack is required":                   {"status"},
 	} {
 		got := cli(t, args...)
@@ -240,7 +243,7 @@ func TestPlanAndRun(t *testing.T) {
 func TestOnlyYesConfirms(t *testing.T) {
 	for answer, want := range map[string]bool{"yes\n": true, "YES\r\n": true, "y\n": false, "\n": false, "": false, "no\nyes\n": false} {
 		var out bytes.Buffer
-		assert.Equal(t, want, confirm(t.Context(), strings.NewReader(answer), &out, view.Plan{Cluster: "prod"}), answer)
+		assert.Equal(t, want, confirm.Ask(t.Context(), strings.NewReader(answer), &out, "Go ahead on cluster prod?"), answer)
 		assert.Contains(t, out.String(), "cluster prod")
 	}
 }

@@ -91,6 +91,13 @@ func TestBypassFlagsAreOverridesAndReachTheReport(t *testing.T) {
 	}
 }
 
+func TestARunKnowsItsOwnCommandForTheReport(t *testing.T) {
+	got, err := prepared(t, "", "--all=false", "-v", "-otext", "shop/web", "--keep-kind", "Job.batch", "--keep-kind=Secret")
+
+	require.NoError(t, err)
+	assert.Equal(t, []string{"shop/web", "--verbose", "--output", "text", "--keep-kind", "Job.batch", "--keep-kind", "Secret"}, got.target.Command)
+}
+
 func TestAllTakesItsOrderFromAChartListOnStandardInput(t *testing.T) {
 	got, err := prepared(t, "charts: {db: , web: {needs: db}}", "--all", "-f", "-")
 	require.NoError(t, err)

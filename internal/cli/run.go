@@ -1,22 +1,17 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
+	"github.com/helmteardown/helm-teardown/internal/cli/confirm"
 	"github.com/helmteardown/helm-teardown/internal/cli/progress"
-	"github.com/helmteardown/helm-teardown/internal/cli/view"
+	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
@@ -38,17 +33,20 @@ gone. Ctrl-C stops it cleanly, and running it again resumes.`,
 			if err != nil {
 				return err
 			}
-			if !yes && !isTerminal(cmd.InOrStdin()) {
+			if !yes && !confirm.IsTerminal(cmd.InOrStdin()) {
 				return cliexit.Usage(errors.New("there is no terminal to ask on: look at `helm-teardown plan` first, then pass --yes"))
 			}
-			r, err := t.run(cmd, yes)
+			r, err := t.run(cmd, yes, flags.verbose)
 			if err != nil {
 				return err
 			}
-			if flags.output == "json" {
+			switch {
+			case flags.output == "json":
 				err = writeJSON(cmd.OutOrStdout(), r)
-			} else {
-				_, err = fmt.Fprint(cmd.OutOrStdout(), r.Text())
+			case flags.verbose:
+				err = terminal.Print(cmd.OutOrStdout(), r.Verbose())
+			default:
+				err = terminal.Print(cmd.OutOrStdout(), r.Text())
 			}
 			if !r.Succeeded {
 				return cmp.Or(err, cliexit.ErrReported)
@@ -61,7 +59,7 @@ gone. Ctrl-C stops it cleanly, and running it again resumes.`,
 	return cmd
 }
 
-func (t *teardown) run(cmd *cobra.Command, yes bool) (report.Report, error) {
+func (t *teardown) run(cmd *cobra.Command, yes, verbose bool) (report.Report, error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	display := progress.New(stderr)
 	e := engine.New(engine.Options{Connect: t.connect, Observe: display.Observe})
@@ -71,17 +69,17 @@ func (t *teardown) run(cmd *cobra.Command, yes bool) (report.Report, error) {
 		return report.Report{}, err
 	}
 	if len(p.Refusals) == 0 {
-		fmt.Fprintln(stderr, p.Text())
-		if !yes && !confirm(ctx, cmd.InOrStdin(), stderr, p) {
+		if err := terminal.Print(stderr, p.Text(verbose)+"\n"); err != nil {
+			return report.Report{}, err
+		}
+		if !yes && !confirm.Ask(ctx, cmd.InOrStdin(), stderr, "Go ahead on cluster "+report.Plain(p.Cluster)+"?") {
 			return report.Report{}, errors.New("not confirmed; nothing was changed")
 		}
 		display.Start(p.Plan)
 		defer display.Stop()
 	}
 	s := t.begin()
-	adopted := p.Plan // the very plan that was shown, with the refusals that only the CLI makes
-	adopted.Notes = p.Findings
-	e.Adopt(s, adopted)
+	e.Adopt(s, p.Plan) // the very plan that was shown, with the refusals that only the CLI makes
 	var inAWS engine.CloudSteps
 	if t.aws != nil {
 		inAWS = engine.CloudSteps{
@@ -93,25 +91,4 @@ func (t *teardown) run(cmd *cobra.Command, yes bool) (report.Report, error) {
 		}
 	}
 	return e.Run(ctx, s, t.declared, inAWS), nil
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func confirm(ctx context.Context, in io.Reader, out io.Writer, p view.Plan) bool {
-	fmt.Fprintf(out, "Go ahead on cluster %s? Only 'yes' will do: ", report.Plain(p.Cluster))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(in).ReadString('\n') // no answer is a no
-		answer <- line
-	}()
-	defer fmt.Fprintln(out)
-	select {
-	case <-ctx.Done():
-		return false
-	case line := <-answer:
-		return strings.EqualFold(strings.TrimSpace(line), "yes")
-	}
 }

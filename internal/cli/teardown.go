@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
@@ -21,7 +22,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
@@ -31,6 +31,7 @@ type common struct {
 	bypassFlags
 	connectionFlags
 	output  string
+	verbose bool
 	formats []string
 }
 
@@ -41,6 +42,32 @@ func (c *common) register(cmd *cobra.Command, flags []settingFlag, formats ...st
 	c.formats = formats
 	cmd.Flags().StringVarP(&c.output, "output", "o", formats[0], "`format`: "+strings.Join(formats, ", "))
 	complete(cmd, "output", formats...)
+	cmd.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "name every object and give every reason")
+}
+
+func (c *common) checkOutput() error {
+	if c.output = strings.ToLower(c.output); !slices.Contains(c.formats, c.output) {
+		return fmt.Errorf("--output: %.40q is not one of %s", c.output, strings.Join(c.formats, ", "))
+	}
+	return nil
+}
+
+// commandLine is the command as it was given, with every flag in its long form.
+func commandLine(cmd *cobra.Command, args []string) []string {
+	words := slices.Concat(strings.Fields(cmd.CommandPath()), args)
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		switch list, repeatable := f.Value.(pflag.SliceValue); {
+		case repeatable:
+			for _, value := range list.GetSlice() {
+				words = append(words, "--"+f.Name, value)
+			}
+		case f.NoOptDefVal == "":
+			words = append(words, "--"+f.Name, f.Value.String())
+		case f.Value.String() == f.NoOptDefVal:
+			words = append(words, "--"+f.Name)
+		}
+	})
+	return words
 }
 
 // teardown is a checked request, ready to be planned.
@@ -52,8 +79,8 @@ type teardown struct {
 
 // prepare checks all input. Its errors are bad usage.
 func (c *common) prepare(cmd *cobra.Command, args []string) (*teardown, error) {
-	if c.output = strings.ToLower(c.output); !slices.Contains(c.formats, c.output) {
-		return nil, cliexit.Usage(fmt.Errorf("--output: %.40q is not one of %s", c.output, strings.Join(c.formats, ", ")))
+	if err := c.checkOutput(); err != nil {
+		return nil, cliexit.Usage(err)
 	}
 	chosen, declared, err := c.selection.resolve(cmd, args)
 	if err != nil {
@@ -71,7 +98,7 @@ func (c *common) prepare(cmd *cobra.Command, args []string) (*teardown, error) {
 		return nil, cliexit.Usage(err)
 	}
 	target := workflow.Target{
-		Run: "cli-" + strings.ToLower(rand.Text()), ClusterName: to.name, Region: to.region,
+		Run: "cli-" + strings.ToLower(rand.Text()), Command: commandLine(cmd, args), ClusterName: to.name, Region: to.region,
 		Settings: chosen.WithDefaults(), Overrides: overrides,
 	}
 	return &teardown{connection: to, target: target, declared: declared}, nil
@@ -89,7 +116,7 @@ func (t *teardown) begin() *workflow.State {
 func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, error) {
 	s := t.begin()
 	p, err := e.Preview(ctx, s.Target, t.declared)
-	shown := view.Plan{Plan: p, Findings: p.Notes, Cluster: t.name, Where: t.where, Settings: s.Target.Settings}
+	shown := view.Plan{Plan: p, Cluster: t.name, Where: t.where, Settings: s.Target.Settings, Overrides: s.Notes}
 	switch {
 	case ctx.Err() != nil:
 		return view.Plan{}, errors.New("interrupted; nothing was changed")
@@ -99,12 +126,13 @@ func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, er
 		shown.Refusals = []report.Cause{kube.CauseOf(err)}
 		return shown, nil
 	}
-	shown.Notes = slices.Concat(s.Notes, p.Obstacles, p.Notes) // what the overrides orphan, before anyone confirms
 	shown.Refusals = append(shown.Refusals, t.unknownExclusions(p)...)
-	if t.aws != nil {
-		return t.checkAWS(ctx, s, shown)
+	if t.aws == nil {
+		return shown, nil
 	}
-	return shown, nil
+	s.Cloud = p.Cloud
+	found, err := t.aws.Preview(ctx, s)
+	return withAWS(shown, s.Target, found), err
 }
 
 // unknownExclusions refuses what a stack, which cannot be corrected by then, only warns of: a slip would remove
@@ -119,21 +147,6 @@ func (t *teardown) unknownExclusions(p plan.Plan) (causes []report.Cause) {
 		}
 	}
 	return causes
-}
-
-// checkAWS adds the read-only checks in AWS to a plan.
-func (t *teardown) checkAWS(ctx context.Context, s *workflow.State, shown view.Plan) (_ view.Plan, err error) {
-	s.Cloud, s.Notes = shown.Cloud, nil
-	if err := t.aws.CheckProtection(ctx, s); err != nil {
-		return shown, err
-	}
-	shown.Refusals, shown.Notes = append(shown.Refusals, s.Causes...), append(shown.Notes, s.Notes...)
-	if s.Target.Settings.Scope == settings.ScopeAll {
-		if shown.AWS, err = t.aws.Tagged(ctx, s); err != nil {
-			shown.Notes = append(shown.Notes, report.Note{Kind: report.Unchecked, Text: "What is tagged for the cluster in AWS: " + report.Clip(err.Error(), report.MaxText)})
-		}
-	}
-	return shown, nil
 }
 
 func writeJSON(w io.Writer, v any) error {

@@ -46,7 +46,10 @@ type Release struct {
 	// Phase is "waiting", one of the release's steps, "removed" or "failed".
 	Phase      string          `json:"phase"`
 	WaitingFor []ident.Release `json:"waitingFor,omitempty"`
-	Cause      *report.Cause   `json:"cause,omitempty"`
+	// Waiting names a few of the objects that it waits for, and MoreWaiting counts the rest.
+	Waiting     []workflow.Waiting `json:"waiting,omitempty"`
+	MoreWaiting int                `json:"moreWaiting,omitempty"`
+	Cause       *report.Cause      `json:"cause,omitempty"`
 }
 
 // Running reports whether there is an execution and it has not ended.
@@ -118,7 +121,7 @@ func (c *Client) readProgress(ctx context.Context, e *Execution) error {
 func releases(progress *workflow.Progress) []Release {
 	list := make([]Release, len(progress.Releases))
 	for i, r := range progress.Releases {
-		list[i] = Release{Release: r.ID, Phase: string(r.Phase), Cause: r.Cause}
+		list[i] = Release{Release: r.ID, Phase: string(r.Phase), Waiting: r.Waiting, MoreWaiting: r.MoreWaiting, Cause: r.Cause}
 		switch {
 		case r.Failed:
 			list[i].Phase = "failed"

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
@@ -39,6 +40,8 @@ type Client struct {
 	logs   *cloudwatchlogs.Client
 	sfn    *sfn.Client
 	ssm    *ssm.Client
+
+	functions *lambda.Client
 }
 
 // NewClient calls nothing. The configuration's region is the stack's.
@@ -49,6 +52,8 @@ func NewClient(config aws.Config) *Client {
 		logs:   cloudwatchlogs.NewFromConfig(config),
 		sfn:    sfn.NewFromConfig(config),
 		ssm:    ssm.NewFromConfig(config),
+
+		functions: lambda.NewFromConfig(config),
 	}
 }
 

@@ -31,12 +31,15 @@ type Status struct {
 	Teardowns   []TeardownStatus `json:"teardowns"`
 	// Problems lists what could not be read. The rest is still true.
 	Problems []string `json:"problems,omitempty"`
+	// At is when the look began.
+	At time.Time `json:"-"`
 }
 
 // TeardownStatus is the latest attempt of one teardown.
 type TeardownStatus struct {
-	Cluster   string         `json:"cluster"`
-	StackID   string         `json:"stackId"`
+	Cluster string `json:"cluster"`
+	StackID string `json:"stackId"`
+	Setup
 	Overrides override.Set   `json:"overrides,omitzero"`
 	Execution *Execution     `json:"execution,omitempty"`
 	Report    *report.Report `json:"report,omitempty"`
@@ -63,13 +66,13 @@ func (s Status) Failed() bool {
 
 // Status reads what it can, and changes nothing.
 func (c *Client) Status(ctx context.Context, s Stack) Status {
-	status, _ := c.look(ctx, s)
+	status, _ := c.look(ctx, s, c.setups(ctx, s))
 	return status
 }
 
 // look also says whether a problem may pass by itself.
-func (c *Client) look(ctx context.Context, s Stack) (status Status, transient bool) {
-	status = Status{Version: StatusVersion, Stack: s.Name, StackStatus: string(s.Status)}
+func (c *Client) look(ctx context.Context, s Stack, setups []Setup) (status Status, transient bool) {
+	status = Status{Version: StatusVersion, Stack: s.Name, StackStatus: string(s.Status), At: time.Now()}
 	note := func(err error) {
 		if err != nil {
 			status.Problems = append(status.Problems, report.Plain(err.Error()))
@@ -79,9 +82,10 @@ func (c *Client) look(ctx context.Context, s Stack) (status Status, transient bo
 	var err error
 	status.Fences, err = c.Fences(ctx, s)
 	note(err)
-	for _, t := range s.Teardowns {
-		one := TeardownStatus{Cluster: t.Cluster, StackID: t.StackID}
-		note(c.readOverrides(ctx, t, &one))
+	for i, t := range s.Teardowns {
+		one := TeardownStatus{Cluster: t.Cluster, StackID: t.StackID, Setup: setups[i]}
+		one.Overrides, err = c.ReadOverrides(ctx, t)
+		note(err)
 		one.Execution, err = c.newest(ctx, t, "")
 		note(err)
 		note(c.readOutcome(ctx, t, &one))
@@ -93,15 +97,16 @@ func (c *Client) look(ctx context.Context, s Stack) (status Status, transient bo
 	return status, transient
 }
 
-func (c *Client) readOverrides(ctx context.Context, t Teardown, into *TeardownStatus) error {
+// ReadOverrides gives the overrides for a teardown's next delete. One that is gone has none.
+func (c *Client) ReadOverrides(ctx context.Context, t Teardown) (override.Set, error) {
 	if !t.Deployed() {
-		return nil
+		return override.Set{}, nil
 	}
 	store, err := overridestore.New(c.ssm, t.StackID, t.Cluster)
-	if err == nil {
-		into.Overrides, err = store.Read(ctx)
+	if err != nil {
+		return override.Set{}, err
 	}
-	return err
+	return store.Read(ctx)
 }
 
 // readOutcome never shows an earlier attempt's report beside a later execution.
@@ -152,9 +157,9 @@ const maxBlindLooks = 10
 // Watch hands each look to observe until no teardown is running or about to, and returns the last.
 // If the stack is not being deleted, that is the first.
 func (c *Client) Watch(ctx context.Context, s Stack, every time.Duration, observe func(Status)) (Status, error) {
-	ran := make([]bool, len(s.Teardowns))
+	ran, setups := make([]bool, len(s.Teardowns)), c.setups(ctx, s)
 	for blind := 0; ; {
-		status, transient := c.look(ctx, s)
+		status, transient := c.look(ctx, s, setups)
 		if ctx.Err() != nil {
 			return status, ctx.Err()
 		}

@@ -7,10 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
@@ -28,21 +33,62 @@ func TestRunningStatusReadsAsDocumented(t *testing.T) {
 	started := time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
 	execution := &Execution{
 		Name: "helm-delete-3f6c", ARN: "arn:aws:states:us-east-1:123456789012:execution:teardown:helm-delete-3f6c",
-		Status: "RUNNING", Started: started, Step: "Watch the releases",
+		Status: "RUNNING", Started: started, Step: "Remove releases",
 		Releases: releases(&workflow.Progress{Releases: []workflow.Release{
-			{ID: "kube-system/lb"},
-			{ID: "monitoring/metrics", Phase: workflow.Removed, Needs: []int{0}},
-			{ID: "shop/store", Phase: workflow.OwnResources, Needs: []int{0}},
+			{ID: "kube-system/lb", After: []ident.Release{"monitoring/metrics", "shop/store"}},
+			{ID: "monitoring/metrics", Phase: workflow.Removed},
+			{ID: "shop/store", Phase: workflow.OwnResources, Waiting: []workflow.Waiting{
+				{For: "Ingress shop/web", Since: started, Finalizer: "ingress.k8s.aws/resources", Controller: "kube-system/lb", Ready: "0/2"},
+			}},
 			{ID: "shop/db", Failed: true, Cause: &report.Cause{Code: report.HookFailed, Object: "Job shop/backup", Detail: "failed"}},
 		}}),
 	}
 	status := Status{
-		Stack: "shop", StackStatus: "DELETE_IN_PROGRESS",
-		Fences:    []Fence{{Parameter: "/shop/addons/us-east-1/_teardown", Region: "us-east-1", Up: true, Execution: execution.Name, Since: started}},
-		Teardowns: []TeardownStatus{{Cluster: "shop", Execution: execution, Console: console(Teardown{StackID: stackID}, execution)}},
+		Stack: "shop", StackStatus: "DELETE_IN_PROGRESS", At: started.Add(45 * time.Second),
+		Fences: []Fence{{Parameter: "/shop/addons/us-east-1/_teardown", Region: "us-east-1", Up: true, Execution: execution.Name, Since: started}},
+		Teardowns: []TeardownStatus{{
+			Cluster: "shop", Execution: execution, Console: console(Teardown{StackID: stackID}, execution),
+			Setup: Setup{
+				Settings:  new(settings.Settings{Scope: settings.ScopeAll}.WithDefaults()),
+				LogGroups: map[string]string{"worker": "shop-TeardownWorkerLogs8E919F1D-Xq3", "cloud": "shop-TeardownCloudLogs1B25FBA6-k7P"},
+			},
+		}},
 	}
 
-	assert.Contains(t, page(t, "stack-commands.md"), "```text\n"+status.Text()+"```")
+	assert.Contains(t, page(t, "stack-commands.md"), "```text\n"+status.Text(false)+"```")
+}
+
+func TestAnExecutionOfTheFirstReleaseStillReads(t *testing.T) {
+	const state = `{"Next": "Advance", "Rounds": 3, "Steps": 2, "GitOps": true,
+		"Releases": [
+			{"ID": "shop/store", "Needs": [1], "Phase": "custom resources", "Sweeps": 1, "Brief": {"LoadBalancers": true}},
+			{"ID": "kube-system/lb", "Brief": {"Duties": [{"Kind": "Ingress.networking.k8s.io"}]}}
+		],
+		"Work": [{"ID": "shop/store"}], "Results": [{"ID": "shop/store"}]}`
+	entered := func(id int64, name, input string) types.HistoryEvent {
+		return types.HistoryEvent{Id: id, StateEnteredEventDetails: &types.StateEnteredEventDetails{Name: &name, Input: &input}}
+	}
+	script := awsxtest.New(t).On("GetExecutionHistory", &sfn.GetExecutionHistoryOutput{Events: []types.HistoryEvent{
+		entered(2, "Step", `{"Work": {"ID": "shop/store"}}`), entered(1, "Watch the releases", state),
+	}})
+	var e Execution
+
+	require.NoError(t, NewClient(script.Config()).readProgress(t.Context(), &e))
+
+	assert.Equal(t, []Release{
+		{Release: "shop/store", Phase: "custom resources"},
+		{Release: "kube-system/lb", Phase: "waiting", WaitingFor: []ident.Release{"shop/store"}},
+	}, e.Releases)
+}
+
+func TestOverridesGoToTheNamedStackWhereANestedOneHasTheSameCluster(t *testing.T) {
+	nested := strings.Replace(stackID, "shop", "shop-nested", 1)
+	s := Stack{ID: stackID, Teardowns: []Teardown{{Cluster: "shop", StateMachine: "a", StackID: nested}, {Cluster: "shop", StateMachine: "b", StackID: stackID}}}
+
+	chosen, _, err := NewClient(awsxtest.New(t).Config()).Overrides(s)
+
+	require.NoError(t, err)
+	assert.Equal(t, stackID, chosen.StackID)
 }
 
 func TestTextFromAWSStaysText(t *testing.T) {
@@ -53,7 +99,7 @@ func TestTextFromAWSStaysText(t *testing.T) {
 			Name: escape, Step: escape, Cause: escape, Releases: []Release{{Release: escape, Phase: escape}},
 		}}},
 	}
-	assert.False(t, strings.ContainsAny(status.Text(), "\x1b\u202e"))
+	assert.False(t, strings.ContainsAny(status.Text(false), "\x1b\u202e"))
 }
 
 func TestConsoleLinks(t *testing.T) {

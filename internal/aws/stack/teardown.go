@@ -123,11 +123,15 @@ func (c *Client) Overrides(s Stack) (Teardown, overridestore.Store, error) {
 		return Teardown{}, overridestore.Store{}, noMatchf("the teardown of stack %s is gone, so there is nothing to override", s.Name)
 	}
 	t := s.Teardowns[0]
+	// Where a nested stack tears down the same cluster, the stack that was named is the one that is meant.
+	if i := slices.IndexFunc(s.Teardowns, func(t Teardown) bool { return t.StackID == s.ID }); i >= 0 {
+		t = s.Teardowns[i]
+	}
 	for _, other := range s.Teardowns {
 		if other.Cluster != t.Cluster {
 			return t, overridestore.Store{}, noMatchf("stack %s has teardowns of %s: choose one with --cluster", s.Name, s.clusters())
 		}
-		if other.StackID != t.StackID {
+		if other.StackID != t.StackID && t.StackID != s.ID {
 			return t, overridestore.Store{}, noMatchf("both %s and %s tear down %s: give --stack one of those ids", t.StackID, other.StackID, t.Cluster)
 		}
 	}

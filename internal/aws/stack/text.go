@@ -4,14 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
-// Text is the status for a terminal.
-func (s Status) Text() string {
+// Text is the status for a terminal. Unless it is verbose, a report's repeated notes are folded.
+func (s Status) Text(verbose bool) string {
 	var b strings.Builder
 	line(&b, "Stack", s.Stack+", "+s.StackStatus)
 	for _, f := range s.Fences {
@@ -19,7 +18,7 @@ func (s Status) Text() string {
 	}
 	for _, t := range s.Teardowns {
 		b.WriteString("\n")
-		t.write(&b, len(s.Problems) == 0)
+		t.write(&b, s, verbose)
 	}
 	if len(s.Problems) > 0 {
 		b.WriteString("\nCould not read\n")
@@ -30,8 +29,9 @@ func (s Status) Text() string {
 	return b.String()
 }
 
-func (t TeardownStatus) write(b *strings.Builder, complete bool) {
+func (t TeardownStatus) write(b *strings.Builder, s Status, verbose bool) {
 	line(b, "Cluster", t.Cluster)
+	t.Setup.write(b)
 	e := t.Execution
 	switch {
 	case e.Running():
@@ -40,7 +40,7 @@ func (t TeardownStatus) write(b *strings.Builder, complete bool) {
 		line(b, "Execution", fmt.Sprintf("%s, %s at %s", e.Name, e.Status, clock(e.Stopped)))
 	case t.Report != nil:
 		line(b, "Execution", fmt.Sprintf("%s, ended at %s", t.Report.Run, clock(t.Report.Finished)))
-	case complete:
+	case len(s.Problems) == 0:
 		line(b, "Execution", "none: no teardown has started")
 	}
 	if e != nil {
@@ -50,9 +50,11 @@ func (t TeardownStatus) write(b *strings.Builder, complete bool) {
 		line(b, "Console", t.Console)
 	}
 	if e != nil {
-		e.write(b)
+		e.write(b, s.At)
 	}
-	if t.Report != nil {
+	if t.Report != nil && verbose {
+		b.WriteString("\n" + t.Report.Verbose())
+	} else if t.Report != nil {
 		b.WriteString("\n" + t.Report.Text())
 	}
 	if t.Sweep != nil {
@@ -75,7 +77,10 @@ func (t TeardownStatus) sweepText() string {
 	return sweep.Text()
 }
 
-func (e *Execution) write(b *strings.Builder) {
+func (e *Execution) write(b *strings.Builder, now time.Time) {
+	if !e.Running() {
+		now = e.Stopped
+	}
 	if e.Cause != "" {
 		b.WriteString("\n")
 	}
@@ -85,11 +90,27 @@ func (e *Execution) write(b *strings.Builder) {
 	if len(e.Releases) > 0 {
 		b.WriteString("\nReleases\n")
 	}
-	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+	width := 0
 	for _, r := range e.Releases {
-		fmt.Fprintf(table, "  %s\t%s\n", report.Plain(string(r.Release)), r)
+		width = max(width, len(r.Release))
 	}
-	table.Flush()
+	for _, r := range e.Releases {
+		fmt.Fprintf(b, "  %-*s  %s\n", width, report.Plain(string(r.Release)), r)
+		for _, wait := range r.Waits(now) {
+			fmt.Fprintf(b, "    %s\n", wait)
+		}
+	}
+}
+
+// Waits says what the release waits for in the cluster, a line for each object.
+func (r Release) Waits(now time.Time) (lines []string) {
+	for _, w := range r.Waiting {
+		lines = append(lines, report.Plain("waiting for "+w.At(now)))
+	}
+	if r.MoreWaiting > 0 {
+		lines = append(lines, fmt.Sprintf("and for %d more", r.MoreWaiting))
+	}
+	return lines
 }
 
 // String is where the release stands, on one line.

@@ -174,7 +174,7 @@ func (f *leftoversFlags) confirmAndDelete(cmd *cobra.Command, config aws.Config,
 	progress := &deleteProgress{out: stderr}
 	outcome, err := leftover.Cleanup{
 		Account: leftover.NewAccount(config), Search: shown.subject.Search, Kinds: everyKind,
-		May: func(r leftover.Resource) bool { return slices.Contains(shown.chosen, r.ID) },
+		May:   func(r leftover.Resource) bool { return slices.Contains(shown.chosen, r.ID) },
 		Tried: progress.tried, Pause: progress.pause,
 	}.Run(ctx)
 	fmt.Fprintln(stderr)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
+	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/override"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -144,24 +145,23 @@ func (t *target) editOverrides(cmd *cobra.Command, edit func(override.Set, error
 	if err != nil {
 		return err
 	}
-	printOverrides(cmd, found, teardown, set)
+	err = terminal.Print(cmd.OutOrStdout(), overridesText(found, teardown, set))
 	// The overrides are stored by now, so a failure to look changes nothing.
 	if running, _ := client.Running(ctx, teardown); running != "" && edit != nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Teardown %s is running, and keeps the overrides that it began with.\n", report.Plain(running))
 	}
-	return nil
+	return err
 }
 
-func printOverrides(cmd *cobra.Command, s stack.Stack, t stack.Teardown, set override.Set) {
-	out := cmd.OutOrStdout()
+func overridesText(s stack.Stack, t stack.Teardown, set override.Set) string {
 	if set.Empty() {
-		fmt.Fprintf(out, "Stack %s has no overrides for cluster %s.\n", s.Name, t.Cluster)
-		return
+		return fmt.Sprintf("Stack %s has no overrides for cluster %s.\n", s.Name, t.Cluster)
 	}
-	fmt.Fprintf(out, "The next delete of stack %s applies these overrides to cluster %s:\n", s.Name, t.Cluster)
+	text := fmt.Sprintf("The next delete of stack %s applies these overrides to cluster %s:\n", s.Name, t.Cluster)
 	for _, note := range set.Notes() {
-		fmt.Fprintf(out, "  %s.\n", note)
+		text += fmt.Sprintf("  %s.\n", note)
 	}
+	return text
 }
 
 // overrideFlags names overrides, to set or to clear.

@@ -35,6 +35,11 @@ func (t *target) register(cmd *cobra.Command) {
 	flags.StringVar(&t.profile, "profile", "", "AWS `profile` (default: $AWS_PROFILE)")
 }
 
+// Find looks up a stack as these commands do, from the values of --stack, --cluster, --region and --profile.
+func Find(ctx context.Context, nameOrID, cluster, region, profile string) (*stack.Client, stack.Stack, error) {
+	return (&target{nameOrID, cluster, region, profile}).find(ctx)
+}
+
 func (t *target) find(ctx context.Context) (*stack.Client, stack.Stack, error) {
 	client, err := t.connect(ctx)
 	if err != nil {

@@ -218,8 +218,8 @@ func TestUnreadableExecutionsAreNotNone(t *testing.T) {
 
 	status := client.Status(t.Context(), found)
 	assert.True(t, status.Failed())
-	assert.Contains(t, status.Text(), "Could not read\n  list the teardown's executions")
-	assert.NotContains(t, status.Text(), "no teardown has started")
+	assert.Contains(t, status.Text(false), "Could not read\n  list the teardown's executions")
+	assert.NotContains(t, status.Text(false), "no teardown has started")
 
 	_, err := client.LiftFences(t.Context(), found)
 	assert.ErrorContains(t, err, "AccessDeniedException")

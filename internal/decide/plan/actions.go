@@ -24,6 +24,8 @@ type Action struct {
 	Reason string      `json:"reason"`
 	// Data is set if a volume, a snapshot, a backup or outside infrastructure may go with the object.
 	Data bool `json:"data,omitempty"`
+	// Volume is the id of the volume or the snapshot that is destroyed with the object.
+	Volume string `json:"volume,omitempty"`
 }
 
 // Removal is an object whose deletion a user may not expect: data, and all that is in no manifest.
@@ -93,6 +95,7 @@ func (b *builder) actionFor(o *object.Object) Action {
 	traits := b.m.Traits(o)
 	a.Data = traits.Effect >= controllers.Outside && !traits.Follows
 	if volume := b.m.VolumeOf(o); volume != nil && volume.Storage.Reclaimed {
+		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + volume.Storage.Handle + " goes with it"
 	} else if volume != nil {
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"

@@ -37,8 +37,14 @@ type Handler struct {
 	ReportGroup string
 }
 
-// Handle answers Report with a workflow.Outcome, and every other action with the next workflow.State.
+// Handle answers Report with a workflow.Outcome, Preview with a Preview, and every other action with the next workflow.State.
 func (h Handler) Handle(ctx context.Context, event Event) (any, error) {
+	switch {
+	case event.Action == workflow.Preview && event.State != nil:
+		return h.Steps.Preview(ctx, event.State)
+	case awsx.MayOnlyPreview(ctx):
+		return nil, fmt.Errorf("a call to %s may only preview", awsx.PreviewQualifier)
+	}
 	if answer, refused := event.RefuseRedrive(h.Steps.now()); refused {
 		return answer, nil
 	}

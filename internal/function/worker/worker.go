@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/helmteardown/helm-teardown/internal/act/engine"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
 	"github.com/helmteardown/helm-teardown/internal/aws/ekscluster"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
@@ -29,9 +30,15 @@ type Handler struct {
 	engine *engine.Engine
 }
 
-// Handle answers CheckAccess with nothing, and other actions with the next state.
+// Handle answers CheckAccess with nothing, Preview with an Answer, and other actions with the next state.
 // What goes wrong in the cluster is part of the answer. An error means a malformed event.
 func (h *Handler) Handle(ctx context.Context, event workflow.Event) (any, error) {
+	switch {
+	case event.Action == workflow.Preview:
+		return preview(ctx, ekscluster.Connect(h.regional(event.Target), event.Target.ClusterName), event)
+	case awsx.MayOnlyPreview(ctx):
+		return nil, fmt.Errorf("a call to %s may only preview", awsx.PreviewQualifier)
+	}
 	if answer, refused := event.RefuseRedrive(time.Now()); refused {
 		return answer, nil
 	}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/cli/view"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
+	"github.com/helmteardown/helm-teardown/internal/model/override"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// withAWS adds to a plan what was found in AWS, and works out which of that would make the delete fail.
+func withAWS(shown view.Plan, t workflow.Target, found cloud.Preview) view.Plan {
+	shown.Refusals = slices.Concat(shown.Refusals, found.Refusals)
+	shown.AWS = found
+	if t.OwnsCluster { // Otherwise it is not known which of the cluster's node groups another stack deletes.
+		shown.AWS.Notes = nil
+		for _, note := range found.Notes {
+			if note.Kind == report.Warning {
+				shown.Obstacles = append(shown.Obstacles, note)
+			} else {
+				shown.AWS.Notes = append(shown.AWS.Notes, note)
+			}
+		}
+	}
+	if t.Settings.Scope == settings.ScopeAll && t.Settings.Leftovers == settings.LeftoversFail {
+		shown.Obstacles = append(shown.Obstacles, certainLeftovers(shown, t)...)
+	}
+	return shown
+}
+
+// certainLeftovers warns of the load balancers that will still be there when the teardown looks for leftovers.
+func certainLeftovers(shown view.Plan, t workflow.Target) (notes []report.Note) {
+	const fails = ", so the teardown would end with CloudLeftovers. Remove it, or set Leftovers to report"
+	var stripped []string
+	for _, a := range shown.Actions {
+		if a.Verb == plan.StripFinalizer && slices.ContainsFunc(t.Overrides.Strip, func(s override.Strip) bool { return s.Covers(a.Object) && s.LeavesLeftovers() }) {
+			stripped = append(stripped, a.Object.Path())
+		}
+	}
+	for _, r := range shown.AWS.Controllers {
+		switch {
+		case r.Kind != leftover.LoadBalancer, r.Held, r.Going, r.For == "":
+		case slices.Contains(stripped, r.For):
+			notes = append(notes, report.Note{Kind: report.Warning, Object: r.String(), Text: "is orphaned by stripping the finalizer of " + r.For + fails})
+		case !slices.Contains(shown.Cloud.Going, r.For):
+			notes = append(notes, report.Note{Kind: report.Warning, Object: r.String(), Text: "was made for " + r.For + ", which is not in the cluster" + fails})
+		}
+	}
+	return notes
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/stack"
+	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
+	"github.com/helmteardown/helm-teardown/internal/cli/stackcmd"
+	"github.com/helmteardown/helm-teardown/internal/cli/view"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
+	"github.com/helmteardown/helm-teardown/internal/function/provider"
+	"github.com/helmteardown/helm-teardown/internal/function/worker"
+	"github.com/helmteardown/helm-teardown/internal/model/override"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+)
+
+// stackFlags are the flags that go with --stack. Any other would plan something else than the stack's delete.
+var stackFlags = []string{"stack", "cluster", "region", "profile", "output", "verbose"}
+
+// plannedProperties are those on which a plan depends.
+var plannedProperties = append(settings.Names(), "Releases", "EnabledCharts", "Charts", "OwnsCluster")
+
+// planStack previews each of a stack's teardowns through its own functions.
+func planStack(cmd *cobra.Command, args []string, name string, flags *common) (stack.Stack, []view.Plan, error) {
+	if err := errors.Join(flags.checkOutput(), onlyStackFlags(cmd, args)); err != nil {
+		return stack.Stack{}, nil, cliexit.Usage(err)
+	}
+	ctx := cmd.Context()
+	client, found, err := stackcmd.Find(ctx, name, flags.cluster, flags.region, flags.profile)
+	if err != nil {
+		return found, nil, err
+	}
+	plans, err := previewAll(ctx, client, found, cmd.ErrOrStderr())
+	return found, plans, err
+}
+
+func previewAll(ctx context.Context, client *stack.Client, found stack.Stack, progress io.Writer) ([]view.Plan, error) {
+	var plans []view.Plan
+	for _, t := range found.Teardowns {
+		if !t.Deployed() {
+			continue
+		}
+		p, err := previewTeardown(ctx, client, t, progress)
+		if err != nil {
+			return nil, fmt.Errorf("the teardown of cluster %s in stack %s: %w", t.Cluster, report.StackName(t.StackID), err)
+		}
+		plans = append(plans, p)
+	}
+	if len(plans) == 0 {
+		return nil, cliexit.Usage(fmt.Errorf("the teardown of stack %s is gone, so there is nothing to plan: see `helm-teardown status`", found.Name))
+	}
+	return plans, nil
+}
+
+func onlyStackFlags(cmd *cobra.Command, args []string) (err error) {
+	const why = "--stack plans with the stack's own releases, settings and overrides"
+	if len(args) > 0 {
+		return errors.New(why + ", so it takes no arguments")
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if !slices.Contains(stackFlags, f.Name) {
+			err = fmt.Errorf("%s, so --%s does not go with it: see `helm-teardown override`", why, f.Name)
+		}
+	})
+	return err
+}
+
+func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown, progress io.Writer) (view.Plan, error) {
+	direct := fmt.Sprintf("`helm-teardown plan --cluster %s --region %s` with --all or -f", t.Cluster, t.Region)
+	deployed, err := client.Deployment(ctx, t)
+	if err != nil {
+		return view.Plan{}, err
+	}
+	if !deployed.CanPreview {
+		return view.Plan{}, errors.New("its functions are from the first release, which cannot preview. Deploy the stack with this version, or run " + direct)
+	}
+	if err := deployed.Require(plannedProperties...); err != nil {
+		return view.Plan{}, fmt.Errorf("%w. Write the value out, or run %s", err, direct)
+	}
+	shown := view.Plan{Cluster: t.Cluster, Where: fmt.Sprintf("stack %s, %s", report.StackName(t.StackID), t.Region)}
+	overrides, err := client.ReadOverrides(ctx, t)
+	if err != nil && !errors.Is(err, override.ErrInvalid) {
+		return shown, err
+	}
+	event, bad := previewEvent(t, deployed, overrides)
+	shown.Settings, shown.Overrides = event.Target.Settings, overrides.Notes()
+	if bad = errors.Join(err, bad); bad != nil { // the delete would be refused over the same
+		shown.Refusals = []report.Cause{{Code: report.BadInput, Detail: report.Clip(bad.Error(), report.MaxText)}}
+		return shown, nil
+	}
+
+	waking := sync.OnceFunc(func() { fmt.Fprintln(progress, "Lambda is waking the function, which can take some minutes.") })
+	var answer worker.Answer
+	if err := client.Ask(ctx, deployed.Functions["worker"], event, &answer, waking); err != nil {
+		return shown, err
+	}
+	if shown.Plan, err = answer.Unpack(); err != nil {
+		return shown, err
+	}
+	if len(shown.Refusals) > 0 && len(shown.Releases) == 0 { // without a view of the cluster, all in AWS would look left over
+		return shown, nil
+	}
+	state := workflow.NewState(event.Target)
+	state.Cloud = shown.Cloud
+	var found cloud.Preview
+	if err := client.Ask(ctx, deployed.Functions["cloud"], workflow.Event{Action: workflow.Preview, State: state}, &found, waking); err != nil {
+		return shown, err
+	}
+	return withAWS(shown, state.Target, found), nil
+}
+
+// previewEvent reads the properties and applies the overrides, as a delete does.
+func previewEvent(t stack.Teardown, deployed stack.Deployment, overrides override.Set) (workflow.Event, error) {
+	properties, err := json.Marshal(deployed.Properties)
+	if err != nil {
+		return workflow.Event{}, err
+	}
+	request, err := provider.Decode(provider.Event{StackID: t.StackID, ResourceProperties: properties})
+	if err != nil {
+		return workflow.Event{}, err
+	}
+	in := request.Input
+	chosen, err := overrides.Apply(in.Settings)
+	return workflow.Event{Action: workflow.Preview, Input: &in, Target: workflow.Target{
+		Run: "preview", Started: time.Now(), ClusterName: in.ClusterName, Region: in.Region, ProjectName: in.ProjectName,
+		StackID: in.StackID, OwnsCluster: in.OwnsCluster, Settings: chosen.WithDefaults(), Overrides: overrides,
+	}}, err
+}

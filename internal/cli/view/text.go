@@ -1,0 +1,120 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/function/cloud"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// page is a plan's text as it is being written.
+type page struct {
+	Plan
+	strings.Builder
+	verbose bool
+	// folded is set once something has been counted and not named.
+	folded bool
+}
+
+// Text is the plan for a terminal: what cannot be undone, the order, what stays, and last what is in the way.
+// Unless it is verbose, it says once what several objects or releases have in common.
+func (p Plan) Text(verbose bool) string {
+	w := &page{Plan: p, verbose: verbose}
+	w.line("Cluster %s (%s)", p.Cluster, p.Where)
+	w.line("Scope %s, strays %s, data %s", p.Settings.Scope, p.Settings.Strays, p.Settings.Data)
+	w.WriteString(report.NotesText(p.Overrides))
+	w.writeActions()
+	w.writeOrder()
+	w.WriteString(report.NotesText(w.fold(slices.Concat(p.Notes, p.AWS.Notes))))
+	w.section("In AWS, to go with their objects (checked at the end)", w.resources(leftover.Filter(p.AWS.Controllers, isNotHeld)))
+	w.section("In AWS, in use by something that stays", w.resources(leftover.Filter(p.AWS.Controllers, isHeld)))
+	w.section("In AWS, for the sweep to remove once the cluster has gone", w.resources(p.AWS.Sweep))
+	w.section("In AWS, goes on costing money", w.resources(p.costs()))
+	if w.folded {
+		w.line("")
+		w.line("This is a summary. --verbose names every object and gives every reason.")
+	}
+	return w.String() + p.TroubleText()
+}
+
+// TroubleText says what is in the way, and what would be refused. It is empty if the teardown would work.
+func (p Plan) TroubleText() string {
+	w := &page{Plan: p}
+	var obstacles, refusals []string
+	for _, note := range p.Obstacles {
+		obstacles = append(obstacles, note.String())
+	}
+	for _, cause := range p.Refusals {
+		refusals = append(refusals, cause.Headline())
+		for _, line := range cause.Evidence() {
+			refusals = append(refusals, "  "+line)
+		}
+		refusals = append(refusals, "  Next: "+strings.TrimSuffix(cause.Advice(), ",")+".")
+	}
+	w.section("In the way: a teardown would begin, and get stuck on this", obstacles)
+	w.section("Refused: a teardown would stop here, before its first change", refusals)
+	return w.String()
+}
+
+func (w *page) line(format string, args ...any) {
+	w.WriteString(report.Plain(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// section writes nothing if there are no lines.
+func (w *page) section(title string, lines []string) {
+	if len(lines) > 0 {
+		w.WriteString("\n" + title + "\n")
+	}
+	for _, line := range lines {
+		w.line("  %s", line)
+	}
+}
+
+func (w *page) fold(notes []report.Note) []report.Note {
+	if w.verbose {
+		return notes
+	}
+	folded := report.Fold(notes)
+	w.folded = w.folded || len(folded) < len(notes)
+	return folded
+}
+
+func isHeld(r cloud.Resource) bool    { return r.Held }
+func isNotHeld(r cloud.Resource) bool { return !r.Held }
+
+// resources gives a line for each, or one for a whole kind if that has many.
+func (w *page) resources(resources []cloud.Resource) (lines []string) {
+	for _, kind := range report.GroupBy(resources, func(r cloud.Resource) leftover.Kind { return r.Kind }) {
+		if !w.verbose && len(kind) > maxApart {
+			w.folded = true
+			lines = append(lines, report.Count(len(kind), string(kind[0].Kind))+sizeOf(kind...)+": "+report.Some(leftover.IDs(kind), 0))
+			continue
+		}
+		for _, r := range kind {
+			line := r.String() + sizeOf(r)
+			if r.For != "" {
+				line += ", for " + r.For
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func sizeOf(resources ...cloud.Resource) string {
+	var total int64
+	for _, r := range resources {
+		if r.SizeBytes != nil {
+			total += *r.SizeBytes
+		}
+	}
+	if total <= 0 {
+		return ""
+	}
+	return " (" + humanize.IBytes(uint64(total)) + ")"
+}
