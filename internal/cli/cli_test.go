@@ -139,6 +139,19 @@ func TestEveryCommandHasExamplesAndEveryFlagIsInTheReference(t *testing.T) {
 	check(newRoot(""))
 }
 
+func TestHelpFitsEightyColumns(t *testing.T) {
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		for line := range strings.Lines(cli(t, append(strings.Fields(cmd.CommandPath())[1:], "--help")...).stdout) {
+			assert.LessOrEqual(t, len(strings.TrimRight(line, "\n")), 80, line)
+		}
+		for _, child := range cmd.Commands() {
+			check(child)
+		}
+	}
+	check(newRoot(""))
+}
+
 func TestAnUnreachableClusterFailsAtOnce(t *testing.T) {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, rig.WriteKubeconfig(kubeconfig, &rest.Config{Host: "https://127.0.0.1:0"}))

@@ -21,7 +21,9 @@ func planCommand() *cobra.Command {
 	var flags common
 	var stackName string
 	cmd := &cobra.Command{
-		Use:   "plan (--stack NAME | " + strings.TrimPrefix(selectionUsage, "("),
+		Use:                   "plan (--stack NAME | --all | -f CHARTS | NAMESPACE/RELEASE...)",
+		DisableFlagsInUseLine: true,
+
 		Short: "Show what would go, in what order and why; changes nothing",
 		Long: `Show the data and the strays that would go, the order, what is kept, and what
 is in the way. It only reads. It exits 1 if the teardown would be refused.

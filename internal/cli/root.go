@@ -69,7 +69,8 @@ func newRoot(version string) *cobra.Command {
 		Long: `Remove Helm releases in order, and see them gone.
 
 plan and run work on any cluster. status, override and fence look after the
-teardown of a CloudFormation stack. leftovers finds what a cluster has left in AWS.
+teardown of a CloudFormation stack, and plan --stack previews it. leftovers
+finds what a cluster has left in AWS.
 
 Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 		Example: `  helm-teardown plan --all
@@ -81,6 +82,8 @@ Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 
 		PersistentPreRunE: refuseEmptyTargets,
 	}
+	narrow := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ", "for more information about", "for more about")
+	root.SetUsageTemplate(narrow.Replace(root.UsageTemplate()))
 	root.AddCommand(planCommand(), runCommand())
 	root.AddCommand(stackcmd.Commands()...)
 	return root

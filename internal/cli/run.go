@@ -20,7 +20,7 @@ func runCommand() *cobra.Command {
 	var flags common
 	var yes bool
 	cmd := &cobra.Command{
-		Use:   "run " + selectionUsage,
+		Use:   "run (--all | -f CHARTS | NAMESPACE/RELEASE...)",
 		Short: "Remove the releases in order, and see them gone",
 		Long: `Show the plan and the cluster's name, ask, and then remove the releases, each
 before whatever it needs in order to go. It exits 0 only if all were seen to be

@@ -15,8 +15,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
-const selectionUsage = "(--all [-f CHARTS] | -f CHARTS | NAMESPACE/RELEASE...)"
-
 // selection is the flags that say what goes.
 type selection struct {
 	all   bool

@@ -13,9 +13,9 @@ func fenceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fence show|lift --stack NAME",
 		Short: "Show or lift the fence that stops installs",
-		Long: `A delete raises the fence, an SSM parameter that tells the stack's install workflow to stop.
-It stays up after a failed delete, and after the stack is gone. Creating the stack again
-lifts it.`,
+		Long: `A delete raises the fence, an SSM parameter that tells the stack's install
+workflow to stop. It stays up after a failed delete, and after the stack is
+gone. Creating the stack again lifts it.`,
 		Example: `  helm-teardown fence show --stack shop
   helm-teardown fence lift --stack shop`,
 		Args: noArguments,
@@ -33,7 +33,8 @@ lifts it.`,
 		Use:   "lift --stack NAME",
 		Short: "Take the fence down, so that installs run again",
 		Long: `Take the fence down, so that installs run again. The next delete raises it anew.
-This is refused while the stack is being deleted, or a teardown that shares the fence is running.`,
+This is refused while the stack is being deleted, or a teardown that shares the
+fence is running.`,
 		Example: `  # Reinstall a controller that a failed delete needs
   helm-teardown fence lift --stack shop`,
 		Args:              noArguments,

@@ -21,11 +21,12 @@ func overrideCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "override set|list|clear --stack NAME",
 		Short: "Get a stuck stack past one obstacle",
-		Long: `A DELETE_FAILED stack cannot be updated, so overrides are the way to change its teardown.
-They take effect when the stack is next deleted, appear in the report, and never apply to a
-later stack of the same name.
+		Long: `A DELETE_FAILED stack cannot be updated, so overrides are the way to change its
+teardown. They take effect when the stack is next deleted, appear in the report,
+and never apply to a later stack of the same name.
 
-An override bypasses cleanup, and may orphan resources in AWS. Repair the cause if you can.`,
+An override bypasses cleanup, and may orphan resources in AWS. Repair the cause
+if you can.`,
 		Example: `  helm-teardown override set --stack shop --skip-hooks storage/longhorn
   helm-teardown override list --stack shop
   helm-teardown override clear --stack shop --all`,
@@ -51,24 +52,28 @@ func setCommand(t *target) *cobra.Command {
 		Short: "Add overrides",
 		Long: `Add overrides to those that the stack has. Each flag may be repeated.
 
-A finalizer is stripped only once its object is being deleted. Name the finalizer alone to
-strip it from every object that the teardown deletes, or OBJECT=FINALIZER for one object.
+A finalizer is stripped only once its object is being deleted. Name the
+finalizer alone to strip it from every object that the teardown deletes, or
+OBJECT=FINALIZER for one object.
 
-The settings are Scope, Exclude, Strays, Data, DeleteKinds, KeepKinds, Leftovers, Quiesce,
-Timeout, ReleaseTimeout, Drain and InFlightSeconds. Exclude, DeleteKinds and KeepKinds add to
-the stack's own lists. Every other setting replaces the stack's.`,
+The settings are Scope, Exclude, Strays, Data, DeleteKinds, KeepKinds,
+Leftovers, Quiesce, Timeout, ReleaseTimeout, Drain and InFlightSeconds. Exclude,
+DeleteKinds and KeepKinds add to the stack's own lists. Every other setting
+replaces the stack's.`,
 		Example: `  # Leave a release installed, and let it hold nothing back
   helm-teardown override set --stack shop --skip-release shop/legacy
 
   # Give up on a finalizer whose controller cannot be repaired
-  helm-teardown override set --stack shop --strip-finalizer ingress.k8s.aws/resources
+  helm-teardown override set --stack shop \
+    --strip-finalizer ingress.k8s.aws/resources
 
   # The same, on one object only
   helm-teardown override set --stack shop \
-    --strip-finalizer Ingress.networking.k8s.io/shop/web=ingress.k8s.aws/resources
+    --strip-finalizer Service/shop/web=service.k8s.aws/resources
 
   # Change settings
-  helm-teardown override set --stack shop --setting Leftovers=report --setting ReleaseTimeout=30m`,
+  helm-teardown override set --stack shop \
+    --setting Leftovers=report --setting ReleaseTimeout=30m`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -94,7 +99,8 @@ func clearCommand(t *target) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clear --stack NAME",
 		Short: "Remove some overrides, or all",
-		Example: `  helm-teardown override clear --stack shop --skip-release shop/legacy --setting Leftovers
+		Example: `  helm-teardown override clear --stack shop --skip-release shop/legacy
+  helm-teardown override clear --stack shop --setting Leftovers
   helm-teardown override clear --stack shop --all`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,

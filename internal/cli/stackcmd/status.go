@@ -39,7 +39,8 @@ The exit code is 1 if that teardown failed or something could not be read.`,
   helm-teardown status --stack shop --watch
 
   # The first cause's code, for a script
-  helm-teardown status --stack shop -o json | jq -r '.teardowns[0].report.causes[0].code'`,
+  helm-teardown status --stack shop -o json |
+    jq -r '.teardowns[0].report.causes[0].code'`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
