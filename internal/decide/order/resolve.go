@@ -9,7 +9,7 @@ import (
 func (g *Graph) Resolve() *Order {
 	size := len(g.isTask)
 	r := &resolver{
-		Graph: g, after: make([][]Node, size),
+		Graph: g, forward: newDirection(size), backward: newDirection(size),
 		order: &Order{isTask: g.isTask, before: make([][]Node, size), yielded: map[Link]bool{}, states: make([]readiness, size)},
 	}
 	proposed := make([][]Node, size)
@@ -35,7 +35,7 @@ func (g *Graph) Resolve() *Order {
 		}
 	}
 	for _, tier := range slices.Sorted(maps.Keys(contested)) {
-		r.resolveTier(contested[tier])
+		r.resolve(contested[tier])
 	}
 	return r.order
 }
@@ -45,108 +45,73 @@ type resolver struct {
 	order *Order
 	// component is the same for two nodes if the links, before any has yielded, lead from each to the other.
 	component []int32
-	// after holds the kept links that lie within a component. No other link can be part of a cycle.
-	after [][]Node
-	// reached caches, for some nodes, all that comes after them.
-	reached map[Node]map[Node]bool
+	// forward and backward hold the kept links that lie within a component. No other link can be part of a cycle.
+	forward, backward *direction
 }
 
 func (r *resolver) keep(from, to Node) {
 	r.order.before[to] = append(r.order.before[to], from)
-	if r.component[from] != r.component[to] {
-		return
-	}
-	r.after[from] = append(r.after[from], to)
-	for _, nodes := range r.reached {
-		if nodes[from] {
-			r.visit(to, nodes)
-		}
+	if r.component[from] == r.component[to] {
+		r.forward.add(from, to)
+		r.backward.add(to, from)
 	}
 }
 
-// resolveTier first keeps the links that are on no cycle even with the whole tier in place, which is most of them.
-func (r *resolver) resolveTier(links []Link) {
-	trial := slices.Clone(r.after)
+// resolve takes links in their order. It first keeps those that are on no cycle even with all of them in place, which
+// is most of them, and then tries the others one by one.
+func (r *resolver) resolve(links []Link) {
+	trial := slices.Clone(r.forward.next)
 	for i := range trial {
 		trial[i] = slices.Clip(trial[i])
 	}
 	for _, i := range links {
 		trial[r.links[i].from] = append(trial[r.links[i].from], r.links[i].to)
 	}
-	component := components(trial)
+	tangle := components(trial)
+	r.forward.reset(tangle)
+	r.backward.reset(tangle)
 
 	var cyclic []Link
-	r.reached = map[Node]map[Node]bool{}
 	for _, i := range links {
-		if l := r.links[i]; component[l.from] == component[l.to] {
+		if l := r.links[i]; tangle[l.from] == tangle[l.to] {
 			cyclic = append(cyclic, i)
 		} else {
 			r.keep(l.from, l.to)
 		}
 	}
-	for _, i := range cyclic {
-		if !r.try(r.links[i].from, r.links[i].to) {
+	for n, i := range cyclic {
+		if !r.try(r.links[i].from, r.links[i].to, tangle) {
 			r.order.yielded[i] = true
+		}
+		// On a long cycle each search is long. Half of the remaining links are then likely to close none.
+		if rest := cyclic[n+1:]; len(rest) > 1 && r.forward.spent+r.backward.spent > len(tangle) {
+			r.resolve(rest[:len(rest)/2])
+			r.resolve(rest[len(rest)/2:])
+			return
 		}
 	}
 }
 
 // try keeps a link unless it closes a cycle, and reports whether it kept all of it.
-func (r *resolver) try(from, to Node) bool {
-	if r.component[from] != r.component[to] || !r.reaches(to, from) {
+func (r *resolver) try(from, to Node, tangle []int32) bool {
+	if tangle[from] != tangle[to] || !r.reaches(to, from) {
 		r.keep(from, to)
 		return true
 	}
 	for _, node := range r.fans[to] {
-		r.try(from, node)
+		r.try(from, node, tangle)
 	}
 	return false
 }
 
+// reaches reports whether the kept links lead from one node to another. It searches from both ends in turn, so
+// the work is that of the smaller side.
 func (r *resolver) reaches(from, to Node) bool {
-	if r.reached[from] == nil {
-		r.reached[from] = map[Node]bool{}
-		r.visit(from, r.reached[from])
-	}
-	return r.reached[from][to]
-}
-
-func (r *resolver) visit(n Node, seen map[Node]bool) {
-	if !seen[n] {
-		seen[n] = true
-		for _, next := range r.after[n] {
-			r.visit(next, seen)
+	ahead, behind := r.forward.from(from), r.backward.from(to)
+	for !ahead.seen[to] && !behind.seen[from] {
+		if !ahead.step() || !behind.step() {
+			return false
 		}
 	}
-}
-
-// components numbers the strongly connected components of a graph, by Tarjan's algorithm.
-func components(after [][]Node) []int32 {
-	index, lowest, component := make([]int32, len(after)), make([]int32, len(after)), make([]int32, len(after))
-	var stack []Node
-	var visited int32
-	var visit func(Node)
-	visit = func(n Node) {
-		visited++
-		index[n], lowest[n] = visited, visited
-		stack = append(stack, n)
-		for _, next := range after[n] {
-			if index[next] == 0 {
-				visit(next)
-			}
-			if component[next] == 0 { // it is still on the stack
-				lowest[n] = min(lowest[n], lowest[next])
-			}
-		}
-		for lowest[n] == index[n] && component[n] == 0 {
-			component[stack[len(stack)-1]] = index[n]
-			stack = stack[:len(stack)-1]
-		}
-	}
-	for n := range after {
-		if index[n] == 0 {
-			visit(Node(n))
-		}
-	}
-	return component
+	return true
 }
