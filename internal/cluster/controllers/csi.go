@@ -46,6 +46,9 @@ var storage = []*Controller{
 			{Kind: "CephBlockPool.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
 			{Kind: "CephFilesystem.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
 			{Kind: "CephObjectStore.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
+			// An object store is not deleted while it has a bucket.
+			{Kind: "ObjectBucketClaim.objectbucket.io", Finalizer: "objectbucket.io/finalizer", Effect: Outside},
+			{Kind: "ObjectBucket.objectbucket.io", Finalizer: "objectbucket.io/finalizer", Effect: Outside, Follows: true},
 			{Kind: "*.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 1, Effect: Outside},
 		},
 	},

@@ -32,6 +32,7 @@ var destructive = []*Controller{
 		Name: "zalando-postgres", Images: []string{"zalando/postgres-operator"},
 		Needs: []Need{{Kind: "postgresql.acid.zalan.do", Effect: DeletesClaims}},
 	},
+	{Name: "clickhouse-operator", Needs: []Need{{Finalizer: "finalizer.clickhouseinstallation.altinity.com", Effect: DeletesClaims}}},
 	{Name: "argo-workflows", Needs: []Need{{Finalizer: "workflows.argoproj.io/artifact-gc", Effect: Outside}}},
 	{Name: "argo-events", Needs: []Need{{Kind: "EventBus.argoproj.io", Finalizer: "eventbus-controller", Effect: DeletesClaims}}},
 }

@@ -114,7 +114,7 @@ func keepLaterStages(d *decider, kept *object.Object, _ Reason) {
 			d.keepStagesAfter(demand.Controller, demand.Need.Stage, kept)
 		}
 	}
-	if kept.Is(object.PV) {
+	if kept.Is(controllers.Volumes...) {
 		for _, c := range controllers.Table {
 			if c.RunsDriver(kept.Storage.Driver) {
 				d.keepStagesAfter(c, 0, kept)
