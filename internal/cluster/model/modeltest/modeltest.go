@@ -134,11 +134,11 @@ func (b *builder) marshal(value any) []byte {
 	return data
 }
 
-// split tells the keys that name objects, which begin with a capital, from the others.
+// split tells the keys that name objects, which are a kind and a name, from the others.
 func split(mapping fields) (objects []string, rest fields) {
 	rest = fields{}
 	for key, value := range mapping {
-		if key[0] >= 'A' && key[0] <= 'Z' {
+		if strings.Contains(key, " ") && !strings.HasPrefix(key, "release ") {
 			objects = append(objects, key)
 		} else {
 			rest[key] = value
