@@ -50,6 +50,14 @@ func (h Hook) Account() ident.Object {
 	return object.ServiceAccount.Object(h.ID.Namespace, cmp.Or(h.manifest.PodTemplate().Text("spec", "serviceAccountName"), "default"))
 }
 
+// PodLabels are the labels of a hook's pod.
+func (h Hook) PodLabels() map[string]string {
+	if h.ID.Kind == object.Pod {
+		return h.manifest.Strings("metadata", "labels")
+	}
+	return h.manifest.PodTemplate().Strings("metadata", "labels")
+}
+
 // HooksDue lists the hooks of an event that have yet to pass, in the order in which they run.
 //
 // Only the journal, or Helm's own record of the hook, shows that one has passed. The status "uninstalling"

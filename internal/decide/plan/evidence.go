@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
@@ -26,22 +24,6 @@ func beforeOperators(b *builder) {
 	}
 }
 
-// implementing is the group of the known controllers that implement a class.
-func (b *builder) implementing(implementation string) *group {
-	return b.runningAny("class "+implementation, func(c *controllers.Controller) bool { return slices.Contains(c.Classes, implementation) })
-}
-
-func (b *builder) runningAny(key string, fits func(*controllers.Controller) bool) *group {
-	return b.group(key, func() (objects []*object.Object) {
-		for _, w := range b.m.Workloads() {
-			if slices.ContainsFunc(w.Runs, fits) {
-				objects = slices.Concat(objects, b.m.Ancestors(w.Object), w.Support)
-			}
-		}
-		return objects
-	})
-}
-
 // beforeClasses has an Ingress, a Gateway, a Service or a claim go before its class, and before what implements that.
 func beforeClasses(b *builder) {
 	for _, o := range b.going {
@@ -52,65 +34,6 @@ func beforeClasses(b *builder) {
 			b.hint(o, b.implementing(implementation), func() string { return fmt.Sprintf("its %s is of class %s", o.ID, implementation) })
 		}
 	}
-}
-
-// beforeWebhooks has an object go before a webhook or an APIService that its removal would really be sent to, and
-// could really fail on.
-func beforeWebhooks(b *builder) {
-	for _, registration := range b.m.OfKind(object.Registrations...) {
-		for _, backend := range registration.Backends {
-			if g := b.serving(backend.Service); backend.FailsClosed && len(g.units) > 0 {
-				b.beforeBackend(registration, backend, g)
-			}
-		}
-	}
-}
-
-func (b *builder) beforeBackend(registration *object.Object, backend object.Backend, g *group) {
-	type request struct {
-		kind      ident.Kind
-		finalized bool
-	}
-	covered := map[request]bool{}
-	for _, o := range b.going {
-		r := request{o.ID.Kind, len(o.Finalizers) > 0}
-		is, known := covered[r]
-		if !known {
-			is = covers(backend, b.m.Resources[r.kind], r.finalized)
-			covered[r] = is
-		}
-		if is && b.selects(backend, o) {
-			b.hint(o, g, func() string { return fmt.Sprintf("deleting its %s passes through %s", o.ID, registration.ID) })
-		}
-	}
-}
-
-// covers reports whether a backend's rules take in the delete of a kind, or the update that removes a finalizer.
-func covers(backend object.Backend, r object.Resource, finalized bool) bool {
-	if r.Kind == object.ValidatingWebhooks || r.Kind == object.MutatingWebhooks {
-		return false // the API server never sends these to a webhook
-	}
-	operations, otherScope := []string{"DELETE"}, "Namespaced"
-	if finalized {
-		operations = append(operations, "UPDATE")
-	}
-	if r.Namespaced {
-		otherScope = "Cluster"
-	}
-	return slices.ContainsFunc(backend.Rules, func(rule object.Rule) bool {
-		return rule.Scope != otherScope && rule.Covers(r.Kind.Group, r.Plural, operations...)
-	})
-}
-
-func (b *builder) selects(backend object.Backend, o *object.Object) bool {
-	if backend.Objects != nil && !backend.Objects.Matches(labels.Set(o.Labels)) {
-		return false
-	}
-	namespace := o
-	if !o.Is(object.Namespace) {
-		namespace = b.m.Find(object.Namespace.Object("", o.ID.Namespace))
-	}
-	return backend.Namespaces == nil || namespace == nil || backend.Namespaces.Matches(labels.Set(namespace.Labels))
 }
 
 // beforeDefinitions has an operator go before another release's CRDs that it works with. Most cannot start without them.

@@ -11,49 +11,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-// group is some objects that others have to go before, as one node.
-type group struct {
-	node order.Node
-	// units lists the units in which those objects go. It is empty if none of them is still to be deleted.
-	units []*unit
-}
-
-// group finds the deletes that would take any of some objects away. The key names the set, which is worked out once.
-func (b *builder) group(key any, objects func() []*object.Object) *group {
-	if g := b.groups[key]; g != nil {
-		return g
-	}
-	g, seen := &group{}, map[*object.Object]bool{}
-	var nodes []order.Node
-	for _, o := range objects() {
-		triggers := b.triggersOf(o)
-		if _, scaledDown := b.nodes[o]; scaledDown && !b.Goes(o) {
-			triggers = []*object.Object{o}
-		}
-		for _, trigger := range triggers {
-			if seen[trigger] || b.detachesFirst(trigger) {
-				continue
-			}
-			seen[trigger], nodes = true, append(nodes, b.nodes[trigger])
-			if u := b.unitOf(trigger); !slices.Contains(g.units, u) {
-				g.units = append(g.units, u)
-			}
-		}
-	}
-	g.node, b.groups[key] = b.graph.Fan(nodes), g
-	return g
-}
-
-// just is the group of one object.
-func (b *builder) just(o *object.Object) *group {
-	return b.group(o, func() []*object.Object { return []*object.Object{o} })
-}
-
-// running is the group of all that a workload needs in order to run: itself, its owners, its account, roles and settings.
-func (b *builder) running(w *model.Workload) *group {
-	return b.group(w, func() []*object.Object { return slices.Concat(b.m.Ancestors(w.Object), w.Support) })
-}
-
 // reason is why an object goes before a group.
 type reason struct {
 	tier     order.Tier
@@ -84,6 +41,12 @@ func (b *builder) need(o *object.Object, g *group, why reason) {
 		}
 		b.edge(from, to, why)
 	}
+}
+
+// needWorkload has an object go before all that a workload needs in order to work on it.
+func (b *builder) needWorkload(o *object.Object, w *model.Workload, why reason) {
+	b.need(o, b.running(w), why)
+	b.need(o, b.admitting(w, o.ID.Namespace), why)
 }
 
 // hint is need for weak evidence. Between two releases it orders only the releases, and within one it orders nothing.

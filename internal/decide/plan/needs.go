@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // beforeControllers has an object go before each workload that may serve one of its finalizers, and before all that
@@ -21,59 +19,15 @@ func beforeControllers(b *builder) {
 			servers := b.m.Servers(o, demand)
 			link := func(candidates []model.Candidate, tier order.Tier, strength order.Strength) {
 				for _, c := range candidates {
-					b.need(o, b.running(c.Workload), reason{tier, strength, func() string {
+					b.needWorkload(o, c.Workload, reason{tier, strength, func() string {
 						return fmt.Sprintf("its %s %s", o.ID, policy.Need(b.m, demand, c))
 					}})
 				}
 			}
 			link(servers.Likely, controllerTier, order.Finalizer)
-			if known := demand.Controller; known == nil || len(servers.Likely) == 0 && !known.External {
+			identified := demand.Controller != nil && (len(servers.Likely) > 0 || demand.Controller.External)
+			if !identified {
 				link(servers.Possible, guessTier, order.Evidence)
-			}
-		}
-	}
-}
-
-// stage is one of the stages in which a known controller's objects go.
-type stage struct {
-	controller *controllers.Controller
-	number     int
-}
-
-// stagesOf lists the stages that an object is in. A volume comes before every stage of the controller that runs its driver.
-func (b *builder) stagesOf(o *object.Object) []stage {
-	var stages []stage
-	for _, demand := range b.m.Traits(o).Demands {
-		if demand.Controller != nil {
-			stages = append(stages, stage{demand.Controller, demand.Need.Stage})
-		}
-	}
-	if o.Is(object.PVC, object.PV) {
-		for _, c := range controllers.Table {
-			if c.RunsDriver(b.m.DriverOf(o)) {
-				stages = append(stages, stage{c, 0})
-			}
-		}
-	}
-	return stages
-}
-
-// beforeLaterStages has a known controller's objects go stage by stage: NodePools before node classes, for example.
-func beforeLaterStages(b *builder) {
-	members := map[stage][]*object.Object{}
-	last := map[*controllers.Controller]int{}
-	for _, o := range b.going {
-		for _, s := range b.stagesOf(o) {
-			members[s], last[s.controller] = append(members[s], o), max(last[s.controller], s.number)
-		}
-	}
-	for _, o := range b.going {
-		for _, s := range b.stagesOf(o) {
-			for later := (stage{s.controller, s.number + 1}); later.number <= last[s.controller]; later.number++ {
-				objects := members[later]
-				b.need(o, b.group(later, func() []*object.Object { return objects }), reason{controllerTier, order.Finalizer, func() string {
-					return fmt.Sprintf("%s needs its %s gone before any %s", s.controller.Name, o.ID, objects[0].ID.Kind.Kind)
-				}})
 			}
 		}
 	}
@@ -100,7 +54,7 @@ func (b *builder) needDriver(o *object.Object, driver string, text func() string
 	}
 	for _, c := range b.m.Drivers(driver) {
 		if !slices.Contains(b.m.Ancestors(o), c.Object) {
-			b.need(o, b.running(c.Workload), reason{controllerTier, order.Finalizer, text})
+			b.needWorkload(o, c.Workload, reason{controllerTier, order.Finalizer, text})
 		}
 	}
 }
@@ -117,21 +71,6 @@ func beforeClaims(b *builder) {
 			}
 		}
 	}
-}
-
-// serving is the group of a Service that the API server calls, and of the workloads behind it.
-func (b *builder) serving(id ident.Object) *group {
-	return b.group(id, func() []*object.Object {
-		service := b.m.Find(id)
-		if service == nil {
-			return nil
-		}
-		objects := []*object.Object{service}
-		for _, w := range b.m.Behind(service) {
-			objects = slices.Concat(objects, b.m.Ancestors(w.Object), w.Support)
-		}
-		return objects
-	})
 }
 
 // beforeConversionWebhooks has a custom resource go before the webhook without which it cannot even be read.

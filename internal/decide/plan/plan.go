@@ -131,7 +131,7 @@ var orderRules = []func(*builder){
 	stopWhatReinstalls, holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
 	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks, beforeContainers, beforeOwners, beforeReferences, beforeKindsGoDark,
 	afterUninstallers, drainLast, infrastructureLast, outliveHosts,
-	beforeOperators, beforeClasses, beforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
+	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
 }
 
 // Model is the cluster that the plan was made for.

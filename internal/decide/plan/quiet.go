@@ -33,12 +33,11 @@ func stopWhatReinstalls(b *builder) {
 	}
 	stopped := b.graph.Marker()
 	b.graph.Link(stopped, b.quiet, structure)
-	for _, parent := range deployers {
-		b.graph.Link(nodes[parent], stopped, structure)
-		deploys := controllers.DeployerOf(parent).Deploys
-		for _, child := range deployers {
-			if child != parent && deploys(parent, child) {
-				b.graph.Link(nodes[parent], nodes[child], controllerTier)
+	for _, o := range deployers {
+		b.graph.Link(nodes[o], stopped, structure)
+		for _, parent := range b.m.DeployersOf(o) {
+			if node, pending := nodes[parent]; pending {
+				b.graph.Link(node, nodes[o], controllerTier)
 			}
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
@@ -120,7 +119,8 @@ func (b *builder) heldReleases() []report.Note {
 
 // advisories are the warnings that are worth reading before a teardown begins, although they do not stop it.
 func (b *builder) advisories() []report.Note {
-	return slices.Concat(b.brokenCycles(), b.idleOverrides(), b.dataLeftToHooks(), b.recordsThatStay(), b.selfHosted())
+	return slices.Concat(b.brokenCycles(), b.idleOverrides(), b.recordsThatStay(), b.selfHosted(),
+		b.dataLeftToHooks(), b.dataLeftToOperators(), b.podsLeftWithoutDriver())
 }
 
 // brokenCycles names the edges that yielded, if the user declared them or a finalizer asks for them.
@@ -167,31 +167,6 @@ func (b *builder) idleOverrides() []report.Note {
 	for _, name := range b.Settings.Quiesce {
 		if id := quiescedID(name); b.m.Find(id) == nil {
 			notes = append(notes, warning("", nil, id.String()+" is named in Quiesce, but is not there"))
-		}
-	}
-	return notes
-}
-
-// dataLeftToHooks warns that a chart's own uninstaller is not bound by the Data setting.
-func (b *builder) dataLeftToHooks() []report.Note {
-	kept := map[ident.Release][]string{}
-	for _, o := range b.m.Objects {
-		if !b.Keeps(o) || !slices.Contains([]policy.Code{policy.Data, policy.PossiblyData}, b.Decisions[o].Reason.Code) {
-			continue
-		}
-		for _, demand := range b.m.Traits(o).Demands {
-			if likely := b.m.Servers(o, demand).Likely; len(likely) > 0 {
-				home := b.m.Home(likely[0].Object)
-				kept[home] = append(kept[home], o.ID.String())
-				break
-			}
-		}
-	}
-	var notes []report.Note
-	for _, u := range b.releases() {
-		if len(kept[u.ID]) > 0 && b.hasUninstaller(u) {
-			text := "its pre-delete hook may itself delete data that the teardown keeps: " + report.Some(kept[u.ID], 0) + ". To prevent that, skip its hooks"
-			notes = append(notes, warning(u.ID, nil, text))
 		}
 	}
 	return notes

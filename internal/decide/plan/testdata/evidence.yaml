@@ -1,0 +1,166 @@
+rule: beforeOperators
+cluster:
+  release ops/operator:
+    Deployment ops/operator: {may: [Widget]}
+  release shop/app:
+    Widget shop/main: {}
+cases:
+  - name: a resource without a finalizer goes before its operator
+    edges: [shop/app > ops/operator evidence]
+  - name: the chart list beats that
+    run: shop/app ops/operator
+    edges: [ops/operator > shop/app list-order]
+    omits: [cycle]
+  - name: one that keeps coming back does not hold its operator
+    resisting: [Widget shop/main]
+    edges: []
+  - name: an operator with a wildcard grant gives no edge
+    with:
+      release ops/operator: {Deployment ops/operator: {may: ["*"]}}
+    edges: []
+---
+rule: beforeClasses
+cluster:
+  release edge/classes:
+    IngressClass public: {spec: {controller: ingress.k8s.aws/alb}}
+    StorageClass fast: {}
+  release edge/balancer:
+    Deployment edge/balancer: {image: aws-load-balancer-controller}
+cases:
+  - name: an Ingress that has no finalizer yet goes before its class and that class's controller
+    with:
+      release shop/app: {Ingress shop/web: {spec: {ingressClassName: public}}}
+    edges: [shop/app > edge/balancer evidence, shop/app > edge/classes evidence]
+  - name: so does one in no release
+    with:
+      Ingress lab/web: {spec: {ingressClassName: public}}
+    order: [Ingress lab/web < IngressClass public, Ingress lab/web < Deployment edge/balancer]
+  - name: a claim goes before its class
+    with:
+      release shop/app: {PVC shop/data: {spec: {storageClassName: fast}}}
+    edges: [shop/app > edge/classes evidence]
+  - name: an Ingress of another class gives no edge
+    with:
+      release shop/app: {Ingress shop/web: {spec: {ingressClassName: private}}}
+    edges: []
+---
+rule: beforeWebhooks
+cluster:
+  release guard/guard:
+    Deployment guard/guard: {}
+    Service guard/guard: {selects: guard}
+  release shop/app:
+    ConfigMap shop/settings: {}
+  Namespace shop: {labels: {tier: front}}
+cases:
+  - name: a delete that a webhook could fail goes first
+    with:
+      ValidatingWebhookConfiguration guard:
+        webhooks:
+          - &webhook
+            clientConfig: {service: {namespace: guard, name: guard}}
+            rules: [{apiGroups: [""], resources: [configmaps], operations: [DELETE]}]
+    edges: [shop/app > guard/guard evidence]
+    says: ["deleting its ConfigMap shop/settings passes through ValidatingWebhookConfiguration guard"]
+  - name: a webhook that fails open gives no edge
+    with:
+      ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, failurePolicy: Ignore}]}
+    edges: []
+  - name: nor does one that leaves out the namespace
+    with:
+      ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, namespaceSelector: {matchLabels: {tier: back}}}]}
+    edges: []
+  - name: nor one that leaves out the object
+    with:
+      ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, objectSelector: {matchLabels: {guarded: "yes"}}}]}
+    edges: []
+  - name: nor one for the other scope
+    with:
+      ValidatingWebhookConfiguration guard:
+        webhooks: [{<<: *webhook, rules: [{apiGroups: ["*"], resources: ["*"], operations: ["*"], scope: Cluster}]}]
+    edges: []
+  - name: nor one for creates and updates
+    with:
+      ValidatingWebhookConfiguration guard: &writes
+        webhooks: [{<<: *webhook, rules: [{apiGroups: ["*"], resources: ["*"], operations: [CREATE, UPDATE]}]}]
+    edges: []
+  - name: the removal of a finalizer is an update
+    with:
+      ValidatingWebhookConfiguration guard: *writes
+      release shop/app: {ConfigMap shop/settings: {finalizers: [unknown.test/hold]}}
+    edges: [shop/app > guard/guard evidence]
+  - name: a resource goes before the server of its API
+    with:
+      release guard/guard: {APIService v1.example.test: {calls: Service guard/guard}}
+      release shop/app: {Widget shop/main: {}}
+    edges: [shop/app > guard/guard evidence]
+---
+rule: hooksBeforeWebhooks
+cluster:
+  release mesh/mesh:
+    Deployment mesh/injector: {}
+    Service mesh/injector: {selects: injector}
+    MutatingWebhookConfiguration injector:
+      webhooks:
+        - &injector
+          clientConfig: {service: {namespace: mesh, name: injector}}
+          namespaceSelector: {matchLabels: {mesh: "on"}}
+          rules: [{apiGroups: [""], resources: [pods], operations: [CREATE]}]
+  release shop/app:
+    Job shop/goodbye: {hook: post-delete, absent: true}
+  Namespace shop: {labels: {mesh: "on"}}
+cases:
+  - name: a hook runs while the webhook that its pod has to pass is there
+    edges: [shop/app > mesh/mesh evidence]
+    order: [run-hook Job shop/goodbye < Deployment mesh/injector]
+  - name: a hook in a namespace that the webhook leaves out gives no edge
+    with:
+      Namespace shop: {labels: {mesh: "off"}}
+    edges: []
+  - name: nor does one that is skipped
+    run: all skipHooks=shop/app
+    edges: []
+  - name: nor a webhook that fails open
+    with:
+      release mesh/mesh:
+        MutatingWebhookConfiguration injector: {webhooks: [{<<: *injector, failurePolicy: Ignore}]}
+    edges: []
+---
+rule: beforeDefinitions
+cluster:
+  release ops/kinds: {CRD Widget: {}}
+  release ops/operator:
+    Deployment ops/operator: {may: [Widget]}
+cases:
+  - name: an operator goes before the release of its CRDs
+    edges: [ops/operator > ops/kinds evidence]
+  - name: a workload that only reads them gives no edge
+    with:
+      release ops/operator: {Deployment ops/operator: {may: [get Widget]}}
+    edges: []
+---
+rule: beforeControllersOfUnseenObjects
+cluster:
+  release ops/operator:
+    crds: [Widget]
+    Deployment ops/operator: {}
+  release ops/helper:
+    Deployment ops/helper: {may: [Widget]}
+  release edge/balancer:
+    Deployment edge/balancer: {image: aws-load-balancer-controller}
+  release shop/app:
+    Widget shop/main: {absent: true}
+    Service shop/web: {absent: true, spec: {type: LoadBalancer}}
+cases:
+  - name: the controllers of what Helm has yet to create stay
+    with:
+      release shop/app: {status: pending-install, labels: {modifiedAt: "1772366390"}}
+    edges: [shop/app > edge/balancer evidence, shop/app > ops/helper evidence, shop/app > ops/operator evidence]
+    stuck: ["cause: InstallsRunning"]
+  - name: so do those of a kind that cannot be listed
+    with:
+      gaps: {Widget: AccessDenied}
+    edges: [shop/app > ops/helper evidence, shop/app > ops/operator evidence]
+    stuck: ["cause: AccessDenied"]
+  - name: an object that is known to be gone gives no edge
+    edges: []

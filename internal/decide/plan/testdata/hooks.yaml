@@ -1,0 +1,142 @@
+rule: afterUninstallers
+cluster:
+  release store/store:
+    crds: [Shelf]
+    Deployment store/keeper: {may: [Shelf]}
+    Job store/uninstall: {hook: pre-delete, absent: true}
+cases:
+  - name: a pre-delete hook has the first try at what its operator made
+    with:
+      Shelf store/first: {finalizers: [example.test/empty]}
+    now: [run-hook Job store/uninstall]
+    order: [run-hook Job store/uninstall < Shelf store/first < Deployment store/keeper]
+  - name: what somebody applied goes before the hook
+    with: &applied
+      Shelf store/first: {finalizers: [example.test/empty], manager: kubectl}
+    order: [Shelf store/first < run-hook Job store/uninstall]
+  - name: but if its delete is refused, the hook runs all the same
+    with: *applied
+    resisting: [Shelf store/first]
+    now: [delete Shelf store/first, run-hook Job store/uninstall]
+  - name: what is in another namespace is not the operator's own
+    with:
+      Shelf shop/first: {finalizers: [example.test/empty]}
+    now: [delete Shelf shop/first]
+  - name: a hook that is skipped has no try
+    run: all skipHooks=store/store
+    with:
+      Shelf store/first: {finalizers: [example.test/empty]}
+    now: [delete Shelf store/first]
+  - name: the plan warns that the hook may delete data
+    with:
+      release store/store: {Deployment store/keeper: {may: [Shelf, get Secret]}}
+      Shelf store/first: {finalizers: [example.test/empty]}
+    says: ["its pre-delete hook may itself delete data that the teardown keeps: Shelf store/first"]
+---
+rule: hooks
+cluster:
+  release shop/app:
+    ConfigMap shop/settings: {}
+    Job shop/goodbye: {hook: pre-delete, absent: true}
+  Node worker: {}
+cases:
+  - name: hooks run one at a time, and their Jobs are removed
+    with:
+      release shop/app:
+        ServiceAccount shop/account: {hook: pre-delete, hookPolicy: hook-succeeded, absent: true}
+        Secret shop/left: {hook: pre-delete, absent: true}
+    order:
+      - run-hook ServiceAccount shop/account < run-hook Job shop/goodbye < run-hook Secret shop/left < ConfigMap shop/settings
+      - ServiceAccount shop/account = Job shop/goodbye
+    never: [Secret shop/left]
+    omits: [cannot run]
+  - name: a hook of both events is in the plan for each
+    with:
+      release shop/app: {Job shop/goodbye: {hook: "pre-delete,post-delete"}}
+    says: ["it is a pre-delete hook", "it is a post-delete hook"]
+  - name: what Helm left of a hook makes room for a new one
+    with:
+      release shop/app: {Job shop/goodbye: {absent: false}}
+    says: ["step: run-hook Job shop/goodbye"]
+    order: [run-hook Job shop/goodbye < ConfigMap shop/settings]
+  - name: a hook's CRD or Namespace that is there is used as it is
+    with:
+      release shop/app:
+        CRD Widget: {hook: pre-delete}
+        Namespace tools: {hook: pre-delete}
+    never: [CRD Widget, Namespace tools]
+  - name: a namesake that is no hook is not replaced
+    with:
+      Job shop/goodbye: {}
+    never: [Job shop/goodbye, ConfigMap shop/settings]
+    stuck: ["cause: HookFailed Job shop/goodbye has the name of a pre-delete hook"]
+  - name: a hook of a kind that the cluster lacks fails
+    with:
+      release shop/app: {Gadget shop/farewell: {hook: pre-delete, absent: true}}
+      unserved: [Gadget]
+    stuck: ["is a pre-delete hook of a kind that the cluster does not have"]
+  - name: a hook of a kind that cannot be listed waits
+    with:
+      gaps: {Job: AccessDenied}
+    stuck: ["cause: AccessDenied"]
+  - name: a hook that runs is waited for
+    with:
+      release shop/app:
+        Job shop/goodbye: &ours
+          absent: false
+          annotations:
+            helm-teardown/hook: '{"version":1,"record":"Secret/shop/sh.helm.release.v1.app.v1","event":"pre-delete","run":"this"}'
+    now: [wait Job shop/goodbye]
+    stuck: ["cause: HookTimedOut Job shop/goodbye", "final false, hopeless false"]
+  - name: one that no node can run is hopeless
+    with:
+      release shop/app: {Job shop/goodbye: *ours}
+      Node worker: {absent: true}
+    stuck: ["It cannot run, since the cluster has no node that answers", "hopeless true"]
+  - name: one that failed in this run stops its release
+    with:
+      release shop/app:
+        Job shop/goodbye: &failed
+          <<: *ours
+          status: {conditions: [{type: Failed, status: "True", reason: BackoffLimitExceeded}]}
+    never: [ConfigMap shop/settings, Job shop/goodbye]
+    stuck: ["cause: HookFailed Job shop/goodbye is a pre-delete hook and failed: BackoffLimitExceeded", "final true"]
+  - name: it is deleted if its policy says so
+    with:
+      release shop/app: {Job shop/goodbye: {<<: *failed, hookPolicy: hook-failed}}
+    now: [run-hook Job shop/goodbye, wait Job shop/goodbye]
+  - name: one that failed in an earlier run is run again
+    with:
+      release shop/app:
+        Job shop/goodbye:
+          <<: *failed
+          annotations: &earlier
+            helm-teardown/hook: >-
+              {"version":1,"record":"Secret/shop/sh.helm.release.v1.app.v1","event":"pre-delete","run":"earlier","until":"2026-03-01T12:05:00Z"}
+    order: [run-hook Job shop/goodbye < ConfigMap shop/settings]
+  - name: one that an earlier run started, and that still has time, is waited for
+    with:
+      release shop/app: {Job shop/goodbye: {absent: false, annotations: *earlier}}
+    stuck: ["cause: HookTimedOut"]
+  - name: a hook that the journal shows as passed does not run again
+    with:
+      release shop/app:
+        annotations: {helm-teardown/journal: '{"version":1,"passed":["pre-delete Job.batch/shop/goodbye"]}'}
+    now: [delete ConfigMap shop/settings]
+  - name: the plan warns of a hook whose account does not exist
+    with:
+      release shop/app:
+        Job shop/goodbye: &asCleaner {spec: {template: {spec: {serviceAccountName: cleaner}}}}
+    says: ["is a pre-delete hook that cannot run, since ServiceAccount shop/cleaner does not exist"]
+  - name: but not if another hook makes it
+    with:
+      release shop/app:
+        Job shop/goodbye: *asCleaner
+        ServiceAccount shop/cleaner: {hook: pre-delete, absent: true}
+    omits: [cannot run]
+  - name: it warns of a post-delete hook whose account goes with the release
+    with:
+      release shop/app:
+        Job shop/goodbye: {<<: *asCleaner, hook: post-delete}
+        ServiceAccount shop/cleaner: {}
+    says: ["ServiceAccount shop/cleaner is deleted with the release before then"]

@@ -1,0 +1,115 @@
+rule: drainLast
+cluster:
+  NodePool general: {}
+  NodeClaim general-1: {owners: [NodePool general], finalizers: [karpenter.sh/termination]}
+  Node worker: {owners: [NodeClaim general-1], finalizers: [karpenter.sh/termination]}
+  EC2NodeClass.karpenter.k8s.aws default: {finalizers: [karpenter.k8s.aws/termination]}
+  release shop/app:
+    Deployment shop/web: {pods: 1, node: worker}
+    Job shop/goodbye: {hook: post-delete, absent: true}
+cases:
+  - name: the nodes go after the releases and their hooks, and before Karpenter and its CRDs
+    with:
+      release kube-system/kinds: {CRD NodePool: {}, CRD NodeClaim: {}}
+      release kube-system/karpenter: &karpenter
+        Deployment kube-system/karpenter: {image: karpenter/controller}
+    order:
+      - Pod shop/web-0 < run-hook Job shop/goodbye < NodePool general < Node worker < EC2NodeClass default < Deployment kube-system/karpenter
+      - NodeClaim general-1 < CRD NodeClaim = CRD NodePool
+  - name: they go last too if Karpenter is no release
+    with: *karpenter
+    order: [run-hook Job shop/goodbye < NodePool general < Node worker]
+    never: [Deployment kube-system/karpenter]
+  - name: a release that holds a NodePool goes after the others
+    with:
+      <<: *karpenter
+      release nodes/pools: {NodePool spare: {}}
+    edges: [shop/app > nodes/pools last-out]
+  - name: a NodePool of Auto Mode is left to EKS
+    with:
+      <<: *karpenter
+      NodePool general: {spec: {template: {spec: {nodeClassRef: {group: eks.amazonaws.com}}}}}
+    never: [NodePool general, Node worker]
+    says: ["pools [general]"]
+  - name: what would stall the drain goes, but only once that has begun
+    with:
+      <<: *karpenter
+      Pod lab/pinned: {node: worker, annotations: {karpenter.sh/do-not-disrupt: "true"}}
+      Deployment lab/api: {pods: 1, node: worker}
+      PDB lab/api: {selects: api}
+    holds: {Node worker: [Pod lab/pinned, PDB lab/api]}
+    order: [Pod shop/web-0 < NodePool general, Pod shop/web-0 < Pod lab/pinned = PDB lab/api]
+  - name: the budget of a release that outlives the drain goes ahead of that release
+    with:
+      release kube-system/karpenter:
+        Deployment kube-system/karpenter: {image: karpenter/controller, pods: 1, node: worker}
+        PDB kube-system/karpenter: {selects: karpenter}
+    holds: {Node worker: [PDB kube-system/karpenter]}
+    order: [Pod shop/web-0 < PDB kube-system/karpenter < Deployment kube-system/karpenter]
+    says: ["Deployment kube-system/karpenter runs only on Karpenter's own nodes"]
+  - name: a driver outlives the drain if an evicted pod has one of its volumes
+    with:
+      <<: *karpenter
+      release csi/driver: {CSIDriver disks.test: {}, DaemonSet csi/node: {}}
+      Pod lab/db: {node: worker, mounts: [PVC lab/data]}
+      PVC lab/data: {driver: disks.test}
+    order: [Pod shop/web-0 < NodePool general < Node worker < DaemonSet csi/node]
+  - name: otherwise it goes before the nodes
+    with:
+      <<: *karpenter
+      release csi/driver: {CSIDriver disks.test: {}, DaemonSet csi/node: {}}
+    order: [DaemonSet csi/node < NodePool general]
+---
+rule: infrastructureLast
+cluster:
+  release shop/app: {ConfigMap shop/settings: {}}
+  release kube-system/karpenter: {Deployment kube-system/karpenter: {image: karpenter/controller}}
+  release kube-system/dns: {Deployment kube-system/dns: {image: coredns}}
+  release kube-system/network: {DaemonSet kube-system/network: {image: cilium/cilium}}
+cases:
+  - name: Karpenter, the DNS and the network go last, whatever the chart list says
+    run: shop/app kube-system/karpenter kube-system/dns kube-system/network
+    order: [ConfigMap shop/settings < Deployment kube-system/karpenter < Deployment kube-system/dns < DaemonSet kube-system/network]
+  - name: they go after the strays too, and the DNS and the network only if declared
+    with:
+      Service lab/web: {spec: {type: LoadBalancer}}
+    holds: {Service lab/web: [Secret shop/sh.helm.release.v1.app.v1]}
+    order: [Service lab/web < Deployment kube-system/karpenter]
+    never: [Deployment kube-system/dns, DaemonSet kube-system/network]
+---
+rule: outliveHosts
+cluster:
+  release shop/app: {Ingress shop/web: {}}
+cases:
+  - name: external-dns outlives the last host name by one sync
+    with:
+      release dns/sync: &sync
+        Deployment dns/sync: {image: external-dns, status: {readyReplicas: 1}}
+    edges: [shop/app > dns/sync last-out]
+    order: [Ingress shop/web < time passes < Deployment dns/sync]
+  - name: one in no release has its sync when the whole cluster goes
+    with: *sync
+    order: [Ingress shop/web < time passes]
+    never: [Deployment dns/sync]
+  - name: on a cluster that lives on, nothing waits for it
+    run: shop/app
+    with: *sync
+    never: [time passes]
+  - name: a retry waits too, since the last host may have only just gone
+    with:
+      release dns/sync: *sync
+      release shop/app: {Ingress shop/web: {absent: true}}
+    says: ["cause: OutOfTime time ran out while it waited for the next sync of external-dns"]
+    order: [time passes < Deployment dns/sync]
+  - name: one that never deletes records is not waited for
+    with:
+      release dns/sync:
+        Deployment dns/sync: {spec: {template: {spec: {containers: [{image: external-dns, args: [--policy=upsert-only]}]}}}}
+    edges: []
+    never: [time passes]
+    says: ["The policy of dns/sync never deletes DNS records"]
+  - name: a long interval is cut short
+    with:
+      release dns/sync:
+        Deployment dns/sync: {spec: {template: {spec: {containers: [{image: external-dns, args: [--interval=1h]}]}}}}
+    says: ["dns/sync syncs every 1h but is given only 10m"]

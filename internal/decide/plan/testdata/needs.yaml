@@ -1,0 +1,339 @@
+rule: beforeControllers
+cluster:
+  release ops/operator:
+    crds: [Widget]
+    Deployment ops/operator: {may: [Widget], mounts: [Secret ops/licence]}
+    Secret ops/licence: {}
+  release shop/app:
+    Widget shop/main: {finalizers: [example.test/cleanup]}
+    ConfigMap shop/settings: {}
+cases:
+  - name: all of a release goes before its controller's
+    edges: [shop/app > ops/operator finalizer]
+    now: [delete Widget shop/main]
+    says: ["its Widget shop/main carries example.test/cleanup, and ops/operator ships its CRD"]
+    order: [Widget shop/main < ConfigMap shop/settings < Deployment ops/operator = Secret ops/licence]
+  - name: a stray goes at once, beside the releases
+    run: all Data=delete
+    with:
+      Widget lab/trial: {finalizers: [example.test/cleanup]}
+    now: [delete Widget lab/trial, delete Widget shop/main]
+    says: ['release: ops/operator in phase "", also after [cluster]']
+  - name: a release that needs nothing does not wait
+    with:
+      release blog/blog: {ConfigMap blog/theme: {}}
+    now: [delete ConfigMap blog/theme, delete Widget shop/main]
+  - name: an object that is already terminating still holds its controller
+    with:
+      release shop/app: {Widget shop/main: {terminating: true}}
+    now: [wait Widget shop/main]
+  - name: a controller that stays orders nothing
+    run: shop/app
+    edges: []
+  - name: the object goes before what the controller mounts from another release
+    with:
+      release ops/operator: {Deployment ops/operator: {mounts: [Secret ops/token]}}
+      release ops/tokens: {Secret ops/token: {}}
+    edges: [shop/app > ops/operator finalizer, shop/app > ops/tokens finalizer]
+  - name: a controller in the table is found by its permissions, where no record has its CRDs
+    with:
+      release cloud/umbrella: {Deployment cloud/topics: {may: [Topic.sns.services.k8s.aws]}}
+      release mail/mail:
+        Topic.sns.services.k8s.aws mail/bounces: {finalizers: [finalizers.sns.services.k8s.aws/Topic]}
+    edges: [mail/mail > cloud/umbrella finalizer, shop/app > ops/operator finalizer]
+  - name: a wildcard grant is only a guess
+    with:
+      release cd/deployer: {Deployment cd/deployer: {may: ["*"]}}
+      release blog/blog:
+        ConfigMap blog/theme: {finalizers: [unknown.test/hold]}
+    says: ["edge: blog/blog > cd/deployer"]
+    order: [ConfigMap blog/theme < Deployment cd/deployer]
+  - name: a workload that may only read the kind is no controller
+    with:
+      release ops/viewer: {Deployment ops/viewer: {may: [get Widget]}}
+    edges: [shop/app > ops/operator finalizer]
+---
+rule: beforeControllers
+cluster:
+  release ops/operator:
+    crds: [Farm, Crop]
+    Deployment ops/operator: {may: [Farm]}
+  release land/farm:
+    Farm land/north: {}
+  Deployment land/reaper: {may: [Crop], owners: [Farm land/north]}
+cases:
+  - name: an object goes before the resource that runs its controller, in one release and in two
+    with:
+      release land/farm:
+        Crop land/wheat: {finalizers: [example.test/harvest]}
+      release land/plot:
+        Crop land/barley: {finalizers: [example.test/harvest]}
+    order: [Crop land/barley < Farm land/north, Crop land/wheat < Farm land/north < Deployment land/reaper]
+  - name: so does one that the same resource owns
+    with:
+      Crop land/rye: {finalizers: [example.test/harvest], owners: [Farm land/north]}
+    order: [Crop land/rye < Farm land/north]
+  - name: an object goes before the stray that runs its controller
+    with:
+      Farm land/south: {finalizers: [example.test/sell]}
+      Deployment land/miller: {may: [Mill], owners: [Farm land/south]}
+      release town/mill:
+        Mill town/old: {finalizers: [example.test/stop]}
+    order: [Mill town/old < Farm land/south < Deployment ops/operator]
+  - name: a controller in no release outlives its objects when the whole cluster goes
+    with:
+      Deployment tools/keeper: {may: [Hive], manager: kubectl}
+      Hive land/east: {finalizers: [example.test/swarm]}
+    order: [Hive land/east]
+    never: [Deployment tools/keeper]
+---
+rule: beforeControllers
+cluster:
+  release ops/operator:
+    crds: [Widget]
+    Deployment ops/operator: {may: [Widget]}
+  release red/team:
+    Widget red/main: {finalizers: [example.test/cleanup]}
+    Role red/manager: {}
+    RoleBinding red/manager: &grant
+      roleRef: {kind: Role, name: manager}
+      subjects: [{kind: ServiceAccount, namespace: ops, name: operator}]
+  release blue/team:
+    Widget blue/main: {finalizers: [example.test/cleanup]}
+  release blue/access:
+    Role blue/manager: {}
+    RoleBinding blue/manager: *grant
+cases:
+  - name: a role that a tenant gives the controller is needed only in that namespace
+    edges: [blue/team > blue/access finalizer, blue/team > ops/operator finalizer, red/team > ops/operator finalizer]
+    omits: [cycle]
+  - name: a role that the controller's own release has elsewhere is needed everywhere
+    with:
+      release ops/operator:
+        Role locks/manager: {}
+        RoleBinding locks/manager: *grant
+    order: [Widget red/main < Role locks/manager]
+---
+rule: beforeLaterStages
+cluster:
+  release xp/crossplane:
+    Deployment xp/crossplane: {image: crossplane/crossplane}
+  release xp/packages:
+    Provider.pkg.crossplane.io aws: {}
+  release xp/accounts:
+    ProviderConfig.aws.test main: {finalizers: [in-use.crossplane.io]}
+  release shop/files:
+    Bucket.aws.test photos: {finalizers: [finalizer.managedresource.crossplane.io]}
+cases:
+  - name: each stage is gone before the next
+    order: [Bucket photos < ProviderConfig main < Provider aws < Deployment xp/crossplane]
+    says: ["crossplane needs its Bucket photos gone before any ProviderConfig"]
+  - name: a stage that is empty is passed over
+    with:
+      release xp/accounts: {ProviderConfig.aws.test main: {absent: true}}
+    order: [Bucket photos < Provider aws]
+  - name: objects that own one of a later stage do not wait for each other
+    with:
+      release shop/sites:
+        Site east: {finalizers: [composite.apiextensions.crossplane.io]}
+        Site west: {finalizers: [composite.apiextensions.crossplane.io]}
+      ProviderConfig.aws.test east: {finalizers: [in-use.crossplane.io], owners: [Site east]}
+      ProviderConfig.aws.test west: {finalizers: [in-use.crossplane.io], owners: [Site west]}
+    now: [delete Bucket photos, delete Site east, delete Site west]
+---
+rule: beforeLaterStages
+cluster:
+  release ceph/operator:
+    Deployment ceph/operator: {image: rook/ceph}
+  release ceph/cluster:
+    CephCluster.ceph.rook.io ceph/main: {finalizers: [cephcluster.ceph.rook.io]}
+    CephBlockPool.ceph.rook.io ceph/fast: {finalizers: [cephblockpool.ceph.rook.io]}
+cases:
+  - name: a volume goes before the storage system that it is in
+    with:
+      release shop/db: {PVC shop/data: {}}
+      PV disk: {claim: PVC shop/data, driver: ceph.rbd.csi.ceph.com}
+    order: [PV disk < CephBlockPool ceph/fast < CephCluster ceph/main]
+  - name: so does a snapshot
+    run: all Data=delete
+    with: &snapshot
+      VolumeSnapshot shop/nightly: {}
+      VolumeSnapshotContent nightly:
+        spec:
+          driver: ceph.rbd.csi.ceph.com
+          deletionPolicy: Delete
+          volumeSnapshotRef: {namespace: shop, name: nightly, uid: VolumeSnapshot.snapshot.storage.k8s.io/shop/nightly}
+    order: [VolumeSnapshot shop/nightly < VolumeSnapshotContent nightly < CephBlockPool ceph/fast]
+  - name: a snapshot that stays keeps the storage system
+    with: *snapshot
+    never: [CephBlockPool ceph/fast, CephCluster ceph/main]
+  - name: a bucket goes before its object store
+    run: all Data=delete
+    with: &bucket
+      release ceph/cluster:
+        CephObjectStore.ceph.rook.io ceph/files: {finalizers: [cephobjectstore.ceph.rook.io]}
+      ObjectBucketClaim.objectbucket.io shop/photos: {finalizers: [objectbucket.io/finalizer]}
+    order: [ObjectBucketClaim shop/photos < CephObjectStore ceph/files]
+  - name: a bucket that stays keeps the store that would wait for it
+    with: *bucket
+    holds: {CephObjectStore ceph/files: [ObjectBucketClaim shop/photos]}
+    never: [CephObjectStore ceph/files, ObjectBucketClaim shop/photos]
+  - name: a volume of another driver is not in it
+    with:
+      release shop/db: {PVC shop/data: {}}
+      PV disk: {claim: PVC shop/data, driver: ebs.csi.aws.com}
+    edges: [ceph/cluster > ceph/operator finalizer]
+---
+rule: beforeDrivers
+cluster:
+  release csi/driver:
+    CSIDriver disks.test: {}
+    DaemonSet csi/node: {}
+cases:
+  - name: a pod with an inline volume goes first, in the driver's release and in another
+    with:
+      release csi/driver:
+        Deployment csi/console: {driver: disks.test, pods: 1}
+      release shop/app:
+        Deployment shop/web: {driver: disks.test, pods: 1}
+    edges: [shop/app > csi/driver finalizer]
+    order: [Pod shop/web-0 < Pod csi/console-0 < DaemonSet csi/node = CSIDriver disks.test]
+  - name: a claim and its volume go first
+    with:
+      release shop/app: {PVC shop/data: {}}
+      PV disk: {claim: PVC shop/data, driver: disks.test}
+    order: [PVC shop/data < PV disk < DaemonSet csi/node]
+  - name: a pod goes first although its claim stays
+    with:
+      release shop/app:
+        StatefulSet shop/db: {templates: [data], pods: 1}
+      PVC shop/data-db-0: {driver: disks.test}
+    order: [Pod shop/db-0 < DaemonSet csi/node]
+    never: [PVC shop/data-db-0]
+  - name: a volume of another driver gives no edge, nor does a StorageClass
+    with:
+      release shop/app:
+        Deployment shop/web: {driver: other.test, pods: 1}
+        StorageClass fast: {provisioner: disks.test}
+    edges: []
+---
+rule: beforeClaims
+cluster:
+  release shop/storage: {PVC shop/files: {}}
+cases:
+  - name: the release that mounts a claim goes before the one that holds it
+    with:
+      release shop/app:
+        Deployment shop/web: {mounts: [PVC shop/files], pods: 1}
+    edges: [shop/app > shop/storage finalizer]
+    order: [Pod shop/web-0 < PVC shop/files]
+  - name: a pod in no release that holds the claim goes first when the whole cluster goes
+    with:
+      Pod shop/helper: {mounts: [PVC shop/files]}
+    order: [Pod shop/helper < PVC shop/files]
+    says: ["removal: Pod shop/helper"]
+  - name: a claim of the same name in another namespace gives no edge
+    with:
+      release blog/app:
+        Deployment blog/web: {mounts: [PVC blog/files], pods: 1}
+    edges: []
+---
+rule: beforeConversionWebhooks
+cluster:
+  release ops/converter:
+    Service ops/convert: {selects: converter}
+    Deployment ops/converter: {}
+  release ops/kinds:
+    CRD Widget: {calls: Service ops/convert}
+  release shop/app:
+    Widget shop/main: {}
+cases:
+  - name: a resource without a finalizer goes before the webhook, and so does its CRD
+    order: [Widget shop/main < CRD Widget < Deployment ops/converter = Service ops/convert]
+    says: ["its Widget shop/main needs the conversion webhook behind Service ops/convert"]
+  - name: a CRD without objects needs no conversion
+    with:
+      release shop/app: {Widget shop/main: {absent: true}}
+    edges: []
+  - name: a webhook whose Service is not there orders nothing
+    with:
+      release ops/converter: {Service ops/convert: {absent: true}}
+    edges: [shop/app > ops/kinds evidence]
+---
+rule: beforeContainers
+cluster:
+  release base/base:
+    Namespace shop: {}
+    CRD Widget: {}
+cases:
+  - name: a release goes before the Namespace that it is in
+    with:
+      release shop/app: {ConfigMap shop/settings: {}}
+    edges: [shop/app > base/base evidence]
+    order: [ConfigMap shop/settings < Secret shop/sh.helm.release.v1.app.v1 < Namespace shop]
+  - name: a resource goes before its CRD, even against the chart list
+    run: blog/app base/base Strays=delete
+    with:
+      release blog/app: {Widget blog/main: {}}
+    order: [Widget blog/main < CRD Widget]
+  - name: what only goes with the Namespace does not hold it back
+    with:
+      ConfigMap shop/scratch: {manager: kubectl}
+    order: [Namespace shop < Secret base/sh.helm.release.v1.base.v1, ConfigMap shop/scratch]
+    says: ["removal: ConfigMap shop/scratch"]
+  - name: a release elsewhere gives no edge
+    with:
+      release blog/app: {ConfigMap blog/settings: {}}
+    edges: []
+---
+rule: beforeReferences
+cluster:
+  release ops/operator:
+    crds: [Report, Archive]
+    Deployment ops/operator: {may: [Report, Archive]}
+  release shop/keys: {Secret shop/login: {}}
+  release shop/archive:
+    Archive shop/cold: {spec: {passwordSecretRef: {name: login}}}
+cases:
+  - name: an object with a finalizer goes before the Secret that it names through another
+    with:
+      release shop/app:
+        Report shop/sales: {finalizers: [example.test/withdraw], spec: {archiveName: cold}}
+    order: [Report shop/sales < Archive shop/cold, Report shop/sales < Secret shop/login]
+    says: ["its Report shop/sales has a finalizer and refers to Secret shop/login"]
+  - name: an object without one needs nothing that it names
+    edges: [shop/archive > ops/operator evidence]
+  - name: a name in a field of another meaning is no reference
+    with:
+      release shop/app:
+        Report shop/sales: {finalizers: [example.test/withdraw], spec: {title: login, owner: cold}}
+    edges: [shop/app > ops/operator finalizer, shop/archive > ops/operator evidence]
+  - name: a stray goes before the release's object that is held for its sake
+    with:
+      release shop/archive:
+        Archive shop/cold: {finalizers: [example.test/in-use]}
+      Job lab/export: {}
+      Report lab/export:
+        finalizers: [example.test/in-use]
+        owners: [Job lab/export]
+        spec: {archiveRef: {namespace: shop, name: cold}}
+    holds: {Archive shop/cold: [Report lab/export]}
+    order: [Job lab/export < Report lab/export < Archive shop/cold]
+  - name: a Gateway that was applied by hand goes before the class that it holds
+    with:
+      release edge/proxy: {Deployment edge/proxy: {may: [GatewayClass]}}
+      GatewayClass public: {finalizers: [gateway-exists-finalizer.gateway.networking.k8s.io]}
+      Gateway web/door: {spec: {gatewayClassName: public}}
+      Service edge/door: {owners: [GatewayClass public], spec: {type: LoadBalancer}}
+    holds: {GatewayClass public: [Gateway web/door]}
+    order: [Gateway web/door < GatewayClass public < Deployment edge/proxy, GatewayClass public < Service edge/door]
+  - name: an object goes before the resource that defines its kind, under an operator with a wildcard grant
+    with:
+      release maker/maker:
+        crds: [Mould]
+        Deployment maker/maker: {may: ["*"]}
+      release maker/moulds:
+        Mould bricks: {finalizers: [example.test/made], spec: {makes: {kind: Brick}}}
+      release yard/wall:
+        Brick yard/first: {finalizers: [example.test/made]}
+    order: [Brick yard/first < Mould bricks < Deployment maker/maker]

@@ -1,0 +1,42 @@
+rule: stopWhatReinstalls
+cluster:
+  release shop/app: {ConfigMap shop/settings: {}}
+cases:
+  - name: GitOps objects are detached from the root down, before any release
+    with:
+      Kustomization flux/root: {finalizers: [finalizers.fluxcd.io]}
+      HelmRelease shop/app:
+        finalizers: [finalizers.fluxcd.io]
+        labels: {kustomize.toolkit.fluxcd.io/name: root, kustomize.toolkit.fluxcd.io/namespace: flux}
+      Application argo/other: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+    now: [detach Application argo/other, detach Kustomization flux/root]
+    order: [detach Kustomization flux/root < detach HelmRelease shop/app < ConfigMap shop/settings]
+    says: ["removal: HelmRelease shop/app", "step: detach Kustomization flux/root suspended and deleted"]
+  - name: a deployer that is data is paused, and stays
+    with:
+      Release.helm.crossplane.io app:
+        finalizers: [finalizer.managedresource.crossplane.io]
+        spec: {forProvider: {namespace: shop}}
+    order: [pause Release app < ConfigMap shop/settings]
+    never: [Release app]
+  - name: a quiesced Deployment stops after the deployers and before the releases
+    run: all Quiesce=ops/monitor
+    with:
+      Application argo/monitor: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+      Deployment ops/monitor: {pods: 1}
+    order: [detach Application argo/monitor < scale-to-zero Deployment ops/monitor < Pod ops/monitor-0 < ConfigMap shop/settings]
+  - name: a quiesced pod that never stops has only its share of the time
+    run: shop/app Quiesce=ops/monitor
+    with:
+      Deployment ops/monitor: {pods: 1}
+    holds: {Pod ops/monitor-0: [Pod ops/monitor-0]}
+    order: [time passes < ConfigMap shop/settings]
+  - name: an operator in no release stops before the load balancer that it would make again
+    with:
+      Deployment ops/operator: {may: [Database, get Secret], pods: 1}
+      Database db/main: {finalizers: [example.test/drop]}
+      Service db/main: {owners: [Database db/main], spec: {type: LoadBalancer}}
+      release db/users:
+        Database db/scratch: {finalizers: [example.test/drop]}
+    order: [Database db/scratch < scale-to-zero Deployment ops/operator < Pod ops/operator-0 < Service db/main]
+    never: [Database db/main, Deployment ops/operator]
