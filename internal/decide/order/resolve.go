@@ -47,6 +47,8 @@ type resolver struct {
 	component []int32
 	// forward and backward hold the kept links that lie within a component. No other link can be part of a cycle.
 	forward, backward *direction
+	// wasted counts the steps of searches that no later one can build on.
+	wasted int
 }
 
 func (r *resolver) keep(from, to Node) {
@@ -70,6 +72,7 @@ func (r *resolver) resolve(links []Link) {
 	tangle := components(trial)
 	r.forward.reset(tangle)
 	r.backward.reset(tangle)
+	r.wasted = 0
 
 	var cyclic []Link
 	for _, i := range links {
@@ -84,7 +87,7 @@ func (r *resolver) resolve(links []Link) {
 			r.order.yielded[i] = true
 		}
 		// On a long cycle each search is long. Half of the remaining links are then likely to close none.
-		if rest := cyclic[n+1:]; len(rest) > 1 && r.forward.spent+r.backward.spent > len(tangle) {
+		if rest := cyclic[n+1:]; len(rest) > 1 && r.wasted > len(tangle) {
 			r.resolve(rest[:len(rest)/2])
 			r.resolve(rest[len(rest)/2:])
 			return
@@ -111,6 +114,9 @@ func (r *resolver) reaches(from, to Node) bool {
 	for !ahead.seen[to] && !behind.seen[from] {
 		if !ahead.step() || !behind.step() {
 			return false
+		}
+		if !ahead.isKept && !behind.isKept {
+			r.wasted++
 		}
 	}
 	return true

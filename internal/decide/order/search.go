@@ -13,8 +13,6 @@ type direction struct {
 	kept   map[Node]*search
 	// seenBy lists, for each node, the kept searches that have found it. They have to follow its new links.
 	seenBy map[Node][]*search
-	// spent counts the steps of the searches that were not kept.
-	spent int
 }
 
 // search finds, a link at a time, all that one node leads to.
@@ -32,7 +30,7 @@ func newDirection(size int) *direction {
 }
 
 func (d *direction) reset(tangle []int32) {
-	d.tangle, d.kept, d.seenBy, d.spent = tangle, map[Node]*search{}, map[Node][]*search{}, 0
+	d.tangle, d.kept, d.seenBy = tangle, map[Node]*search{}, map[Node][]*search{}
 }
 
 func (d *direction) add(from, to Node) {
@@ -73,9 +71,6 @@ func (s *search) visit(n Node) {
 func (s *search) step() bool {
 	if len(s.pending) == 0 {
 		return false
-	}
-	if !s.isKept {
-		s.spent++
 	}
 	ends := s.pending[0]
 	if s.pending[0] = ends[1:]; len(ends) == 1 {
