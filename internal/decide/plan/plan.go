@@ -129,7 +129,8 @@ func Next(m *model.Model, request Request) Plan {
 // orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
 var orderRules = []func(*builder){
 	stopWhatReinstalls, holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
-	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks, beforeContainers, beforeOwners, beforeReferences, beforeKindsGoDark,
+	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks,
+	beforeContainers, beforeOwners, beforeReferences, beforeKindsGoDark,
 	afterUninstallers, drainLast, infrastructureLast, outliveHosts,
 	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
 }

@@ -232,6 +232,10 @@ cases:
       Pod shop/helper: {mounts: [PVC shop/files]}
     order: [Pod shop/helper < PVC shop/files]
     says: ["removal: Pod shop/helper"]
+  - name: a claim goes before the release that holds its volume
+    with:
+      release disks/disks: {PV disk: {claim: PVC shop/files, reclaim: Retain}}
+    edges: [shop/storage > disks/disks finalizer]
   - name: a claim of the same name in another namespace gives no edge
     with:
       release blog/app:
@@ -259,6 +263,43 @@ cases:
     with:
       release ops/converter: {Service ops/convert: {absent: true}}
     edges: [shop/app > ops/kinds evidence]
+---
+rule: beforeKindsGoDark
+cluster:
+  release ops/converter:
+    Service ops/convert: {selects: converter}
+    Deployment ops/converter: {}
+  CRD Widget: {calls: Service ops/convert}
+  release base/base: {Namespace drafts: {}}
+  release blog/blog: {ConfigMap blog/theme: {}}
+cases:
+  - name: a Namespace goes while the resources that stay can still be listed
+    with:
+      Widget lab/kept: {}
+    edges: [base/base > ops/converter finalizer]
+    order: [Namespace drafts < Service ops/convert]
+    says: ["Widget lab/kept stays, and cannot be read without the conversion webhook"]
+  - name: so does a release whose own resource stays
+    with:
+      release blog/blog: {Widget blog/kept: {keep: true}}
+    order: [ConfigMap blog/theme < Service ops/convert]
+  - name: if none stays, the kind needs no webhook
+    edges: []
+---
+rule: beforeOwners
+cluster:
+  release shop/app:
+    Job shop/goodbye: {hook: pre-delete, absent: true}
+  release shop/adopter: {ConfigMap shop/parent: {}}
+cases:
+  - name: an object that another release's has adopted goes after its own release's hooks
+    with:
+      release shop/app: {Secret shop/key: {owners: [ConfigMap shop/parent]}}
+    order: [run-hook Job shop/goodbye < Secret shop/key < ConfigMap shop/parent]
+  - name: a dependent that no manifest holds gives no edge
+    with:
+      Secret shop/key: {owners: [ConfigMap shop/parent]}
+    edges: []
 ---
 rule: beforeContainers
 cluster:
