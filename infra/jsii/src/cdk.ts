@@ -79,7 +79,13 @@ const MUTATING = 200;
 /** Runs as an aspect: after all of the app's own code, and while constructs can still be added. */
 export function onceTheAppIsBuilt(scope: IConstruct, run: () => void): void {
   const aspects: { add(aspect: IAspect, options: { priority: number }): void } = Aspects.of(scope);
-  aspects.add({ visit: (node) => node === scope && run() }, { priority: MUTATING });
+  let hasRun = false; // a test may synthesize an app twice
+  const visit = (): void => {
+    if (hasRun) return;
+    hasRun = true;
+    run();
+  };
+  aspects.add({ visit }, { priority: MUTATING });
 }
 
 /** A fault in what the user gave. */
