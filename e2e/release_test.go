@@ -41,6 +41,8 @@ func TestATypeScriptAppThatInstallsTheTarball(t *testing.T) {
 
 	s.deployAndDestroy(string(project), "--app", "node deploy.mts "+s.name+" "+awsrig.Architecture())
 
+	assert.Contains(t, s.helmTeardown(0, "status", "--stack", s.name), "The sweep after the cluster (delete) succeeded")
+
 	info, err := os.Stat(tarball)
 	require.NoError(t, err)
 	assert.Less(t, 2*info.Size(), int64(npm.MaxBytes), "a release holds the functions for two architectures")
