@@ -122,17 +122,21 @@ func (b *builder) removals(actions []Action) []Removal {
 // lostWithContainer reports whether a Namespace or a CRD takes along an object that somebody made by hand.
 func (b *builder) lostWithContainer(a Action) bool {
 	o := b.m.Find(a.Object)
-	return a.Code == policy.GoesWithHolder && len(o.Owners) == 0 && (o.Applied || o.Custom())
+	if a.Code != policy.GoesWithHolder || len(o.Owners) > 0 {
+		return false
+	}
+	return o.Applied || o.Custom()
 }
 
 // cloud is what the steps in AWS need to know about the cluster.
 func (b *builder) cloud() workflow.Cloud {
 	var c workflow.Cloud
 	for _, o := range b.m.Objects {
-		switch traits := b.m.Traits(o); {
-		case traits.LoadBalancer && !traits.Follows && b.Goes(o):
+		traits := b.m.Traits(o)
+		switch balancer := traits.LoadBalancer && !traits.Follows; {
+		case balancer && b.Goes(o):
 			c.Going = append(c.Going, controllers.Stack(o))
-		case traits.LoadBalancer && !traits.Follows && b.all():
+		case balancer && b.all():
 			c.Held = append(c.Held, controllers.Stack(o))
 		case o.Is(controllers.NodePool) && b.all() && b.Keeps(o):
 			c.HeldNodePools = append(c.HeldNodePools, o.ID.Name)

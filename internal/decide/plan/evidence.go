@@ -15,7 +15,10 @@ import (
 // beforeOperators has a custom resource without a finalizer go before its operator, which may still tidy up after it.
 func beforeOperators(b *builder) {
 	for _, o := range b.going {
-		if !o.Custom() || b.m.Traits(o).Finalized || !b.toBeDeleted(o) || b.Resisting.Has(o.ID) {
+		if !o.Custom() || b.m.Traits(o).Finalized {
+			continue
+		}
+		if !b.toBeDeleted(o) || b.Resisting.Has(o.ID) {
 			continue
 		}
 		for _, c := range b.m.Operators(o) {
@@ -64,7 +67,8 @@ func beforeControllersOfUnseenObjects(b *builder) {
 			continue
 		}
 		for _, item := range u.stored.Items {
-			if !item.Current || !installing && b.m.GapFor(item.ID.Kind) == nil {
+			unseen := installing || b.m.GapFor(item.ID.Kind) != nil
+			if !item.Current || !unseen {
 				continue
 			}
 			why := reason{evidenceTier, order.Evidence, func() string { return fmt.Sprintf("its manifest has %s", item.ID) }}

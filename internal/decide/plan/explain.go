@@ -182,9 +182,15 @@ func (b *builder) attachmentsOf(volume *object.Object) []*object.Object {
 
 // podsOn lists the pods that a node's drain waits for.
 func (b *builder) podsOn(node *object.Object) []*object.Object {
+	if !node.Is(object.Node) {
+		return nil
+	}
 	return slices.DeleteFunc(b.m.OfKind(object.Pod), func(pod *object.Object) bool {
+		if pod.Pod.Node != node.ID.Name {
+			return true
+		}
 		byDaemonSet := slices.ContainsFunc(pod.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == object.DaemonSet })
-		return !node.Is(object.Node) || pod.Pod.Node != node.ID.Name || pod.Pod.Outcome != "" || byDaemonSet
+		return pod.Pod.Outcome != "" || byDaemonSet
 	})
 }
 
@@ -194,7 +200,9 @@ func (p Plan) Stuck() []report.Stuck {
 	holding := map[string]bool{}
 	for _, o := range p.b.Going {
 		for _, s := range p.b.services(o) {
-			holding[s.finalizer] = holding[s.finalizer] || o.Terminating() || s.down()
+			if o.Terminating() || s.down() {
+				holding[s.finalizer] = true
+			}
 		}
 	}
 	var stuck []report.Stuck

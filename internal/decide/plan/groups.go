@@ -80,7 +80,8 @@ func (b *builder) admitting(w *model.Workload, namespace string) *group {
 	}
 	return b.group(key{w, namespace}, func() (objects []*object.Object) {
 		for _, o := range w.Support {
-			if (namespace == "" || o.ID.Namespace == namespace) && b.fromTenant(o, w) {
+			applies := namespace == "" || o.ID.Namespace == namespace
+			if applies && b.fromTenant(o, w) {
 				objects = append(objects, o)
 			}
 		}

@@ -68,10 +68,9 @@ func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller
 func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {
 	id, err := ident.ParseObject(blocker.Cause.Exact)
 	o, u := b.m.Find(id), b.unitOf(blocker.Controllers[0].Object)
-	if err != nil || o == nil || !b.hasUninstaller(u) || blocker.Cause.Code == report.OutOfScopeBlocks {
-		return nil
-	}
-	if b.m.Home(o) == u.ID || b.m.Home(o) == "" && madeByOperator(o, u) {
+	switch {
+	case err != nil, o == nil, !b.hasUninstaller(u), blocker.Cause.Code == report.OutOfScopeBlocks:
+	case b.m.Home(o) == u.ID, b.m.Home(o) == "" && madeByOperator(o, u):
 		return u
 	}
 	return nil
@@ -79,14 +78,14 @@ func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {
 
 // refuse records a cause, under an earlier one if that has the same root.
 func (b *builder) refuse(c report.Cause) {
-	for i := range b.refusals {
-		root := &b.refusals[i]
-		if c.Object != "" && root.Code == c.Code && root.ServedBy == c.ServedBy && root.Next == c.Next {
-			root.Others = append(root.Others, c.Object)
-			return
-		}
+	i := slices.IndexFunc(b.refusals, func(root report.Cause) bool {
+		return root.Code == c.Code && root.ServedBy == c.ServedBy && root.Next == c.Next
+	})
+	if i < 0 || c.Object == "" {
+		b.refusals = append(b.refusals, c)
+		return
 	}
-	b.refusals = append(b.refusals, c)
+	b.refusals[i].Others = append(b.refusals[i].Others, c.Object)
 }
 
 // waitOut waits for a failure to read to pass, unless it is of a kind that does not pass.
@@ -126,7 +125,11 @@ func (b *builder) helmAtWork(u *unit) bool {
 	}
 	patience := helmTimeout
 	for _, hook := range u.stored.Hooks {
-		if o := b.m.Find(hook.ID); o != nil && hook.Runs() && o.Pod.Outcome == "" && !o.HasAnnotation(release.MarkAnnotation) {
+		o := b.m.Find(hook.ID)
+		if o == nil || o.HasAnnotation(release.MarkAnnotation) {
+			continue
+		}
+		if hook.Runs() && o.Pod.Outcome == "" {
 			patience = helmHookTimeout
 		}
 	}
@@ -165,9 +168,11 @@ func (b *builder) hiddenPart(u *unit) *report.Cause {
 			continue
 		}
 		hidden := slices.ContainsFunc(u.stored.Items, func(item release.Item) bool {
-			return gap.Hides(item.ID.Kind) || gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
+			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
+			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		if hidden || runsPods && slices.Contains(b.m.Shippers(gap.Kind), u.ID) {
+		operates := runsPods && slices.Contains(b.m.Shippers(gap.Kind), u.ID)
+		if hidden || operates {
 			return &gap.Cause
 		}
 	}

@@ -50,7 +50,7 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 	ours, thisRun, failed := mark.Event == event, mark.Run == b.Run, live.Pod.Outcome == object.Failed
 	passed := journalStep(u, journal.With(event, hook))
 	switch {
-	case ours && (!hook.Runs() || live.Pod.Outcome == object.Succeeded):
+	case ours && !hook.Runs(), ours && live.Pod.Outcome == object.Succeeded:
 		u.Steps = append(u.Steps, passed)
 	case live.Terminating():
 		u.Waits = append(u.Waits, Wait{Object: live})
@@ -76,7 +76,10 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 
 // mayReplace reports whether a hook's object is deleted and made again. One that has to stay, or would take others along, is used as it is.
 func (b *builder) mayReplace(hook release.Hook, live *object.Object) bool {
-	return hook.Replace && !b.Keeps(live) && !object.CascadesDelete(live.ID.Kind) && !slices.ContainsFunc(b.m.Children(live), b.Keeps)
+	if b.Keeps(live) || slices.ContainsFunc(b.m.Children(live), b.Keeps) {
+		return false
+	}
+	return hook.Replace && !object.CascadesDelete(live.ID.Kind)
 }
 
 func (b *builder) createHook(u *unit, hook release.Hook, event release.Event, journal release.Journal) {
@@ -102,7 +105,10 @@ func (b *builder) hasUninstaller(u *unit) bool {
 
 // madeByOperator reports whether a stray looks like one that a release's operator keeps for itself.
 func madeByOperator(o *object.Object, u *unit) bool {
-	return o.Custom() && !o.Applied && (o.ID.Namespace == "" || o.ID.Namespace == u.stored.Namespace)
+	if !o.Custom() || o.Applied {
+		return false
+	}
+	return o.ID.Namespace == "" || o.ID.Namespace == u.stored.Namespace
 }
 
 // letsHooksRun reports whether a release's pre-delete hooks need not wait for a stray. They have the first try at what
@@ -111,8 +117,10 @@ func (b *builder) letsHooksRun(o *object.Object, u *unit) bool {
 	if b.unitOf(o).ID != ident.Cluster || !b.hasUninstaller(u) {
 		return false
 	}
-	resisting := slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return b.Resisting.Has(trigger.ID) })
-	return resisting || madeByOperator(o, u) && !b.isKarpenters(o)
+	if slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return b.Resisting.Has(trigger.ID) }) {
+		return true
+	}
+	return madeByOperator(o, u) && !b.isKarpenters(o)
 }
 
 // afterUninstallers leaves what an operator made for itself to its release's pre-delete hook, until that has run.

@@ -138,7 +138,8 @@ func outliveHosts(b *builder) {
 		if w.Role() != controllers.DNSSync || w.SyncInterval == 0 || w.Terminating() {
 			continue
 		}
-		if b.Goes(w.Object) || b.all() && w.Pod.Ready > 0 {
+		endsWithCluster := b.all() && w.Pod.Ready > 0
+		if b.Goes(w.Object) || endsWithCluster {
 			b.linger(w, hosts)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
@@ -24,12 +25,19 @@ func beforeControllers(b *builder) {
 				}
 			}
 			link(servers.Likely, controllerTier, order.Finalizer)
-			identified := demand.Controller != nil && (len(servers.Likely) > 0 || demand.Controller.External)
-			if !identified {
+			if !identified(demand, servers) {
 				link(servers.Possible, guessTier, order.Evidence)
 			}
 		}
 	}
+}
+
+// identified reports whether the table knows a finalizer's controller, and that was found or runs outside the cluster.
+func identified(demand controllers.Demand, servers model.Servers) bool {
+	if demand.Controller == nil {
+		return false
+	}
+	return len(servers.Likely) > 0 || demand.Controller.External
 }
 
 // beforeDrivers has a pod go before the drivers of its volumes, inline ones too. Without them it cannot stop.

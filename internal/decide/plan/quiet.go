@@ -15,7 +15,10 @@ import (
 // detachesFirst reports whether an object would reinstall a release, and so goes before anything else does.
 // Once its delete has been accepted it installs nothing, and is waited for like any other.
 func (b *builder) detachesFirst(o *object.Object) bool {
-	return b.toBeDeleted(o) && b.Decisions[o].Detach && (b.all() || b.Selected[o.Installs])
+	if !b.toBeDeleted(o) || !b.Decisions[o].Detach {
+		return false
+	}
+	return b.all() || b.Selected[o.Installs]
 }
 
 // stopWhatReinstalls detaches or pauses GitOps objects from the root down, and then scales down the Deployments in
@@ -110,7 +113,8 @@ func (b *builder) scaleDown(workload *object.Object, wait Wait) order.Node {
 // release is scaled down, but only once nothing else needs it.
 func (b *builder) stopOperators() {
 	for _, operator := range b.Stop {
-		if !b.Goes(operator) && (operator.Pod.Wanted > 0 || len(b.podsOf(operator)) > 0) {
+		runs := operator.Pod.Wanted > 0 || len(b.podsOf(operator)) > 0
+		if runs && !b.Goes(operator) {
 			b.nodes[operator] = b.scaleDown(operator, Wait{})
 			b.graph.Link(b.quiet, b.nodes[operator], structure)
 		}

@@ -59,9 +59,11 @@ func (b *builder) fillReleases() {
 }
 
 func (u *unit) reach(phase workflow.Phase) {
-	if u.ID == ident.Cluster {
+	switch {
+	case u.ID == ident.Cluster:
 		u.Phase = workflow.Strays
-	} else if u.Phase == workflow.Pending || phase != workflow.Pending && phase.Before(u.Phase) {
+	case phase == workflow.Pending:
+	case u.Phase == workflow.Pending, phase.Before(u.Phase):
 		u.Phase = phase
 	}
 }
@@ -95,7 +97,8 @@ func (b *builder) detach(s Step, o *object.Object) Step {
 	deployer := controllers.DeployerOf(o)
 	s.Verb, s.change.Unchanged = Detach, true
 	s.change.Orphan = s.change.Orphan || deployer.Orphan
-	if deployer.Detach != nil && (!o.Detached || o.HasAnnotation(deployer.Pause.Key)) {
+	needsPatch := !o.Detached || o.HasAnnotation(deployer.Pause.Key)
+	if needsPatch && deployer.Detach != nil {
 		s.change.Patch = deployer.Detach(o)
 	}
 	return s.noting(report.Changed, "", deployer.Note)
@@ -128,7 +131,8 @@ func (b *builder) descendants(o *object.Object, seen sets.Set[*object.Object]) [
 
 // leavesNoTrace reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
 func (b *builder) leavesNoTrace(o *object.Object) bool {
-	return (len(b.m.Children(o)) > 0 || b.m.VolumeOf(o) != nil) && b.m.ListedBy(o.ID) == ""
+	takesOthers := len(b.m.Children(o)) > 0 || b.m.VolumeOf(o) != nil
+	return takesOthers && b.m.ListedBy(o.ID) == ""
 }
 
 // leaving finds the owners that were made after the delete that takes them along was planned.
@@ -146,12 +150,14 @@ func (b *builder) leaving() map[types.UID]ident.Release {
 func (b *builder) addJournalStep(u *unit) {
 	journal, changed := u.stored.Journal, false
 	known := sets.New(journal.Descendants...)
+	entersResources := journal.Phase.Before(workflow.Resources) && b.order.Ready(u.resources)
 	journal.Descendants = slices.Clip(journal.Descendants)
 	for _, s := range u.Steps {
 		if s.IsJournal() || s.Verb == RunHook {
 			return
 		}
-		if s.Verb == Delete && s.Settle == 0 && journal.Phase.Before(workflow.Resources) && b.order.Ready(u.resources) {
+		deletesObject := s.Verb == Delete && s.Settle == 0 // only a record's delete has to settle
+		if deletesObject && entersResources {
 			journal.Phase, changed = workflow.Resources, true
 		}
 		for _, uid := range s.Descendants {

@@ -176,8 +176,9 @@ func (b *builder) idleOverrides() []report.Note {
 func (b *builder) recordsThatStay() []report.Note {
 	var notes []report.Note
 	for _, w := range b.m.Workloads() {
+		endsWithCluster := b.all() && b.hostsGoing
 		switch {
-		case w.Role() != controllers.DNSSync, w.Is(object.Pod), !b.Goes(w.Object) && !(b.all() && b.hostsGoing):
+		case w.Role() != controllers.DNSSync, w.Is(object.Pod), !b.Goes(w.Object) && !endsWithCluster:
 		case w.SyncInterval == 0:
 			notes = append(notes, warning("", nil, "The policy of "+b.m.Name(w)+" never deletes DNS records, so they will stay"))
 		case w.SyncInterval > maxLinger:

@@ -84,7 +84,8 @@ func (b *builder) beforeGate(g gate, r object.Resource, objects []*object.Object
 	}
 	deletes := g.covers(r, "DELETE")
 	for _, o := range objects {
-		if (deletes || len(o.Finalizers) > 0) && b.selects(g, o.ID, o.Labels) {
+		sent := deletes || len(o.Finalizers) > 0
+		if sent && b.selects(g, o.ID, o.Labels) {
 			b.hint(o, g.serving, func() string { return fmt.Sprintf("deleting its %s passes through %s", o.ID, g.registration.ID) })
 		}
 	}
