@@ -40,6 +40,9 @@ func (s *scenario) archived() (reports []report.Report) {
 	records, err := logs.FilterLogEvents(s.t.Context(), &cloudwatchlogs.FilterLogEventsInput{LogGroupName: groups.LogGroups[0].LogGroupName})
 	require.NoError(s.t, err)
 	for _, record := range records.Events {
+		if !strings.HasPrefix(*record.LogStreamName, "report/") { // the sweep's records are there too
+			continue
+		}
 		var r report.Report
 		require.NoError(s.t, json.Unmarshal([]byte(*record.Message), &r))
 		reports, s.shown = append(reports, r), append(s.shown, *record.Message)
@@ -116,7 +119,7 @@ func TestWhenNothingCanFinishCloudFormationGetsTheDiagnosisInTime(t *testing.T) 
 	assert.Contains(t, reason, "Ingress shop/store")
 	assert.Len(t, s.teardowns(), 1)
 	for _, function := range rig.Usage(s.name + "-TeardownWorker") {
-		assert.LessOrEqual(t, strings.Count(function.Log, finalizer), 2, "an unchanged cause is not logged on every poll:\n%s", function.Log)
+		assert.LessOrEqual(t, strings.Count(function.Log, finalizer), 3, "a warning, the wait and the failure, and not every poll:\n%s", function.Log)
 	}
 }
 
