@@ -38,7 +38,7 @@ func asksFor(action Action) Condition {
 
 var (
 	hasNews = Condition{
-		Path: "$.News[0].Release", Operator: "IsString", Value: true,
+		Path: "$.News[0]", Operator: "IsNull", Value: false,
 		Holds: func(s *State) bool { return len(s.News) > 0 },
 	}
 	installsOutOfTime = Condition{
