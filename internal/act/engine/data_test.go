@@ -1,13 +1,16 @@
 package engine_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -65,6 +68,30 @@ func TestDeletedClaimsVolumesAreSeenGoneBeforeTheDriver(t *testing.T) {
 		assert.False(t, c.Exists(retained))
 		assertNote(t, r.Notes, report.Kept, "PersistentVolume", "vol-shop-retained")
 		assertNote(t, r.Notes, report.Kept, "PersistentVolume", "vol-shop-pinned")
+	})
+}
+
+func TestEveryVolumeThatWentIsToldOfThoughTheStateHoldsFew(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const count = 120
+		c.Apply(c.csiDriver().In(csi.Namespace()))
+		var claims sim.Manifests
+		for i := range count {
+			claims = append(claims, claim(fmt.Sprint("data-", i)))
+		}
+		c.Install(app, claims)
+		told := map[string]bool{}
+
+		r := c.succeeds(all, watching(func(e engine.Event) {
+			for _, n := range e.Notes {
+				if strings.HasPrefix(n.Text, "gone, and so is volume") {
+					told[n.Object] = true
+				}
+			}
+		}))
+
+		assert.Equal(t, count, len(told))
+		assert.Equal(t, count, len(r.Notes)+r.OmittedNotes)
 	})
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		}
 	}
 	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
-		for _, n := range slices.Concat(s.Findings, s.Memory.Volumes) {
+		for _, n := range slices.AppendSeq(slices.Clone(s.Findings), maps.Values(e.memory.volumes)) {
 			if strings.HasPrefix(n.Object, gap.Kind.Kind+" ") {
 				present.Insert(n.Object)
 				staying.Insert(n.Object)
@@ -101,23 +102,28 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 	e.memory.save(s, p)
 }
 
-// trackVolumes follows every volume in scope. It gives the notes for those that have gone.
+// trackVolumes gives the notes for the volumes that have gone, and saves the others. Those that are going come
+// first, since the list may be cut short.
 func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[string]) (gone []report.Note) {
-	tracked := p.Volumes()
-	current := sets.New[string]()
-	for _, n := range tracked {
-		current.Insert(n.Object)
-	}
-	for _, n := range s.Memory.Volumes {
-		switch {
-		case current.Has(n.Object):
-		case present.Has(n.Object):
-			tracked = append(tracked, n)
-		default:
-			gone = append(gone, n)
+	going := sets.New[string]()
+	for _, o := range p.Model().OfKind(controllers.Volumes...) {
+		if p.Decisions().Goes(o) {
+			going.Insert(o.ID.String())
 		}
 	}
-	s.Memory.Volumes = tracked
+	var first, rest []report.Note
+	for _, name := range slices.Sorted(maps.Keys(e.memory.volumes)) {
+		switch n := e.memory.volumes[name]; {
+		case going.Has(name):
+			first = append(first, n)
+		case present.Has(name):
+			rest = append(rest, n)
+		default:
+			gone = append(gone, n)
+			delete(e.memory.volumes, name)
+		}
+	}
+	s.Memory.Volumes = slices.Concat(first, rest)
 	return gone
 }
 

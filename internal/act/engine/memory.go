@@ -31,6 +31,10 @@ type memory struct {
 	descendants map[types.UID]ident.Release
 	edges       []order.Edge
 	attempts    map[ident.Object]*attempt
+	// volumes holds, by object, what to report about each volume once it has gone. The state has room for only some.
+	volumes map[string]report.Note
+	// takenOver is set until this process has first looked at the strays. It does not know which another has tried.
+	takenOver bool
 }
 
 // attempt is how the steps on one object have fared.
@@ -42,6 +46,8 @@ type attempt struct {
 	cause    *report.Cause
 	// final is set if that failure will not pass.
 	final bool
+	// inherited is set if another process may have tried the step already.
+	inherited bool
 	// notBefore is when the next step may be sent.
 	notBefore time.Time
 }
@@ -58,7 +64,9 @@ func (e *Engine) recall(s *workflow.State) {
 	mem := &memory{
 		run: s.Target.Run, rounds: s.Rounds, kept: sets.New(strings.Fields(s.Memory.Kept)...),
 		descendants: map[types.UID]ident.Release{}, attempts: map[ident.Object]*attempt{},
+		volumes: map[string]report.Note{}, takenOver: true,
 	}
+	mem.addVolumes(s.Memory.Volumes)
 	for id, uids := range s.Memory.Descendants {
 		for _, uid := range uids {
 			mem.descendants[types.UID(uid)] = id
@@ -77,6 +85,12 @@ func (e *Engine) recall(s *workflow.State) {
 		}
 	}
 	e.memory = mem
+}
+
+func (mem *memory) addVolumes(notes []report.Note) {
+	for _, n := range notes {
+		mem.volumes[n.Object] = n
+	}
 }
 
 func (mem *memory) attemptOn(id ident.Object) *attempt {
@@ -115,6 +129,7 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 // learn takes from a plan what a later one could not see.
 func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 	maps.Copy(mem.descendants, p.Leaving)
+	mem.addVolumes(p.Volumes())
 	if p.HostsGoing || s.Memory.HostsThere {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
 	}

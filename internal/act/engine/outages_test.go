@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -227,6 +228,45 @@ func TestAPlanMadeHalfBlindIsNotActedOn(t *testing.T) {
 
 				c.AssertOrder("Widget.example.com/shop/app", operatorPods)
 				c.assertLeft()
+			})
+		})
+	}
+}
+
+// The seed fixes the cluster's timing, the request at which the first run is killed, and the share of requests that fail.
+func TestARunThatIsKilledAnywhereOnABadNetworkIsFinishedByTheNext(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			simulateAs(t, []caller{cli, warmWorker, coldWorker}[seed%3], func(t *testing.T, c cluster) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				upTo := func(limit time.Duration) time.Duration { return time.Duration(random.Int64N(int64(limit))) }
+				c.installShop()
+				c.installFlux()
+				c.installOperator()
+				c.Install(csi, c.csiDriver())
+				c.Install("shop/jobs", sim.StatefulSet("jobs", claim("data")), widget("jobs"), sim.Job("cleanup").Hook("pre-delete"), sim.Job("after").Hook("post-delete"))
+				c.Apply(ingress("by-hand"), widget("by-hand"))
+				c.SetTiming(sim.Timing{Latency: upTo(100 * time.Millisecond), WatchLag: upTo(2 * time.Second), Reaction: upTo(time.Second)})
+				var requests, writes atomic.Int64
+				every, last := 150+random.Int64N(100), 1+random.Int64N(40)
+				c.Inject(func(_ context.Context, r sim.Request) error {
+					if n := requests.Add(1); n%every == 0 || r.Mutates() && n%5 == 0 {
+						return []error{sim.ErrAnswerLost, sim.ErrInternal}[n%2]
+					}
+					return nil
+				})
+
+				c.teardown(all, set("Data", "delete"), func(a *attempt) {
+					a.killAfter = func(r sim.Request) bool { return r.Mutates() && writes.Add(1) == last }
+				})
+				c.succeeds(all, set("Data", "delete"))
+
+				c.assertLeft()
+				c.AssertOrder("Ingress.networking.k8s.io/default/by-hand", lbPods)
+				c.AssertOrder("Widget.example.com/shop/jobs", operatorPods)
+				c.AssertOrder(volumeOf("PersistentVolumeClaim/shop/data-jobs-0"), csiPods)
+				assert.Equal(t, 1, c.creations(cleanupJob))
+				assert.Equal(t, 1, c.creations("Job.batch/shop/after"))
 			})
 		})
 	}

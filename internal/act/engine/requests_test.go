@@ -16,6 +16,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/override"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	sim "github.com/helmteardown/helm-teardown/internal/rig/simcluster"
 )
 
@@ -113,6 +114,7 @@ func TestNoStrayHoldsBackAnother(t *testing.T) {
 		r := c.teardown(all, set("ReleaseTimeout", "1m"))
 
 		require.False(t, r.Succeeded)
+		assertAbout(t, time.Minute, r.took(), 10*time.Second)
 		assert.Equal(t, []ident.Release{lb}, r.removed())
 		assert.Equal(t, []ident.Release{operator}, r.HeldBack)
 		assert.Less(t, c.When(sim.Gone, "Widget.example.com/default/free").At.Sub(r.Started), 5*time.Second)
@@ -209,4 +211,19 @@ func TestWaitingCostsNoRequestsAndEachRecordIsReadOnce(t *testing.T) {
 		}
 		assert.Equal(t, taking(time.Second), taking(8*time.Minute), by)
 	}
+}
+
+func TestAStrayThatIsPutBackForGoodFailsTheRunAndKeepsItsController(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install(lb, c.loadBalancerController())
+		c.Run(sim.Restorer{Objects: sim.Join(ingress("phoenix").In("default")), Delay: time.Nanosecond})
+		c.SetTiming(sim.Timing{Latency: 10 * time.Millisecond, WatchLag: 30 * time.Millisecond})
+		c.Settle()
+
+		r := c.teardown(all)
+
+		assert.False(t, r.Succeeded, r.Text())
+		assert.Contains(t, r.Reason(), "Ingress default/phoenix")
+		assert.LessOrEqual(t, r.took(), settings.DefaultReleaseTimeout+time.Minute)
+	})
 }

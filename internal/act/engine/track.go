@@ -75,7 +75,7 @@ func (r *round) track(ctx context.Context, p plan.Plan) (active bool) {
 
 func (r *round) trackRelease(ctx context.Context, state *workflow.Release, planned *plan.Release, sending bool) (active bool) {
 	now := r.s.Target.Offset(time.Now())
-	if state.ID == ident.Cluster && r.strayIsNew(planned) {
+	if state.ID == ident.Cluster && r.strayIsNew(state, planned) {
 		state.Failed, state.Active, state.Hopeless = false, now, 0 // each stray has the full time, and none holds back another
 	}
 	if state.Failed {
@@ -113,9 +113,19 @@ func (r *round) trackRelease(ctx context.Context, state *workflow.Release, plann
 // pausing reports whether a wait is one that ends by itself, and has the round wake up for that.
 func (r *round) pausing(w plan.Wait) bool { return !w.Until.IsZero() && !r.passed(w.Until) }
 
-// strayIsNew reports whether there is a step for a stray that has not been tried yet.
-func (r *round) strayIsNew(planned *plan.Release) bool {
-	return slices.ContainsFunc(planned.Steps, func(step plan.Step) bool { return !r.tried(step) })
+// strayIsNew reports whether there is a step for a stray that has not been tried yet. If another process left the
+// strays in trouble, the steps that it left are not new. Otherwise each new process would start their time again.
+func (r *round) strayIsNew(state *workflow.Release, planned *plan.Release) bool {
+	if r.memory.takenOver && state.Cause != nil {
+		for _, step := range planned.Steps {
+			r.memory.attemptOn(step.ID).inherited = true
+		}
+	}
+	r.memory.takenOver = false
+	return slices.ContainsFunc(planned.Steps, func(step plan.Step) bool {
+		a := r.memory.attempts[step.ID]
+		return a == nil || !a.inherited && !r.tried(step)
+	})
 }
 
 func (r *round) tried(step plan.Step) bool {
