@@ -111,7 +111,7 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 	}
 	switch {
 	case reason.Code == Skipped || o.Detached:
-	case reason.Code == Excluded || reason.Code == NotSelected || reason.Code == OlderThanStack:
+	case slices.Contains([]Code{Excluded, NotSelected, OlderThanStack, PredatesStack}, reason.Code):
 		d.blockDeployer(o, report.OutOfScopeBlocks, reason.String())
 	case deployer.Pause.Key == "" && reason.Code != "":
 		d.blockDeployer(o, report.KeptObjectBlocks, reason.String())

@@ -20,6 +20,7 @@ var keepRules = []rule[keepRule]{
 	{"keepOtherReleases", keepOtherReleases},
 	{"keepByResourcePolicy", keepByResourcePolicy},
 	{"keepByKind", keepByKind},
+	{"keepWhatPredatesStack", keepWhatPredatesStack},
 	{"protectClusterObjects", protectClusterObjects},
 	{"keepData", keepData},
 	{"keepSnapshotContents", keepSnapshotContents},
@@ -92,6 +93,15 @@ func keepByResourcePolicy(d *decider, o *object.Object) (Reason, bool) {
 // keepByKind keeps the kinds in the KeepKinds setting, even in a manifest. Helm's records and hooks are not covered.
 func keepByKind(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{Code: KeptKind}, d.choice(o.ID.Kind).keep && !isRecord(o) && d.m.HookOf(o) == ""
+}
+
+// keepWhatPredatesStack keeps an object in no release that was there before a stack whose first deploy is rolled back.
+// The cluster outlives that stack. Namespaces and CRDs are left to protectClusterObjects, which keeps them in any case.
+func keepWhatPredatesStack(d *decider, o *object.Object) (Reason, bool) {
+	if d.KeepInstalledBefore.IsZero() || object.CascadesDelete(o.ID.Kind) {
+		return Reason{}, false
+	}
+	return Reason{Code: PredatesStack}, d.m.Home(o) == "" && o.Created.Before(d.KeepInstalledBefore)
 }
 
 var clusterNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}

@@ -27,7 +27,7 @@ type Request struct {
 	Settings  settings.Settings
 	Overrides override.Set
 	Declared  []chartlist.Entry
-	// KeepInstalledBefore, unless it is zero, keeps the releases that were first deployed before then.
+	// KeepInstalledBefore, unless it is zero, keeps the releases, and the objects in none, that were there before then.
 	KeepInstalledBefore time.Time
 	// KeptEarlier holds the fingerprints of the objects that an earlier decision of this run kept.
 	KeptEarlier sets.Set[string]

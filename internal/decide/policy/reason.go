@@ -15,6 +15,7 @@ const (
 	Excluded        Code = "Excluded"
 	Skipped         Code = "Skipped"
 	OlderThanStack  Code = "OlderThanStack"
+	PredatesStack   Code = "PredatesStack"
 	NotSelected     Code = "NotSelected"
 	ClusterService  Code = "ClusterService"
 	ResourcePolicy  Code = "ResourcePolicy"
@@ -64,6 +65,7 @@ var wording = map[Code]string{
 	Excluded:        "part of release {detail}, which is excluded",
 	Skipped:         "part of release {detail}, which an override skips",
 	OlderThanStack:  "part of release {detail}, which is older than the stack",
+	PredatesStack:   "in no release, and older than the stack",
 	NotSelected:     "part of release {detail}, which stays",
 	ClusterService:  "part of release {detail}, which goes with the cluster",
 	ResourcePolicy:  "kept by " + object.PolicyAnnotation,
@@ -123,7 +125,7 @@ func (r Reason) String() string {
 
 // ByUser reports whether the user chose to keep the object. Only such a load balancer may outlive a whole cluster's teardown.
 func (r Reason) ByUser() bool {
-	return slices.Contains([]Code{Excluded, Skipped, OlderThanStack, ResourcePolicy, KeptKind, KeptWithOwner}, r.Code)
+	return slices.Contains([]Code{Excluded, Skipped, OlderThanStack, PredatesStack, ResourcePolicy, KeptKind, KeptWithOwner}, r.Code)
 }
 
 // Fragile reports whether the reason rests on things that the teardown itself removes, such as a controller's

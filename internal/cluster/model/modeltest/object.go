@@ -20,6 +20,8 @@ type Object struct {
 	// Absent leaves the object out of the cluster. It is still in its release's manifest.
 	Absent      bool
 	Terminating bool
+	// Created is an hour before Now by default.
+	Created time.Time
 	// Keep sets Helm's resource policy.
 	Keep bool
 	// Release gives an object outside any manifest Helm's annotations for that release.
@@ -202,7 +204,7 @@ func (b *builder) liveBody(o *Object) fields {
 	body := b.manifest(o)
 	body["status"] = o.Status
 	metadata := body["metadata"].(fields)
-	merge(metadata, fields{"uid": UID(o.id), "resourceVersion": "1", "creationTimestamp": Now.Add(-time.Hour), "finalizers": o.Finalizers})
+	merge(metadata, fields{"uid": UID(o.id), "resourceVersion": "1", "creationTimestamp": cmp.Or(o.Created, Now.Add(-time.Hour)), "finalizers": o.Finalizers})
 	if o.Terminating {
 		metadata["deletionTimestamp"] = Now.Add(-time.Minute)
 	}

@@ -398,3 +398,22 @@ cases:
     run: all
     keptEarlier: [Widget shop/main]
     want: {Widget shop/main: keep KeptEarlier, ConfigMap shop/part: keep KeptEarlier}
+---
+rule: keepWhatPredatesStack
+cluster:
+  release shop/new: {ConfigMap shop/new: {}}
+  Deployment ops/karpenter: {image: karpenter/controller, created: &old 2026-01-01T00:00:00Z}
+  NodePool main: {created: *old}
+  NodeClaim main-1: {owners: [NodePool main], finalizers: [karpenter.sh/termination]}
+  Application argo/team: {created: *old}
+  Service lab/old: {spec: {type: LoadBalancer}, created: *old}
+  Service lab/new: {spec: {type: LoadBalancer}}
+cases:
+  - name: a rollback removes only the strays that are newer than the stack
+    run: all rollback
+    want:
+      NodePool main: keep PredatesStack
+      NodeClaim main-1: keep PredatesStack
+      Application argo/team: keep PredatesStack
+      Service lab/old: keep PredatesStack
+      Service lab/new: delete LoadBalancer
