@@ -131,8 +131,10 @@ func readService(_ *Object, b Body, f *Facts) {
 
 func readVolume(o *Object, b Body, f *Facts) {
 	provisioner := o.Annotations["pv.kubernetes.io/provisioned-by"]
+	// A volume of an in-tree provisioner, as of EKS's StorageClass gp2, is handled by the CSI driver that replaced it.
+	migratedTo := o.Annotations["pv.kubernetes.io/migrated-to"]
 	f.Storage = StorageFacts{
-		Driver:   cmp.Or(b.Text("spec", "csi", "driver"), provisioner),
+		Driver:   cmp.Or(b.Text("spec", "csi", "driver"), migratedTo, provisioner),
 		Handle:   cmp.Or(b.Text("spec", "csi", "volumeHandle"), b.Text("spec", "awsElasticBlockStore", "volumeID"), o.ID.Name),
 		Bound:    PVC.Object(b.Text("spec", "claimRef", "namespace"), b.Text("spec", "claimRef", "name")),
 		BoundUID: types.UID(b.Text("spec", "claimRef", "uid")),

@@ -159,3 +159,20 @@ cases:
     with: {PVC lab/rows-app-0: {terminating: true}}
     run: all
     notes: {PVC lab/rows-app-0: none}
+---
+rule: a volume of an in-tree provisioner outlives the CSI driver that replaced it
+cluster:
+  release ops/ebs: {Deployment ops/ebs: {image: aws-ebs-csi-driver}}
+  PV rows:
+    claim: PVC lab/rows
+    driver: kubernetes.io/aws-ebs
+    annotations: {pv.kubernetes.io/migrated-to: ebs.csi.aws.com}
+    spec: {csi: null, awsElasticBlockStore: {volumeID: vol-1}}
+cases:
+  - name: the driver waits until it has deleted the volume
+    run: ops/ebs
+    want: {PV rows: await FollowsItsObject}
+  - name: a claim that stays needs that driver
+    with: {PVC lab/rows: {}}
+    run: ops/ebs
+    blockers: [KeptObjectBlocks PersistentVolumeClaim lab/rows]
