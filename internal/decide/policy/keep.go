@@ -134,9 +134,12 @@ func madeByKarpenter(node *object.Object) bool {
 }
 
 // keepRivalsObjects keeps a custom resource in no release if a controller that stays may be the one that serves it.
-// Deleting its CRD would otherwise delete it.
+// Deleting its CRD would otherwise delete it. Only when the whole cluster goes does the DeleteKinds setting overrule that.
 func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Custom() || d.m.Home(o) != "" || d.choice(o.ID.Kind).delete {
+	if !o.Custom() || d.m.Home(o) != "" {
+		return Reason{}, false
+	}
+	if d.all() && d.choice(o.ID.Kind).delete {
 		return Reason{}, false
 	}
 	crd := d.m.Definition(o.ID.Kind)
