@@ -22,12 +22,14 @@ type ownership struct {
 	// unreadable maps a release's name to the first records of that name that cannot be read.
 	unreadable map[string]ident.Release
 	// listedBy maps the name of an object in a current manifest to that release.
-	listedBy    map[ident.Object]ident.Release
-	holder      map[*object.Object]ident.Release
-	held        map[ident.Release][]*object.Object
-	hookOf      map[*object.Object]ident.Release
-	home        map[*object.Object]ident.Release
-	descendants map[types.UID]ident.Release
+	listedBy map[ident.Object]ident.Release
+	// alsoListedBy has the other releases, if several list one name.
+	alsoListedBy map[ident.Object][]ident.Release
+	holder       map[*object.Object]ident.Release
+	held         map[ident.Release][]*object.Object
+	hookOf       map[*object.Object]ident.Release
+	home         map[*object.Object]ident.Release
+	descendants  map[types.UID]ident.Release
 }
 
 func (m *Model) indexOwnership() {
@@ -36,7 +38,7 @@ func (m *Model) indexOwnership() {
 		listedBy: make(map[ident.Object]ident.Release, len(m.Objects)/2),
 		holder:   make(map[*object.Object]ident.Release, len(m.Objects)/2), held: map[ident.Release][]*object.Object{},
 		hookOf: map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
-		descendants: map[types.UID]ident.Release{},
+		descendants: map[types.UID]ident.Release{}, alsoListedBy: map[ident.Object][]ident.Release{},
 	}
 	maps.Copy(m.descendants, m.Descendants)
 	m.indexReleases()
@@ -109,8 +111,12 @@ func (m *Model) indexRelease(r *release.Release) {
 		if !m.Resources[id.Kind].Namespaced {
 			id.Namespace = ""
 		}
-		if item.Current && m.listedBy[id] == "" && mayClaim(id) {
+		switch {
+		case !item.Current || !mayClaim(id):
+		case m.listedBy[id] == "":
 			m.listedBy[id] = r.ID
+		default:
+			m.alsoListedBy[id] = append(m.alsoListedBy[id], r.ID)
 		}
 	}
 	for _, hook := range r.Hooks {
@@ -213,6 +219,15 @@ func (m *Model) ListedBy(id ident.Object) ident.Release {
 
 // Holder is the release that this very object belongs to, if any. The release may have no records left.
 func (m *Model) Holder(o *object.Object) ident.Release { return m.holder[o] }
+
+// OtherHolders lists the releases that have as good a claim to an object as its holder: their manifests have it too,
+// and no annotation says whose it is.
+func (m *Model) OtherHolders(o *object.Object) []ident.Release {
+	if m.holder[o] == "" || o.Release() != "" {
+		return nil
+	}
+	return m.alsoListedBy[o.ID]
+}
 
 // Held lists the objects that a release holds, and its records.
 func (m *Model) Held(id ident.Release) []*object.Object { return m.held[id] }

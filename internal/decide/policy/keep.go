@@ -80,6 +80,11 @@ func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 	if id == "" && o.Installs != "" && d.leftAlone(o.Installs) {
 		id = o.Installs
 	}
+	for _, other := range d.m.OtherHolders(o) {
+		if d.Selected[id] {
+			id = other
+		}
+	}
 	code, stays := d.staying[id]
 	return Reason{Code: code, Detail: string(id)}, stays
 }

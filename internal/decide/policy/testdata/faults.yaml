@@ -176,3 +176,19 @@ cases:
     with: {PVC lab/rows: {}}
     run: ops/ebs
     blockers: [KeptObjectBlocks PersistentVolumeClaim lab/rows]
+---
+rule: two manifests have an object, and no annotation says whose it is
+cluster:
+  release shop/a: {Secret shop/login: {absent: true}}
+  release shop/b: {Secret shop/login: {absent: true}}
+  Secret shop/login: {}
+cases:
+  - name: it stays with the second
+    run: shop/a
+    want: {Secret shop/login: keep NotSelected}
+  - name: it stays with the first
+    run: shop/b
+    want: {Secret shop/login: keep NotSelected}
+  - name: it goes if both do
+    run: all
+    want: {Secret shop/login: delete InManifest}
