@@ -179,12 +179,20 @@ func awaitTerminating(d *decider) {
 		if !o.Terminating() || d.Goes(o) || d.staying[d.m.Home(o)] == Skipped {
 			continue
 		}
+		if !d.Selected[d.m.Home(o)] && d.heldByPodThatStays(o) {
+			continue
+		}
 		blocksTheVPC := d.all() && d.m.Traits(o).LoadBalancer
 		if d.Selected[d.m.Home(o)] || blocksTheVPC || len(d.removedControllers(o)) > 0 {
 			delete(d.Decisions, o)
 			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
 		}
 	}
+}
+
+// heldByPodThatStays reports whether a claim cannot go, however long ago it was deleted.
+func (d *decider) heldByPodThatStays(claim *object.Object) bool {
+	return slices.ContainsFunc(d.m.Users(claim), func(user *object.Object) bool { return d.holdsClaims(user) && !d.Goes(user) })
 }
 
 // passOverDeadNodes stops waiting for a pod that is past its grace period on a node that does not answer, when the

@@ -189,15 +189,22 @@ func (d *decider) loadBalancers() []*object.Object {
 // removeClaimUsers removes the workloads in no release that mount a claim that goes. The claim could not go otherwise.
 func removeClaimUsers(d *decider) {
 	for _, claim := range d.m.OfKind(object.PVC) {
-		if decision := d.Decisions[claim]; decision == nil || decision.Verb != Delete {
+		if !d.Goes(claim) || d.goesOnlyWithContainer(claim) {
 			continue
 		}
 		for _, user := range d.m.Users(claim) {
-			if d.undecided(user) {
+			// A claim that goes without a request of ours may be one that its StatefulSet has let go. Only a pod holds it.
+			inTheWay := d.Decisions[claim].Verb == Delete || d.holdsClaims(user)
+			if inTheWay && d.undecided(user) {
 				d.removeStray(user, Reason{Code: HoldsClaim, About: claim})
 			}
 		}
 	}
+}
+
+// holdsClaims reports whether a user of claims is a pod that keeps them from going, and is not about to stop.
+func (d *decider) holdsClaims(user *object.Object) bool {
+	return user.Is(object.Pod) && !d.leaving(user)
 }
 
 // removeReferrers removes what is no data and merely keeps another object's finalizer in place, when the whole

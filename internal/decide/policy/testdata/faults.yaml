@@ -192,3 +192,24 @@ cases:
   - name: it goes if both do
     run: all
     want: {Secret shop/login: delete InManifest}
+---
+rule: a pod in no release holds a claim that is only waited for
+cluster:
+  release ops/disks: {CSIDriver disks.test: {}, DaemonSet ops/disks: {}}
+  Deployment shop/export: {mounts: [PVC shop/rows-db-0], pods: 1}
+  PVC shop/rows-db-0: {driver: disks.test, terminating: true}
+cases:
+  - name: the claim goes with its StatefulSet
+    with: {release shop/db: {StatefulSet shop/db: {templates: [rows]}}, PVC shop/rows-db-0: {terminating: false, owners: [StatefulSet shop/db]}}
+    run: all
+    want: {PVC shop/rows-db-0: await GoesWithOwner, Deployment shop/export: delete HoldsClaim}
+  - name: somebody deleted the claim, and the settings delete data
+    run: all Data=delete
+    want: {PVC shop/rows-db-0: await AlreadyDeleting, Deployment shop/export: delete HoldsClaim}
+  - name: if they keep data, the pod stays and the claim is not waited for
+    run: all
+    want: {PVC shop/rows-db-0: keep Data, Deployment shop/export: nothing}
+  - name: a StatefulSet without a pod does not hold it
+    with: {Deployment shop/export: {absent: true, pods: 0}, StatefulSet shop/db: {templates: [rows]}}
+    run: all Data=delete
+    want: {PVC shop/rows-db-0: await AlreadyDeleting, StatefulSet shop/db: nothing}
