@@ -25,6 +25,7 @@ const (
 	PossiblyData    Code = "PossiblyData"
 	OwnsKept        Code = "OwnsKept"
 	DeploysKept     Code = "DeploysKept"
+	DeletesKept     Code = "DeletesKept"
 	UsesData        Code = "UsesData"
 	InUse           Code = "InUse"
 	Bound           Code = "Bound"
@@ -75,6 +76,7 @@ var wording = map[Code]string{
 	PossiblyData:    "possibly data, since {detail} to DeleteKinds",
 	OwnsKept:        "the owner of {object}, which stays",
 	DeploysKept:     "the source of {object}, which stays and which its controller would delete with it",
+	DeletesKept:     "a resource whose controller would delete {object} with it, which stays",
 	UsesData:        "a user of {object}, which stays",
 	InUse:           "used by {object}, which stays",
 	Bound:           "bound to {object}, which stays",
@@ -131,6 +133,6 @@ func (r Reason) ByUser() bool {
 // Fragile reports whether the reason rests on things that the teardown itself removes, such as a controller's
 // permissions. The run has to remember such a decision, or it would be overturned halfway.
 func (r Reason) Fragile() bool {
-	fragile := []Code{PossiblyData, OwnsKept, DeploysKept, UsesData, InUse, HoldsKept, HoldsStray, NeededByKept, RivalController, KeptEarlier}
+	fragile := []Code{PossiblyData, OwnsKept, DeploysKept, DeletesKept, UsesData, InUse, HoldsKept, HoldsStray, NeededByKept, RivalController, KeptEarlier}
 	return !r.Inherited && slices.Contains(fragile, r.Code)
 }

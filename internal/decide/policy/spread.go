@@ -17,6 +17,7 @@ var spreadRules = []rule[spreadRule]{
 	{"keepContainers", keepContainers},
 	{"keepClaimsInUse", keepClaimsInUse},
 	{"keepUsersOfData", keepUsersOfData},
+	{"keepDeletersOfClaims", keepDeletersOfClaims},
 	{"keepBoundVolumes", keepBoundVolumes},
 	{"keepLaterStages", keepLaterStages},
 	{"keepWhatIsInUse", keepWhatIsInUse},
@@ -92,6 +93,18 @@ func keepUsersOfData(d *decider, kept *object.Object, _ Reason) {
 	for _, user := range d.m.Users(kept) {
 		if d.m.Home(user) == "" {
 			d.keep(user, Reason{Code: UsesData, About: kept})
+		}
+	}
+}
+
+// keepDeletersOfClaims keeps a resource whose operator would delete a kept claim of its pods, even if a manifest holds it.
+// Orphaning would not help, since it does not own the claim. The DeleteKinds setting overrules this.
+func keepDeletersOfClaims(d *decider, kept *object.Object, _ Reason) {
+	for _, user := range d.m.Users(kept) {
+		for _, owner := range d.m.Ancestors(user) {
+			if d.m.Traits(owner).Effect == controllers.DeletesClaims && !d.choice(owner.ID.Kind).delete {
+				d.keep(owner, Reason{Code: DeletesKept, About: kept})
+			}
 		}
 	}
 }

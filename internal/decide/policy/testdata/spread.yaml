@@ -149,3 +149,20 @@ cases:
   - name: on a shared cluster the delete is tried
     run: ops/queues
     want: {Queue main: delete InManifest}
+---
+rule: keepDeletersOfClaims
+cluster:
+  release shop/db: {Widget shop/sql: {finalizers: [percona.com/delete-pxc-pvc]}}
+  StatefulSet shop/sql: {owners: [Widget shop/sql], templates: [rows]}
+  PVC shop/rows-sql-0: {}
+cases:
+  - name: KeepKinds keeps the claim under Data delete
+    run: shop/db Data=delete KeepKinds=PersistentVolumeClaim
+    want: {Widget shop/sql: keep DeletesKept}
+  - name: so does the resource policy
+    with: {PVC shop/rows-sql-0: {keep: true}}
+    run: all Data=delete
+    want: {Widget shop/sql: keep DeletesKept}
+  - name: DeleteKinds names the resource
+    run: shop/db DeleteKinds=Widget.example.test
+    want: {Widget shop/sql: delete InManifest}
