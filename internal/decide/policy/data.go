@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -116,12 +117,20 @@ func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand
 		return "the claims that it may own could not be listed"
 	}
 	candidates := d.m.Operators(o)
+	mayUpdate := func(c model.Candidate) bool {
+		return c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural, "update", "patch")
+	}
 	for _, demand := range demands {
-		likely := d.m.Servers(o, demand).Likely
+		servers := d.m.Servers(o, demand)
+		likely := servers.Likely
 		if len(likely) == 0 {
 			return unidentified
 		}
-		candidates = append(slices.Clip(candidates), likely...)
+		candidates = slices.Concat(candidates, likely)
+		// A release may ship the CRD and run something else. Then a workload with a wildcard grant is the controller.
+		if !slices.ContainsFunc(likely, mayUpdate) {
+			candidates = append(candidates, servers.Possible...)
+		}
 	}
 	if len(candidates) == 0 {
 		return unidentified

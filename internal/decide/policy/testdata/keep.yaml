@@ -254,6 +254,13 @@ cases:
       Pod shop/server: {owners: [Gadget shop/top], mounts: [PVC shop/disk]}
     run: all
     want: {Gadget shop/top: keep PossiblyData, PVC shop/disk: keep InUse, Widget shop/main: delete Stray}
+  - name: the release that ships the CRD runs nothing that may update it
+    with:
+      release ops/operator: {Deployment ops/operator: {may: ["*"]}}
+      release ops/definitions: {CRD Widget: {}, Deployment ops/docs: {}}
+    run: all
+    want: {Widget shop/main: keep PossiblyData}
+    notes: {Widget shop/main: ops/operator may read Secrets}
 ---
 rule: keepRivalsObjects
 cluster:
