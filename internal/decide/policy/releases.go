@@ -67,13 +67,26 @@ func (d *decider) hookIsSpent(o *object.Object, r *release.Release) bool {
 // calls go. An operator makes these at run time. Left behind, they would fail other requests for ever.
 func removeRegistrations(d *decider) {
 	for _, o := range d.m.OfKind(object.Registrations...) {
-		if d.Decisions[o] != nil || len(o.Backends) == 0 {
+		if len(o.Backends) == 0 || slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return d.unitOfService(b.Service) == "" }) {
 			continue
 		}
-		if !slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return d.unitOfService(b.Service) == "" }) {
-			d.remove(o, d.unitOfService(o.Backends[0].Service), Reason{Code: Registration})
+		unit := d.unitOfService(o.Backends[0].Service)
+		if d.Selected[unit] && d.keptOnlyWithOwner(o) {
+			d.overrule(o)
+		}
+		if d.Decisions[o] == nil {
+			d.remove(o, unit, Reason{Code: Registration})
 		}
 	}
+}
+
+// keptOnlyWithOwner reports whether an object is kept for nothing but an owner that we keep, and not the user or a
+// release that stays. An example is a webhook configuration that names its operator's Namespace as its owner.
+func (d *decider) keptOnlyWithOwner(o *object.Object) bool {
+	if !d.Keeps(o) || d.keptByUser(o) {
+		return false
+	}
+	return d.Decisions[o].Reason.Inherited && d.staying[d.m.Home(o)] == ""
 }
 
 // unitOfService is the unit with which a Service goes, or has gone. It is empty if the Service stays.

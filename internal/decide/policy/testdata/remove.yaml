@@ -77,6 +77,14 @@ cases:
     with: {release ops/guard: {Service ops/guard: {absent: true}}}
     run: ops/guard
     want: *registrations
+  - name: even if its owner is a Namespace that stays
+    with: {ValidatingWebhookConfiguration made: {owners: [Namespace ops]}}
+    run: ops/guard
+    want: *registrations
+  - name: but not if it is a release that stays
+    with: {ValidatingWebhookConfiguration made: {owners: [ClusterRole other]}, release ops/other: {ClusterRole other: {}}}
+    run: ops/guard
+    want: {ValidatingWebhookConfiguration made: keep NotSelected, APIService v1.metrics.test: delete Registration}
 ---
 rule: removeDeployers
 cluster:
