@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -86,6 +87,26 @@ func awaitContents(d *decider) {
 		}
 		for _, inside := range d.m.Contents(container) {
 			d.await(inside, d.Decisions[container].Unit, Reason{Code: GoesWithHolder, About: container}, container)
+		}
+	}
+}
+
+// removeBeforeContainers gives an object with a finalizer a turn of its own, if it would otherwise go only with its
+// Namespace or CRD. By then its controller would have gone. It goes either way, so weak evidence is enough.
+func removeBeforeContainers(d *decider) {
+	for _, o := range d.m.Objects {
+		traits := d.m.Traits(o)
+		if !traits.Finalized || traits.Follows || !d.goesOnlyWithContainer(o) {
+			continue
+		}
+		unit := d.Decisions[o].Unit
+		for _, demand := range traits.Demands {
+			candidates := d.m.Servers(o, demand).Best()
+			if i := slices.IndexFunc(candidates, func(c model.Candidate) bool { return d.Goes(c.Object) }); i >= 0 {
+				for _, root := range d.m.Roots(o) {
+					d.remove(root, unit, Reason{Code: Stray, Detail: o.ID.String() + " " + Need(d.m, demand, candidates[i])})
+				}
+			}
 		}
 	}
 }

@@ -182,6 +182,7 @@ func Decide(m *model.Model, request Request) *Result {
 			apply(d)
 		}
 	}
+	removeBeforeContainers(d)
 	removeBeforeOwnController(d)
 	for _, safeguard := range enabled(d, safeguards) {
 		safeguard.apply(d)

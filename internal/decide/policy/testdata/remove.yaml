@@ -368,3 +368,18 @@ cases:
     with: {release shop/web: {Pod shop/web: {finalizers: [example.test/cleanup]}}}
     run: all
     want: {Pod shop/web: delete InManifest}
+---
+rule: removeBeforeContainers
+cluster:
+  release ops/operator: {Namespace ops: {}, Deployment ops/operator: {may: [Widget, Secret, Service]}}
+  Secret ops/login: {finalizers: [example.test/protect]}
+  Service ops/door: {finalizers: [unnamed.test/cleanup]}
+  Secret lab/login: {finalizers: [example.test/protect]}
+cases:
+  - name: what is no stray, but is in a Namespace that goes after its controller
+    run: all
+    want: {Secret ops/login: delete Stray, Service ops/door: delete Stray, Secret lab/login: nothing}
+    units: {Secret ops/login: ops/operator}
+  - name: not if that Namespace stays
+    run: all KeepKinds=Namespace
+    want: {Secret ops/login: nothing, Service ops/door: nothing}
