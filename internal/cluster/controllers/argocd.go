@@ -33,8 +33,10 @@ var argoCD = &Controller{
 		},
 		{Kind: argoApplicationSet, Marks: uidMark, MarkOn: argoGenerator, Orphan: true, Note: "deleted without deleting its Applications"},
 	},
-	Read: func(o *object.Object, _ object.Body) {
+	Read: func(o *object.Object, b object.Body) {
 		if o.Is(argoApplication) {
+			automated := b.Map("spec", "syncPolicy", "automated")
+			o.AutoSyncs = automated != nil && automated.Field("enabled") != false
 			o.Detached = !slices.ContainsFunc(o.Finalizers, argoCascades)
 		}
 	},

@@ -51,6 +51,8 @@ type Facts struct {
 	Creates  ident.Object
 	// Detached is set if deleting the object would leave in place what it deployed.
 	Detached bool
+	// AutoSyncs is set if its controller puts back what it deployed even though it is detached.
+	AutoSyncs bool
 	// RunByEKS is set for what EKS's own controllers remove with the cluster.
 	RunByEKS bool
 	// SyncInterval is how often external-dns would remove records. It is zero if its policy never does.

@@ -84,24 +84,61 @@ func (d *decider) findWhatEndangers() sets.Set[*object.Object] {
 // For a load balancer that a kept resource owns, it stops that resource's operator first.
 // Load balancers count only when the whole cluster goes. On a shared cluster those controllers have other work.
 func stopWhatWouldPutBack(d *decider) {
-	ofBalancers := sets.New[*object.Object]()
-	for _, o := range d.loadBalancers() {
-		if !d.all() || !d.Goes(o) {
-			continue
+	undoing := sets.New[*object.Object]()
+	if d.all() {
+		for _, o := range d.loadBalancers() {
+			if d.Goes(o) {
+				d.stopOperators(o)
+			}
 		}
-		d.stopOperators(o)
-		for _, ancestor := range d.m.Ancestors(o) {
-			ofBalancers.Insert(d.m.DeployersOf(ancestor)...)
-		}
+		undoing = d.findWhatWouldUndo()
 	}
 	for _, o := range d.m.Deployers() {
 		if d.Goes(o) || o.Terminating() {
 			continue
 		}
-		if d.Selected[o.Installs] || ofBalancers.Has(o) {
+		if d.Selected[o.Installs] || undoing.Has(o) {
 			d.pause(o, controllers.DeployerOf(o))
 		}
 	}
+}
+
+// findWhatWouldUndo gives the deployers that would bring back a load balancer or a release, also by way of other
+// deployers that go. One that can be paused counts if it would bring back anything that is deleted.
+func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
+	found := sets.New[*object.Object]()
+	if len(d.m.Deployers()) == 0 {
+		return found
+	}
+	var pending []*object.Object
+	for o, decision := range d.Decisions {
+		switch {
+		case decision.Verb == Keep:
+		case d.m.Traits(o).LoadBalancer, d.Selected[o.Installs]:
+			pending = append(pending, o)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, ancestor := range d.m.Ancestors(pending[0]) {
+			for _, parent := range d.m.DeployersOf(ancestor) {
+				if !found.Has(parent) && d.Goes(parent) {
+					pending = append(pending, parent)
+				}
+				found.Insert(parent)
+			}
+		}
+	}
+	for o, decision := range d.Decisions {
+		if decision.Verb != Delete {
+			continue
+		}
+		for _, parent := range d.m.DeployersOf(o) {
+			if controllers.DeployerOf(parent).Pause.Key != "" {
+				found.Insert(parent)
+			}
+		}
+	}
+	return found
 }
 
 func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
@@ -110,7 +147,7 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 		reason = decision.Reason
 	}
 	switch {
-	case reason.Code == Skipped || o.Detached:
+	case reason.Code == Skipped, o.Detached && !o.AutoSyncs:
 	case slices.Contains([]Code{Excluded, NotSelected, OlderThanStack, PredatesStack}, reason.Code):
 		d.blockDeployer(o, report.OutOfScopeBlocks, reason.String())
 	case deployer.Pause.Key == "" && reason.Code != "":

@@ -213,3 +213,37 @@ cases:
     with: {Deployment shop/export: {absent: true, pods: 0}, StatefulSet shop/db: {templates: [rows]}}
     run: all Data=delete
     want: {PVC shop/rows-db-0: await AlreadyDeleting, StatefulSet shop/db: nothing}
+---
+rule: a deployer that stays puts back what goes
+cluster:
+  release shop/web: {ConfigMap shop/web: {}}
+cases:
+  - name: an Application without its cascade finalizer still syncs
+    with:
+      release argo/apps: {Application argo/door: {spec: {syncPolicy: {automated: {}}}}}
+      Service lab/door: &door {spec: {type: LoadBalancer}, labels: {argocd.argoproj.io/instance: door}}
+    run: all Exclude=argo/apps
+    want: {Service lab/door: delete LoadBalancer}
+    blockers: [OutOfScopeBlocks Application argo/door]
+  - name: unless it is synced by hand
+    with: {release argo/apps: {Application argo/door: {}}, Service lab/door: *door}
+    run: all Exclude=argo/apps
+    want: {Service lab/door: delete LoadBalancer}
+  - name: a Kustomization would apply another again, and that one a HelmRelease
+    with:
+      release flux/sync: {Kustomization flux/root: {}}
+      Kustomization flux/apps: {labels: {kustomize.toolkit.fluxcd.io/name: root, kustomize.toolkit.fluxcd.io/namespace: flux}}
+      HelmRelease shop/web: {labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux}}
+    run: all Exclude=flux/sync
+    want: {HelmRelease shop/web: "delete Deploys, detach", Kustomization flux/apps: "delete Deploys, detach"}
+    blockers: [OutOfScopeBlocks Kustomization flux/root]
+  - name: a kro instance made a HelmRelease, or any other stray
+    with:
+      Widget lab/stack: {finalizers: [kro.run/finalizer]}
+      Widget lab/nodes: {finalizers: [kro.run/finalizer]}
+      HelmRelease shop/web: {labels: {kro.run/instance-id: Widget.example.test/lab/stack}}
+      Deployment ops/karpenter: {image: karpenter/controller}
+      NodePool main: {labels: {kro.run/instance-id: Widget.example.test/lab/nodes}}
+    run: all
+    want: {HelmRelease shop/web: "delete Deploys, detach", NodePool main: delete Stray}
+    pause: [Widget lab/nodes, Widget lab/stack]
