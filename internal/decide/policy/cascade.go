@@ -144,10 +144,15 @@ func orphanWhatStays(d *decider) {
 		if slices.ContainsFunc(d.m.Owners(o), func(owner *object.Object) bool { return !d.Goes(owner) && !owner.Terminating() }) {
 			continue
 		}
-		for _, ancestor := range d.m.Ancestors(o)[1:] {
-			if d.Goes(ancestor) && !ancestor.Terminating() {
-				d.orphan(ancestor)
-			}
+		d.orphanAll(d.m.Ancestors(o)[1:])
+	}
+}
+
+// orphanAll has those of some owners that are yet to be deleted leave their dependents in place.
+func (d *decider) orphanAll(owners []*object.Object) {
+	for _, owner := range owners {
+		if d.Goes(owner) && !owner.Terminating() {
+			d.orphan(owner)
 		}
 	}
 }

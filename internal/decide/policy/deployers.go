@@ -50,6 +50,10 @@ func detachFromWhatStays(d *decider) {
 		case installed:
 			d.note(report.Warning, d.m.Holder(o), o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
 		}
+		// Unless it goes before everything else, the garbage collector could delete it before it has been detached.
+		if goesFirst := d.all() || d.Selected[o.Installs]; d.Decisions[o].Detach && !goesFirst {
+			d.orphanAll(d.m.Ancestors(o)[1:])
+		}
 		if parent := controllers.DeployedFromGit(o); parent != "" && !d.all() && d.Decisions[o].Detach {
 			d.note(report.Warning, "", o, "Kustomization "+parent+" will re-create it unless it leaves Git")
 		}

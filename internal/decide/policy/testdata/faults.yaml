@@ -247,3 +247,16 @@ cases:
     run: all
     want: {HelmRelease shop/web: "delete Deploys, detach", NodePool main: delete Stray}
     pause: [Widget lab/nodes, Widget lab/stack]
+---
+rule: the garbage collector deletes a GitOps object before it is detached
+cluster:
+  release apps/parent: {Widget apps/set: {}}
+  HelmRelease apps/child: {owners: [Widget apps/set], finalizers: [finalizers.fluxcd.io]}
+  release apps/child: {ConfigMap apps/child: {}}
+cases:
+  - name: its owner leaves it in place
+    run: apps/parent Exclude=apps/child
+    want: {Widget apps/set: "delete InManifest, orphan", HelmRelease apps/child: "delete GoesWithOwner, detach, after Widget apps/set"}
+  - name: there is no need if it goes first
+    run: all
+    want: {Widget apps/set: delete InManifest, HelmRelease apps/child: "delete Deploys, detach"}
