@@ -110,6 +110,9 @@ func effectOfKind(kind string) Effect {
 	return Unknown
 }
 
+// Stores reports whether every object of a kind stands for a volume, a snapshot or a backup.
+func Stores(kind ident.Kind) bool { return lookUp(kind.String(), nil).Effect == Stored }
+
 // Platform reports whether Kubernetes or EKS itself removes a finalizer.
 func Platform(finalizer string) bool { return matchesAny(platformFinalizers, finalizer) }
 

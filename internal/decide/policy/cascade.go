@@ -148,6 +148,22 @@ func orphanWhatStays(d *decider) {
 	}
 }
 
+// orphanWhatIsUnseen keeps the garbage collector off the claims, snapshots and backups that the settings keep, if their
+// kind cannot be listed. Any custom resource may own one, and so may a StatefulSet that no manifest holds.
+func orphanWhatIsUnseen(d *decider) {
+	if !slices.ContainsFunc(d.m.Gaps, func(gap model.Gap) bool { return controllers.Stores(gap.Kind) && !d.deletesData(gap.Kind) }) {
+		return
+	}
+	for _, o := range d.m.Objects {
+		if !d.Goes(o) || d.m.Traits(o).Effect == controllers.Harmless {
+			continue
+		}
+		if _, listed := d.m.Item(o); o.Custom() || o.Is(object.StatefulSet) && !listed {
+			d.orphanAll(d.m.Ancestors(o))
+		}
+	}
+}
+
 // orphanAll has those of some owners that are yet to be deleted leave their dependents in place.
 func (d *decider) orphanAll(owners []*object.Object) {
 	for _, owner := range owners {

@@ -157,6 +157,7 @@ var removalRules = []func(*decider){
 // safeguards run last, on all that goes.
 var safeguards = []rule[func(*decider)]{
 	{"orphanWhatStays", orphanWhatStays},
+	{"orphanWhatIsUnseen", orphanWhatIsUnseen},
 	{"detachFromWhatStays", detachFromWhatStays},
 	{"stopWhatWouldPutBack", stopWhatWouldPutBack},
 	{"refuseToStrand", refuseToStrand},

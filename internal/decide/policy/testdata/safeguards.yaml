@@ -220,3 +220,28 @@ cases:
   - name: on a shared cluster it does not matter
     with: {gaps: {Ingress: AccessDenied}}
     run: shop/web
+---
+rule: orphanWhatIsUnseen
+cluster:
+  release shop/db: {Widget shop/db: {}, StatefulSet shop/cache: {}}
+  StatefulSet shop/db: {owners: [Widget shop/db]}
+cases:
+  - name: claims cannot be listed
+    with: &forbidden {gaps: {PVC: AccessDenied}}
+    run: shop/db
+    want: &orphaning
+      Widget shop/db: delete InManifest, orphan
+      StatefulSet shop/db: delete GoesWithOwner, orphan, after Widget shop/db
+      StatefulSet shop/cache: delete InManifest
+  - name: backups cannot be listed
+    with: {gaps: {Backup.velero.io: AccessDenied}}
+    run: shop/db
+    want: *orphaning
+  - name: the settings delete them anyway
+    with: *forbidden
+    run: shop/db Data=delete
+    want: {Widget shop/db: delete InManifest}
+  - name: the kind is no data
+    with: {gaps: {Lease: AccessDenied}}
+    run: shop/db
+    want: {Widget shop/db: delete InManifest}
