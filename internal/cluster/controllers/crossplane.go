@@ -8,6 +8,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
+const compositeFinalizer = "composite.apiextensions.crossplane.io"
+
 var (
 	crossplaneReleases = []ident.Kind{ident.ParseKind("Release.helm.crossplane.io"), ident.ParseKind("Release.helm.m.crossplane.io")}
 	crossplaneObjects  = []ident.Kind{ident.ParseKind("Object.kubernetes.crossplane.io"), ident.ParseKind("Object.kubernetes.m.crossplane.io")}
@@ -17,7 +19,7 @@ var crossplane = &Controller{
 	Name: "crossplane", Images: []string{"crossplane/crossplane"}, Charts: []string{"crossplane"},
 	Needs: []Need{
 		{Finalizer: "finalizer.apiextensions.crossplane.io", Effect: Outside},
-		{Finalizer: "composite.apiextensions.crossplane.io", Effect: Outside},
+		{Finalizer: compositeFinalizer, Effect: Outside},
 		{Finalizer: "usage.apiextensions.crossplane.io", Effect: Outside},
 		{Finalizer: "finalizer.managedresource.crossplane.io", Effect: Outside},
 		{Finalizer: "finalizer.providerconfigusage.crossplane.io", Effect: Outside, Follows: true},
@@ -59,6 +61,9 @@ func crossplaneDeployers() (deployers []Deployer) {
 }
 
 func readCrossplane(o *object.Object, b object.Body) {
+	if claim := b.Map("spec", "claimRef"); claim != nil && slices.Contains(o.Finalizers, compositeFinalizer) {
+		o.ClaimedBy = object.KindOf(claim.Text("apiVersion"), claim.Text("kind")).Object(claim.Text("namespace"), claim.Text("name"))
+	}
 	switch {
 	case o.Is(crossplaneReleases...):
 		namespace := cmp.Or(b.Text("spec", "forProvider", "namespace"), o.ID.Namespace)

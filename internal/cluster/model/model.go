@@ -56,6 +56,7 @@ type Model struct {
 	definitions map[ident.Kind]*object.Object
 	owners      map[*object.Object][]*object.Object
 	children    map[*object.Object][]*object.Object
+	composites  map[*object.Object]*object.Object
 	traits      map[*object.Object]controllers.Traits
 
 	ownership
@@ -72,6 +73,7 @@ func New(observed Observation) *Model {
 	m.indexObjects()
 	m.indexContainers()
 	m.indexOwners()
+	m.indexComposites()
 	for _, o := range m.Objects {
 		m.indexTraits(o)
 	}

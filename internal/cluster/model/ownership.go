@@ -189,10 +189,10 @@ func annotationsAreTrue(r *release.Release, o *object.Object) bool {
 
 func (m *Model) findHome(o *object.Object) ident.Release {
 	if len(o.Owners) == 0 {
-		return cmp.Or(m.holder[o], m.hookOf[o], m.descendants[o.UID])
+		return cmp.Or(m.holder[o], m.hookOf[o], m.descendants[o.UID], m.holderOfClaim(o))
 	}
 	for _, a := range m.Ancestors(o) {
-		if id := cmp.Or(m.holder[a], m.hookOf[a], m.descendants[a.UID]); id != "" {
+		if id := cmp.Or(m.holder[a], m.hookOf[a], m.descendants[a.UID], m.holderOfClaim(a)); id != "" {
 			return id
 		}
 		for _, reference := range a.Owners {

@@ -49,6 +49,8 @@ type Facts struct {
 	// Installs is the Helm release that the object makes a controller install, and Creates any other object.
 	Installs ident.Release
 	Creates  ident.Object
+	// ClaimedBy is the object with which a controller deletes this one, although no owner reference says so.
+	ClaimedBy ident.Object
 	// Detached is set if deleting the object would leave in place what it deployed.
 	Detached bool
 	// AutoSyncs is set if its controller puts back what it deployed even though it is detached.

@@ -76,6 +76,9 @@ func (d *decider) decide(o *object.Object, decision *Decision) {
 	if volume := d.m.VolumeOf(o); volume != nil && volume.Storage.Reclaimed {
 		d.await(volume, decision.Unit, Reason{Code: GoesWithOwner, About: o}, o)
 	}
+	if composite := d.m.CompositeOf(o); composite != nil {
+		d.await(composite, decision.Unit, Reason{Code: GoesWithOwner, About: o}, o)
+	}
 }
 
 // awaitContents waits for whatever else is in a Namespace or a CRD that goes. It comes after the other rules,

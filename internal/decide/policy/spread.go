@@ -19,6 +19,7 @@ var spreadRules = []rule[spreadRule]{
 	{"keepUsersOfData", keepUsersOfData},
 	{"keepDeletersOfClaims", keepDeletersOfClaims},
 	{"keepBoundVolumes", keepBoundVolumes},
+	{"keepBoundComposites", keepBoundComposites},
 	{"keepLaterStages", keepLaterStages},
 	{"keepWhatIsInUse", keepWhatIsInUse},
 }
@@ -117,6 +118,22 @@ func keepBoundVolumes(d *decider, kept *object.Object, _ Reason) {
 	}
 	if claim := d.m.BoundTo(kept); claim != nil && kept.Storage.Reclaimed {
 		d.keep(claim, Reason{Code: Bound, About: kept})
+	}
+}
+
+// keepBoundComposites keeps the composite of a kept Crossplane claim. It also keeps a claim whose composite is, or owns,
+// a kept object. It is Crossplane that would delete that composite, so it could not be made to orphan anything.
+func keepBoundComposites(d *decider, kept *object.Object, _ Reason) {
+	if composite := d.m.CompositeOf(kept); composite != nil {
+		d.keep(composite, Reason{Code: Bound, About: kept})
+	}
+	if !kept.Custom() && len(kept.Owners) == 0 {
+		return
+	}
+	for _, ancestor := range d.m.Ancestors(kept) {
+		if claim := d.m.ClaimOf(ancestor); claim != nil {
+			d.keep(claim, Reason{Code: DeletesKept, About: kept})
+		}
 	}
 }
 

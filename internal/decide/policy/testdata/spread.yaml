@@ -166,3 +166,31 @@ cases:
   - name: DeleteKinds names the resource
     run: shop/db DeleteKinds=Widget.example.test
     want: {Widget shop/sql: delete InManifest}
+---
+rule: keepBoundComposites
+cluster:
+  release shop/db: {Database shop/db: {finalizers: [finalizer.apiextensions.crossplane.io]}}
+  XDatabase db-1:
+    finalizers: [composite.apiextensions.crossplane.io]
+    spec: {claimRef: {apiVersion: example.test/v1, kind: Database, namespace: shop, name: db}}
+  Instance db-1: {owners: [XDatabase db-1], finalizers: [finalizer.managedresource.crossplane.io]}
+cases:
+  - name: what a manifest's claim takes along is in the plan
+    run: all
+    want: {Database shop/db: delete InManifest, XDatabase db-1: await GoesWithOwner, Instance db-1: await GoesWithOwner}
+  - name: it is still waited for once the claim has gone
+    with: {release shop/db: {Database shop/db: {absent: true}}, XDatabase db-1: {terminating: true}}
+    run: shop/db
+    want: {XDatabase db-1: await AlreadyDeleting, Instance db-1: await GoesWithOwner}
+    units: {Instance db-1: shop/db}
+  - name: a composite that has outlived its claim is data
+    with: {release shop/db: {Database shop/db: {absent: true}}}
+    run: all
+    want: {XDatabase db-1: keep Data, Instance db-1: keep Data}
+  - name: the claim stays if a part has to
+    run: all KeepKinds=Instance.example.test
+    want: {Database shop/db: keep DeletesKept, XDatabase db-1: keep Bound, Instance db-1: keep KeptKind}
+  - name: the composite stays with a kept claim
+    with: {release shop/db: {Database shop/db: {keep: true}}}
+    run: all Data=delete
+    want: {XDatabase db-1: keep Bound, Instance db-1: keep Bound}
