@@ -98,6 +98,6 @@ func serveSweep() {
 func serveWorker() {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go's errors reach the report; its own log would repeat them on every poll
 	awsx.Serve(func(config aws.Config) awsx.Handler[workflow.Event, any] {
-		return (&worker.Handler{AWS: eksauth.WithRole(config, os.Getenv(eksauth.EnvRole)), Log: slog.Default()}).Handle
+		return (&worker.Handler{AWS: eksauth.WithRole(config, os.Getenv(awsx.EnvClusterRole)), Log: slog.Default()}).Handle
 	})
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
-// EnvRole is the worker's environment variable that names the role to sign in to the cluster as, if not its own.
-const EnvRole = "KUBECTL_ROLE_ARN"
-
 // sessionName is how the worker appears in CloudTrail and in the cluster's audit log.
 const sessionName = "helm-teardown"
 
