@@ -39,8 +39,10 @@ func (d *decider) forgetCascade(o *object.Object) {
 			d.forgetCascade(child)
 		}
 	}
-	if volume := d.m.VolumeOf(o); d.takenAlong(volume) {
-		d.forgetCascade(volume)
+	for _, bound := range []*object.Object{d.m.VolumeOf(o), d.m.CompositeOf(o)} {
+		if d.takenAlong(bound) {
+			d.forgetCascade(bound)
+		}
 	}
 }
 
@@ -122,7 +124,12 @@ func (d *decider) wouldBeCollected(o *object.Object) bool {
 
 // goesOnlyWithContainer reports whether nothing but the deletion of its Namespace or CRD removes an object.
 func (d *decider) goesOnlyWithContainer(o *object.Object) bool {
-	return d.takenAlong(o) && !slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return !d.takenAlong(a) })
+	return d.takenAlong(o) && !slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool {
+		if claim := d.m.ClaimOf(a); d.Goes(claim) && !d.takenAlong(claim) {
+			return true
+		}
+		return !d.takenAlong(a)
+	})
 }
 
 // collect handles an object whose owners have gone. The garbage collector learns of a custom kind only every
