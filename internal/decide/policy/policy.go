@@ -113,6 +113,8 @@ type decider struct {
 	staying map[ident.Release]Code
 	// unspread lists the kept objects that the spreading rules have yet to see.
 	unspread []*object.Object
+	// aboveKept holds the kept objects, and those that would take one along, whose deployers have been looked at.
+	aboveKept sets.Set[*object.Object]
 	// keptStage is, for each controller by name, the earliest stage of which an object stays.
 	keptStage map[string]int
 	// ownsDemands holds the objects above one that needs a controller.
@@ -172,7 +174,7 @@ func Decide(m *model.Model, request Request) *Result {
 		Result:  &Result{Selected: map[ident.Release]bool{}, Decisions: make(map[*object.Object]*Decision, len(m.Objects))},
 		Request: request, m: m,
 		staying: map[ident.Release]Code{}, keptStage: map[string]int{}, blocked: sets.New[*object.Object](),
-		kinds: map[ident.Kind]kindChoice{},
+		kinds: map[ident.Kind]kindChoice{}, aboveKept: sets.New[*object.Object](),
 	}
 	d.selectReleases()
 	d.applyKeepRules()

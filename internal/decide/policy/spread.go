@@ -59,15 +59,25 @@ func keepOwners(d *decider, kept *object.Object, _ Reason) {
 	}
 }
 
-// keepDeployers keeps a deployer that cannot be detached, such as a kro instance, if it deployed a kept object.
-// Its controller would delete that object without any owner reference.
+// keepDeployers keeps a deployer that cannot be detached, such as a kro instance, if its controller would delete a
+// kept object. It needs no owner reference for that, and it is enough that it made the object's Namespace.
 func keepDeployers(d *decider, kept *object.Object, reason Reason) {
-	if !mustOutliveDeployer(reason) {
+	if !mustOutliveDeployer(reason) || len(d.m.Deployers()) == 0 {
 		return
 	}
-	for _, parent := range d.m.DeployersOf(kept) {
-		if !controllers.DeployerOf(parent).Detachable() {
-			d.keep(parent, Reason{Code: DeploysKept, About: kept})
+	for pending := []*object.Object{kept}; len(pending) > 0; pending = pending[1:] {
+		o := pending[0]
+		if d.aboveKept.Has(o) {
+			continue
+		}
+		d.aboveKept.Insert(o)
+		pending = slices.Concat(pending, d.m.Owners(o), d.m.Containers(o))
+		for _, parent := range d.m.DeployersOf(o) {
+			if !controllers.DeployerOf(parent).Detachable() {
+				d.keep(parent, Reason{Code: DeploysKept, About: kept})
+			} else if !d.all() { // with the whole cluster it is detached before anything else goes
+				pending = append(pending, parent)
+			}
 		}
 	}
 }

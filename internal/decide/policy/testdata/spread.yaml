@@ -49,6 +49,18 @@ cases:
     with: {PVC shop/rows: {labels: {kro.run/instance-id: another}}}
     run: all
     want: {Widget shop/stack: delete InManifest}
+  - name: it made the Namespace of a claim
+    with: {PVC shop/rows: {absent: true}, Namespace lab: &made {labels: {kro.run/instance-id: Widget.example.test/shop/stack}}, PVC lab/rows: {}}
+    run: all
+    want: {Widget shop/stack: keep DeploysKept}
+  - name: it made an Application that applied a claim
+    with: &application {PVC shop/rows: {absent: true}, Application argo/lab: *made, PVC lab/rows: {labels: {argocd.argoproj.io/instance: lab}}}
+    run: shop/stack
+    want: {Widget shop/stack: keep DeploysKept}
+  - name: with the whole cluster that Application is detached first
+    with: *application
+    run: all
+    want: {Widget shop/stack: delete InManifest, Application argo/lab: "delete Deploys, detach"}
 ---
 rule: keepContainers
 cluster:
