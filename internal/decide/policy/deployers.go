@@ -60,6 +60,30 @@ func detachFromWhatStays(d *decider) {
 	}
 }
 
+// noteWhatDeployersDelete names what goes with a deployer that is not detached. Its controller deletes that, so no decision does.
+func (d *decider) noteWhatDeployersDelete() {
+	cleaning := slices.DeleteFunc(slices.Clone(d.m.Deployers()), func(o *object.Object) bool {
+		return !d.Goes(o) || d.Decisions[o].Detach || o.Detached
+	})
+	if len(cleaning) == 0 {
+		return
+	}
+	deployed := map[*object.Object][]string{}
+	for _, o := range d.m.Objects {
+		if d.Goes(o) || d.m.Home(o) != "" || len(o.Owners) > 0 {
+			continue
+		}
+		for _, parent := range d.m.DeployersOf(o) {
+			deployed[parent] = append(deployed[parent], o.ID.String())
+		}
+	}
+	for _, o := range cleaning {
+		if names := deployed[o]; len(names) > 0 {
+			d.note(report.Warning, d.m.Holder(o), o, "its controller may delete what it deployed: "+report.Some(names, 0))
+		}
+	}
+}
+
 // mustOutliveDeployer is false for the reasons that only say that an object is not ours to delete.
 func mustOutliveDeployer(reason Reason) bool {
 	return !slices.Contains([]Code{NotSelected, Protected, HoldsKept}, reason.Code)

@@ -29,6 +29,7 @@ func (d *decider) noteWhatStays() {
 			d.note(report.Warning, d.m.Holder(o), o, "is being deleted but was not waited for, and still has its finalizer "+strings.Join(o.Finalizers, ", "))
 		}
 	}
+	d.noteWhatDeployersDelete()
 	for _, id := range d.m.ReleaseIDs() {
 		if d.Selected[id] {
 			d.noteNamesakes(d.m.Releases[id])

@@ -55,6 +55,7 @@ cases:
     with: {Namespace lab: {labels: *fromTree}}
     run: apps/parent
     want: {Kustomization apps/tree: delete InManifest}
+    notes: {Kustomization apps/tree: "may delete what it deployed: Namespace lab", Application apps/root: none}
   - name: it applied another Application, which applied a claim
     with:
       Application apps/leaf: {annotations: {argocd.argoproj.io/tracking-id: "root:argoproj.io/Application:apps/leaf"}}
