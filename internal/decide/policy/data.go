@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
@@ -116,6 +117,10 @@ func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand
 	if d.m.GapFor(object.PVC) != nil {
 		return "the claims that it may own could not be listed"
 	}
+	// A second attempt no longer sees the controller for whose sake the first kept the object.
+	if i := slices.IndexFunc(d.m.Shippers(o.ID.Kind), d.hasLostItsWorkloads); i >= 0 {
+		return fmt.Sprintf("its controller may have gone with %s", d.m.Shippers(o.ID.Kind)[i])
+	}
 	candidates := d.m.Operators(o)
 	mayUpdate := func(c model.Candidate) bool {
 		return c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural, "update", "patch")
@@ -141,6 +146,17 @@ func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand
 		}
 	}
 	return ""
+}
+
+// hasLostItsWorkloads reports whether a release runs nothing, although it did or may have.
+func (d *decider) hasLostItsWorkloads(id ident.Release) bool {
+	if len(d.m.WorkloadsOf(id)) > 0 {
+		return false
+	}
+	r := d.m.Releases[id]
+	return len(r.Records) == 0 || slices.ContainsFunc(r.Items, func(item release.Item) bool {
+		return item.Current && slices.Contains(object.LongRunning, item.ID.Kind)
+	})
 }
 
 // findOwnersOfDemands marks the objects without a finalizer that could be deleted for another's sake: the

@@ -260,3 +260,22 @@ cases:
   - name: there is no need if it goes first
     run: all
     want: {Widget apps/set: delete InManifest, HelmRelease apps/child: "delete Deploys, detach"}
+---
+rule: a second attempt takes a bystander for the controller that the first removed
+cluster:
+  release ops/operator: {CRD Widget: {}}
+  Deployment lab/dashboard: {may: [Widget]}
+  Widget lab/db: {finalizers: [example.test/drop]}
+cases:
+  - name: the first was cut short
+    with: {release ops/operator: {Deployment ops/operator: {absent: true}}}
+    run: all
+    want: {Widget lab/db: keep PossiblyData}
+    notes: {Widget lab/db: may have gone with ops/operator}
+  - name: the first left only the CRD
+    with: {release ops/operator: {record: lost}}
+    run: all
+    want: {Widget lab/db: keep PossiblyData, CRD Widget: keep HoldsKept}
+  - name: a chart that only ever had CRDs says nothing
+    run: all
+    want: {Widget lab/db: delete Stray}
