@@ -158,6 +158,9 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 		}
 		return ""
 	}
+	if o.Is(object.Namespace) && m.descendants[o.UID] == annotated {
+		return annotated // its records have just gone, and any others are copies
+	}
 	id := m.StoredAs(annotated)
 	r := m.Releases[id]
 	if r == nil {

@@ -240,6 +240,11 @@ func (m *Model) DriversUsedBy(user *object.Object) []string {
 	for _, claim := range m.claims[user] {
 		drivers = append(drivers, m.DriverOf(claim))
 	}
+	for _, volume := range user.Pod.Ephemeral {
+		if claim := m.byID[object.PVC.Object(user.ID.Namespace, user.ID.Name+"-"+volume)]; claim != nil {
+			drivers = append(drivers, m.DriverOf(claim))
+		}
+	}
 	return drivers
 }
 

@@ -17,6 +17,8 @@ type PodFacts struct {
 	Node    string
 	// Claims names the claims that it mounts, and Templates a StatefulSet's claim templates.
 	Claims, Templates []string
+	// Ephemeral names its ephemeral volumes. Each has a claim that is named after the pod and the volume.
+	Ephemeral []string
 	// InlineDrivers are the CSI drivers of its inline volumes. Plugins are the drivers that it registers with the kubelet.
 	InlineDrivers, Plugins []string
 	// Mounts lists the Secrets and ConfigMaps that it reads through volumes or its environment.
@@ -98,6 +100,9 @@ func (p *PodFacts) readVolume(namespace string, volume Body) {
 	}
 	if name := volume.Text("persistentVolumeClaim", "claimName"); name != "" {
 		p.Claims = append(p.Claims, name)
+	}
+	if volume.Map("ephemeral") != nil {
+		p.Ephemeral = append(p.Ephemeral, volume.Text("name"))
 	}
 	if driver := volume.Text("csi", "driver"); driver != "" {
 		p.InlineDrivers = append(p.InlineDrivers, driver)

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -202,7 +203,12 @@ func (d *decider) stopOperators(balancer *object.Object) {
 		if d.Goes(owner) || !owner.Custom() {
 			continue
 		}
-		for _, operator := range d.m.Operators(owner) {
+		operators := d.m.Operators(owner)
+		if len(operators) == 0 {
+			// A wildcard grant is no reason to stop a workload, but one that goes anyway had better go first.
+			operators = slices.DeleteFunc(slices.Clone(d.m.Servers(owner, controllers.Demand{}).Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
+		}
+		for _, operator := range operators {
 			switch {
 			case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator.Workload }):
 				continue // it has to remove the load balancer

@@ -41,7 +41,9 @@ func (d *decider) applyKeepRules() {
 		for _, r := range rules {
 			if reason, ok := r.apply(d, o); ok {
 				d.keep(o, reason)
-				break
+				if reason.Code != ClusterService { // that is our choice, and the user may have made one too
+					break
+				}
 			}
 		}
 	}
@@ -185,13 +187,18 @@ func keepClaimsOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{}, false
 }
 
-// keepVolumesOfStrangers keeps a release's PersistentVolume on a shared cluster if its claim is not in a selected release.
+// keepVolumesOfStrangers keeps a release's PersistentVolume if its claim is not in a selected release.
+// When the whole cluster goes such a claim goes too, unless its driver stays.
 func keepVolumesOfStrangers(d *decider, o *object.Object) (Reason, bool) {
-	if d.all() || !o.Is(object.PV) || d.m.Home(o) == "" {
+	if !o.Is(object.PV) || d.m.Home(o) == "" {
 		return Reason{}, false
 	}
 	claim := d.m.BoundTo(o)
-	return Reason{Code: Bound, About: claim}, claim != nil && !claim.Terminating() && d.releaseOfClaim(claim) == ""
+	if claim == nil || claim.Terminating() || d.releaseOfClaim(claim) != "" {
+		return Reason{}, false
+	}
+	_, driverStays := d.rival(claim)
+	return Reason{Code: Bound, About: claim}, driverStays || !d.all()
 }
 
 // keepContainersOfStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.

@@ -63,6 +63,12 @@ func (d *decider) rival(o *object.Object) (server, bool) {
 			continue
 		}
 		servers := d.candidates(a)
+		if d.all() && a != o && d.Keeps(a) && a.Custom() && d.m.Traits(o).LoadBalancer {
+			// With or without a finalizer, its operator would put the load balancer back.
+			for _, operator := range d.m.Operators(a) {
+				servers = append(servers, server{Candidate: operator})
+			}
+		}
 		if i := slices.IndexFunc(servers, d.stays); i >= 0 {
 			return servers[i], true
 		}

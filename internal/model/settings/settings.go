@@ -74,7 +74,7 @@ type Settings struct {
 	Quiesce        []string `json:",omitempty"`
 	Timeout        Duration `json:",omitempty"`
 	ReleaseTimeout Duration `json:",omitempty"`
-	// DeleteKinds and KeepKinds decide kind by kind what Data and Strays decide for all. Ask DeletesKind and KeepsKind.
+	// DeleteKinds and KeepKinds decide kind by kind what Data decides for all. Ask DeletesKind and KeepsKind.
 	DeleteKinds Kinds `json:",omitempty"`
 	KeepKinds   Kinds `json:",omitempty"`
 }
