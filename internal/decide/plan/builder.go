@@ -21,6 +21,8 @@ import (
 const (
 	// structure is the phases that no release can do without, and an owner's going before its dependents.
 	structure order.Tier = iota
+	// protectionTier is for what Kubernetes itself enforces: a pod before its claim, and a claim before its volume.
+	protectionTier
 	// These order one object before another.
 	controllerTier
 	containerTier

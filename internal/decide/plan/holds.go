@@ -198,3 +198,21 @@ func holdForAccelerator(b *builder) {
 		}
 	}
 }
+
+// copiesFirst keeps a release's records until a restored copy that has hooks has gone. Without the original, the copy would
+// pass for records that are stored in another namespace, and its hooks would run in the original's.
+func copiesFirst(b *builder) {
+	for _, u := range b.releases() {
+		if !u.stored.IsCopy() || !slices.ContainsFunc(u.stored.Hooks, isDeleteHook) {
+			continue
+		}
+		if original := b.units[ident.NewRelease(u.stored.Revisions[0].Namespace, u.ID.Name())]; original != nil && original != u {
+			b.graph.Link(u.done, original.records, controllerTier)
+			original.alsoAfter(u)
+		}
+	}
+}
+
+func isDeleteHook(h release.Hook) bool {
+	return slices.Contains(h.Events, release.PreDelete) || slices.Contains(h.Events, release.PostDelete)
+}

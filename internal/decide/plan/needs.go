@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 )
@@ -70,11 +71,11 @@ func (b *builder) needDriver(o *object.Object, driver string, text func() string
 func beforeClaims(b *builder) {
 	for _, o := range b.going {
 		if volume := b.m.VolumeOf(o); b.toBeDeleted(volume) {
-			b.need(o, b.just(volume), reason{controllerTier, order.Finalizer, func() string { return fmt.Sprintf("its %s is bound to %s", o.ID, volume.ID) }})
+			b.need(o, b.just(volume), reason{protectionTier, order.Finalizer, func() string { return fmt.Sprintf("its %s is bound to %s", o.ID, volume.ID) }})
 		}
 		for _, claim := range b.m.Claims(o) {
 			if b.toBeDeleted(claim) {
-				b.need(o, b.just(claim), reason{controllerTier, order.Finalizer, func() string { return fmt.Sprintf("its %s mounts %s", o.ID, claim.ID) }})
+				b.need(o, b.just(claim), reason{protectionTier, order.Finalizer, func() string { return fmt.Sprintf("its %s mounts %s", o.ID, claim.ID) }})
 			}
 		}
 	}
@@ -94,10 +95,10 @@ func beforeContainers(b *builder) {
 	}
 }
 
-// beforeOwners gives a release's object its own turn, after that release's hooks, if something outside the release has adopted it.
+// beforeOwners keeps an owner outside a release from taking along that release's object before its pre-delete hooks have passed.
 func beforeOwners(b *builder) {
 	for _, o := range b.going {
-		if b.m.Holder(o) == "" || !b.toBeDeleted(o) {
+		if b.m.Holder(o) == "" || !b.toBeDeleted(o) || len(b.hooksDue(b.unitOf(o), release.PreDelete)) == 0 {
 			continue
 		}
 		for _, owner := range b.m.Owners(o) {

@@ -87,6 +87,12 @@ func (b *builder) deleteStep(o *object.Object) Step {
 		if settled := slices.IndexFunc(u.stored.Revisions, (*release.Revision).Settled); age <= max(settled, 0) {
 			s.Wave = newestRecordWave - age
 		}
+		if o == u.stored.Newest() {
+			// Its own Namespace outlasts its records, and a restored copy of those must not lay claim to it then.
+			if home := b.m.Find(object.Namespace.Object("", u.ID.Namespace())); b.Goes(home) && b.m.Holder(home) == u.ID {
+				s.Descendants = append(s.Descendants, home.UID)
+			}
+		}
 	case unexpected(decision.Reason.Code):
 		return s.noting(report.Changed, u.ID, "deleted, since "+decision.Reason.String())
 	}
@@ -96,6 +102,7 @@ func (b *builder) deleteStep(o *object.Object) Step {
 func (b *builder) detach(s Step, o *object.Object) Step {
 	deployer := controllers.DeployerOf(o)
 	s.Verb, s.change.Unchanged = Detach, true
+	s.Descendants = append(s.Descendants, o.UID) // once its release has gone, nothing else says that it is waited for
 	s.change.Orphan = s.change.Orphan || deployer.Orphan
 	needsPatch := !o.Detached || o.HasAnnotation(deployer.Pause.Key)
 	if needsPatch && deployer.Detach != nil {
@@ -161,7 +168,8 @@ func (b *builder) addJournalStep(u *unit) {
 			journal.Phase, changed = workflow.Resources, true
 		}
 		for _, uid := range s.Descendants {
-			if !known.Has(uid) && len(known) < release.MaxDescendants {
+			// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
+			if !known.Has(uid) && len(known) < release.MaxDescendants && !u.stored.IsCopy() {
 				known.Insert(uid)
 				journal.Descendants, changed = append(journal.Descendants, uid), true
 			}

@@ -301,6 +301,17 @@ cases:
       Secret shop/key: {owners: [ConfigMap shop/parent]}
     edges: []
 ---
+rule: copiesFirst
+cluster:
+  release live/books: {ConfigMap live/books: {}}
+  release trial/books:
+    installedIn: live
+    Job trial/goodbye: {hook: pre-delete, absent: true}
+cases:
+  - name: a copy runs its hooks while the original still has its records
+    run: trial/books live/books
+    order: [run-hook Job trial/goodbye < Secret live/sh.helm.release.v1.books.v1]
+---
 rule: beforeContainers
 cluster:
   release base/base:
