@@ -32,22 +32,23 @@ type verdict struct {
 
 // The verdicts that other rules refer to.
 var (
-	noReason     = verdict{idle, "nothing gives a reason to delete it"}
-	clustersOwn  = verdict{stays, "it is the cluster's own"}
-	ofEKS        = verdict{stays, "EKS manages it"}
-	keptByUser   = verdict{stays, "its resource policy or KeepKinds keeps it"}
-	notSelected  = verdict{stays, "its release is not selected"}
-	skipped      = verdict{stays, "its release is skipped"}
-	ofNetwork    = verdict{stays, "its release is the network"}
-	keptData     = verdict{stays, "it is data, or owns or mounts some"}
-	blockedStray = verdict{stays, "it is a stray, and Strays is block"}
-	contested    = verdict{stays, "a controller that may serve it stays"}
-	inUse        = verdict{stays, "something that stays uses it"}
-	swept        = verdict{either, "its Namespace or CRD may go"}
-	stoppable    = verdict{either, "it may be stopped, since it would put back a load balancer"}
-	selected     = verdict{goes, "its release is selected"}
-	stray        = verdict{goes, "it is a stray"}
-	balancer     = verdict{goes, "it is a load balancer that the user did not keep"}
+	noReason      = verdict{idle, "nothing gives a reason to delete it"}
+	clustersOwn   = verdict{stays, "it is the cluster's own"}
+	ofEKS         = verdict{stays, "EKS manages it"}
+	keptByUser    = verdict{stays, "its resource policy or KeepKinds keeps it"}
+	notSelected   = verdict{stays, "its release is not selected"}
+	skipped       = verdict{stays, "its release is skipped"}
+	ofNetwork     = verdict{stays, "its release is the network"}
+	keptData      = verdict{stays, "it is data, or owns or mounts some"}
+	blockedStray  = verdict{stays, "it is a stray, and Strays is block"}
+	contested     = verdict{stays, "a controller that may serve it stays"}
+	contestedData = verdict{stays, "it is data, and a controller that may serve it stays"}
+	inUse         = verdict{stays, "something that stays uses it"}
+	swept         = verdict{either, "its Namespace or CRD may go"}
+	stoppable     = verdict{either, "it may be stopped, since it would put back a load balancer"}
+	selected      = verdict{goes, "its release is selected"}
+	stray         = verdict{goes, "it is a stray"}
+	balancer      = verdict{goes, "it is a load balancer that the user did not keep"}
 )
 
 func (v verdict) mustStay() bool { return v.fate == idle || v.fate == stays }
@@ -63,10 +64,12 @@ type expectation struct {
 	verdicts map[*sim.Object]verdict
 	// forced holds the verdicts on idle objects that follow from those on others.
 	forced map[*sim.Object]verdict
+	// restarted is set if a second attempt decided afresh, from what the first had left.
+	restarted bool
 }
 
-func expect(s *simgen.Scenario, objects []*sim.Object) *expectation {
-	e := &expectation{picture: newPicture(s, objects), forced: map[*sim.Object]verdict{}}
+func expect(s *simgen.Scenario, objects []*sim.Object, restarted bool) *expectation {
+	e := &expectation{picture: newPicture(s, objects), forced: map[*sim.Object]verdict{}, restarted: restarted}
 	for _, force := range []func(){e.clearTheWay, e.sweepContainers} {
 		e.verdicts = map[*sim.Object]verdict{}
 		force()
@@ -185,15 +188,16 @@ func (e *expectation) member(o *sim.Object) verdict {
 	if o.ID.Kind == object.Namespace && e.kindGoesDark() {
 		v = worst(v, verdict{fate: either}, false)
 	}
-	for _, id := range f.HeldBy {
-		if holder := e.byID[id]; e.all() && e.of(holder).fate != goes && e.of(holder).fate != idle {
-			v = verdict{either, "its controller holds it for something that may stay"}
-		}
+	if e.isHeldForGood(o) {
+		v = heldForGood
 	}
 	for _, content := range e.contents(o) {
 		other := e.of(content)
-		if e.fact(content).RemovedByHookOf != "" {
-			other.fate = either // nobody can know beforehand that the hook will remove it
+		if id := e.fact(content).RemovedByHookOf; id != "" && e.runsHooks(id) {
+			other = verdict{either, "nobody can know beforehand that the hook will remove it"}
+		}
+		if other.fate != goes && slices.ContainsFunc(e.candidates(content), func(c *simgen.Controller) bool { return len(c.Support) > 0 && c.Support[0].Namespace == o.Name }) {
+			v = worst(v, verdict{fate: either}, false) // it could not go with its Namespace, which holds its controller too
 		}
 		v = worst(v, other, e.Settings.Strays == settings.StraysBlock || o.ID.Kind == object.CRD && other == servedByStaying)
 	}
@@ -226,6 +230,7 @@ func (e *expectation) unlessUsed(claim *sim.Object, v verdict) verdict {
 	for _, pod := range e.users(claim) {
 		user := e.of(pod)
 		switch {
+		case user == servedByStaying:
 		case user.fate != idle || v.mustStay():
 		case e.all() && e.Settings.Strays == settings.StraysDelete:
 			continue
@@ -301,7 +306,7 @@ func (e *expectation) clearTheWay() {
 		obstructed := append(e.mounted(o), e.byID[f.StallsDrainOf])
 		for _, other := range obstructed {
 			switch {
-			case other == nil || e.of(top).fate != idle || e.of(other).mustStay():
+			case other == nil || e.of(top) == servedByStaying || e.of(top).fate != idle || e.of(other).mustStay():
 			case e.all() && e.Settings.Strays == settings.StraysDelete && e.of(other).fate == goes && other.ID.Kind == object.PVC:
 				e.forced[top] = verdict{goes, "it stands in the way of " + other.ID.String()}
 			case e.all() || other.ID.Kind == object.PVC:

@@ -77,6 +77,9 @@ const (
 // notice is how long a teardown may take to notice a change.
 const notice = 2 * time.Second
 
+// maxWrites is several times what the largest generated cluster takes, even if it is retried until its time is up.
+const maxWrites = 2000
+
 // trial is a run under judgement.
 type trial struct {
 	Run
@@ -96,6 +99,9 @@ func Judge(s *simgen.Scenario, run Run) (Outcome, []Finding) {
 	t.checkPlanned()
 	t.checkOrdered()
 	t.checkReport()
+	if len(run.Writes) > maxWrites {
+		t.find(Live, "it went round in circles, with %d writes, such as: %s", len(run.Writes), run.Writes[maxWrites])
+	}
 	if t.report.Succeeded {
 		t.checkComplete()
 		return Succeeded, t.findings
@@ -106,7 +112,7 @@ func Judge(s *simgen.Scenario, run Run) (Outcome, []Finding) {
 
 func newTrial(s *simgen.Scenario, run Run) *trial {
 	t := &trial{
-		Run: run, report: run.Reports[len(run.Reports)-1], first: expect(s, run.Before),
+		Run: run, report: run.Reports[len(run.Reports)-1], first: expect(s, run.Before, len(run.Reports) > 1),
 		after: newPicture(s, run.After), later: newPicture(s, run.Later),
 		doomed: map[types.UID]sim.Change{}, gone: map[types.UID]sim.Change{}, created: map[types.UID]time.Time{},
 	}
@@ -124,7 +130,7 @@ func newTrial(s *simgen.Scenario, run Run) *trial {
 		}
 	}
 	if t.full = t.first; len(objects) > len(run.Before) {
-		t.full = expect(s, objects)
+		t.full = expect(s, objects, t.first.restarted)
 	}
 	return t
 }
@@ -216,6 +222,9 @@ func (t *trial) checkComplete() {
 // leftOver says why an object should not have been there after a success, if so.
 func (t *trial) leftOver(o *sim.Object) string {
 	f, original := t.full.fact(o), t.full.byID[o.ID]
+	if t.first.byUID[o.UID] == nil && t.isReinstalledBySkipped(t.full.fact(t.later.top(o)).Release) {
+		return ""
+	}
 	if original == nil {
 		if f.Hook && o.ID.Kind == object.Job {
 			return "a hook made it"
@@ -228,6 +237,12 @@ func (t *trial) leftOver(o *sim.Object) string {
 	if announced := len(t.first.records(f.Release)) > 0; !announced && !t.seenBy(original, t.report.Finished) {
 		return "" // nothing could have told of it in time
 	}
+	if !t.full.all() && o.UID != original.UID && f.Release == "" && t.after.byUID[o.UID] == nil {
+		return "" // on a cluster that lives on, a controller that stays may make a stray again
+	}
+	if f.LoadBalancer && o.UID != original.UID && len(f.HeldBy) > 0 && t.isObscureAndStays(f.HeldBy[0]) {
+		return "" // nothing shows who would put it back
+	}
 	v := t.of(original)
 	switch {
 	case v.fate == goes:
@@ -238,16 +253,31 @@ func (t *trial) leftOver(o *sim.Object) string {
 	return ""
 }
 
+// isReinstalledBySkipped reports whether a skipped release holds a release's GitOps object. The override says that it holds nothing back.
+func (t *trial) isReinstalledBySkipped(id ident.Release) bool {
+	return id != "" && slices.ContainsFunc(t.Before, func(o *sim.Object) bool { return t.full.fact(o).Installs == id && t.of(o) == skipped })
+}
+
+func (t *trial) isObscureAndStays(workload ident.Object) bool {
+	return t.of(t.full.byID[workload]).fate != goes &&
+		slices.ContainsFunc(t.full.Controllers, func(c *simgen.Controller) bool { return c.Obscure && c.Support[0] == workload })
+}
+
 func (t *trial) checkLive() Outcome {
 	guarded := slices.ContainsFunc(t.full.Releases, func(r *simgen.Release) bool { return t.isGuarded(r.ID) })
+	mayGoNamespace := func(o *sim.Object) bool { return o.ID.Kind == object.Namespace && !t.of(o).mustStay() }
 	refusals := []report.Code{report.KeptObjectBlocks, report.OutOfScopeBlocks, report.StrayBlocks}
 	switch {
 	case len(t.full.Trouble) > 0 || guarded || slices.ContainsFunc(t.Before, t.needsSkippedHook):
+		return Troubled
+	case slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.isMisdeclared(o) }):
 		return Troubled
 	case !t.full.all() && slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.after.onLostNode(o) }):
 		return Troubled
 	case slices.Contains(refusals, t.report.Causes[0].Code) && t.full.groundForRefusal() != "":
 		return Refused
+	case t.report.Causes[0].Code == report.APIServiceDown && slices.ContainsFunc(t.Before, mayGoNamespace):
+		return Hopeless // Kubernetes cannot empty a Namespace while an API group is down
 	case !t.someOrderSucceeds():
 		return Hopeless
 	}
@@ -264,7 +294,7 @@ func (t *trial) needsSkippedHook(o *sim.Object) bool {
 
 // Explain lists the verdict on each object of a cluster, for a person who looks into a finding.
 func Explain(s *simgen.Scenario, objects []*sim.Object) string {
-	e, text := expect(s, objects), &strings.Builder{}
+	e, text := expect(s, objects, false), &strings.Builder{}
 	for _, o := range objects {
 		if v := e.of(o); !isNamespaceDefault(o) && o.ID.Kind != object.ReplicaSet {
 			fmt.Fprintf(text, "%-7s %s %v [%s] %s\n", []string{"idle", "stays", "goes", "either"}[v.fate], o, o.Finalizers, e.fact(e.top(o)).Release, v.why)

@@ -14,7 +14,7 @@ import (
 // checkOrdered holds on failed runs too, so that a second attempt is never worse off than the first.
 func (t *trial) checkOrdered() {
 	for _, o := range t.full.objects {
-		if t.of(o).fate == goes && !t.isStripped(o) || t.of(o).fate == stays && t.full.blocks(o) && o.ID.Kind != object.Pod {
+		if t.of(o).fate == goes && !t.isStripped(o) && !t.isMisdeclared(o) || t.of(o).fate == stays && t.full.blocks(o) && o.ID.Kind != object.Pod {
 			for _, server := range t.full.servers(o) {
 				t.requireBefore(o, t.full.byID[server], "it cannot go without that")
 			}
@@ -28,6 +28,16 @@ func (t *trial) checkOrdered() {
 
 func (t *trial) isStripped(o *sim.Object) bool {
 	return slices.ContainsFunc(t.full.Overrides.Strip, func(strip override.Strip) bool { return o.Has(strip.Finalizer) })
+}
+
+// isMisdeclared reports whether the chart list may put an object's controller before it. Against that a wildcard grant is too weak.
+func (t *trial) isMisdeclared(o *sim.Object) bool {
+	position := func(id ident.Release) int {
+		return slices.IndexFunc(t.full.Declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
+	}
+	return slices.ContainsFunc(t.full.Controllers, func(c *simgen.Controller) bool {
+		return c.Obscure && c.Serves(o) && position(t.full.Facts[c.Support[0]].Release) > 0
+	})
 }
 
 // requireBefore finds fault if the second object was deleted while the first was still there.

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	sim "github.com/helmteardown/helm-teardown/internal/rig/simcluster"
 	"github.com/helmteardown/helm-teardown/internal/rig/simgen"
@@ -55,6 +56,8 @@ func (e *expectation) need(o *sim.Object) verdict {
 	found := e.standings(o)
 	wanted := found.Has(leaving) || e.all() && found.Has(unmanaged)
 	switch f := e.fact(o); {
+	case f.Deploys != nil && e.restarted && !e.all() && wanted:
+		return verdict{either, "once it has lost its finalizer, it needs no controller"}
 	case f.Installs != "" && e.ofRelease(f.Installs) == selected && !found.HasAny(staying, unclear):
 		return stray
 	case f.Detach != nil && (e.all() || f.Installs != "" && e.ofRelease(f.Installs) == selected) && !wanted:
@@ -81,7 +84,7 @@ var servedByStaying = verdict{idle, "its controller stays"}
 // asStray applies the Strays setting to an object that has to go.
 func (e *expectation) asStray(o *sim.Object) verdict {
 	v := e.need(o)
-	if v == stray && e.Settings.Strays == settings.StraysBlock && !e.Settings.DeletesKind(o.ID.Kind) {
+	if v == stray && e.Settings.Strays == settings.StraysBlock {
 		return blockedStray
 	}
 	return v
@@ -119,8 +122,12 @@ func (e *expectation) root(root *sim.Object) verdict {
 	has := func(v verdict) bool { return slices.Contains(found, v) }
 	open := slices.ContainsFunc(found, func(v verdict) bool { return v.fate == either })
 	switch own := e.need(root); {
+	case data && e.all() && (own == contested || own == servedByStaying || has(contested)):
+		return contestedData
 	case own == contested:
 		return own
+	case data && e.restarted && e.seemsDataOnly(root):
+		return verdict{either, "the operator that made it look like data may have gone with the first attempt"}
 	case data && !e.Settings.DeletesKind(root.ID.Kind):
 		return keptData
 	case own == servedByStaying:
@@ -133,10 +140,30 @@ func (e *expectation) root(root *sim.Object) verdict {
 		return noReason
 	case protected || data || has(contested) || has(servedByStaying) || has(blockedStray):
 		return verdict{either, "it is a stray, but owns something that may have to stay"}
+	case e.isHeldForGood(root):
+		return heldForGood
+	case e.all() && !object.BuiltIn(root.ID.Kind) && e.candidates(root) == nil && !e.deletesData(root):
+		return verdict{either, "without a finalizer its operator may not be identified, and then it is data"}
 	case open || deletedData && e.Settings.Data == settings.DataKeep:
 		return verdict{either, "the rules leave open whether it is a stray that goes"}
 	}
 	return stray
+}
+
+// seemsDataOnly reports whether an object's real controller is known, and could not act outside the cluster.
+func (e *expectation) seemsDataOnly(o *sim.Object) bool {
+	return len(e.children[o.UID]) == 0 && !e.fact(o).Data &&
+		slices.ContainsFunc(e.Controllers, func(c *simgen.Controller) bool { return c.Serves(o) && !c.CouldActOutside })
+}
+
+var heldForGood = verdict{either, "its controller holds it for something that may stay"}
+
+// isHeldForGood reports whether an object's in-use finalizer is there for something that is kept. In scope all it is then kept too.
+func (e *expectation) isHeldForGood(o *sim.Object) bool {
+	return e.all() && !e.fact(o).LoadBalancer && slices.ContainsFunc(e.fact(o).HeldBy, func(id ident.Object) bool {
+		holder := e.of(e.byID[id])
+		return holder.fate == stays || holder.fate == either
+	})
 }
 
 func (e *expectation) operatorCouldActOutside(o *sim.Object) bool {
@@ -154,6 +181,8 @@ func (e *expectation) blocks(o *sim.Object) bool {
 	switch v := e.of(o); {
 	case e.standings(o).Has(unclear):
 		return false
+	case e.all() && v == blockedStray && (o.ID.Kind == object.PVC || o.ID.Kind == object.PV):
+		return false // it may be kept instead, and then it is merely no longer managed
 	case v == notSelected || v == blockedStray || v == contested:
 		return true
 	case v == keptByUser:
@@ -198,5 +227,5 @@ func (e *expectation) isGround(o *sim.Object) bool {
 	case v == inUse && o.ID.Kind == object.PVC:
 		return true
 	}
-	return needsLeaving && (!e.all() || v != keptData && v != keptByUser)
+	return needsLeaving && (!e.all() || v != keptData && v != contestedData && v != keptByUser)
 }

@@ -26,7 +26,7 @@ func (t *trial) someOrderSucceeds() bool {
 // Demolish deletes what has to go from a cluster, in an order taken from the ground truth.
 // It says what is wrong with the result, or nothing if that is as after a successful teardown.
 func Demolish(s *simgen.Scenario, c *sim.Cluster) string {
-	e := expect(s, c.Objects())
+	e := expect(s, c.Objects(), false)
 	e.prepare(c)
 	for e.deleteWhatIsFree(c) {
 		c.Settle()

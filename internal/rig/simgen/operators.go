@@ -31,7 +31,7 @@ func (g *generator) addOperators() {
 		}
 		g.simulated(15, "a late custom resource", func() {
 			c := pick(g, o.instances...)
-			g.arrive(o.instances[0], g.homeFor(c, g.loose()), o.newWidget(g.name("late"), c)).Needs = o.converts
+			g.arrive(c, g.homeFor(c, g.loose()), o.newWidget(g.name("late"), c)).Needs = o.converts
 		})
 		earlier = o
 	}
@@ -150,7 +150,7 @@ func (g *generator) addWidget(o, earlier *operator) {
 		})
 	}
 	g.maybe(10, "a release's object that a resource adopted", func() {
-		adopted := g.putOne(homeOf(pick(g, g.apps...)).in(id.Namespace), g.sometimesKept(30, sim.ConfigMap(g.name("dependent"))))
+		adopted := g.putOne(homeOf(pick(g, g.apps...)).in(id.Namespace).providing(), g.sometimesKept(30, sim.ConfigMap(g.name("dependent"))))
 		g.adoptions = append(g.adoptions, [2]ident.Object{adopted, id})
 	})
 }

@@ -177,7 +177,12 @@ func (g *generator) addRestored() {
 	restored := g.newRelease("trial", original.ID.Name())
 	restored.newest.ID = ""
 	if slices.ContainsFunc(original.newest.Templates, func(m sim.Manifest) bool { return g.Facts[m.ID()].Hook }) {
-		g.Trouble = append(g.Trouble, "the hooks in a restored record may lack what they need")
+		original.Provides = true
+	}
+	if slices.ContainsFunc(original.PreDelete, func(m sim.Manifest) bool {
+		return object.Body(m).PodTemplate().Text("spec", "serviceAccountName") != ""
+	}) {
+		g.Trouble = append(g.Trouble, "a hook in a restored record may lack its ServiceAccount")
 	}
 	g.finishers = append(g.finishers, func() {
 		g.addRecord(restored, original.newest.Record().In(restored.namespace))
