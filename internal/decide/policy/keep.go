@@ -141,7 +141,8 @@ func madeByKarpenter(node *object.Object) bool {
 }
 
 // keepRivalsObjects keeps a custom resource in no release if a controller that stays may be the one that serves it.
-// Deleting its CRD would otherwise delete it. Only when the whole cluster goes does the DeleteKinds setting overrule that.
+// Deleting its CRD would otherwise delete it. Deleting a Namespace that holds another of its controllers could strand it.
+// Only when the whole cluster goes does the DeleteKinds setting overrule that.
 func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 	if !o.Custom() || d.m.Home(o) != "" {
 		return Reason{}, false
@@ -150,11 +151,15 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 		return Reason{}, false
 	}
 	crd := d.m.Definition(o.ID.Kind)
-	if crd == nil || !d.Selected[d.m.Home(crd)] {
+	definitionGoes := crd != nil && d.Selected[d.m.Home(crd)]
+	if !definitionGoes && !d.goesWithItsController(o) {
 		return Reason{}, false
 	}
 	for _, s := range d.candidates(o) {
 		id := d.m.Home(s.Object)
+		if !definitionGoes && id == "" && s.ID.Namespace == o.ID.Namespace {
+			continue // it goes with the Namespace
+		}
 		if outOfScope := !d.all() && !d.Selected[id]; outOfScope || d.leftAlone(id) {
 			return Reason{Code: RivalController, Detail: d.m.Name(s.Workload)}, true
 		}
@@ -166,6 +171,15 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 		}
 	}
 	return Reason{}, false
+}
+
+// goesWithItsController reports whether a selected release's Namespace holds both an object and a controller that may serve it.
+func (d *decider) goesWithItsController(o *object.Object) bool {
+	namespace := d.m.Find(object.Namespace.Object("", o.ID.Namespace))
+	if namespace == nil || !d.Selected[d.m.Home(namespace)] {
+		return false
+	}
+	return slices.ContainsFunc(d.candidates(o), func(s server) bool { return s.ID.Namespace == o.ID.Namespace })
 }
 
 // keepClaimsOfStrangers keeps a claim that a pod in no release mounts, unless that pod may be deleted too.

@@ -272,6 +272,14 @@ cluster:
   Widget red/a: {finalizers: [example.test/cleanup]}
   Widget blue/b: {finalizers: [example.test/cleanup]}
 cases:
+  - name: a chart's Namespace holds a resource and one of its controllers
+    with:
+      release default/spaces: {Namespace lab: {}}
+      Deployment lab/operator: {mayHere: [Widget]}
+      Deployment ops/operator: {may: [Widget]}
+      Widget lab/c: {finalizers: [example.test/cleanup]}
+    run: default/spaces Strays=delete
+    want: {Widget lab/c: keep RivalController, Namespace lab: keep HoldsKept}
   - name: an excluded instance keeps its objects, and so their CRD
     run: all Exclude=blue/operator Data=delete
     want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
