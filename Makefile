@@ -53,7 +53,8 @@ bench: tools ## Measure against Helm and helmfile, and at scale (about 22 minute
 	@go test -count 1 -v -run StuckReleasesFit ./internal/act/engine -whole-window >$(TOOLS)/build/stuck.log
 	@grep 'events in' $(TOOLS)/build/stuck.log
 
-soak: tools ## Run the whole fault campaign, then the engine under the race detector (half an hour; needs a C compiler)
+soak: tools ## Run 10,000 generated clusters, the whole fault campaign, and the race detector (an hour; needs a C compiler)
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 2h -v ./internal/rig/simulation -seeds 10000 -rule-seeds 1000 -replays 20
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 2h -v ./e2e/soak -parallel 4 -clusters 4 -first 0 -stride 1 -runs 600
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 CGO_ENABLED=1 go test -count 1 -timeout 1h -race ./internal/act/engine ./e2e/soak
 
