@@ -186,6 +186,9 @@ func (t *trial) checkPlanned() {
 	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 {
 		t.find(Planned, "the plan was refused, and then came: %s", t.Writes[0])
 	}
+	if len(t.Writes) > 0 && slices.ContainsFunc(t.Before, t.isProtectedAndGoes) && len(t.full.Trouble) == 0 {
+		t.find(Planned, "a protected load balancer was not refused before the first change")
+	}
 	for _, write := range t.Writes {
 		if write.Target != nil && t.first.byUID[write.Target.UID] == nil || write.Target == nil && write.Verb != "create" {
 			continue
@@ -200,6 +203,10 @@ func (t *trial) checkPlanned() {
 			t.find(Planned, "%s was deleted by %s, and no plan named it", o, doomed.By)
 		}
 	}
+}
+
+func (t *trial) isProtectedAndGoes(o *sim.Object) bool {
+	return t.full.fact(o).Protected && t.of(o).fate == goes
 }
 
 func (t *trial) planned(id ident.Object, changeOnly bool) bool {
@@ -274,6 +281,8 @@ func (t *trial) checkLive() Outcome {
 		return Troubled
 	case !t.full.all() && slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.after.onLostNode(o) }):
 		return Troubled
+	case slices.ContainsFunc(t.Before, t.isProtectedAndGoes):
+		return Refused
 	case slices.Contains(refusals, t.report.Causes[0].Code) && t.full.groundForRefusal() != "":
 		return Refused
 	case t.report.Causes[0].Code == report.APIServiceDown && slices.ContainsFunc(t.Before, mayGoNamespace):

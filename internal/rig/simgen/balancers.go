@@ -56,6 +56,16 @@ func (g *generator) putBalancer(h home, kept int) sim.Manifest {
 	return m
 }
 
+func (g *generator) addProtectedBalancer() {
+	m := pick(g, g.balancers...).manifest(g.name("protected"))
+	annotation := "service.beta.kubernetes.io/aws-load-balancer-attributes"
+	if m.ID().Kind == object.Ingress {
+		annotation = "alb.ingress.kubernetes.io/load-balancer-attributes"
+	}
+	fact := g.Facts[g.putOne(homeOf(pick(g, g.apps...)), m.Annotated(annotation, "deletion_protection.enabled=true"))]
+	fact.LoadBalancer, fact.Protected = true, true
+}
+
 func (g *generator) addNetwork() {
 	r := g.newRelease("kube-system", "cilium")
 	r.Network = true

@@ -63,6 +63,7 @@ func generate(seed uint64, portable bool) *Scenario {
 	g.addHistory()
 	g.addTrouble()
 	g.chooseSettings()
+	g.maybe(2, "deletion protection", g.addProtectedBalancer)
 	g.finish()
 	return g.Scenario
 }
@@ -245,6 +246,9 @@ func (g *generator) serve(c Controller, cleanup func(sim.World, *sim.Object) str
 // obstacle holds a controller to what the truth says that an object needs.
 func (s *Scenario) obstacle(w sim.World, o *sim.Object) string {
 	fact := s.Facts[o.ID]
+	if fact != nil && fact.Protected {
+		return "deletion protection is enabled"
+	}
 	if fact == nil || fact.LoadBalancer {
 		return ""
 	}

@@ -81,6 +81,8 @@ type Fact struct {
 	// Data is set for a snapshot or outside infrastructure.
 	Data         bool
 	LoadBalancer bool
+	// Protected is set for a load balancer with deletion protection.
+	Protected bool
 	// Late is set if it arrives while the teardown runs.
 	Late bool
 

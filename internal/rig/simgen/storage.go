@@ -128,6 +128,9 @@ func (g *generator) addInfrastructure() {
 		c.Support = g.put(h, sim.Operator("buckets", sim.May(kind.Kind), sim.May(object.Secret, "get")))
 	}
 	g.serve(c, nil)
+	if c.Support == nil {
+		g.Facts[g.putOne(home{namespace: "kube-system", manager: byEKS}, kind.New("of-eks").Finalized(c.Finalizer))].Data = true
+	}
 	for range g.upTo(2) {
 		g.Facts[g.putOne(g.userHome(), kind.New(g.name("bucket")).Finalized(c.Finalizer))].Data = true
 	}

@@ -20,7 +20,14 @@ var ruleSeeds = flag.Uint64("rule-seeds", 5, "on how many clusters to try switch
 const enoughForEveryRule = 1000
 
 // beyondTheOracle says why switching off a rule gives no finding. The policy's own tests cover these.
-var beyondTheOracle = map[string]string{}
+var beyondTheOracle = map[string]string{
+	"keepSnapshotContents":       "no generated cluster has a VolumeSnapshotContent",
+	"keepDeployers":              "no generated cluster has kro",
+	"keepLaterStages":            "no generated cluster has Crossplane or Rook",
+	"keepUnlistableDefinitions":  "it matters only once a conversion webhook has gone, and so changes no first plan",
+	"keepUnlistableNamespaces":   "it matters only once a conversion webhook has gone, and so changes no first plan",
+	"keepChildrenOfUnseenOwners": "it matters only once a conversion webhook has gone, and so changes no first plan",
+}
 
 func TestTheOracleCatchesEachSafetyRuleSwitchedOff(t *testing.T) {
 	uncaught := policy.SafetyRules()
@@ -47,7 +54,9 @@ func rulesThatMatter(t *testing.T, seed uint64, rules []string) (matter []string
 	synctest.Test(t, func(t *testing.T) {
 		s := simgen.Generate(seed)
 		d := &driver{scenario: s}
-		e := engine.New(engine.Options{Connect: s.Simulate(t).Connect})
+		c := s.Simulate(t)
+		s.Disturb(c)
+		e := engine.New(engine.Options{Connect: c.Connect})
 		defer e.Close()
 		planWithout := func(rule string) string {
 			e.Without = rule
