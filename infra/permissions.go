@@ -17,7 +17,7 @@ const (
 	anyWithinScope = `^Resource::arn:.*\*`
 )
 
-// statement allows actions on resources. Its sid is the key to docs/permissions.md.
+// statement allows actions on resources. Its sid is the key to docs/security.md.
 type statement struct {
 	sid        string
 	actions    []string
@@ -67,6 +67,7 @@ func (t *HelmTeardown) grant(machine awsstepfunctions.StateMachine, reports awsl
 	)
 	t.isComplete.allow(onExecutions("ReadTeardown", *machine.StateMachineArn(), "states:DescribeExecution"))
 	t.preflight.allow(
+		// It reads the stack so as not to fail an update's rollback.
 		statement{sid: "DescribeStack", actions: []string{"cloudformation:DescribeStacks"}, resources: stack},
 		statement{sid: "LiftFence", actions: []string{"ssm:DeleteParameter"}, resources: fence},
 		invoke("AskWorker", t.worker),
@@ -89,6 +90,7 @@ func (t *HelmTeardown) describeStackAndRoot() statement {
 	return s
 }
 
+// writeLogs does not allow creating the group, so that one which has been deleted stays deleted.
 func writeLogs(sid string, group awslogs.LogGroup) statement {
 	return statement{sid: sid, actions: []string{"logs:CreateLogStream", "logs:PutLogEvents"}, resources: []string{*group.LogGroupArn()}}
 }

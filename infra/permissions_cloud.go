@@ -45,6 +45,7 @@ func (t *HelmTeardown) cloudStatements() []statement {
 		accelerator := awscdk.Fn_Select(new(0.0), awscdk.Fn_Split(new("/listener/"), &group, nil))
 		statements = append(statements, statement{
 			sid: "EmptyEndpointGroup", resources: []string{group},
+			// AWS also checks RemoveEndpoints as an update of the group.
 			actions: []string{"globalaccelerator:DescribeEndpointGroup", "globalaccelerator:RemoveEndpoints", "globalaccelerator:UpdateEndpointGroup"},
 		}, statement{
 			sid: "WatchAccelerator", actions: []string{"globalaccelerator:DescribeAccelerator"}, resources: []string{*accelerator},

@@ -74,7 +74,7 @@ func TestTheSweepSitsBetweenTheClusterAndWhatLeftoversBlock(t *testing.T) {
 	})
 
 	t.Run("permissions are these, and are documented", func(t *testing.T) {
-		doc := cdktest.Doc(t, "permissions.md")
+		doc := cdktest.Doc(t, "security.md")
 		named := slices.DeleteFunc(statements(t, tpl.at("/Cloud/Policy/Resource")), func(s policyStatement) bool {
 			return !strings.Contains(encode(s.Condition), "PrincipalTag") // those that differ when the cluster's name is a token
 		})

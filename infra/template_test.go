@@ -86,7 +86,7 @@ func TestWithEveryOption(t *testing.T) {
 	})
 
 	t.Run("permissions are these, and are documented", func(t *testing.T) {
-		doc := cdktest.Doc(t, "permissions.md")
+		doc := cdktest.Doc(t, "security.md")
 		var lines []string
 		for _, id := range ours {
 			if r := tpl.Resources[id]; r.Type == "AWS::IAM::Policy" {
@@ -96,7 +96,7 @@ func TestWithEveryOption(t *testing.T) {
 					if s.Condition != nil {
 						lines = append(lines, "    if "+encode(s.Condition))
 					}
-					assert.True(t, s.Sid == "" || strings.Contains(doc, "`"+s.Sid+"`"), "%s is not in permissions.md", s.Sid)
+					assert.True(t, s.Sid == "" || strings.Contains(doc, "`"+s.Sid+"`"), "%s is not in security.md", s.Sid)
 				}
 			}
 		}

@@ -120,12 +120,8 @@ func TestVersionAndCompletion(t *testing.T) {
 }
 
 func TestEveryCommandHasExamplesAndEveryFlagIsInTheReference(t *testing.T) {
-	var docs []byte
-	for _, page := range []string{"cli.md", "stack-commands.md"} {
-		text, err := os.ReadFile("../../docs/" + page)
-		require.NoError(t, err)
-		docs = append(docs, text...)
-	}
+	docs, err := os.ReadFile("../../docs/cli.md")
+	require.NoError(t, err)
 	var check func(*cobra.Command)
 	check = func(cmd *cobra.Command) {
 		assert.True(t, cmd.HasExample() || cmd.HasSubCommands(), cmd.CommandPath())

@@ -55,7 +55,7 @@ func TestRunningStatusReadsAsDocumented(t *testing.T) {
 		}},
 	}
 
-	assert.Contains(t, page(t, "stack-commands.md"), "```text\n"+status.Text(false)+"```")
+	assert.Contains(t, page(t, "cli.md"), "```text\n"+status.Text(false)+"```")
 }
 
 func TestAnExecutionOfTheFirstReleaseStillReads(t *testing.T) {

@@ -16,6 +16,7 @@ var (
 	argoApplicationSet = ident.ParseKind("ApplicationSet.argoproj.io")
 )
 
+// Checked against Argo CD's source and chart.
 var argoCD = &Controller{
 	Name: "argo-cd", Images: []string{"argoproj/argocd"}, Charts: []string{"argo-cd"}, External: true,
 	Needs: []Need{

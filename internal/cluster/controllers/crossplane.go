@@ -15,6 +15,7 @@ var (
 	crossplaneObjects  = []ident.Kind{ident.ParseKind("Object.kubernetes.crossplane.io"), ident.ParseKind("Object.kubernetes.m.crossplane.io")}
 )
 
+// Checked against the source of Crossplane, its runtime and its Helm and Kubernetes providers, and its chart.
 var crossplane = &Controller{
 	Name: "crossplane", Images: []string{"crossplane/crossplane"}, Charts: []string{"crossplane"},
 	Needs: []Need{

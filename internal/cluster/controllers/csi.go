@@ -22,6 +22,8 @@ var CSI = &Controller{
 	},
 }
 
+// Checked against the EBS and EFS drivers' charts, the external snapshotter's source and manifests, and the source
+// and charts of Longhorn's manager and of Rook.
 var storage = []*Controller{
 	CSI,
 	{Name: "aws-ebs-csi-driver", Images: []string{"aws-ebs-csi-driver"}, Charts: []string{"aws-ebs-csi-driver"}, Drivers: []string{"ebs.csi.aws.com"}},

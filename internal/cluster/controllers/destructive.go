@@ -1,6 +1,12 @@
 package controllers
 
 // destructive lists the controllers that destroy data or infrastructure when one of their objects is deleted.
+//
+// Checked against each project's source, and the charts of tofu-controller, HCP Terraform and Pulumi. The exceptions:
+//   - ACK: its code generator's templates.
+//   - Percona: the source of the XtraDB operator alone.
+//   - Velero: its chart. Zalando: its defaults and chart.
+//   - CloudNativePG and Stash: only the names of CRDs in published manifests.
 var destructive = []*Controller{
 	{Name: "ack", External: true, Needs: []Need{{Finalizer: "finalizers.*.services.k8s.aws/*", Effect: Outside}}},
 	{Name: "tofu-controller", Images: []string{"flux-iac/tofu-controller"}, Needs: []Need{{Finalizer: "finalizers.tf.contrib.fluxcd.io", Effect: Outside}}},

@@ -11,6 +11,7 @@ import (
 
 const defaultSyncInterval = time.Minute
 
+// Checked against external-dns's flags, annotation prefix and chart.
 var externalDNS = &Controller{
 	Name: "external-dns", Images: []string{"external-dns"}, Charts: []string{"external-dns"}, Role: DNSSync,
 	Read: func(o *object.Object, b object.Body) {

@@ -17,6 +17,7 @@ var (
 	fluxKustomization = ident.ParseKind("Kustomization.kustomize.toolkit.fluxcd.io")
 )
 
+// Checked against the source of the Helm and Kustomize controllers, and the flux2 chart. A test compares it with helm-controller/api.
 var flux = []*Controller{
 	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "suspended and deleted, so Flux uninstalled nothing")),
 	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, "suspended and deleted, so Flux pruned nothing")),

@@ -2,6 +2,9 @@ package controllers
 
 // harmless lists the controllers whose finalizers only tidy up inside the cluster. Most of them may read
 // Secrets, so without an entry their objects would be kept as data.
+//
+// Checked against each project's source and chart, or the Prometheus operator's example manifests. For Knative, only
+// the finalizer of a domain mapping was read in the source. That of a route is taken to follow the same pattern.
 var harmless = []*Controller{
 	{
 		Name: "cert-manager", Images: []string{"cert-manager-controller"}, Charts: []string{"cert-manager"},

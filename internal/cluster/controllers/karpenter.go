@@ -19,6 +19,8 @@ const NodePoolLabel = "karpenter.sh/nodepool"
 const autoModeGroup = "eks.amazonaws.com"
 
 // Karpenter is the self-hosted one. EKS Auto Mode uses the same kinds, with node classes of its own group.
+//
+// Checked against the source of its core and its AWS provider, and its chart. Auto Mode's group was not checked.
 var Karpenter = &Controller{
 	Name: "karpenter", Images: []string{"karpenter/controller"}, Charts: []string{"karpenter"}, Role: Autoscaler,
 	Needs: []Need{

@@ -10,6 +10,8 @@ const kroFinalizer = "kro.run/finalizer"
 var kroDefinition = ident.ParseKind("ResourceGraphDefinition.kro.run")
 
 // An instance deletes all that it made, which is often outside infrastructure, and cannot be told not to.
+//
+// Checked against kro's source and chart.
 var kro = &Controller{
 	Name: "kro", Images: []string{"kro/kro", "kro/controller"}, Charts: []string{"kro"}, External: true,
 	Needs: []Need{

@@ -3,6 +3,8 @@ package controllers
 const kueueInUse = "kueue.x-k8s.io/resource-in-use"
 
 // Each of Kueue's objects is held for as long as one of the stage before uses it.
+//
+// Checked against Kueue's source and chart.
 var kueue = &Controller{
 	Name: "kueue", Images: []string{"kueue/kueue"}, Charts: []string{"kueue"},
 	Needs: []Need{

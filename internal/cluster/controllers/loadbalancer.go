@@ -17,6 +17,7 @@ const (
 	gatewayClass = "GatewayClass.gateway.networking.k8s.io"
 )
 
+// Checked against the controller's source and chart.
 var awsLoadBalancerController = &Controller{
 	Name:    "aws-load-balancer-controller",
 	Images:  []string{"aws-load-balancer-controller"},
@@ -38,6 +39,8 @@ var awsLoadBalancerController = &Controller{
 	},
 }
 
+// Checked against Kubernetes' source, and the source and charts of the VPC Lattice controller and Envoy Gateway.
+// EKS Auto Mode is closed source, so its entry rests on finalizers that users have published.
 var loadBalancers = []*Controller{
 	awsLoadBalancerController,
 	{

@@ -1,5 +1,6 @@
 package controllers
 
+// Checked against the charts of CoreDNS, the VPC CNI and the Tigera operator. Cilium's entry rests on values that users have published.
 var networks = []*Controller{
 	{Name: "coredns", Images: []string{"coredns"}, Charts: []string{"coredns"}, Namespace: "kube-system", Role: ClusterDNS},
 	{Name: "cilium", Images: []string{"cilium/cilium"}, Charts: []string{"cilium"}, Role: Network},

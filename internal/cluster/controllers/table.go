@@ -1,5 +1,8 @@
 // Package controllers is all that is known about particular controllers, apart from the general rules.
-// docs/controllers.md says where each fact was checked. It calls nothing.
+// It calls nothing.
+//
+// No real controller runs in the tests. A comment at each entry says where its finalizers, kinds, images and charts
+// were read. Unless it says more, what the controller does with them was not checked.
 package controllers
 
 import (

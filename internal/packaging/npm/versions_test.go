@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,11 +47,9 @@ func TestTheOldestCDKGivesWhatTheCurrentOneDoes(t *testing.T) {
 func TestTheDocumentedExamplesAndTheTestAppsCompile(t *testing.T) {
 	project := nodeapp.New(t, need(t).tarball, nodeapp.OldestCDK)
 	files := []string{"versions.mts", "chartlists.mts"}
-	for i, example := range cdktest.Examples(t, "typescript-python.md", "ts") {
-		if !strings.Contains(example, "eks-blueprints") { // `make compat` runs that one
-			files = append(files, string(rune('a'+i))+".ts")
-			require.NoError(t, os.WriteFile(filepath.Join(string(project), files[len(files)-1]), []byte(example), 0o644))
-		}
+	for i, example := range cdktest.Examples(t, "getting-started.md", "ts") {
+		files = append(files, string(rune('a'+i))+".ts")
+		require.NoError(t, os.WriteFile(filepath.Join(string(project), files[len(files)-1]), []byte(example), 0o644))
 	}
 	project.TypeCheck(t, files...)
 }

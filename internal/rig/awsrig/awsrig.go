@@ -1,5 +1,9 @@
 // Package awsrig is AWS on one machine: moto behind a front door that runs Lambda functions as local
 // processes. It links no Kubernetes client and no CDK. docs/rig.md says what is real and what stands in.
+//
+// The CDK CLI, the SDKs and the functions all call the front door. It serves Lambda's Invoke itself, with a process for
+// each concurrent call, and passes the rest to moto or to a stand-in. The functions of CDK's framework share processes,
+// each with its own environment and a new copy of the code. Asynchronous calls are not retried.
 package awsrig
 
 import (
