@@ -203,7 +203,12 @@ func (d *decider) stopOperators(balancer *object.Object) {
 		if d.Goes(owner) || !owner.Custom() {
 			continue
 		}
-		operators := d.m.Operators(owner)
+		operators := slices.Clone(d.m.Operators(owner))
+		for _, s := range d.candidates(owner) { // its finalizer may be the only sign of who its operator is
+			if !slices.Contains(operators, s.Candidate) {
+				operators = append(operators, s.Candidate)
+			}
+		}
 		if len(operators) == 0 {
 			// A wildcard grant is no reason to stop a workload, but one that goes anyway had better go first.
 			operators = slices.DeleteFunc(slices.Clone(d.m.Servers(owner, controllers.Demand{}).Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })

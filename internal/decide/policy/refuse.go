@@ -59,7 +59,7 @@ func refuseToStrand(d *decider) {
 			}
 			continue
 		}
-		switch reason := d.Decisions[o].Reason; reason.Code {
+		switch reason := d.reasonToRefuse(o); reason.Code {
 		case Skipped, Protected, ClusterService:
 		case Excluded, NotSelected, OlderThanStack, RivalController:
 			d.block(o, report.OutOfScopeBlocks, reason.String())
@@ -69,6 +69,20 @@ func refuseToStrand(d *decider) {
 			}
 		}
 	}
+}
+
+// reasonToRefuse is why an object is kept. A claim that is in no release counts as part of an excluded release that mounts it.
+func (d *decider) reasonToRefuse(o *object.Object) Reason {
+	own := d.Decisions[o].Reason
+	if !d.all() || !o.Is(object.PVC) || d.m.Home(o) != "" {
+		return own
+	}
+	for _, user := range d.m.Users(o) {
+		if code := d.staying[d.m.Home(user)]; code == Excluded || code == OlderThanStack {
+			return Reason{Code: code, Detail: string(d.m.Home(user))}
+		}
+	}
+	return own
 }
 
 // wouldBeStranded reports whether a controller that goes may be the one that serves an object. A known controller

@@ -199,6 +199,9 @@ func (e *expectation) member(o *sim.Object) verdict {
 		if other.fate != goes && slices.ContainsFunc(e.candidates(content), func(c *simgen.Controller) bool { return len(c.Support) > 0 && c.Support[0].Namespace == o.Name }) {
 			v = worst(v, verdict{fate: either}, false) // it could not go with its Namespace, which holds its controller too
 		}
+		if other.fate != goes && o.ID.Kind == object.CRD && slices.ContainsFunc(e.Controllers, func(c *simgen.Controller) bool { return c.Kind == content.ID.Kind && e.standingOf(c) == staying }) {
+			v = worst(v, verdict{fate: either}, false) // even without a finalizer, it may belong to an operator that stays
+		}
 		v = worst(v, other, e.Settings.Strays == settings.StraysBlock || o.ID.Kind == object.CRD && other == servedByStaying)
 	}
 	return v

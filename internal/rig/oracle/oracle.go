@@ -287,12 +287,20 @@ func (t *trial) checkLive() Outcome {
 		return Refused
 	case t.report.Causes[0].Code == report.APIServiceDown && slices.ContainsFunc(t.Before, mayGoNamespace):
 		return Hopeless // Kubernetes cannot empty a Namespace while an API group is down
+	case slices.ContainsFunc(t.After, t.isStuckForGood):
+		return Hopeless
 	case !t.someOrderSucceeds():
 		return Hopeless
 	}
 	causes, _ := json.Marshal(t.report.Causes) // plain data
 	t.find(Live, "the oracle's own order succeeds, but the teardown failed: %s", causes)
 	return Failed
+}
+
+// isStuckForGood reports whether a Namespace that was allowed to go holds a Service whose finalizer nothing serves.
+func (t *trial) isStuckForGood(o *sim.Object) bool {
+	original := t.first.byUID[o.UID]
+	return o.Terminating() && o.ID.Kind == object.Service && t.first.candidates(o) == nil && original != nil && t.of(original) == swept
 }
 
 // needsSkippedHook reports whether only a hook that does not run may delete an object.

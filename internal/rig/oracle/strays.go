@@ -150,10 +150,11 @@ func (e *expectation) root(root *sim.Object) verdict {
 	return stray
 }
 
-// seemsDataOnly reports whether an object's real controller is known, and could not act outside the cluster.
+// seemsDataOnly reports whether one of an object's possible controllers could not act outside the cluster.
 func (e *expectation) seemsDataOnly(o *sim.Object) bool {
-	return len(e.children[o.UID]) == 0 && !e.fact(o).Data &&
-		slices.ContainsFunc(e.Controllers, func(c *simgen.Controller) bool { return c.Serves(o) && !c.CouldActOutside })
+	return !e.fact(o).Data && !slices.ContainsFunc(e.tree(o), func(part *sim.Object) bool {
+		return part.ID.Kind == object.PVC || len(e.mounted(part)) > 0
+	}) && slices.ContainsFunc(e.candidates(o), func(c *simgen.Controller) bool { return !c.CouldActOutside })
 }
 
 var heldForGood = verdict{either, "its controller holds it for something that may stay"}

@@ -262,3 +262,33 @@ func TestTheUserCanKeepALoadBalancerOfTheNetwork(t *testing.T) {
 		assert.True(t, c.Intact("Service/kube-system/ingress"))
 	})
 }
+
+func TestAnOperatorThatOnlyItsFinalizerIdentifiesIsStopped(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Apply(widget.Definition(), widget.New("blue").Finalized(cleanup))
+		c.Apply(sim.Operator("operator", sim.May(ident.Kind{Group: widget.Kind.Group, Kind: "*"}), sim.May(object.Secret)))
+		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup}, sim.Restorer{
+			Workload: "default/operator", Parent: sim.ID("Widget.example.test/default/blue"), Owned: true, Delay: time.Minute,
+			Objects: sim.Manifests{sim.LoadBalancer("front").In("default").Finalized(cloudCleanup)},
+		})
+		c.Settle()
+
+		succeeds(t, c, "Scope=all")
+
+		assert.False(t, c.Exists("Service/default/front"))
+	})
+}
+
+func TestTheDriverOfAnExcludedReleasesVolumeIsNotRemoved(t *testing.T) {
+	for _, data := range []string{"keep", "delete"} {
+		inCluster(t, func(t *testing.T, c *sim.Cluster) {
+			c.Run(sim.Driver{Name: "disks.test", Workload: "csi/disks"})
+			c.Install("csi/disks", sim.Operator("disks", sim.May(object.PV)), sim.CSIDriver("disks.test"), sim.StorageClass("fast", "disks.test"))
+			c.Install("shop/db", sim.StatefulSet("db", sim.Claim("data", "fast")))
+
+			assert.False(t, tearDown(t, c, "Scope=all Exclude=shop/db Data="+data).Succeeded, data)
+
+			assert.Empty(t, c.Writes(), data)
+		})
+	}
+}
