@@ -21,10 +21,25 @@ func beforeOperators(b *builder) {
 		if !b.toBeDeleted(o) || b.Resisting.Has(o.ID) {
 			continue
 		}
-		for _, c := range b.m.Operators(o) {
+		for _, c := range b.ownOperators(o) {
 			b.hint(o, b.running(c.Workload), func() string { return fmt.Sprintf("it has %s, and %s %s", o.ID, b.m.Name(c.Workload), c.Evidence) })
 		}
 	}
+}
+
+// ownOperators leaves out the operators that merely use a kind, as many use cert-manager's Certificates, if one stands
+// out as its own: it ships the CRD, or else is in the object's release.
+func (b *builder) ownOperators(o *object.Object) []model.Candidate {
+	candidates := b.m.Operators(o)
+	for _, standsOut := range []func(model.Candidate) bool{
+		func(c model.Candidate) bool { return c.Evidence == model.ShipsCRD },
+		func(c model.Candidate) bool { return b.m.Home(o) != "" && b.m.Home(c.Object) == b.m.Home(o) },
+	} {
+		if slices.ContainsFunc(candidates, standsOut) {
+			return slices.DeleteFunc(slices.Clone(candidates), func(c model.Candidate) bool { return !standsOut(c) })
+		}
+	}
+	return candidates
 }
 
 // beforeClasses has an Ingress, a Gateway, a Service or a claim go before its class, and before what implements that.

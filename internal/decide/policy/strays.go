@@ -135,7 +135,7 @@ func (d *decider) removeStray(o *object.Object, reason Reason) {
 	for _, root := range roots {
 		why := reason
 		if root != o && reason.Code != HoldsClaim {
-			why = Reason{Code: Stray, Detail: fmt.Sprintf("it owns %s: %s", o.ID, reason)}
+			why = Reason{Code: Stray, Detail: fmt.Sprintf("it owns %s, which has to go because %s", o.ID, reason)}
 		}
 		switch {
 		case !d.undecided(root):

@@ -7,6 +7,15 @@ cluster:
 cases:
   - name: a resource without a finalizer goes before its operator
     edges: [shop/app > ops/operator evidence]
+  - name: an operator that only uses the kind gives no edge beside the one that ships it
+    with:
+      release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget]}}
+      release ops/user: {Deployment ops/user: {may: [Widget]}}
+    edges: [shop/app > ops/operator evidence]
+  - name: nor beside an operator in the object's own release
+    with:
+      release shop/app: {Widget shop/main: {}, Deployment shop/operator: {may: [Widget]}}
+    edges: []
   - name: the chart list beats that
     run: shop/app ops/operator
     edges: [ops/operator > shop/app list-order]
