@@ -114,7 +114,7 @@ func (e *Engine) Run(ctx context.Context, s *workflow.State, declared []chartlis
 		if stage.Function == workflow.WorkerFunction {
 			tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error {
 				e.Do(ctx, stage.Action, s, declared)
-				return nil
+				return ctx.Err()
 			}
 		}
 	}

@@ -267,10 +267,10 @@ func TestAReleaseThatIsInstalledAgainAndAgainFailsTheRun(t *testing.T) {
 }
 
 func deployedAfter(d time.Duration) option {
-	check := func(_ context.Context, s *workflow.State) error {
+	check := func(ctx context.Context, s *workflow.State) error {
 		s.Cloud.AcceleratorPending = time.Since(s.Target.Started) < d
 		s.Go(workflow.Advance)
-		return nil
+		return ctx.Err()
 	}
 	return func(a *attempt) {
 		a.cloud = engine.CloudSteps{workflow.Deregister: check, workflow.CheckAccelerator: check}

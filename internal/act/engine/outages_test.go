@@ -153,10 +153,10 @@ func TestWhenTheClusterIsDeletedOnlyTheStepsInAWSAreLeft(t *testing.T) {
 				})
 				var seen workflow.Cloud
 				inAWS := func(a *attempt) {
-					a.cloud = engine.CloudSteps{workflow.CheckLeftovers: func(_ context.Context, s *workflow.State) error {
+					a.cloud = engine.CloudSteps{workflow.CheckLeftovers: func(ctx context.Context, s *workflow.State) error {
 						seen = s.Cloud
 						s.Go(workflow.Report)
-						return nil
+						return ctx.Err()
 					}}
 				}
 

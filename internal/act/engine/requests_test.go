@@ -144,7 +144,7 @@ func TestRequestsAreSentSideBySideButNotWithoutLimit(t *testing.T) {
 // cost tears down a cluster, and counts the requests.
 func cost(t *testing.T, by caller, install func(cluster)) (count int) {
 	t.Helper()
-	simulateAs(t, by, func(t *testing.T, c cluster) {
+	simulateAs(t, by, func(_ *testing.T, c cluster) {
 		install(c)
 		c.succeeds(all)
 		count = len(c.Requests())

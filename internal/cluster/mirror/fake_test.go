@@ -27,7 +27,7 @@ var (
 	widgets    = object.Resource{Kind: widgetKind, Version: "v1", Plural: "widgets", Namespaced: true}
 	widgetCRD  = object.CRD.Object("", "widgets.example.test")
 
-	errForbidden = apierrors.NewForbidden(schema.GroupResource{}, "", fmt.Errorf(`User "ann" cannot list resource "things"`))
+	errForbidden = apierrors.NewForbidden(schema.GroupResource{}, "", fmt.Errorf(`things is forbidden: User "ann" cannot list resource "things"`))
 	errDown      = apierrors.NewServiceUnavailable("down")
 	errNoPath    = apierrors.NewNotFound(schema.GroupResource{}, "")
 	errExpired   = apierrors.NewResourceExpired("too old")

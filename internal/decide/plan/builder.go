@@ -90,7 +90,7 @@ func newBuilder(m *model.Model, request Request) *builder {
 		units: map[ident.Release]*unit{}, triggers: map[*object.Object][]*object.Object{},
 		groups: map[any]*group{}, edges: map[[2]ident.Release]*edge{},
 	}
-	b.notes = b.Result.Notes
+	b.notes = b.Notes
 	b.quiet = b.graph.Marker()
 	b.going = slices.SortedFunc(slices.Values(b.Going), func(x, y *object.Object) int {
 		return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(x.UID, y.UID))

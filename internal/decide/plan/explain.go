@@ -88,11 +88,11 @@ func (p Plan) Explain(r *Release) (report.Cause, []*object.Object) {
 	o := p.b.culprit(waits[0].Object)
 	cause := p.b.explainObject(o)
 	for _, w := range waits[1:] {
-		if w.Object == nil || w.Object == o {
-			continue
-		} else if len(cause.Others) < report.MaxNamed {
+		switch {
+		case w.Object == nil, w.Object == o:
+		case len(cause.Others) < report.MaxNamed:
 			cause.Others = append(cause.Others, w.Object.ID.String())
-		} else {
+		default:
 			cause.More++
 		}
 	}

@@ -6,6 +6,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -122,7 +123,7 @@ func Next(m *model.Model, request Request) Plan {
 	p.Leaving = b.leaving()
 	b.fillReleases()
 	p.Releases = b.sortedReleases(p.Edges)
-	p.Notes = append(b.notes, b.unchecked()...)
+	p.Notes = slices.Concat(b.notes, b.unchecked())
 	return p
 }
 

@@ -12,19 +12,16 @@ import (
 )
 
 // remove decides to delete an object, unless it is kept, and works out all that it takes along.
-// It gives the decision, or nil if there was one already.
-func (d *decider) remove(o *object.Object, unit ident.Release, reason Reason) *Decision {
+func (d *decider) remove(o *object.Object, unit ident.Release, reason Reason) {
 	if earlier := d.Decisions[o]; earlier != nil && earlier.Verb != Await {
-		return nil
+		return
 	}
 	if o.Is(object.Node) { // only its NodeClaim's controller ever deletes one
 		d.await(o, unit, reason)
-		return nil
+		return
 	}
 	d.forgetCascade(o)
-	decision := &Decision{Verb: Delete, Unit: unit, Reason: reason}
-	d.decide(o, decision)
-	return decision
+	d.decide(o, &Decision{Verb: Delete, Unit: unit, Reason: reason})
 }
 
 // forgetCascade drops the decision to wait for an object, and for all that it owns, so that they can be decided afresh.

@@ -30,41 +30,39 @@ func (w *world) clusterEvents(statuses ...cfntypes.ResourceStatus) {
 }
 
 func TestItDoesNothingUnlessTheStackIsGoingAndItsClusterHasGone(t *testing.T) {
-	for name, arrange := range map[string]func(*world) object{
-		"a rename or a removal": func(w *world) object {
+	for name, c := range map[string]struct {
+		arrange    func(*world)
+		properties object
+	}{
+		"a rename or a removal": {arrange: func(w *world) {
 			w.tearDown()
 			w.stackIs(cfntypes.StackStatusUpdateCompleteCleanupInProgress)
-			return nil
-		},
-		"an update's rollback": func(w *world) object {
+		}},
+		"an update's rollback": {arrange: func(w *world) {
 			w.tearDown()
 			w.stackIs(cfntypes.StackStatusUpdateRollbackCompleteCleanupInProgress)
-			return nil
-		},
-		"a retained cluster": func(w *world) object {
+		}},
+		"a retained cluster": {arrange: func(w *world) {
 			w.record(leftover.Record{})
-			return nil
-		},
-		"a cluster that never came to exist": func(w *world) object {
+		}},
+		"a cluster that never came to exist": {arrange: func(w *world) {
 			w.DeleteCluster(w.cluster)
 			w.stackIs(cfntypes.StackStatusRollbackInProgress)
 			w.clusterEvents("DELETE_COMPLETE", "CREATE_FAILED", "CREATE_IN_PROGRESS")
-			return nil
-		},
-		"mode off": func(w *world) object {
+		}},
+		"mode off": {arrange: func(w *world) {
 			w.tearDown()
-			return object{"Mode": "off"}
-		},
-		"properties that failed the deploy": func(w *world) object {
+		}, properties: object{"Mode": "off"}},
+		"properties that failed the deploy": {arrange: func(w *world) {
 			w.tearDown()
-			return object{"Mode": "everything"}
-		},
+		}, properties: object{"Mode": "everything"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.ServiceGroup(w.cluster, "shop/web")
 
-			w.succeed(arrange(w))
+			c.arrange(w)
+			w.succeed(c.properties)
 
 			assert.Empty(t, w.Changes())
 		})
