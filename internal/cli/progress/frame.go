@@ -72,7 +72,7 @@ func (r *row) elapsed(now time.Time) string {
 	return report.Span(r.ended.Sub(r.started))
 }
 
-// details says, for what a finalizer holds or a hook that runs, how long that has lasted and who should end it.
+// details says how long each wait has lasted, and who should end it.
 // Objects that the same finalizer holds share their lines.
 func (r *row) details(now time.Time, width int) (lines []string) {
 	const indent = "    "
@@ -82,7 +82,7 @@ func (r *row) details(now time.Time, width int) (lines []string) {
 	}
 	for _, group := range report.GroupBy(r.waiting, holder) {
 		first := group[0]
-		if holder(first) == (workflow.Waiting{}) {
+		if first == (workflow.Waiting{For: first.For}) { // the row itself says as much
 			continue
 		}
 		var names []string

@@ -45,10 +45,10 @@ func (n Note) String() string {
 }
 
 // Fold makes one note of those that say the same about several objects. It names a few of them, and counts the rest.
-// A note that holds an id or a command of its own is like no other, and so stays. Overrides are never folded.
+// A note that holds an id or a command of its own is like no other, and so stays.
 func Fold(notes []Note) []Note {
 	alike := func(n Note) Note {
-		if n.Object != "" && n.Kind != Overridden {
+		if n.Object != "" {
 			n.Release, n.Object = "", "*"
 		}
 		return n

@@ -12,8 +12,7 @@ func TestRepeatedNotesFoldAndNotesWithIDsOfTheirOwnDoNot(t *testing.T) {
 	for i := range 9 {
 		r.Notes = append(r.Notes,
 			Note{Kind: Kept, Release: "ops/operator", Object: fmt.Sprintf("CustomResourceDefinition kind%d.example.com", i), Text: "kept by its policy"},
-			Note{Kind: Kept, Object: fmt.Sprint("PersistentVolume pv", i), Text: fmt.Sprint("volume vol-", i)},
-			Note{Kind: Overridden, Object: fmt.Sprint("Ingress shop/web", i), Text: "is stripped"})
+			Note{Kind: Kept, Object: fmt.Sprint("PersistentVolume pv", i), Text: fmt.Sprint("volume vol-", i)})
 	}
 	r.Notes = append(r.Notes, Note{Kind: Kept, Release: "shop/store", Object: "Secret shop/key", Text: "kept by its policy"})
 

@@ -40,7 +40,7 @@ func (r Report) stuckText() string {
 			if !s.Deleting && s.Hook == "" {
 				line += ", when its turn comes"
 			}
-			fmt.Fprintf(&b, "    %s\n", Plain(line))
+			fmt.Fprintf(&b, "  - %s\n", Plain(line))
 		}
 	}
 	if r.MoreStuck > 0 {
