@@ -7,8 +7,9 @@ import (
 )
 
 var (
-	// findLeftoverActions list what controllers make, and the cluster's data. They have no resource-level permissions.
+	// findLeftoverActions list what controllers make, what the sweep removes, and the cluster's data. They have no resource-level permissions.
 	findLeftoverActions = []string{
+		"ec2:DescribeNetworkInterfaces", "ec2:DescribeVpcEndpoints", "ec2:DescribeLaunchTemplates", "iam:ListInstanceProfiles",
 		"elasticloadbalancing:DescribeLoadBalancers", "elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTags",
 		"ec2:DescribeInstances", "ec2:DescribeSecurityGroups", "ec2:DescribeSecurityGroupRules",
 		"ec2:DescribeVolumes", "ec2:DescribeSnapshots", "logs:DescribeLogGroups",
@@ -31,6 +32,9 @@ func (t *HelmTeardown) cloudStatements() []statement {
 		sid: "FindLeftovers", actions: append([]string{"elasticloadbalancing:DescribeLoadBalancerAttributes"}, findLeftoverActions...),
 		resources: []string{"*"},
 		wildcard:  "These read-only actions have no resource-level permissions.",
+	}, {
+		sid: "ReadInstanceProfiles", actions: []string{"iam:GetInstanceProfile"}, resources: []string{t.instanceProfileArn("*")},
+		wildcard: "A preview of the sweep reads the tags of the instance profiles that Karpenter makes at run time.",
 	}, {
 		sid: "ListClusterParts", actions: []string{"eks:ListNodegroups", "eks:ListFargateProfiles", "eks:ListCapabilities"},
 		resources: []string{t.arn("eks", "cluster/"+cluster)},

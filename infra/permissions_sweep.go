@@ -14,10 +14,7 @@ func (t *HelmTeardown) sweepReads(reports awslogs.LogGroup) []statement {
 		// The role cannot name its own cluster, and it also asks whether another cluster of the VPC still exists.
 		sid: "DescribeClusters", actions: []string{"eks:DescribeCluster"}, resources: []string{t.arn("eks", "cluster/*")},
 	}, statement{
-		sid: "FindRemains", resources: []string{"*"},
-		actions: append([]string{
-			"ec2:DescribeNetworkInterfaces", "ec2:DescribeVpcEndpoints", "ec2:DescribeLaunchTemplates", "iam:ListInstanceProfiles",
-		}, findLeftoverActions...),
+		sid: "FindRemains", actions: findLeftoverActions, resources: []string{"*"},
 	}, statement{
 		sid: "ReadInstanceProfiles", actions: []string{"iam:GetInstanceProfile"}, resources: []string{t.instanceProfileArn("*")},
 	})

@@ -168,7 +168,7 @@ func TestByDefaultTheTeardownCanDeleteNothingInAWS(t *testing.T) {
 			sids = append(sids, s.Sid)
 		}
 	}
-	assert.Equal(t, []string{"WriteLogs", "DescribeCluster", "WriteReport", "ReadFence", "UseOverrides", "FindLeftovers", "ListClusterParts", "DescribeClusterParts", "ReadStack", "WriteLogs", "DescribeCluster", "WriteLogs"}, sids)
+	assert.Equal(t, []string{"WriteLogs", "DescribeCluster", "WriteReport", "ReadFence", "UseOverrides", "FindLeftovers", "ReadInstanceProfiles", "ListClusterParts", "DescribeClusterParts", "ReadStack", "WriteLogs", "DescribeCluster", "WriteLogs"}, sids)
 }
 
 func TestFenceCheckPassesOnlyWhenTheFenceIsDown(t *testing.T) {
