@@ -92,7 +92,7 @@ func (w *page) resources(resources []cloud.Resource) (lines []string) {
 	for _, kind := range report.GroupBy(resources, func(r cloud.Resource) leftover.Kind { return r.Kind }) {
 		if !w.verbose && len(kind) > maxApart {
 			w.folded = true
-			lines = append(lines, report.Count(len(kind), string(kind[0].Kind))+sizeOf(kind...)+": "+report.Some(leftover.IDs(kind), 0))
+			lines = append(lines, report.Count(len(kind), string(kind[0].Kind))+sizeOf(kind...)+namesOf(kind))
 			continue
 		}
 		for _, r := range kind {
@@ -104,6 +104,19 @@ func (w *page) resources(resources []cloud.Resource) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// namesOf says what resources were made for, if that is known for all. That tells a reader more than an ARN.
+func namesOf(resources []cloud.Resource) string {
+	var purposes []string
+	for _, r := range resources {
+		if r.For == "" {
+			return ": " + report.Some(leftover.IDs(resources), 0)
+		}
+		purposes = append(purposes, r.For)
+	}
+	slices.Sort(purposes)
+	return ", for " + report.Some(slices.Compact(purposes), 0)
 }
 
 func sizeOf(resources ...cloud.Resource) string {
