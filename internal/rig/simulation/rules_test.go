@@ -27,7 +27,7 @@ var beyondTheOracle = map[string]string{
 	"keepBoundComposites":        "no generated cluster has Crossplane",
 	"keepDeletersOfClaims":       "no generated operator deletes claims that its resource does not own",
 	"keepWhatPredatesStack":      "no generated teardown is the rollback of a first deploy",
-	"orphanWhatIsUnseen":         "it matters only if claims are hidden and a custom resource that goes owns one",
+	"orphanWhatIsUnseen":         "no generated cluster hides its claims or backups",
 	"keepUnlistableDefinitions":  "it matters only once a conversion webhook has gone, and so changes no first plan",
 	"keepUnlistableNamespaces":   "it matters only once a conversion webhook has gone, and so changes no first plan",
 	"keepChildrenOfUnseenOwners": "it matters only once a conversion webhook has gone, and so changes no first plan",
