@@ -49,14 +49,14 @@ func detachFromWhatStays(d *decider) {
 		case installed && d.staying[o.Installs] != NotSelected, endangering().Has(o), d.Keeps(d.m.Find(o.Creates)):
 			d.deleteItself(o).Detach = true
 		case installed:
-			d.note(report.Warning, d.m.Holder(o), o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
+			d.warnOfAftermath(o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
 		}
 		// Unless it goes before everything else, the garbage collector could delete it before it has been detached.
 		if goesFirst := d.all() || d.Selected[o.Installs]; d.Decisions[o].Detach && !goesFirst {
 			d.orphanAll(d.m.Ancestors(o)[1:])
 		}
 		if parent := controllers.DeployedFromGit(o); parent != "" && !d.all() && d.Decisions[o].Detach {
-			d.note(report.Warning, "", o, "Kustomization "+parent+" will re-create it unless it leaves Git")
+			d.warnOfAftermath(o, "Kustomization "+parent+" will re-create it unless it leaves Git")
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (d *decider) noteWhatDeployersDelete() {
 	}
 	for _, o := range cleaning {
 		if names := deployed[o]; len(names) > 0 {
-			d.note(report.Warning, d.m.Holder(o), o, "its controller may delete what it deployed: "+report.Some(names, 0))
+			d.warnOfAftermath(o, "its controller may delete what it deployed: "+report.Some(names, 0))
 		}
 	}
 }

@@ -234,6 +234,11 @@ func (d *decider) choice(kind ident.Kind) kindChoice {
 	return choice
 }
 
+// warnOfAftermath warns of what follows from an object's deletion. A warning on the object itself would leave the report with it.
+func (d *decider) warnOfAftermath(o *object.Object, text string) {
+	d.note(report.Warning, "", nil, o.ID.String()+": "+text)
+}
+
 func (d *decider) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {
 	n := report.Note{Kind: kind, Release: id, Text: text}
 	if o != nil {

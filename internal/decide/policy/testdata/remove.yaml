@@ -99,7 +99,7 @@ cases:
   - name: otherwise only a selected release's
     run: shop/web Strays=delete
     want: {HelmRelease shop/web: "delete Deploys, detach", HelmRelease shop/other: nothing, Application argo/shop: nothing}
-    notes: {HelmRelease shop/web: Kustomization root will re-create it}
+    notes: {"-": "HelmRelease shop/web: Kustomization root will re-create it"}
   - name: it is a stray
     run: shop/web
     blockers: [StrayBlocks HelmRelease shop/web]

@@ -39,7 +39,7 @@ cases:
   - name: as with Helm, and with a warning, if nothing has to stay
     run: apps/parent
     want: {HelmRelease apps/child: delete InManifest, Kustomization apps/tree: delete InManifest, Application apps/root: delete InManifest}
-    notes: {HelmRelease apps/child: will uninstall release apps/child}
+    notes: {"-": "HelmRelease apps/child: its controller will uninstall release apps/child"}
   - name: its release is excluded
     run: apps/parent Exclude=apps/child
     want: {HelmRelease apps/child: "delete InManifest, detach", Kustomization apps/tree: delete InManifest}
@@ -55,7 +55,7 @@ cases:
     with: {Namespace lab: {labels: *fromTree}}
     run: apps/parent
     want: {Kustomization apps/tree: delete InManifest}
-    notes: {Kustomization apps/tree: "may delete what it deployed: Namespace lab", Application apps/root: none}
+    notes: {"-": "Kustomization apps/tree: its controller may delete what it deployed: Namespace lab"}
   - name: it applied another Application, which applied a claim
     with:
       Application apps/leaf: {annotations: {argocd.argoproj.io/tracking-id: "root:argoproj.io/Application:apps/leaf"}}
