@@ -156,7 +156,7 @@ func (r *round) turn(ctx, requests context.Context) ending {
 	r.memory.edges = p.Edges
 	r.memory.learn(r.s, p)
 	forgetKept(r.s, p)
-	r.addFindings(r.s, p.Notes, false)
+	r.addFindings(r.s, p, false)
 	switch {
 	case r.action == workflow.Quiesce && p.Quiet:
 		return quiet

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -35,21 +36,35 @@ func subject(n report.Note) report.Note {
 
 // addFindings takes in a plan's notes. A warning that is about no one object counts only from the first plan, since
 // a later one would warn of what the teardown has done: that a declared release is not installed, for example.
-func (e *Engine) addFindings(s *workflow.State, notes []report.Note, first bool) {
+// A warning about what a delete leads to is recorded for good, since it is still true once that object has gone.
+func (e *Engine) addFindings(s *workflow.State, p plan.Plan, first bool) {
+	notes := p.Notes
 	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return n.Kind == report.Unchecked && !slices.Contains(notes, n) })
 	known := make(map[report.Note]bool, len(s.Findings))
-	for _, n := range s.Findings {
+	for _, n := range slices.Concat(s.Findings, s.Notes) {
 		known[subject(n)] = true
 	}
-	var fresh []report.Note
+	var fresh, lasting []report.Note
 	for _, n := range notes {
-		if !known[subject(n)] && (first || n.Object != "" || n.Kind != report.Warning) {
-			known[subject(n)], fresh = true, append(fresh, n)
+		switch {
+		case known[subject(n)], n.Kind == report.Warning && n.Object == "" && !first:
+		case n.Kind == report.Warning && aboutToGo(p, n.Object):
+			lasting = append(lasting, n)
+		default:
+			fresh = append(fresh, n)
 		}
+		known[subject(n)] = true
 	}
+	e.note(s, lasting...)
 	if s.Findings = append(s.Findings, fresh...); len(fresh) > 0 {
 		e.Observe(Event{Notes: fresh})
 	}
+}
+
+func aboutToGo(p plan.Plan, name string) bool {
+	return name != "" && slices.ContainsFunc(p.Decisions().Going, func(o *object.Object) bool {
+		return !o.Terminating() && strings.HasSuffix(name, o.ID.Name) && o.ID.String() == name
+	})
 }
 
 // forgetKept drops what was said about the objects that a plan now removes, apart from those that somebody else deleted.

@@ -72,7 +72,7 @@ func (e *Engine) Adopt(s *workflow.State, p plan.Plan) {
 		mergeReleases(s, p)
 		e.memory.learn(s, p)
 		e.memory.edges = p.Edges
-		e.addFindings(s, p.Notes, s.Plans == 1)
+		e.addFindings(s, p, s.Plans == 1)
 		e.conclude(s, p)
 		refusals = slices.Concat(refusals, comesBack(s, p), e.checkFit(s))
 	}
@@ -126,7 +126,7 @@ func (e *Engine) lookAgain(ctx context.Context, s *workflow.State, declared []ch
 	case len(p.Releases) > 0 || len(p.Refusals) > 0:
 		s.Go(workflow.Plan)
 	default:
-		e.addFindings(s, p.Notes, false)
+		e.addFindings(s, p, false)
 		e.conclude(s, p)
 		s.Clear = true
 		s.Go(workflow.CheckLeftovers)
