@@ -161,6 +161,8 @@ func (p Plan) Volumes() []report.Note {
 		note := report.Note{Kind: report.Changed, Object: o.ID.String(), Text: "gone, and so is " + policy.VolumeText(o)}
 		if !o.Storage.Reclaimed {
 			note.Text = "gone, but " + policy.VolumeText(o) + " is retained"
+		} else if len(p.b.toStrip(o)) > 0 {
+			note.Text = "gone, but " + policy.VolumeText(o) + " may remain, since a finalizer was stripped"
 		}
 		notes = append(notes, note)
 	}

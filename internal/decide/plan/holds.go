@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
@@ -161,7 +162,6 @@ func holdForGaps(b *builder) {
 
 // hiddenPart says why some of a release's objects, their pods, or its operator's objects cannot be seen. Otherwise it is nil.
 func (b *builder) hiddenPart(u *unit) *report.Cause {
-	runsPods := len(b.m.WorkloadsOf(u.ID)) > 0
 	for _, gap := range b.m.Gaps {
 		// The release's own conversion webhook goes with its resources, after all that needed it was checked.
 		if gap.Cause.Code == report.WebhookFailed && !u.stored.Journal.Phase.Before(workflow.Resources) {
@@ -171,12 +171,25 @@ func (b *builder) hiddenPart(u *unit) *report.Cause {
 			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
 			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		operates := runsPods && slices.Contains(b.m.Shippers(gap.Kind), u.ID)
-		if hidden || operates {
+		if hidden || b.operates(u, gap.Kind) {
 			return &gap.Cause
 		}
 	}
 	return nil
+}
+
+// operates reports whether a release runs the operator of a kind. It ships the CRD, or it works with a CRD that no
+// other operator ships.
+func (b *builder) operates(u *unit, kind ident.Kind) bool {
+	workloads, shippers := b.m.WorkloadsOf(u.ID), b.m.Shippers(kind)
+	if slices.Contains(shippers, u.ID) {
+		return len(workloads) > 0
+	}
+	shippedWithOperator := slices.ContainsFunc(shippers, func(id ident.Release) bool { return len(b.m.WorkloadsOf(id)) > 0 })
+	if shippedWithOperator || b.m.Definition(kind) == nil {
+		return false
+	}
+	return slices.ContainsFunc(workloads, func(w *model.Workload) bool { return slices.Contains(w.UpdatedGroups(), kind.Group) })
 }
 
 // holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.

@@ -109,6 +109,12 @@ cases:
       - "volume: gone, and so is volume vol-cache"
       - "volume: gone, but volume vol-files of claim shop/files is retained"
       - volumes [vol-files]
+  - name: a volume whose finalizer is stripped is not said to be gone
+    run: all strip=external-provisioner.volume.kubernetes.io/finalizer
+    with:
+      release shop/app: {PVC shop/cache: {}}
+      PV cache: {claim: PVC shop/cache, driver: disks.test, finalizers: [external-provisioner.volume.kubernetes.io/finalizer]}
+    says: ["volume vol-cache of claim shop/cache may remain"]
   - name: a load balancer that the user keeps is told to the steps in AWS
     with:
       release shop/app: {Service shop/web: {keep: true, spec: {type: LoadBalancer}}}

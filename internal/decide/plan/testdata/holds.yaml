@@ -97,6 +97,12 @@ cases:
       release ops/operator: {crds: [Widget], Deployment ops/operator: {}}
     never: [Deployment ops/operator]
     stuck: ["cause: ClusterError"]
+  - name: even if its CRD comes in a chart of its own
+    with:
+      release ops/definitions: {CRD Widget: {}}
+      release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+    never: [Deployment ops/operator]
+    stuck: ["cause: ClusterError"]
   - name: a Namespace that may hold some stays, while the rest of its release goes
     with:
       release blog/blog: {Namespace drafts: {}}
