@@ -94,6 +94,9 @@ func (r *round) takeIn(ctx context.Context, b batch) {
 			a.failures++
 			a.cause, a.notBefore = nil, time.Now().Add(min(conflictPause<<min(a.failures-1, 8), maxBackoff))
 		case ctx.Err() == nil:
+			if o.step.Verb == plan.Detach {
+				r.remember(b.lane.release, o.step) // only the answer may have been lost
+			}
 			r.refused(ctx, b.lane.release, o, a)
 		}
 	}

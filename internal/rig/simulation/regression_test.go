@@ -185,12 +185,18 @@ func TestARestoredCopyDoesNotTakeOverOnceTheOriginalHasGone(t *testing.T) {
 	})
 }
 
-func TestADetachedObjectIsWaitedFor(t *testing.T) {
+func TestADetachedObjectIsWaitedForEvenIfTheAnswerWasLost(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
 		kind := sim.Custom("HelmRelease.helm.toolkit.fluxcd.io")
 		c.Apply(kind.Definition(), kind.New("web").Finalized("finalizers.fluxcd.io"))
 		c.Install("default/web", sim.ConfigMap("web"))
 		c.Run(sim.Controller{Kind: kind.Kind, Finalizer: "finalizers.fluxcd.io", Delay: time.Minute})
+		c.Inject(func(_ context.Context, r sim.Request) error {
+			if r.Verb == "delete" && r.Object.Kind == kind.Kind {
+				return sim.ErrAnswerLost
+			}
+			return nil
+		})
 
 		require.Empty(t, tearDown(t, c, "Strays=delete default/web").Causes)
 
