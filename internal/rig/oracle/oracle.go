@@ -145,6 +145,9 @@ func (t *trial) of(o *sim.Object) verdict {
 	if t.first.byUID[o.UID] != nil && t.first.of(o).fate != v.fate {
 		return verdict{either, "a late arrival changes its fate"}
 	}
+	if v == stray && t.full.fact(o).Late && !object.BuiltIn(o.ID.Kind) && t.full.all() && !t.full.deletesData(o) {
+		return verdict{either, "once releases have gone, nobody can rule out that its controller went with them, and then it is data"}
+	}
 	return v
 }
 
