@@ -95,7 +95,7 @@ func (s *selection) declared(cmd *cobra.Command, args []string) ([]chartlist.Ent
 	byFlag := s.all || len(s.files) > 0
 	switch {
 	case byFlag == (len(args) > 0):
-		return nil, errors.New("choose the releases in exactly one way: --all, -f CHARTS, or NAMESPACE/RELEASE arguments. Only --all and -f go together")
+		return nil, errors.New("choose the releases in exactly one way: --all, -f CHARTS, or NAMESPACE/RELEASE arguments. Only --all and -f go together. To preview a stack's own teardown, use plan --stack NAME")
 	case len(s.files) > 1:
 		return nil, errors.New("-f takes one chart list: merge them, so that their order is known")
 	case len(s.files) == 0:

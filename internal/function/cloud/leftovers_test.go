@@ -101,7 +101,7 @@ func TestClusterNameThatCouldMatchOthersIsRefused(t *testing.T) {
 		state := w.state("Leftovers=delete")
 		state.Target.ClusterName = name
 		assert.Equal(t, report.BadInput, w.settle(state).Causes[0].Code)
-		_, err := w.steps.Tagged(t.Context(), state)
+		_, err := w.steps.account(state).Find(t.Context(), search(state), controllerKinds...)
 		assert.Error(t, err)
 	}
 	assert.Empty(t, w.Calls)
@@ -189,7 +189,7 @@ func TestListingReadsEveryPage(t *testing.T) {
 		return nil, nil
 	}
 
-	assert.ElementsMatch(t, want, leftover.IDs(must(w.steps.Tagged(t.Context(), w.state()))))
+	assert.ElementsMatch(t, want, w.tagged())
 }
 
 func TestResourceThatVanishesDuringAListingHidesNoOther(t *testing.T) {
@@ -202,7 +202,15 @@ func TestResourceThatVanishesDuringAListingHidesNoOther(t *testing.T) {
 		return nil, nil
 	}
 
-	assert.Equal(t, []string{staying}, leftover.IDs(must(w.steps.Tagged(t.Context(), w.state()))))
+	assert.Equal(t, []string{staying}, w.tagged())
+}
+
+// tagged lists the ids of what the cluster's controllers have made, and of its volumes.
+func (w *world) tagged() []string {
+	state := w.state()
+	found := must(w.steps.account(state).Find(w.t.Context(), search(state), slices.Concat(controllerKinds, []leftover.Kind{leftover.Volume})...))
+	assert.Empty(w.t, found.Unchecked)
+	return leftover.IDs(found.Resources)
 }
 
 // listing makes DescribeInstances answer with whatever the function returns.

@@ -3,7 +3,6 @@ package cloud
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
@@ -12,19 +11,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
-
-// Tagged lists what the cluster's load balancer controllers, Karpenter and EBS CSI driver have made, in
-// the order in which it could be deleted. It changes nothing. Held follows state.Cloud.
-func (s *Steps) Tagged(ctx context.Context, state *workflow.State) ([]Resource, error) {
-	listing, err := s.account(state).Find(ctx, search(state), slices.Concat(controllerKinds, []leftover.Kind{leftover.Volume})...)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("list the cluster's resources in AWS: %w", err)
-	case len(listing.Unchecked) > 0:
-		return nil, fmt.Errorf("list the cluster's volumes: %s", listing.Unchecked[0].Text)
-	}
-	return listing.Resources, nil
-}
 
 // Preview is the AWS side of a teardown, as things stand before it.
 type Preview struct {

@@ -67,6 +67,9 @@ func (b *bench) functions(ctx context.Context) error {
 				total.PeakRSS, total.MemoryMB = max(total.PeakRSS, usage.PeakRSS), usage.MemoryMB
 			}
 		}
+		if len(total.StartUps) == 0 { // these stacks have no sweep
+			continue
+		}
 		slices.Sort(total.StartUps)
 		fmt.Printf("| %s | %.1f | %d | %.0f | %d |\n", name, float64(zip.Size())/1e6,
 			total.StartUps[len(total.StartUps)/2]/time.Millisecond, float64(total.PeakRSS)/1e6, total.MemoryMB)
