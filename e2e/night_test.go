@@ -69,8 +69,9 @@ func TestADeadControllerIsSeenBeforehandAndTakesOneRetry(t *testing.T) {
 	assert.Contains(t, s.lastTeardown().States(), "Release failed")
 	plan = s.helmTeardown(1, "plan", "--stack", s.name)
 	status := s.helmTeardown(1, "status", "--stack", s.name)
+	_, obstacles, _ := strings.Cut(plan, "In the way")
 	for _, fact := range append(nightObjects, finalizer, "service.k8s.aws/resources", "0/2") {
-		assert.Contains(t, plan[strings.Index(plan, "In the way"):], fact)
+		assert.Contains(t, obstacles, fact)
 		assert.Contains(t, reason, fact)
 		assert.Contains(t, status, fact)
 	}

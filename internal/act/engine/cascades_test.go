@@ -11,7 +11,7 @@ import (
 )
 
 func TestAClaimThatCannotBeListedOutlivesTheResourceAboveIt(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
+	simulate(t, func(_ *testing.T, c cluster) {
 		c.installOperator()
 		c.Install(app, widget("db"))
 		c.Apply(sim.StatefulSet("db").In("shop").OwnedBy(c.Object("Widget.example.com/shop/db")))
@@ -43,7 +43,7 @@ func TestAHelmReleaseIsDetachedBeforeItsOwnerCanTakeItAlong(t *testing.T) {
 }
 
 func TestAFinalizerInAnOperatorsOwnNamespaceIsServedBeforeTheOperatorGoes(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
+	simulate(t, func(_ *testing.T, c cluster) {
 		c.Run(sim.Controller{Workload: string(operator), Kind: object.Secret, Finalizer: cleanup})
 		c.Install(operator, sim.Namespace("ops"), widgets.Definition(), sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret)))
 		c.Apply(sim.Secret("login").In("ops").Finalized(cleanup))
