@@ -80,5 +80,5 @@ func TestADeclaredListGoesInReverseAndLeavesTheRest(t *testing.T) {
 			iterations = append(iterations, input.Release)
 		}
 	}
-	assert.Equal(t, removed(result), iterations, "the history shows each release as it goes")
+	assert.ElementsMatch(t, removed(result), iterations, "the history shows each release once; the iterations of a Map run at once")
 }

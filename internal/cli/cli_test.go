@@ -181,6 +181,8 @@ func TestPlanAndRun(t *testing.T) {
 	c.Apply(rig.Ingress("shop/by-hand"))
 	t.Setenv("KUBECONFIG", c.Kubeconfig)
 	steady := func(s string) string {
+		s = regexp.MustCompile(`pvc-[-0-9a-f]{36}`).ReplaceAllString(s, "pvc-uid")
+		s = regexp.MustCompile(`(Pod/[^"]+)-\w{5}"`).ReplaceAllString(s, `$1-random"`)
 		return regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllString(s, "127.0.0.1:6443")
 	}
 
