@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
@@ -26,6 +27,7 @@ var keepRules = []rule[keepRule]{
 	{"keepSnapshotContents", keepSnapshotContents},
 	{"keepPossibleData", keepPossibleData},
 	{"keepRivalsObjects", keepRivalsObjects},
+	{"keepWhatRivalsWouldLose", keepWhatRivalsWouldLose},
 	{"keepClaimsOfStrangers", keepClaimsOfStrangers},
 	{"keepVolumesOfStrangers", keepVolumesOfStrangers},
 	{"keepContainersOfStrays", keepContainersOfStrays},
@@ -36,6 +38,7 @@ var keepRules = []rule[keepRule]{
 
 func (d *decider) applyKeepRules() {
 	d.findOwnersOfDemands()
+	d.findOwnersOfClaimUsers()
 	rules := enabled(d, keepRules)
 	for _, o := range d.m.Objects {
 		for _, r := range rules {
@@ -147,11 +150,10 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 	if !o.Custom() || d.m.Home(o) != "" {
 		return Reason{}, false
 	}
-	if d.all() && d.choice(o.ID.Kind).delete {
+	if d.overrulesRivals(o) {
 		return Reason{}, false
 	}
-	crd := d.m.Definition(o.ID.Kind)
-	definitionGoes := crd != nil && d.Selected[d.m.Home(crd)]
+	definitionGoes := d.definitionGoes(o)
 	if !definitionGoes && !d.goesWithItsController(o) {
 		return Reason{}, false
 	}
@@ -160,7 +162,7 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 		if !definitionGoes && id == "" && s.ID.Namespace == o.ID.Namespace {
 			continue // it goes with the Namespace
 		}
-		if outOfScope := !d.all() && !d.Selected[id]; outOfScope || d.leftAlone(id) {
+		if d.outOfScope(s) {
 			return Reason{Code: RivalController, Detail: d.m.Name(s.Workload)}, true
 		}
 	}
@@ -171,6 +173,61 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 		}
 	}
 	return Reason{}, false
+}
+
+// keepWhatRivalsWouldLose extends keepRivalsObjects along owner references. It keeps a resource in no release that
+// would be deleted to free its pods' claims, or with its owner's CRD, or from under an owner whose controller stays.
+func keepWhatRivalsWouldLose(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Custom() || d.m.Home(o) != "" || d.leaving(o) || d.overrulesRivals(o) {
+		return Reason{}, false
+	}
+	ancestors := d.m.Ancestors(o)
+	var served []*object.Object
+	switch {
+	case d.definitionGoes(o):
+		served = ancestors
+	case d.deletesData(object.PVC) && d.ownsClaimUsers.Has(o):
+		served = ancestors[:1]
+	case slices.ContainsFunc(ancestors, d.definitionGoes) && slices.ContainsFunc(d.candidates(o), d.isSelected):
+		served = ancestors[:1]
+	}
+	if s, found := d.serverOutOfScope(served); found {
+		return Reason{Code: RivalController, Detail: d.m.Name(s.Workload)}, true
+	}
+	return Reason{}, false
+}
+
+// findOwnersOfClaimUsers marks the objects above a workload that mounts a claim.
+func (d *decider) findOwnersOfClaimUsers() {
+	d.ownsClaimUsers = sets.New[*object.Object]()
+	for _, claim := range d.m.OfKind(object.PVC) {
+		for _, user := range d.m.Users(claim) {
+			d.ownsClaimUsers.Insert(d.m.Ancestors(user)[1:]...)
+		}
+	}
+}
+
+func (d *decider) definitionGoes(o *object.Object) bool {
+	crd := d.m.Definition(o.ID.Kind)
+	return crd != nil && d.Selected[d.m.Home(crd)]
+}
+
+func (d *decider) isSelected(s server) bool { return d.Selected[d.m.Home(s.Object)] }
+
+// outOfScope reports whether a controller stays. It goes by releases, since the keep rules run before anything is removed.
+func (d *decider) outOfScope(s server) bool {
+	return !d.all() && !d.isSelected(s) || d.leftAlone(d.m.Home(s.Object))
+}
+
+// serverOutOfScope finds a controller that is out of scope and may serve one of some objects.
+func (d *decider) serverOutOfScope(objects []*object.Object) (server, bool) {
+	for _, o := range objects {
+		servers := d.candidates(o)
+		if i := slices.IndexFunc(servers, d.outOfScope); i >= 0 && !d.overrulesRivals(o) {
+			return servers[i], true
+		}
+	}
+	return server{}, false
 }
 
 // goesWithItsController reports whether a selected release's Namespace holds both an object and a controller that may serve it.
@@ -202,7 +259,7 @@ func keepClaimsOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 }
 
 // keepVolumesOfStrangers keeps a release's PersistentVolume if its claim is not in a selected release.
-// When the whole cluster goes such a claim goes too, unless its driver stays.
+// If such a claim is a stray, because its driver or the whole cluster goes, the volume goes after it.
 func keepVolumesOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 	if !o.Is(object.PV) || d.m.Home(o) == "" {
 		return Reason{}, false
@@ -211,8 +268,9 @@ func keepVolumesOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 	if claim == nil || claim.Terminating() || d.releaseOfClaim(claim) != "" {
 		return Reason{}, false
 	}
-	_, driverStays := d.rival(claim)
-	return Reason{Code: Bound, About: claim}, driverStays || !d.all()
+	_, driverStays := d.serverOutOfScope(d.m.Ancestors(claim))
+	stray := d.all() || d.mayDeleteStrays() && len(d.candidates(claim)) > 0
+	return Reason{Code: Bound, About: claim}, driverStays || !stray
 }
 
 // keepContainersOfStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.

@@ -119,8 +119,10 @@ type decider struct {
 	keptStage map[string]int
 	// ownsDemands holds the objects above one that needs a controller.
 	ownsDemands sets.Set[*object.Object]
-	blocked     sets.Set[*object.Object]
-	balancers   []*object.Object
+	// ownsClaimUsers holds the objects above a workload that mounts a claim.
+	ownsClaimUsers sets.Set[*object.Object]
+	blocked        sets.Set[*object.Object]
+	balancers      []*object.Object
 	// kinds and unlistedClaims cache what the settings say of each kind, and which namespaces hold claims that are data.
 	kinds          map[ident.Kind]kindChoice
 	unlistedClaims sets.Set[string]

@@ -53,10 +53,9 @@ func (d *decider) stays(s server) bool {
 }
 
 // rival finds a controller that stays and may serve an object, or an owner by way of which it would be deleted.
-// When the whole cluster goes, the DeleteKinds setting overrules that.
 func (d *decider) rival(o *object.Object) (server, bool) {
 	for _, a := range d.m.Ancestors(o) {
-		if d.all() && d.choice(a.ID.Kind).delete {
+		if d.overrulesRivals(a) {
 			continue
 		}
 		if d.Goes(a) && !d.undecided(a) {
@@ -74,6 +73,16 @@ func (d *decider) rival(o *object.Object) (server, bool) {
 		}
 	}
 	return server{}, false
+}
+
+// overrulesRivals reports whether the DeleteKinds setting has an object go although its controller may stay. That takes
+// the whole cluster to go. Of what is known to be data the setting makes an ordinary stray, and no more.
+func (d *decider) overrulesRivals(o *object.Object) bool {
+	if !d.all() || !d.choice(o.ID.Kind).delete {
+		return false
+	}
+	traits := d.m.Traits(o)
+	return traits.LoadBalancer || traits.Effect < controllers.Outside
 }
 
 // undecided reports whether an object may yet become a stray. One that would go with its Namespace or CRD

@@ -297,6 +297,45 @@ cases:
     run: red/operator Strays=delete DeleteKinds=Widget.example.test
     want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
 ---
+rule: keepWhatRivalsWouldLose
+cluster:
+  release ops/databases: {Deployment ops/databases: {may: [Widget]}}
+  release ops/ebs: {Deployment ops/ebs: {image: aws-ebs-csi-driver}}
+  Widget lab/orders: {finalizers: [example.test/cleanup]}
+cases:
+  - name: a database whose operator stays is not deleted for the sake of its claim
+    with:
+      Pod lab/orders-0: {owners: [Widget lab/orders], mounts: [PVC lab/rows]}
+      PVC lab/rows: {driver: ebs.csi.aws.com}
+    run: all Exclude=ops/databases Data=delete
+    want: {Widget lab/orders: keep RivalController, PVC lab/rows: keep InUse}
+  - name: what its resource owns does not go with a CRD
+    with:
+      release ops/definitions: {CRD Gadget: {}}
+      Gadget lab/part: {owners: [Widget lab/orders]}
+    run: ops/definitions Strays=delete
+    want: {Gadget lab/part: keep RivalController, CRD Gadget: keep HoldsKept}
+  - name: a resource that a rival may serve does not go with its owner's CRD
+    with:
+      release ops/rival: {CRD Gadget: {}, Deployment ops/rival: {may: [Widget]}}
+      Gadget lab/whole: {}
+      Widget lab/orders: {owners: [Gadget lab/whole]}
+    run: ops/rival Strays=delete
+    want: {Widget lab/orders: keep RivalController, Gadget lab/whole: keep OwnsKept, CRD Gadget: keep HoldsKept}
+    blockers: [OutOfScopeBlocks Widget lab/orders]
+---
+rule: DeleteKinds makes an ordinary stray of data
+cluster:
+  release ops/ebs: {Deployment ops/ebs: {image: aws-ebs-csi-driver}}
+  PVC lab/rows: {driver: ebs.csi.aws.com}
+cases:
+  - name: a claim goes before its driver
+    run: all DeleteKinds=PersistentVolumeClaim
+    want: {PVC lab/rows: delete Stray}
+  - name: it stays if its driver is excluded
+    run: all Exclude=ops/ebs DeleteKinds=PersistentVolumeClaim
+    want: {PVC lab/rows: nothing}
+---
 rule: keepClaimsOfStrangers
 cluster:
   release shop/web: {PVC shop/files: {}}
@@ -324,6 +363,12 @@ cases:
   - name: somebody else's claim is bound to it
     run: ops/volumes Data=delete
     want: {PV share: keep Bound, PVC lab/share: nothing}
+  - name: that claim is a stray, since its driver goes
+    with:
+      release ops/ebs: {Deployment ops/ebs: {image: aws-ebs-csi-driver}}
+      release ops/volumes: {PV share: {driver: ebs.csi.aws.com}}
+    run: ops/volumes ops/ebs Data=delete Strays=delete
+    want: {PV share: delete InManifest, PVC lab/share: delete Stray}
   - name: that claim is gone
     with: {PVC lab/share: {absent: true}}
     run: ops/volumes
