@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
@@ -171,7 +172,7 @@ func (b *builder) hiddenPart(u *unit) *report.Cause {
 			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
 			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		if hidden || b.operates(u, gap.Kind) {
+		if hidden || b.operates(u, gap.Kind) || b.balances(u, gap.Kind) {
 			return &gap.Cause
 		}
 	}
@@ -190,6 +191,19 @@ func (b *builder) operates(u *unit, kind ident.Kind) bool {
 		return false
 	}
 	return slices.ContainsFunc(workloads, func(w *model.Workload) bool { return slices.Contains(w.UpdatedGroups(), kind.Group) })
+}
+
+// balances reports whether a release runs a known controller that makes load balancers for a kind.
+func (b *builder) balances(u *unit, kind ident.Kind) bool {
+	isBalancer := func(need controllers.Need) bool { return need.LoadBalancer && need.Kind == kind.String() }
+	for _, w := range b.m.WorkloadsOf(u.ID) {
+		for _, c := range w.Runs {
+			if slices.ContainsFunc(c.Needs, isBalancer) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.

@@ -109,6 +109,13 @@ cases:
     order: [ConfigMap blog/theme]
     never: [Namespace drafts]
     stuck: ["Namespace drafts may hold something that has to stay"]
+  - name: a load balancer controller waits while its Services cannot be seen
+    with:
+      gaps: {Service: AccessDenied}
+      release ops/balancers: {Deployment ops/balancers: {image: aws-load-balancer-controller}}
+    run: ops/balancers
+    never: [Deployment ops/balancers]
+    stuck: ["cause: AccessDenied"]
   - name: a release whose pods cannot be seen waits
     with:
       gaps: {Pod: AccessDenied}
