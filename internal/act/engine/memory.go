@@ -12,6 +12,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/mirror"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
@@ -138,7 +139,7 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 		return // for this moment more is kept than will be
 	}
 	for o, decision := range p.Decisions().Decisions {
-		if decision.Verb != policy.Keep || !p.WouldMatter(o) {
+		if decision.Verb != policy.Keep || !p.WouldMatter(o) || keptForWantOfRecords(p, o) {
 			continue
 		}
 		// A load balancer that is kept for its owner's sake has to stay even if that owner can no longer be listed.
@@ -146,6 +147,20 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 			mem.kept.Insert(policy.Fingerprint(o))
 		}
 	}
+}
+
+// keptForWantOfRecords reports whether an object is kept as data, or for the sake of such, in a release whose records
+// could not be read. Once they are, its manifest may turn out to hold that data.
+func keptForWantOfRecords(p plan.Plan, o *object.Object) bool {
+	for seen := sets.New[*object.Object](); p.Decisions().Keeps(o) && !seen.Has(o); {
+		seen.Insert(o)
+		reason := p.Decisions().Decisions[o].Reason
+		if reason.Code == policy.Data || reason.Code == policy.PossiblyData {
+			return p.Model().Stored[p.Model().Holder(o)].Err != nil
+		}
+		o = reason.About
+	}
+	return false
 }
 
 func recordsUnread(m *model.Model) bool {
