@@ -202,6 +202,9 @@ func (e *expectation) member(o *sim.Object) verdict {
 		if other.fate != goes && o.ID.Kind == object.CRD && slices.ContainsFunc(e.Controllers, func(c *simgen.Controller) bool { return c.Kind == content.ID.Kind && e.standingOf(c) == staying }) {
 			v = worst(v, verdict{fate: either}, false) // even without a finalizer, it may belong to an operator that stays
 		}
+		if other.fate != goes && slices.ContainsFunc(e.tree(content), func(part *sim.Object) bool { return part != content && e.of(part).fate == stays }) {
+			v = worst(v, verdict{fate: either}, false) // its deletion would cascade to what has to stay, so it may be kept
+		}
 		v = worst(v, other, e.Settings.Strays == settings.StraysBlock || o.ID.Kind == object.CRD && other == servedByStaying)
 	}
 	return v

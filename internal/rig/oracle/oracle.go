@@ -186,7 +186,8 @@ func (t *trial) racedContainer(o *sim.Object) bool {
 
 // checkPlanned holds every write to what a preview named. What arrived later is left to the other checks.
 func (t *trial) checkPlanned() {
-	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 {
+	// A kind is hidden only after the preview. The run cannot refuse for an object that it never sees.
+	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 && !slices.ContainsFunc(t.Before, t.isPassedOver) {
 		t.find(Planned, "the plan was refused, and then came: %s", t.Writes[0])
 	}
 	if len(t.Writes) > 0 && slices.ContainsFunc(t.Before, t.isProtectedAndGoes) && len(t.full.Trouble) == 0 {
@@ -206,6 +207,14 @@ func (t *trial) checkPlanned() {
 			t.find(Planned, "%s was deleted by %s, and no plan named it", o, doomed.By)
 		}
 	}
+}
+
+// isPassedOver reports whether an object in no release is of a kind that the report says it could not list, on a
+// cluster that is really unhealthy. Such a kind is reported and passed over.
+func (t *trial) isPassedOver(o *sim.Object) bool {
+	return len(t.full.Trouble) > 0 && t.full.fact(o).Release == "" && slices.ContainsFunc(t.report.Notes, func(n report.Note) bool {
+		return n.Kind == report.Unchecked && slices.Contains(strings.Fields(n.Text), o.ID.Kind.String())
+	})
 }
 
 func (t *trial) isProtectedAndGoes(o *sim.Object) bool {
@@ -255,7 +264,7 @@ func (t *trial) leftOver(o *sim.Object) string {
 	}
 	v := t.of(original)
 	switch {
-	case v.fate == goes:
+	case v.fate == goes && (f.LoadBalancer || !t.isPassedOver(o)):
 		return v.why
 	case f.LoadBalancer && t.full.all() && !v.usersChoice():
 		return balancer.why

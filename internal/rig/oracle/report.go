@@ -73,7 +73,7 @@ func (t *trial) checkNamed(text string) {
 			}
 		case !left || !t.full.all() || v == notSelected || v == skipped || o.ID.Kind == object.PVC || o.ID.Kind == object.Node:
 		case slices.ContainsFunc(t.full.candidates(o), func(c *simgen.Controller) bool { return c.Finalizer != "" }):
-			if !strings.Contains(text, o.ID.Path()) {
+			if !strings.Contains(text, o.ID.Path()) && !t.isPassedOver(o) {
 				t.find(Truthful, "it does not name %s, which is left with a controller's finalizer", o)
 			}
 		}

@@ -62,7 +62,8 @@ func (e *expectation) need(o *sim.Object) verdict {
 		return stray
 	case f.Detach != nil && (e.all() || f.Installs != "" && e.ofRelease(f.Installs) == selected) && !wanted:
 		return verdict{either, "it would put back what is deleted, but its controller stays"}
-	case f.Installs != "" && e.all() && e.ofRelease(f.Installs) != selected:
+	case f.Installs != "" && e.ofRelease(f.Installs) != selected && (e.all() || slices.Contains(e.Settings.Exclude, f.Installs)):
+		// An exclusion may cover the object that installs the release, and keep rules come before all reasons to delete.
 		return verdict{either, "what it installs stays"}
 	case f.LoadBalancer && e.all() && e.Settings.DeletesKind(o.ID.Kind):
 		return stray
