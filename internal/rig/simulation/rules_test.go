@@ -24,6 +24,7 @@ var beyondTheOracle = map[string]string{
 	"refuseUnseenLoadBalancers":  "none of the first thousand clusters shows it",
 	"keepVolumesOfStrangers":     "none of the first thousand clusters shows it",
 	"keepClaimsOfStrangers":      "none of the first thousand clusters shows it",
+	"keepWhatRivalsWouldLose":    "it takes a rare cluster, such as that of seed 7024",
 	"keepSnapshotContents":       "no generated cluster has a VolumeSnapshotContent",
 	"keepDeployers":              "no generated cluster has kro",
 	"keepLaterStages":            "no generated cluster has Crossplane or Rook",
