@@ -22,6 +22,8 @@ const (
 	frameTime = 100 * time.Millisecond
 	// repeatAfter is how often an unchanged plain line is written again, to show that the run is alive.
 	repeatAfter = time.Minute
+	// waitsApart is the least time between plain lines that only say what else a release now waits for.
+	waitsApart = 5 * time.Second
 	// everything is the row of the steps that cover all releases.
 	everything ident.Release = ""
 )
@@ -177,6 +179,9 @@ func (d *Display) updateWaiting(id ident.Release, to status, text string, e engi
 	}
 	text = report.Plain(text)
 	news := text != "" && (text != r.text || now.Sub(r.printed) >= repeatAfter)
+	if len(e.Waiting) > 0 && len(r.waiting) > 0 && now.Sub(r.printed) < waitsApart {
+		news = false // as many objects go one by one, each would otherwise get its lines
+	}
 	r.status, r.text, r.ended, r.waiting, r.more = to, text, now, e.Waiting, e.More
 	if d.size != nil || !news {
 		return

@@ -86,3 +86,16 @@ func TestAWaitShowsItsAgeItsFinalizerAndItsController(t *testing.T) {
 		}, d.frame(time.Now()))
 	})
 }
+
+func TestObjectsThatGoOneByOneDoNotEachGetALine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		d := New(&out)
+		d.Start(plan.Plan{})
+		for _, name := range strings.Fields("a b c d e f g") {
+			d.Observe(engine.Event{Release: "shop/store", Phase: workflow.Resources, Waiting: []workflow.Waiting{{For: "Pod shop/" + name}}})
+			time.Sleep(time.Second)
+		}
+		assert.Equal(t, "   0.0s  shop/store: waiting for Pod shop/a\n   5.0s  shop/store: waiting for Pod shop/f\n", out.String())
+	})
+}
