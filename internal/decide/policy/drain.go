@@ -50,10 +50,20 @@ func clearDrain(d *decider) {
 		}
 	}
 	for _, pod := range evicted {
-		if controllers.MayNotBeDisrupted(pod) {
+		if controllers.MayNotBeDisrupted(pod) && !d.wouldBeReplacedInPlace(pod) {
 			d.removeFromDrain(pod)
 		}
 	}
+}
+
+// wouldBeReplacedInPlace reports whether an owner put a pod on a node after that node's NodeClaim was deleted, and
+// Karpenter has yet to begin the drain. Until it does the node takes new pods, so each delete would only bring another.
+func (d *decider) wouldBeReplacedInPlace(pod *object.Object) bool {
+	node := NodeOf(d.m, pod)
+	if len(pod.Owners) == 0 || node.Terminating() {
+		return false
+	}
+	return slices.ContainsFunc(d.m.Ancestors(node), func(a *object.Object) bool { return a.Terminating() && !pod.Created.Before(a.DeletedAt) })
 }
 
 // removeFromDrain overrules our own reasons to keep an object, but not the user's, nor EKS's.
