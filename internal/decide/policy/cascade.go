@@ -93,24 +93,47 @@ func awaitContents(d *decider) {
 	}
 }
 
-// removeBeforeContainers gives an object with a finalizer a turn of its own, if it would otherwise go only with its
-// Namespace or CRD. By then its controller would have gone. It goes either way, so weak evidence is enough.
+// removeBeforeContainers gives an object a turn of its own, if it would otherwise go only with its Namespace or CRD
+// and that would be too late. It goes either way, so weak evidence is enough.
 func removeBeforeContainers(d *decider) {
 	for _, o := range d.m.Objects {
-		traits := d.m.Traits(o)
-		if !traits.Finalized || traits.Follows || !d.goesOnlyWithContainer(o) {
+		if !d.goesOnlyWithContainer(o) {
 			continue
 		}
-		unit := d.Decisions[o].Unit
-		for _, demand := range traits.Demands {
-			candidates := d.m.Servers(o, demand).Best()
-			if i := slices.IndexFunc(candidates, func(c model.Candidate) bool { return d.Goes(c.Object) }); i >= 0 {
-				for _, root := range d.m.Roots(o) {
-					d.remove(root, unit, Reason{Code: Stray, Detail: o.ID.String() + " " + Need(d.m, demand, candidates[i])})
-				}
+		if why := d.whyBeforeContainer(o); why != "" {
+			unit := d.Decisions[o].Unit
+			for _, root := range d.m.Roots(o) {
+				d.remove(root, unit, Reason{Code: Stray, Detail: o.ID.String() + " " + why})
 			}
 		}
 	}
+}
+
+// whyBeforeContainer is worded to follow the object's name. By its container's turn its controller or the driver of
+// its inline volume would have gone, or another object's finalizer would be waiting for it. Otherwise it is empty.
+func (d *decider) whyBeforeContainer(o *object.Object) string {
+	goes := func(c model.Candidate) bool { return d.Goes(c.Object) }
+	for _, driver := range o.Pod.InlineDrivers {
+		if slices.ContainsFunc(d.m.Drivers(driver), goes) {
+			return "has a volume of the driver " + driver
+		}
+	}
+	traits := d.m.Traits(o)
+	if !traits.Finalized || traits.Follows {
+		return ""
+	}
+	for _, demand := range traits.Demands {
+		candidates := d.m.Servers(o, demand).Best()
+		if i := slices.IndexFunc(candidates, goes); i >= 0 {
+			return Need(d.m, demand, candidates[i])
+		}
+	}
+	for _, named := range d.m.Names(o) {
+		if d.Goes(named) && !d.goesOnlyWithContainer(named) && d.heldFor(named, o) {
+			return "refers to " + named.ID.String() + ", whose finalizer may wait for it"
+		}
+	}
+	return ""
 }
 
 // wouldBeCollected reports whether the garbage collector would delete an object once all that goes has gone.

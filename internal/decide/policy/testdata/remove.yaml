@@ -311,6 +311,19 @@ cases:
     with: {PDB lab/web: {manager: eks}}
     run: all
     want: {NodePool main: delete Stray, PDB lab/web: keep Protected}
+  - name: not the replacement of such a pod, while its node still takes new pods
+    with:
+      NodeClaim main-1: {terminating: true}
+      Pod lab/again: {node: one, owners: [Deployment lab/web], created: 2026-03-01T12:00:00Z, annotations: {karpenter.sh/do-not-disrupt: "true"}}
+    run: all
+    want: {NodePool main: delete Stray, PDB lab/web: delete StallsDrain, Pod lab/again: nothing}
+  - name: that goes too once the drain has begun
+    with:
+      NodeClaim main-1: {terminating: true}
+      Node one: {terminating: true}
+      Pod lab/again: {node: one, owners: [Deployment lab/web], created: 2026-03-01T12:00:00Z, annotations: {karpenter.sh/do-not-disrupt: "true"}}
+    run: all
+    want: {NodePool main: delete Stray, PDB lab/web: delete StallsDrain, Pod lab/again: delete StallsDrain}
   - name: a pod that may not be disrupted, even beside data
     with:
       Pod lab/pinned: {node: one, annotations: {karpenter.sh/do-not-disrupt: "true"}, mounts: [PVC lab/rows]}
@@ -380,6 +393,20 @@ cases:
     run: all
     want: {Secret ops/login: delete Stray, Service ops/door: delete Stray, Secret lab/login: nothing}
     units: {Secret ops/login: ops/operator}
+  - name: a pod with an inline volume of a driver that goes
+    with:
+      release ops/operator: {Namespace shop: {}, CSIDriver disks.test: {}}
+      Deployment shop/web: {driver: disks.test, pods: 1}
+      Deployment shop/other: {driver: other.test, pods: 1}
+    run: all
+    want: {Deployment shop/web: delete Stray, Deployment shop/other: await GoesWithHolder, Secret ops/login: delete Stray, Service ops/door: delete Stray}
+  - name: a resource that holds the finalizer of a release's, while their controller stays
+    with:
+      release shop/app: {Namespace shop: {}, Gadget shop/outlet: {finalizers: [example.test/in-use]}}
+      Deployment lab/gadgets: {may: [Gadget, Sprocket]}
+      Sprocket shop/export: {finalizers: [example.test/cleanup], spec: {gadgetRef: {kind: Gadget, name: outlet}}}
+    run: shop/app Strays=delete
+    want: {Gadget shop/outlet: delete InManifest, Sprocket shop/export: delete Stray}
   - name: not if that Namespace stays
     run: all KeepKinds=Namespace
     want: {Secret ops/login: nothing, Service ops/door: nothing}
