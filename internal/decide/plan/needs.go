@@ -10,24 +10,39 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
 // beforeControllers has an object go before each workload that may serve one of its finalizers, and before all that
 // this workload needs in order to run. A workload that only has a broad grant is a guess, and a declared order beats it.
+// The guess counts for more if the workload is stopped early, for the sake of a load balancer that it may make again.
 func beforeControllers(b *builder) {
+	stoppedEarly := map[*object.Object]bool{}
+	for _, o := range b.going {
+		for _, earlier := range b.Decisions[o].After {
+			stoppedEarly[earlier] = stoppedEarly[earlier] || b.m.Traits(o).LoadBalancer
+		}
+	}
 	for _, o := range b.going {
 		for _, demand := range b.m.Traits(o).Demands {
 			servers := b.m.Servers(o, demand)
-			link := func(candidates []model.Candidate, tier order.Tier, strength order.Strength) {
-				for _, c := range candidates {
-					b.needWorkload(o, c.Workload, reason{tier, strength, func() string {
-						return fmt.Sprintf("its %s %s", o.ID, policy.Need(b.m, demand, c))
-					}})
-				}
+			link := func(c model.Candidate, tier order.Tier, strength order.Strength) {
+				b.needWorkload(o, c.Workload, reason{tier, strength, func() string {
+					return fmt.Sprintf("its %s %s", o.ID, policy.Need(b.m, demand, c))
+				}})
 			}
-			link(servers.Likely, controllerTier, order.Finalizer)
-			if !identified(demand, servers) {
-				link(servers.Possible, guessTier, order.Evidence)
+			for _, c := range servers.Likely {
+				link(c, controllerTier, order.Finalizer)
+			}
+			if identified(demand, servers) {
+				continue
+			}
+			for _, c := range servers.Possible {
+				tier := guessTier
+				if stoppedEarly[c.Object] && o.Custom() {
+					tier = referenceTier
+				}
+				link(c, tier, order.Evidence)
 			}
 		}
 	}
@@ -91,6 +106,25 @@ func beforeContainers(b *builder) {
 			b.need(o, b.just(container), reason{containerTier, order.Evidence, func() string {
 				return fmt.Sprintf("its %s would go with %s", o.ID, container.ID)
 			}})
+		}
+	}
+}
+
+// beforeShippersRecords has a stray go before the records of a release that ships its CRD and runs nothing. If the CRD
+// stays, only those records show that the release never ran a controller. Without them the stray would pass for data.
+func beforeShippersRecords(b *builder) {
+	if !b.all() {
+		return
+	}
+	for _, o := range b.going {
+		if !o.Custom() || b.unitOf(o).ID != ident.Cluster {
+			continue
+		}
+		for _, id := range b.m.Shippers(o.ID.Kind) {
+			if u := b.units[id]; u != nil && u.Records > 0 && len(b.m.WorkloadsOf(id)) == 0 {
+				b.graph.Link(b.nodes[o], u.records, referenceTier)
+				u.alsoAfter(b.unitOf(o))
+			}
 		}
 	}
 }

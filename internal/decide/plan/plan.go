@@ -131,7 +131,7 @@ func Next(m *model.Model, request Request) Plan {
 var orderRules = []func(*builder){
 	stopWhatReinstalls, holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
 	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks,
-	beforeContainers, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
+	beforeContainers, beforeShippersRecords, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
 	afterUninstallers, drainLast, infrastructureLast, outliveHosts,
 	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
 }

@@ -184,6 +184,15 @@ cases:
       PV disk: {claim: PVC shop/data, driver: ebs.csi.aws.com}
     edges: [ceph/cluster > ceph/operator finalizer]
 ---
+rule: beforeShippersRecords
+cluster:
+  release ops/definitions: {CRD Widget: {keep: true}}
+  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+  Widget lab/trial: {finalizers: [example.test/cleanup]}
+cases:
+  - name: a stray goes before the records that show that its CRD came without a controller
+    now: [delete Widget lab/trial]
+---
 rule: beforeDrivers
 cluster:
   release csi/driver:

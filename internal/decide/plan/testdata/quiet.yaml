@@ -40,3 +40,12 @@ cases:
         Database db/scratch: {finalizers: [example.test/drop]}
     order: [Database db/scratch < scale-to-zero Deployment ops/operator < Pod ops/operator-0 < Service db/main]
     never: [Database db/main, Deployment ops/operator]
+  - name: an operator with only a wildcard grant still outlasts a resource in the load balancer controller's release
+    with:
+      release ops/operator: {Deployment ops/operator: {may: ["*"]}}
+      Database db/main: {finalizers: [example.test/drop]}
+      Service db/main: {owners: [Database db/main], finalizers: [service.k8s.aws/resources], spec: {type: LoadBalancer}}
+      release edge/balancer:
+        Deployment edge/balancer: {image: aws-load-balancer-controller}
+        Database edge/scratch: {finalizers: [example.test/drop]}
+    order: [Database edge/scratch < Deployment ops/operator < Service db/main < Deployment edge/balancer]
