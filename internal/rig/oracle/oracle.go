@@ -145,7 +145,8 @@ func (t *trial) of(o *sim.Object) verdict {
 	if t.first.byUID[o.UID] != nil && t.first.of(o).fate != v.fate {
 		return verdict{either, "a late arrival changes its fate"}
 	}
-	if v == stray && t.full.fact(o).Late && !object.BuiltIn(o.ID.Kind) && t.full.all() && !t.full.deletesData(o) {
+	// Keep rules come first, so what is kept as data is no stray that the Strays setting could block.
+	if (v == stray || v == blockedStray) && t.full.fact(o).Late && !object.BuiltIn(o.ID.Kind) && t.full.all() && !t.full.deletesData(o) {
 		return verdict{either, "once releases have gone, nobody can rule out that its controller went with them, and then it is data"}
 	}
 	return v
