@@ -46,7 +46,7 @@ generate: dist-tools ## Rewrite what the TypeScript construct takes from Go
 dist: generate ## Write the npm and Python packages, the CLI and the plain template to dist/ (HOST_ONLY=1: for this machine only)
 	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION) $(if $(HOST_ONLY),-host)
 
-bench: tools ## Measure against Helm and helmfile, and at scale (about 22 minutes)
+bench: tools ## Measure against Helm and helmfile, and at scale
 	@go build -o $(TOOLS)/build/bench ./internal/rig/bench
 	@$(TOOLS)/build/bench
 	@echo; echo "Releases that are stuck for the whole window, in simulated time:"
