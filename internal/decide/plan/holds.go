@@ -172,19 +172,23 @@ func (b *builder) hiddenPart(u *unit) *report.Cause {
 			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
 			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		if hidden || b.operates(u, gap.Kind) || b.balances(u, gap.Kind) {
+		if hidden || b.operates(u, gap) || b.balances(u, gap.Kind) {
 			return &gap.Cause
 		}
 	}
 	return nil
 }
 
-// operates reports whether a release runs the operator of a kind. It ships the CRD, or it works with a CRD that no
+// operates reports whether a release runs the operator of a hidden kind. It ships the CRD, or it works with a CRD that no
 // other operator ships.
-func (b *builder) operates(u *unit, kind ident.Kind) bool {
+func (b *builder) operates(u *unit, gap model.Gap) bool {
+	kind := gap.Kind
 	workloads, shippers := b.m.WorkloadsOf(u.ID), b.m.Shippers(kind)
 	if slices.Contains(shippers, u.ID) {
 		return len(workloads) > 0
+	}
+	if gap.Cause.Code == report.WebhookFailed { // the webhook may have gone with the release that really was its operator
+		return false
 	}
 	shippedWithOperator := slices.ContainsFunc(shippers, func(id ident.Release) bool { return len(b.m.WorkloadsOf(id)) > 0 })
 	if shippedWithOperator || b.m.Definition(kind) == nil {

@@ -103,6 +103,12 @@ cases:
       release ops/operator: {Deployment ops/operator: {may: [Widget]}}
     never: [Deployment ops/operator]
     stuck: ["cause: ClusterError"]
+  - name: but not if the kind's conversion webhook has gone with another operator
+    with:
+      gaps: {Widget: WebhookFailed}
+      CRD Widget: {}
+      release ops/operator: {Deployment ops/operator: {may: [Widget]}}
+    order: [Deployment ops/operator]
   - name: a Namespace that may hold some stays, while the rest of its release goes
     with:
       release blog/blog: {Namespace drafts: {}}
