@@ -39,7 +39,7 @@ func (b *builder) need(o *object.Object, g *group, why reason) {
 		if !b.letsHooksRun(o, to) {
 			b.graph.Link(b.nodes[o], to.start, start)
 		}
-		b.edge(from, to, why)
+		b.edgeFor(o, to, why)
 	}
 }
 
@@ -57,7 +57,7 @@ func (b *builder) hint(o *object.Object, g *group, text func() string) {
 		return
 	}
 	for _, to := range g.units {
-		b.edge(from, to, why)
+		b.edgeFor(o, to, why)
 	}
 }
 
@@ -67,7 +67,9 @@ type edge struct {
 	why      reason
 	// count is how many objects have a reason of that strength.
 	count int
-	link  order.Link
+	// example is the object that the reason names, if any.
+	example *object.Object
+	link    order.Link
 }
 
 var releaseTiers = map[order.Strength]order.Tier{
@@ -89,6 +91,21 @@ func (b *builder) edge(from, to *unit, why reason) {
 		b.edges[key] = &edge{from: from, to: to, why: why, count: 1}
 	case why.strength == e.why.strength:
 		e.count++
+	}
+}
+
+// edgeFor is edge for one object's sake. Of equally strong reasons it keeps the wording of the same one in every run,
+// and prefers an object that is deleted to one that is only waited for.
+func (b *builder) edgeFor(o *object.Object, to *unit, why reason) {
+	from := b.unitOf(o)
+	b.edge(from, to, why)
+	e := b.edges[[2]ident.Release{from.ID, to.ID}]
+	switch {
+	case e == nil, e.why.strength != why.strength:
+	case e.count == 1:
+		e.example = o
+	case e.example != nil && cmp.Or(cmp.Compare(b.Decisions[o].Verb, b.Decisions[e.example].Verb), object.Compare(o, e.example)) < 0:
+		e.example, e.why.text = o, why.text
 	}
 }
 
