@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -186,7 +187,7 @@ func (r *round) blind(ctx context.Context, err error) ending {
 	if !retry {
 		return aborted
 	}
-	r.sleep(ctx, pause)
+	kube.Sleep(ctx, pause)
 	if r.Bounded { // the next read may take the whole of a call
 		return handBack
 	}
@@ -256,7 +257,7 @@ func (r *round) passed(moment time.Time) bool {
 // wait returns once a new plan could differ. It first rests for as long as the last one took to make, so that on a
 // large cluster planning leaves time for the requests and the watches.
 func (r *round) wait(ctx context.Context, planning time.Duration) {
-	r.sleep(ctx, min(planning, time.Second))
+	kube.Sleep(ctx, min(planning, time.Second))
 	timer := time.NewTimer(time.Until(r.wakeAt))
 	defer timer.Stop()
 	select {
@@ -275,12 +276,5 @@ func (r *round) wait(ctx context.Context, planning time.Duration) {
 			r.follow()
 			return
 		}
-	}
-}
-
-func (r *round) sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

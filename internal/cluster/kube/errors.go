@@ -137,13 +137,7 @@ func withoutValues(status metav1.Status) string {
 }
 
 // CauseOf explains any error from this package, or another that has a Cause method.
-func CauseOf(err error) report.Cause {
-	var explained interface{ Cause() report.Cause }
-	if errors.As(err, &explained) {
-		return explained.Cause()
-	}
-	return report.Cause{Code: report.ClusterError, Detail: report.Clip(err.Error(), report.MaxText)}
-}
+func CauseOf(err error) report.Cause { return report.CauseOf(err) }
 
 // Forbidden reports whether RBAC refused a request. Trying again will not help.
 func Forbidden(err error) bool {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -100,7 +99,7 @@ func holdForHelm(b *builder) {
 	for _, u := range b.releases() {
 		switch {
 		case u.stored.Err != nil:
-			b.graph.Link(b.addWait(u, waitOut(causeOf(u.stored.Err))), u.start, structure)
+			b.graph.Link(b.addWait(u, waitOut(report.CauseOf(u.stored.Err))), u.start, structure)
 		case b.helmAtWork(u):
 			status := u.stored.Newest().Labels["status"]
 			b.graph.Link(b.addWait(u, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
@@ -110,14 +109,6 @@ func holdForHelm(b *builder) {
 			}}), u.start, structure)
 		}
 	}
-}
-
-func causeOf(err error) report.Cause {
-	var explained interface{ Cause() report.Cause }
-	if errors.As(err, &explained) {
-		return explained.Cause()
-	}
-	return report.Cause{Code: report.ClusterError, Detail: report.Clip(err.Error(), report.MaxText)}
 }
 
 func (b *builder) helmAtWork(u *unit) bool {

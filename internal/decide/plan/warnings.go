@@ -20,7 +20,7 @@ func (b *builder) unchecked() []report.Note {
 	}
 	for _, u := range b.releases() {
 		if u.stored.Err != nil {
-			cause := causeOf(u.stored.Err)
+			cause := report.CauseOf(u.stored.Err)
 			notes = append(notes, report.Note{Kind: report.Unchecked, Release: u.ID, Object: cause.Object, Text: cause.Detail})
 		}
 	}
