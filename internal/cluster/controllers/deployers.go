@@ -24,6 +24,8 @@ type Deployer struct {
 	Pause Annotation
 	// Note says in the report what was done to a detached object.
 	Note string
+	// Controller is the table's entry that lists this one.
+	Controller *Controller
 }
 
 // Deploys reports whether an object of this kind put another in the cluster.
@@ -43,6 +45,7 @@ var deployers = map[ident.Kind]*Deployer{}
 func init() {
 	for _, c := range Table {
 		for i := range c.Deployers {
+			c.Deployers[i].Controller = c
 			deployers[c.Deployers[i].Kind] = &c.Deployers[i]
 		}
 	}

@@ -45,6 +45,11 @@ func (m *Model) indexDeployments() {
 // Deployers lists the objects whose controllers put back what is deleted.
 func (m *Model) Deployers() []*object.Object { return m.deployers }
 
+// Reconcilers lists the workloads that run a deployer's controller.
+func (m *Model) Reconcilers(deployer *object.Object) []*Workload {
+	return m.runners[controllers.DeployerOf(deployer).Controller]
+}
+
 // DeployersOf lists the deployers that put an object in the cluster, or that install the release that holds it.
 func (m *Model) DeployersOf(o *object.Object) []*object.Object {
 	found := slices.Clone(m.installers[m.holder[o]])

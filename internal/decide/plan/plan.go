@@ -132,7 +132,7 @@ var orderRules = []func(*builder){
 	stopWhatReinstalls, holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
 	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks,
 	beforeContainers, beforeShippersRecords, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
-	afterUninstallers, drainLast, infrastructureLast, outliveHosts,
+	afterUninstallers, afterDeployers, drainLast, infrastructureLast, outliveHosts,
 	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
 }
 

@@ -53,6 +53,20 @@ func stopWhatReinstalls(b *builder) {
 	b.stopOperators()
 }
 
+// afterDeployers has a stray go after a GitOps object that also goes, and would put it back until then.
+func afterDeployers(b *builder) {
+	for _, o := range b.going {
+		if !b.IsStray(o) || !b.toBeDeleted(o) || b.detachesFirst(o) {
+			continue
+		}
+		for _, deployer := range b.m.DeployersOf(o) {
+			if b.Goes(deployer) && !b.detachesFirst(deployer) && len(b.triggersOf(deployer)) > 0 {
+				b.graph.Link(b.nodes[deployer], b.nodes[o], uninstallerTier)
+			}
+		}
+	}
+}
+
 // toPause lists the objects that are to be paused, and are not yet.
 func (b *builder) toPause() []*object.Object {
 	return slices.DeleteFunc(slices.Clone(b.Pause), func(o *object.Object) bool {

@@ -13,14 +13,14 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
-// removeDeployers detaches the GitOps objects that would undo the teardown. When the whole cluster goes that is
-// all of them. Otherwise it is those that install a selected release.
+// removeDeployers detaches the GitOps objects that would undo the teardown.
 func removeDeployers(d *decider) {
+	restorers := sync.OnceValue(d.findRestorers)
 	for _, o := range d.m.Deployers() {
 		if controllers.DeployerOf(o).Pause.Key != "" || d.Keeps(o) {
 			continue
 		}
-		if !d.all() && !d.Selected[o.Installs] {
+		if !d.mustDetach(o, restorers) {
 			continue
 		}
 		if !d.mayDeleteStrays() && d.m.Home(o) == "" && !o.Terminating() {
@@ -30,6 +30,32 @@ func removeDeployers(d *decider) {
 		d.remove(o, ident.Cluster, Reason{Code: Deploys})
 		d.Decisions[o].Detach = true
 	}
+}
+
+// mustDetach holds for a deployer that installs a selected release. When the whole cluster goes it holds for all
+// others too, except that one whose controller the user keeps is left alone unless it would put something back.
+// On a shared cluster it holds for one that would put back a stray, if its own controller goes.
+func (d *decider) mustDetach(o *object.Object, restorers func() map[*object.Object]*object.Object) bool {
+	switch {
+	case d.Selected[o.Installs]:
+		return true
+	case d.all():
+		return !d.reconcilerIsKept(o) || restorers()[o] != nil
+	case d.Decisions[o] != nil, isIdle(o):
+		return false
+	}
+	return d.allReconcilers(o, d.Goes) && restorers()[o] != nil
+}
+
+// reconcilerIsKept reports whether the user has asked for a deployer's controller to stay.
+func (d *decider) reconcilerIsKept(deployer *object.Object) bool {
+	return d.allReconcilers(deployer, func(workload *object.Object) bool { return d.leftAlone(d.m.Home(workload)) })
+}
+
+// allReconcilers reports whether a deployer's controller runs in this cluster, and all of its workloads fit.
+func (d *decider) allReconcilers(deployer *object.Object, fits func(*object.Object) bool) bool {
+	workloads := d.m.Reconcilers(deployer)
+	return len(workloads) > 0 && !slices.ContainsFunc(workloads, func(w *model.Workload) bool { return !fits(w.Object) })
 }
 
 // detachFromWhatStays detaches any other deployer that goes, if its controller would remove something that has to
@@ -107,125 +133,4 @@ func (d *decider) findWhatEndangers() sets.Set[*object.Object] {
 		}
 	}
 	return found
-}
-
-// stopWhatWouldPutBack pauses the deployers that stay and would reinstall a release or re-create a load balancer.
-// For a load balancer that a kept resource owns, it stops that resource's operator first.
-// Load balancers count only when the whole cluster goes. On a shared cluster those controllers have other work.
-func stopWhatWouldPutBack(d *decider) {
-	undoing := sets.New[*object.Object]()
-	if d.all() {
-		for _, o := range d.loadBalancers() {
-			if d.Goes(o) {
-				d.stopOperators(o)
-			}
-		}
-		undoing = d.findWhatWouldUndo()
-	}
-	for _, o := range d.m.Deployers() {
-		if d.Goes(o) || o.Terminating() {
-			continue
-		}
-		if d.Selected[o.Installs] || undoing.Has(o) {
-			d.pause(o, controllers.DeployerOf(o))
-		}
-	}
-}
-
-// findWhatWouldUndo gives the deployers that would bring back a load balancer or a release, also by way of other
-// deployers that go. One that can be paused counts if it would bring back anything that is deleted.
-func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
-	found := sets.New[*object.Object]()
-	if len(d.m.Deployers()) == 0 {
-		return found
-	}
-	var pending []*object.Object
-	for o, decision := range d.Decisions {
-		switch {
-		case decision.Verb == Keep:
-		case d.m.Traits(o).LoadBalancer, d.Selected[o.Installs]:
-			pending = append(pending, o)
-		}
-	}
-	for ; len(pending) > 0; pending = pending[1:] {
-		for _, ancestor := range d.m.Ancestors(pending[0]) {
-			for _, parent := range d.m.DeployersOf(ancestor) {
-				if !found.Has(parent) && d.Goes(parent) {
-					pending = append(pending, parent)
-				}
-				found.Insert(parent)
-			}
-		}
-	}
-	for o, decision := range d.Decisions {
-		if decision.Verb != Delete {
-			continue
-		}
-		for _, parent := range d.m.DeployersOf(o) {
-			if controllers.DeployerOf(parent).Pause.Key != "" {
-				found.Insert(parent)
-			}
-		}
-	}
-	return found
-}
-
-func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
-	var reason Reason
-	if decision := d.Decisions[o]; decision != nil {
-		reason = decision.Reason
-	}
-	switch {
-	case reason.Code == Skipped, o.Detached && !o.AutoSyncs:
-	case slices.Contains([]Code{Excluded, NotSelected, OlderThanStack, PredatesStack}, reason.Code):
-		d.blockDeployer(o, report.OutOfScopeBlocks, reason.String())
-	case deployer.Pause.Key == "" && reason.Code != "":
-		d.blockDeployer(o, report.KeptObjectBlocks, reason.String())
-	case !d.mayDeleteStrays() && d.m.Home(o) == "":
-		d.blockDeployer(o, report.StrayBlocks, straysBlock)
-	default:
-		d.Pause = append(d.Pause, o)
-	}
-}
-
-func (d *decider) blockDeployer(o *object.Object, code report.Code, why string) {
-	if !d.blocked.Has(o) {
-		d.blocked.Insert(o)
-		d.refuse(report.Cause{
-			Code: code, Release: d.m.Holder(o), Object: o.ID.String(), Exact: o.ID.Exact(), Detail: "would re-create what is deleted. It is " + why,
-		})
-	}
-}
-
-func (d *decider) stopOperators(balancer *object.Object) {
-	decision := d.Decisions[balancer]
-	for _, owner := range d.m.Ancestors(balancer)[1:] {
-		if d.Goes(owner) || !owner.Custom() {
-			continue
-		}
-		operators := slices.Clone(d.m.Operators(owner))
-		for _, s := range d.candidates(owner) { // its finalizer may be the only sign of who its operator is
-			if !slices.Contains(operators, s.Candidate) {
-				operators = append(operators, s.Candidate)
-			}
-		}
-		if len(operators) == 0 {
-			// A wildcard grant is no reason to stop a workload, but one that goes anyway had better go first.
-			operators = slices.DeleteFunc(slices.Clone(d.m.Servers(owner, controllers.Demand{}).Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
-		}
-		for _, operator := range operators {
-			switch {
-			case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator.Workload }):
-				continue // it has to remove the load balancer
-			case d.Goes(operator.Object):
-			case d.m.Home(operator.Object) != "" || !operator.Is(object.Deployment, object.StatefulSet):
-				continue
-			case d.keptByUser(operator.Object):
-				continue
-			case !slices.Contains(d.Stop, operator.Object):
-				d.Stop = append(d.Stop, operator.Object)
-			}
-			decision.After = append(decision.After, operator.Object)
-		}
-	}
 }

@@ -164,6 +164,7 @@ var safeguards = []rule[func(*decider)]{
 	{"orphanWhatIsUnseen", orphanWhatIsUnseen},
 	{"detachFromWhatStays", detachFromWhatStays},
 	{"stopWhatWouldPutBack", stopWhatWouldPutBack},
+	{"stopWhatWouldRestoreStrays", stopWhatWouldRestoreStrays},
 	{"refuseToStrand", refuseToStrand},
 	{"refuseStandingLoadBalancers", refuseStandingLoadBalancers},
 	{"refuseProtectedLoadBalancers", refuseProtectedLoadBalancers},

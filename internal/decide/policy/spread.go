@@ -75,7 +75,7 @@ func keepDeployers(d *decider, kept *object.Object, reason Reason) {
 		for _, parent := range d.m.DeployersOf(o) {
 			if !controllers.DeployerOf(parent).Detachable() {
 				d.keep(parent, Reason{Code: DeploysKept, About: kept})
-			} else if !d.all() { // with the whole cluster it is detached before anything else goes
+			} else if !d.all() || d.reconcilerIsKept(parent) { // otherwise it is detached before anything else goes
 				pending = append(pending, parent)
 			}
 		}

@@ -222,6 +222,8 @@ func (e *expectation) isGround(o *sim.Object) bool {
 		return needsLeaving || v != notSelected && !e.Settings.KeepsKind(o.ID.Kind)
 	case f.Installs != "" && e.ofRelease(f.Installs) == selected, f.Detach != nil && e.all():
 		return true // it would put back what is deleted
+	case slices.ContainsFunc(f.Deploys, func(id ident.Object) bool { return e.byID[id] != nil && !e.of(e.byID[id]).mustStay() }):
+		return true // it would put back a stray
 	case f.StallsDrainOf.Name != "" && !e.of(e.byID[f.StallsDrainOf]).mustStay():
 		return !e.all() || e.Settings.Strays == settings.StraysBlock
 	case v.fate == stays && v != keptData && owner != nil && !e.of(owner).mustStay():

@@ -1,3 +1,20 @@
+rule: afterDeployers
+cluster:
+  release edge/balancer: {Deployment edge/balancer: {image: aws-load-balancer-controller}}
+  Ingress lab/door: {finalizers: [ingress.k8s.aws/resources], labels: {argocd.argoproj.io/instance: site}}
+cases:
+  - name: a chart's Application goes before the stray that it would put back
+    run: edge/balancer argo/apps Strays=delete
+    with:
+      release argo/apps: {Application argo/site: {spec: {syncPolicy: {automated: {}}}}}
+    order: [Application argo/site < Ingress lab/door < Deployment edge/balancer]
+  - name: so does one that is detached because its own controller goes
+    run: edge/balancer argo/argo Strays=delete
+    with:
+      release argo/argo: {Deployment argo/controller: {image: argoproj/argocd}}
+      Application argo/site: {spec: {syncPolicy: {automated: {}}}}
+    order: [detach Application argo/site < Ingress lab/door < Deployment edge/balancer]
+---
 rule: stopWhatReinstalls
 cluster:
   release shop/app: {ConfigMap shop/settings: {}}

@@ -103,6 +103,27 @@ cases:
   - name: it is a stray
     run: shop/web
     blockers: [StrayBlocks HelmRelease shop/web]
+  - name: an excluded controller keeps those that would put nothing back
+    with:
+      release argo/argo: &argo {Deployment argo/controller: {image: argoproj/argocd}}
+      Application argo/door: {}
+      Service lab/door: {spec: {type: LoadBalancer}, labels: {argocd.argoproj.io/instance: door}}
+    run: all Exclude=argo/argo
+    want:
+      Application argo/shop: nothing
+      Application argo/door: delete Deploys, detach
+      Service lab/door: delete LoadBalancer
+      HelmRelease shop/web: delete Deploys, detach
+      HelmRelease shop/other: delete Deploys, detach
+  - name: on a shared cluster, those that would put back a stray go if their controller does
+    with:
+      release argo/argo: *argo
+      release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
+      Application argo/root: {spec: {syncPolicy: {automated: {}}}}
+      Application argo/door: {spec: {syncPolicy: {automated: {}}}, labels: {argocd.argoproj.io/instance: root}}
+      Ingress lab/door: {finalizers: [ingress.k8s.aws/resources], labels: {argocd.argoproj.io/instance: door}}
+    run: argo/argo ops/balancer Strays=delete
+    want: {Ingress lab/door: delete Stray, Application argo/door: "delete Deploys, detach", Application argo/root: "delete Deploys, detach", Application argo/shop: nothing}
 ---
 rule: removeStrays
 cluster:

@@ -126,6 +126,35 @@ cases:
     run: shop/web
     want: {Service shop/door: delete InManifest}
 ---
+rule: stopWhatWouldRestoreStrays
+cluster:
+  release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
+  Ingress lab/door: {finalizers: [ingress.k8s.aws/resources], labels: {argocd.argoproj.io/instance: site}}
+cases:
+  - name: an Application that stays is refused
+    with: {Application argo/site: &syncing {spec: {syncPolicy: {automated: {}}}}, Application argo/other: *syncing}
+    run: ops/balancer Strays=delete
+    want: {Ingress lab/door: delete Stray, Application argo/site: nothing}
+    blockers: [OutOfScopeBlocks Application argo/site]
+    says: [would re-create Ingress lab/door, out of Git]
+  - name: unless it does not sync by itself
+    with: {Application argo/site: {}}
+    run: ops/balancer Strays=delete
+    want: {Ingress lab/door: delete Stray}
+  - name: or goes with its release
+    with: {release argo/apps: {Application argo/site: *syncing}}
+    run: ops/balancer argo/apps Strays=delete
+    want: {Ingress lab/door: delete Stray}
+  - name: or its release is skipped
+    with: {release argo/apps: {Application argo/site: *syncing}}
+    run: ops/balancer skip=argo/apps Strays=delete
+    want: {Ingress lab/door: delete Stray}
+  - name: a Crossplane object is paused
+    with: {Object.kubernetes.crossplane.io door: {spec: {forProvider: {manifest: {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {namespace: lab}}}}}}
+    run: ops/balancer Strays=delete
+    want: {Ingress lab/door: delete Stray}
+    pause: [Object door]
+---
 rule: refuseToStrand
 cluster:
   release ops/operator: {Deployment ops/operator: {may: [Widget]}}

@@ -1,0 +1,193 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
+)
+
+// stopWhatWouldPutBack pauses the deployers that stay and would reinstall a release or re-create a load balancer.
+// For a load balancer that a kept resource owns, it stops that resource's operator first.
+// Load balancers count only when the whole cluster goes. On a shared cluster those controllers have other work.
+func stopWhatWouldPutBack(d *decider) {
+	undoing := sets.New[*object.Object]()
+	if d.all() {
+		for _, o := range d.loadBalancers() {
+			if d.Goes(o) {
+				d.stopOperators(o)
+			}
+		}
+		undoing = d.findWhatWouldUndo()
+	}
+	for _, o := range d.m.Deployers() {
+		if d.Goes(o) || o.Terminating() {
+			continue
+		}
+		if d.Selected[o.Installs] || undoing.Has(o) {
+			d.pause(o, controllers.DeployerOf(o))
+		}
+	}
+}
+
+// stopWhatWouldRestoreStrays deals with a deployer that stays on a shared cluster, and would put back a stray.
+// The stray could return just as its controller goes, and then be stuck for good. The deployer has other work,
+// so it is not deleted. It is paused if that is possible, and otherwise the teardown is refused.
+func stopWhatWouldRestoreStrays(d *decider) {
+	if d.all() {
+		return
+	}
+	restorers := d.findRestorers()
+	for _, o := range d.m.Deployers() {
+		stray := restorers[o]
+		switch deployer := controllers.DeployerOf(o); {
+		case stray == nil, d.Goes(o), o.Terminating(), isIdle(o), d.staying[d.m.Home(o)] == Skipped:
+		case deployer.Pause.Key != "":
+			d.pause(o, deployer)
+		default:
+			d.refuse(report.Cause{
+				Code: report.OutOfScopeBlocks, Release: d.m.Holder(o), Object: o.ID.String(), Exact: o.ID.Exact(),
+				Detail: fmt.Sprintf("stays, and would re-create %s. That has to go, since %s", stray.ID, d.Decisions[stray].Reason),
+				Next:   "take that object out of Git, or exclude its controller's release,",
+			})
+		}
+	}
+}
+
+// findRestorers maps each deployer to the first of the deleted objects that it deployed.
+// On a shared cluster only strays count. A release's own deployer is known by what it installs.
+func (d *decider) findRestorers() map[*object.Object]*object.Object {
+	restorers := map[*object.Object]*object.Object{}
+	if len(d.m.Deployers()) == 0 {
+		return restorers
+	}
+	for _, o := range d.m.Objects {
+		if !d.Goes(o) || d.Decisions[o].Verb != Delete {
+			continue
+		}
+		if !d.all() && !d.IsStray(o) {
+			continue
+		}
+		for _, deployer := range d.m.DeployersOf(o) {
+			restorers[deployer] = cmp.Or(restorers[deployer], o)
+		}
+	}
+	return restorers
+}
+
+// IsStray reports whether an object in no release is deleted for the sake of a controller that goes.
+func (r *Result) IsStray(o *object.Object) bool {
+	decision := r.Decisions[o]
+	if decision == nil || decision.Unit != ident.Cluster || r.Selected[o.Installs] {
+		return false
+	}
+	return slices.Contains([]Code{Stray, HoldsClaim, Deploys}, decision.Reason.Code)
+}
+
+// isIdle reports whether a deployer's controller has been told to leave what it deployed alone.
+func isIdle(deployer *object.Object) bool { return deployer.Detached && !deployer.AutoSyncs }
+
+// findWhatWouldUndo gives the deployers that would bring back a load balancer or a release, also by way of other
+// deployers that go. One that can be paused counts if it would bring back anything that is deleted.
+func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
+	found := sets.New[*object.Object]()
+	if len(d.m.Deployers()) == 0 {
+		return found
+	}
+	var pending []*object.Object
+	for o, decision := range d.Decisions {
+		switch {
+		case decision.Verb == Keep:
+		case d.m.Traits(o).LoadBalancer, d.Selected[o.Installs]:
+			pending = append(pending, o)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, ancestor := range d.m.Ancestors(pending[0]) {
+			for _, parent := range d.m.DeployersOf(ancestor) {
+				if !found.Has(parent) && d.Goes(parent) {
+					pending = append(pending, parent)
+				}
+				found.Insert(parent)
+			}
+		}
+	}
+	for o, decision := range d.Decisions {
+		if decision.Verb != Delete {
+			continue
+		}
+		for _, parent := range d.m.DeployersOf(o) {
+			if controllers.DeployerOf(parent).Pause.Key != "" {
+				found.Insert(parent)
+			}
+		}
+	}
+	return found
+}
+
+func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
+	var reason Reason
+	if decision := d.Decisions[o]; decision != nil {
+		reason = decision.Reason
+	}
+	switch {
+	case reason.Code == Skipped, isIdle(o):
+	case slices.Contains([]Code{Excluded, NotSelected, OlderThanStack, PredatesStack}, reason.Code):
+		d.blockDeployer(o, report.OutOfScopeBlocks, reason.String())
+	case deployer.Pause.Key == "" && reason.Code != "":
+		d.blockDeployer(o, report.KeptObjectBlocks, reason.String())
+	case !d.mayDeleteStrays() && d.m.Home(o) == "":
+		d.blockDeployer(o, report.StrayBlocks, straysBlock)
+	case !slices.Contains(d.Pause, o):
+		d.Pause = append(d.Pause, o)
+	}
+}
+
+func (d *decider) blockDeployer(o *object.Object, code report.Code, why string) {
+	if !d.blocked.Has(o) {
+		d.blocked.Insert(o)
+		d.refuse(report.Cause{
+			Code: code, Release: d.m.Holder(o), Object: o.ID.String(), Exact: o.ID.Exact(), Detail: "would re-create what is deleted. It is " + why,
+		})
+	}
+}
+
+func (d *decider) stopOperators(balancer *object.Object) {
+	decision := d.Decisions[balancer]
+	for _, owner := range d.m.Ancestors(balancer)[1:] {
+		if d.Goes(owner) || !owner.Custom() {
+			continue
+		}
+		operators := slices.Clone(d.m.Operators(owner))
+		for _, s := range d.candidates(owner) { // its finalizer may be the only sign of who its operator is
+			if !slices.Contains(operators, s.Candidate) {
+				operators = append(operators, s.Candidate)
+			}
+		}
+		if len(operators) == 0 {
+			// A wildcard grant is no reason to stop a workload, but one that goes anyway had better go first.
+			operators = slices.DeleteFunc(slices.Clone(d.m.Servers(owner, controllers.Demand{}).Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
+		}
+		for _, operator := range operators {
+			switch {
+			case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator.Workload }):
+				continue // it has to remove the load balancer
+			case d.Goes(operator.Object):
+			case d.m.Home(operator.Object) != "" || !operator.Is(object.Deployment, object.StatefulSet):
+				continue
+			case d.keptByUser(operator.Object):
+				continue
+			case !slices.Contains(d.Stop, operator.Object):
+				d.Stop = append(d.Stop, operator.Object)
+			}
+			decision.After = append(decision.After, operator.Object)
+		}
+	}
+}
