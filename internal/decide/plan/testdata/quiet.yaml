@@ -13,7 +13,7 @@ cases:
     with:
       release argo/argo: {Deployment argo/controller: {image: argoproj/argocd}}
       Application argo/site: {spec: {syncPolicy: {automated: {}}}}
-    order: [detach Application argo/site < Ingress lab/door < Deployment edge/balancer]
+    order: [Application argo/site < Ingress lab/door < Deployment edge/balancer]
 ---
 rule: stopWhatReinstalls
 cluster:
