@@ -145,7 +145,6 @@ func madeByKarpenter(node *object.Object) bool {
 
 // keepRivalsObjects keeps a custom resource in no release if a controller that stays may be the one that serves it.
 // Deleting its CRD would otherwise delete it. Deleting a Namespace that holds another of its controllers could strand it.
-// Only when the whole cluster goes does the DeleteKinds setting overrule that.
 func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 	if !o.Custom() || d.m.Home(o) != "" {
 		return Reason{}, false

@@ -75,14 +75,10 @@ func (d *decider) rival(o *object.Object) (server, bool) {
 	return server{}, false
 }
 
-// overrulesRivals reports whether the DeleteKinds setting has an object go although its controller may stay. That takes
-// the whole cluster to go. Of what is known to be data the setting makes an ordinary stray, and no more.
+// overrulesRivals reports whether the DeleteKinds setting has a load balancer go although its controller may stay.
+// That takes the whole cluster to go. Of anything else the setting makes an ordinary stray, and no more.
 func (d *decider) overrulesRivals(o *object.Object) bool {
-	if !d.all() || !d.choice(o.ID.Kind).delete {
-		return false
-	}
-	traits := d.m.Traits(o)
-	return traits.LoadBalancer || traits.Effect < controllers.Outside
+	return d.all() && d.choice(o.ID.Kind).delete && d.m.Traits(o).LoadBalancer
 }
 
 // undecided reports whether an object may yet become a stray. One that would go with its Namespace or CRD

@@ -293,6 +293,9 @@ cases:
   - name: without a rival they all go
     run: all
     want: {Widget blue/b: delete Stray, Widget red/a: delete Stray, CRD Widget: delete InManifest}
+  - name: DeleteKinds does not reach what an excluded controller serves
+    run: all Exclude=blue/operator DeleteKinds=Widget.example.test
+    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
   - name: on a shared cluster DeleteKinds does not reach them
     run: red/operator Strays=delete DeleteKinds=Widget.example.test
     want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
