@@ -52,6 +52,9 @@ func (b *builder) actions() []Action {
 			add(ScaleToZero, o.ID, ident.Cluster, "it would re-create a load balancer for a resource that stays")
 		}
 	}
+	for _, mark := range b.Marks {
+		add(Annotate, mark.Object.ID, ident.Cluster, "it is kept as possible data, which a retry could not tell once its controller has gone")
+	}
 	for _, o := range b.Going {
 		actions = append(actions, b.actionFor(o))
 		if stripped := b.toStrip(o); len(stripped) > 0 {

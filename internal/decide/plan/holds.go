@@ -64,6 +64,20 @@ func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller
 	}
 }
 
+// holdForMarks annotates a resource that is kept as possible data, before the evidence for that is removed.
+func holdForMarks(b *builder) {
+	for _, mark := range b.Marks {
+		node := b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) {
+			u.Steps = append(u.Steps, patchStep(Annotate, mark.Object, annotation(policy.PossibleDataAnnotation, `{"version":1}`)))
+		})
+		b.graph.Link(b.quiet, node, structure)
+		for _, w := range mark.Controllers {
+			b.graph.Link(node, b.running(w).node, structure)
+			b.edge(b.unit(ident.Cluster), b.unitOf(w.Object), reason{})
+		}
+	}
+}
+
 // mayBeRemovedByHook finds the release whose pre-delete hook may yet remove a blocker. That is the release of its
 // controller, if the blocker is that release's own object or was made by its operator.
 func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {

@@ -60,7 +60,7 @@ func afterDeployers(b *builder) {
 			continue
 		}
 		for _, deployer := range b.m.DeployersOf(o) {
-			if b.Goes(deployer) && !b.detachesFirst(deployer) && len(b.triggersOf(deployer)) > 0 {
+			if b.Goes(deployer) && !b.detachesFirst(deployer) {
 				b.graph.Link(b.nodes[deployer], b.nodes[o], uninstallerTier)
 			}
 		}

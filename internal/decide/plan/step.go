@@ -26,7 +26,7 @@ const (
 	Pause          Verb = "pause"
 	ScaleToZero    Verb = "scale-to-zero"
 	StripFinalizer Verb = "strip-finalizer"
-	// Annotate writes the journal on a record, or the resource policy on an object that has it only in the manifest.
+	// Annotate writes down what a retry could not tell otherwise: the journal on a record, or why an object is kept.
 	Annotate Verb = "annotate"
 )
 

@@ -1,15 +1,12 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
-	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
-	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
@@ -93,97 +90,6 @@ func (d *decider) hasUnlistedClaims(namespace string) bool {
 		return false
 	}
 	return d.unlistedClaims.Has(namespace) || d.m.GapFor(object.PVC) != nil
-}
-
-// keepPossibleData keeps a stray custom resource whose controller could act outside the cluster, when the whole
-// cluster goes. Keeping it is no worse than deleting the cluster, while its finalizer may drop a database.
-func keepPossibleData(d *decider, o *object.Object) (Reason, bool) {
-	if !d.all() || !o.Custom() {
-		return Reason{}, false
-	}
-	traits := d.m.Traits(o)
-	if atRisk := traits.Finalized || d.ownsDemands.Has(o); !atRisk || traits.Effect != controllers.Unknown {
-		return Reason{}, false
-	}
-	if !d.keepsDataOf(o) || d.declaredByRelease(o) {
-		return Reason{}, false
-	}
-	why := d.whyPossiblyData(o, traits.Demands)
-	return Reason{Code: PossiblyData, Detail: fmt.Sprintf("%s; to have it deleted, add %s", why, o.ID.Kind)}, why != ""
-}
-
-func (d *decider) whyPossiblyData(o *object.Object, demands []controllers.Demand) string {
-	const unidentified = "its controller cannot be identified"
-	if d.m.GapFor(object.PVC) != nil {
-		return "the claims that it may own could not be listed"
-	}
-	// A second attempt no longer sees the controller for whose sake the first kept the object.
-	if i := slices.IndexFunc(d.m.Shippers(o.ID.Kind), d.hasLostItsWorkloads); i >= 0 {
-		return fmt.Sprintf("its controller may have gone with %s", d.m.Shippers(o.ID.Kind)[i])
-	}
-	candidates := d.m.Operators(o)
-	mayUpdate := func(c model.Candidate) bool {
-		return c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural, "update", "patch")
-	}
-	for _, demand := range demands {
-		servers := d.m.Servers(o, demand)
-		likely := servers.Likely
-		if len(likely) == 0 {
-			return unidentified
-		}
-		candidates = slices.Concat(candidates, likely)
-		// A release may ship the CRD and run something else. Then a workload with a wildcard grant is the controller.
-		if !slices.ContainsFunc(likely, mayUpdate) {
-			candidates = append(candidates, servers.Possible...)
-		}
-	}
-	if len(candidates) == 0 {
-		return unidentified
-	}
-	for _, candidate := range candidates {
-		if how := d.m.ReachOutside(candidate.Workload); how != "" {
-			return fmt.Sprintf("its controller %s %s", d.m.Name(candidate.Workload), how)
-		}
-	}
-	return ""
-}
-
-// hasLostItsWorkloads reports whether a release runs nothing, although it did or may have.
-func (d *decider) hasLostItsWorkloads(id ident.Release) bool {
-	if len(d.m.WorkloadsOf(id)) > 0 {
-		return false
-	}
-	r := d.m.Releases[id]
-	return len(r.Records) == 0 || slices.ContainsFunc(r.Items, func(item release.Item) bool {
-		return item.Current && slices.Contains(object.LongRunning, item.ID.Kind)
-	})
-}
-
-// findOwnersOfDemands marks the objects without a finalizer that could be deleted for another's sake: the
-// owners of a stray or of a pod that holds a claim, and what holds another's finalizer in place.
-func (d *decider) findOwnersOfDemands() {
-	d.ownsDemands = sets.New[*object.Object]()
-	if !d.all() {
-		return
-	}
-	for _, o := range d.m.Objects {
-		if len(o.Owners) > 0 && d.mayBeStray(o) {
-			d.ownsDemands.Insert(d.m.Ancestors(o)[1:]...)
-		}
-		for _, referrer := range d.m.NamedBy(o) {
-			if o.Custom() && d.heldFor(o, referrer) {
-				d.ownsDemands.Insert(d.m.Ancestors(referrer)...)
-			}
-		}
-	}
-}
-
-func (d *decider) mayBeStray(o *object.Object) bool {
-	traits := d.m.Traits(o)
-	if len(traits.Demands) > 0 || traits.LoadBalancer {
-		return true
-	}
-	return traits.Effect >= controllers.Outside || len(d.m.Claims(o)) > 0
 }
 
 // isData reports whether the Data setting decides about an object that is in no release.

@@ -79,6 +79,7 @@ type Result struct {
 	Going []*object.Object
 	// Pause lists the kept objects that would put back what is deleted. Stop lists the workloads that would.
 	Pause, Stop []*object.Object
+	Marks       []Mark
 	Blockers    []Blocker
 	Notes       []report.Note
 }
@@ -165,6 +166,7 @@ var safeguards = []rule[func(*decider)]{
 	{"detachFromWhatStays", detachFromWhatStays},
 	{"stopWhatWouldPutBack", stopWhatWouldPutBack},
 	{"stopWhatWouldRestoreStrays", stopWhatWouldRestoreStrays},
+	{"markPossibleData", markPossibleData},
 	{"refuseToStrand", refuseToStrand},
 	{"refuseStandingLoadBalancers", refuseStandingLoadBalancers},
 	{"refuseProtectedLoadBalancers", refuseProtectedLoadBalancers},

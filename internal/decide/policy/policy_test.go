@@ -43,8 +43,8 @@ type testCase struct {
 
 	// Want gives decisions as describe words them. Any delete that it leaves out must be of a manifest's object or a record.
 	Want map[string]string
-	// Blockers, Pause and Stop are complete lists. A blocker is its code and its object, if it has one.
-	Blockers, Pause, Stop []string
+	// Blockers, Pause, Stop and Marks are complete lists. A blocker is its code and its object, if it has one.
+	Blockers, Pause, Stop, Marks []string
 	// Says has parts of the blockers' texts.
 	Says []string
 	// Notes has a part of the note on an object or a release, or "none". The key "-" is for a note on neither.
@@ -161,6 +161,11 @@ func (c testCase) differences(t *testing.T, m *model.Model, r *Result) (found []
 	compare("blockers", c.Blockers, blockers)
 	compare("paused", c.Pause, modeltest.Names(m, r.Pause))
 	compare("stopped", c.Stop, modeltest.Names(m, r.Stop))
+	var marked []string
+	for _, mark := range r.Marks {
+		marked = append(marked, modeltest.Name(m, mark.Object))
+	}
+	compare("marked", c.Marks, marked)
 	for _, part := range c.Says {
 		if text := strings.Join(said, "\n"); !strings.Contains(text, part) {
 			compare("the blockers' text", part, text)

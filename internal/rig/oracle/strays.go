@@ -127,8 +127,6 @@ func (e *expectation) root(root *sim.Object) verdict {
 		return contestedData
 	case own == contested:
 		return own
-	case data && e.restarted && e.seemsDataOnly(root):
-		return verdict{either, "the operator that made it look like data may have gone with the first attempt"}
 	case data && !e.Settings.DeletesKind(root.ID.Kind):
 		return keptData
 	case own == servedByStaying:
@@ -149,13 +147,6 @@ func (e *expectation) root(root *sim.Object) verdict {
 		return verdict{either, "the rules leave open whether it is a stray that goes"}
 	}
 	return stray
-}
-
-// seemsDataOnly reports whether one of an object's possible controllers could not act outside the cluster.
-func (e *expectation) seemsDataOnly(o *sim.Object) bool {
-	return !e.fact(o).Data && !slices.ContainsFunc(e.tree(o), func(part *sim.Object) bool {
-		return part.ID.Kind == object.PVC || len(e.mounted(part)) > 0
-	}) && slices.ContainsFunc(e.candidates(o), func(c *simgen.Controller) bool { return !c.CouldActOutside })
 }
 
 var heldForGood = verdict{either, "its controller holds it for something that may stay"}

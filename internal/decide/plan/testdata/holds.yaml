@@ -47,6 +47,16 @@ cases:
     never: [run-hook Job ops/uninstall]
     stuck: ["cause: StrayBlocks"]
 ---
+rule: holdForMarks
+cluster:
+  release ops/operator: {Deployment ops/operator: {may: [Widget, get Secret]}}
+  Deployment ops/scaler: {may: [Widget]}
+  Widget lab/db: {finalizers: [example.test/drop]}
+cases:
+  - name: a resource is marked before the operator that makes it data goes
+    order: [annotate Widget lab/db < Deployment ops/operator]
+    never: [Widget lab/db]
+---
 rule: holdForHelm
 cluster:
   release shop/app: {ConfigMap shop/settings: {}}

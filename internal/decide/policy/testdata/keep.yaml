@@ -258,6 +258,7 @@ cases:
     with:
       release ops/operator: {Deployment ops/operator: {may: ["*"]}}
       release ops/definitions: {CRD Widget: {}, Deployment ops/docs: {}}
+    marks: [Widget shop/main]
     run: all
     want: {Widget shop/main: keep PossiblyData}
     notes: {Widget shop/main: ops/operator may read Secrets}

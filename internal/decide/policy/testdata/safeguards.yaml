@@ -155,6 +155,37 @@ cases:
     want: {Ingress lab/door: delete Stray}
     pause: [Object door]
 ---
+rule: markPossibleData
+cluster:
+  Widget lab/db: {finalizers: [example.test/drop]}
+cases:
+  - name: its operator goes, and a harmless workload may update it too
+    with:
+      release ops/operator: &operator {Deployment ops/operator: {may: [Widget, get Secret]}}
+      Deployment ops/scaler: &scaler {may: [Widget]}
+    run: all
+    want: {Widget lab/db: keep PossiblyData}
+    marks: [Widget lab/db]
+  - name: the mark keeps it once that operator has gone
+    with: &marked
+      Deployment ops/scaler: *scaler
+      Widget lab/db: {annotations: {helm-teardown/possible-data: '{"version":1}'}}
+    run: all
+    want: {Widget lab/db: keep PossiblyData}
+    notes: {Widget lab/db: an earlier teardown found}
+  - name: DeleteKinds overrules the mark
+    with: *marked
+    run: all DeleteKinds=Widget.example.test
+    want: {Widget lab/db: delete Stray}
+  - name: it needs no mark if nothing could be mistaken for its operator
+    with: {release ops/operator: *operator}
+    run: all
+    want: {Widget lab/db: keep PossiblyData}
+  - name: or if its operator is not removed
+    with: {Deployment ops/operator: {may: [Widget, get Secret]}, Deployment ops/scaler: *scaler}
+    run: all
+    want: {Widget lab/db: keep PossiblyData}
+---
 rule: refuseToStrand
 cluster:
   release ops/operator: {Deployment ops/operator: {may: [Widget]}}
