@@ -124,7 +124,8 @@ func (m *Model) indexRelease(r *release.Release) {
 		if o == nil || !mayClaim(o.ID) {
 			continue
 		}
-		if _, ok := r.HookOf(o); ok {
+		// Several releases can have a hook of one name. A mark says which of them made the object.
+		if _, ok := r.HookOf(o); ok && (m.hookOf[o] == "" || r.MarkOf(o).Event != "") {
 			m.hookOf[o] = r.ID
 		}
 	}

@@ -177,7 +177,7 @@ func (b *builder) hiddenPart(u *unit) *report.Cause {
 			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
 			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		if hidden || b.operates(u, gap) || b.balances(u, gap.Kind) {
+		if hidden || b.operates(u, gap) || b.balances(u, gap.Kind) || b.drives(u, gap) {
 			return &gap.Cause
 		}
 	}
@@ -213,6 +213,19 @@ func (b *builder) balances(u *unit, kind ident.Kind) bool {
 		}
 	}
 	return false
+}
+
+// drives reports whether a release runs a CSI driver, while the claims, volumes or pods that may need it are hidden.
+func (b *builder) drives(u *unit, gap model.Gap) bool {
+	if !slices.ContainsFunc([]ident.Kind{object.PVC, object.PV, object.Pod}, gap.Hides) {
+		return false
+	}
+	if slices.ContainsFunc(u.stored.Items, func(item release.Item) bool { return item.ID.Kind == object.CSIDriver }) {
+		return true
+	}
+	return slices.ContainsFunc(b.m.WorkloadsOf(u.ID), func(w *model.Workload) bool {
+		return len(w.Pod.Plugins) > 0 || slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return len(c.Drivers) > 0 })
+	})
 }
 
 // holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.

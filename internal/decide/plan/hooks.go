@@ -49,7 +49,11 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 	_, isHook := u.stored.HookOf(live)
 	ours, thisRun, failed := mark.Event == event, mark.Run == b.Run, live.Pod.Outcome == object.Failed
 	passed := journalStep(u, journal.With(event, hook))
-	switch {
+	switch other := b.otherUserOf(live, u); {
+	case other != nil:
+		u.Waits = append(u.Waits, Wait{What: "the hooks of " + string(other.ID) + ", which use the same name", Cause: causeFor(
+			report.HookTimedOut, live, fmt.Sprintf("is a %s hook, but release %s is still using one of the same name", event, other.ID),
+		)})
 	case ours && !hook.Runs(), ours && live.Pod.Outcome == object.Succeeded:
 		u.Steps = append(u.Steps, passed)
 	case live.Terminating():
@@ -59,7 +63,7 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 	case !isHook:
 		cause := causeFor(report.HookFailed, live, fmt.Sprintf("has the name of a %s hook, but is none of this release's hooks", event))
 		u.Waits = append(u.Waits, Wait{Object: live, Cause: cause, Final: true})
-	case !hook.Runs() && !b.mayReplace(hook, live):
+	case !hook.Runs() && !b.mayReplace(u, hook, live):
 		u.Steps = append(u.Steps, passed)
 	case !ours, !thisRun && failed, !thisRun && b.Now.After(mark.Until): // what an earlier attempt left says nothing about this one
 		u.Steps = append(u.Steps, hookDeleteStep(live))
@@ -74,12 +78,34 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 	}
 }
 
+// otherUserOf finds another release that made a hook's object, and whose hooks are under way. Two releases of a chart
+// that does not put the release's name in its hooks would otherwise delete each other's running Jobs.
+func (b *builder) otherUserOf(live *object.Object, u *unit) *unit {
+	other := b.units[b.m.HookOf(live)]
+	if other == nil || other == u {
+		return nil
+	}
+	event, node := other.stored.MarkOf(live).Event, other.preDelete
+	if event == release.PostDelete {
+		node = other.postDelete
+	}
+	due := b.hooksDue(other, event)
+	if len(due) == 0 || !b.order.Ready(node) {
+		return nil
+	}
+	if current := b.m.Find(due[0].ID); current != nil && current.Pod.Outcome == object.Failed {
+		return nil
+	}
+	return other
+}
+
 // mayReplace reports whether a hook's object is deleted and made again. One that has to stay, or would take others along, is used as it is.
-func (b *builder) mayReplace(hook release.Hook, live *object.Object) bool {
+func (b *builder) mayReplace(u *unit, hook release.Hook, live *object.Object) bool {
 	if b.Keeps(live) || slices.ContainsFunc(b.m.Children(live), b.Keeps) {
 		return false
 	}
-	return hook.Replace && !object.CascadesDelete(live.ID.Kind)
+	goesWithAnother := b.Goes(live) && b.unitOf(live) != u // it could be deleted while our hooks need it
+	return (hook.Replace || goesWithAnother) && !object.CascadesDelete(live.ID.Kind)
 }
 
 func (b *builder) createHook(u *unit, hook release.Hook, event release.Event, journal release.Journal) {

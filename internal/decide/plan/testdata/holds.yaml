@@ -132,6 +132,14 @@ cases:
     run: ops/balancers
     never: [Deployment ops/balancers]
     stuck: ["cause: AccessDenied"]
+  - name: a CSI driver waits while claims cannot be seen
+    with:
+      gaps: {PVC: ClusterError}
+      release ops/ebs: {Deployment ops/ebs: {image: aws-ebs-csi-driver}}
+      release ops/disks: {CSIDriver disks.test: {}}
+    order: [ConfigMap blog/theme]
+    never: [Deployment ops/ebs, CSIDriver disks.test]
+    stuck: ["cause: ClusterError"]
   - name: a release whose pods cannot be seen waits
     with:
       gaps: {Pod: AccessDenied}
