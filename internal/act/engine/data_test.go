@@ -91,7 +91,7 @@ func TestEveryVolumeThatWentIsToldOfThoughTheStateHoldsFew(t *testing.T) {
 		}))
 
 		assert.Equal(t, count, len(told))
-		assert.Equal(t, count, len(r.Notes)+r.OmittedNotes)
+		assert.Equal(t, count, strings.Count(fmt.Sprint(r.Notes), "gone, and so is")+r.OmittedNotes)
 	})
 }
 

@@ -108,6 +108,7 @@ func (r *round) succeeded(id ident.Release, step plan.Step, a *attempt) {
 	a.failures, a.cause = 0, nil
 	r.remember(id, step)
 	if step.IsJournal() {
+		delete(r.memory.attempts, step.Passed) // another release may have a hook of that name
 		return
 	}
 	a.done[step.Verb]++

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
@@ -39,7 +40,7 @@ func subject(n report.Note) report.Note {
 // A warning about what a delete leads to is recorded for good, since it is still true once that object has gone.
 func (e *Engine) addFindings(s *workflow.State, p plan.Plan, first bool) {
 	notes := p.Notes
-	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return n.Kind == report.Unchecked && !slices.Contains(notes, n) })
+	s.Findings = withoutOutdated(s.Findings, notes)
 	known := make(map[report.Note]bool, len(s.Findings))
 	for _, n := range slices.Concat(s.Findings, s.Notes) {
 		known[subject(n)] = true
@@ -59,6 +60,23 @@ func (e *Engine) addFindings(s *workflow.State, p plan.Plan, first bool) {
 	if s.Findings = append(s.Findings, fresh...); len(fresh) > 0 {
 		e.Observe(Event{Notes: fresh})
 	}
+}
+
+// withoutOutdated drops the findings that a plan's notes overtake: what could not be checked but now has been, and
+// what was said about a volume that now reads otherwise. A new snapshot, for example, gets its id only after a while.
+func withoutOutdated(findings, notes []report.Note) []report.Note {
+	volumes := map[string]string{}
+	for _, n := range notes {
+		if n.Kind == report.Kept && aboutVolume(n) {
+			volumes[n.Object] = n.Text
+		}
+	}
+	return slices.DeleteFunc(findings, func(n report.Note) bool {
+		if text, found := volumes[n.Object]; found && n.Kind == report.Kept {
+			return text != n.Text
+		}
+		return n.Kind == report.Unchecked && !slices.Contains(notes, n)
+	})
 }
 
 func aboutToGo(p plan.Plan, name string) bool {
@@ -92,7 +110,7 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 	}
 	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
 		for _, n := range slices.AppendSeq(slices.Clone(s.Findings), maps.Values(e.memory.volumes)) {
-			if strings.HasPrefix(n.Object, gap.Kind.Kind+" ") {
+			if mayHide(p.Model(), gap, n.Object) {
 				present.Insert(n.Object)
 				staying.Insert(n.Object)
 			}
@@ -105,6 +123,9 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 			return n.Kind == report.Warning && n.Object != "" && !present.Has(n.Object)
 		}
 		lost := n.Object != "" && !staying.Has(n.Object)
+		if n.Object == "" && n.Release != "" {
+			lost = p.Model().Releases[n.Release] == nil && len(p.Model().Gaps) == 0
+		}
 		if lost && !aboutVolume(n) {
 			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
 		}
@@ -117,6 +138,20 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 	e.memory.save(s, p)
 }
 
+// mayHide reports whether a gap may hide the object that a note names. Notes leave out the API group.
+func mayHide(m *model.Model, gap model.Gap, name string) bool {
+	kind, _, _ := strings.Cut(name, " ")
+	if gap.Kind.Kind != "" {
+		return gap.Kind.Kind == kind
+	}
+	for served := range m.Resources { // the whole group is down, so its kinds are not known
+		if served.Kind == kind && served.Group != gap.Kind.Group {
+			return false
+		}
+	}
+	return true
+}
+
 // trackVolumes gives the notes for the volumes that have gone, and saves the others. Those that are going come
 // first, since the list may be cut short.
 func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[string]) (gone []report.Note) {
@@ -126,6 +161,7 @@ func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[s
 			going.Insert(o.ID.String())
 		}
 	}
+	e.memory.goingVolumes = going
 	var first, rest []report.Note
 	for _, name := range slices.Sorted(maps.Keys(e.memory.volumes)) {
 		switch n := e.memory.volumes[name]; {

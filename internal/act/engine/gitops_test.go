@@ -92,7 +92,7 @@ func TestArgoCDIsDetachedWithoutCascading(t *testing.T) {
 			return applications.New(name).In("argo").Finalized(finalizer).Annotated("argocd.argoproj.io/tracking-id", "root:argoproj.io/Application:argo/"+name)
 		}
 		c.Install("argo/argo", running("argo", "argoproj/argocd:v3"), applications.Definition())
-		c.Apply(application("root", argoCascade), application("a-shop", argoCascade+"/background"),
+		c.Apply(application("root", argoCascade), application("hooked", "post-delete-finalizer.argocd.argoproj.io/cleanup"), application("a-shop", argoCascade+"/background"),
 			c.loadBalancerController().In("kube-system"), ingress("deployed"), claim("deployed"), held(sim.ConfigMap("held")))
 		c.Run(sim.Restorer{Workload: "argo/argo", Parent: sim.ID(shop), Objects: sim.Join(ingress("deployed").In("default"))})
 
@@ -141,5 +141,22 @@ func TestAQuiescedPodThatDoesNotStopIsNamedAndTheRestGoesOn(t *testing.T) {
 
 		assertAbout(t, settings.DefaultReleaseTimeout, r.took(), 10*time.Second)
 		assertNote(t, r.Notes, report.Warning, "Pod shop/monitor", "had not stopped")
+	})
+}
+
+func TestRecordsThatAHelmReleaseNamedStayTheReleasesOwnOnceItHasGone(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		installed := sim.Release{ID: "flux/app", Target: "shop", Templates: sim.Join(sim.Deployment("app"), sim.Job("cleanup").Hook("pre-delete"))}
+		c.InstallRelease(installed)
+		installed.ID = "old/app"
+		c.Apply(sim.Namespace("old"))
+		c.ApplyAs("helm", installed.Record())
+		kind := sim.Custom("HelmRelease.helm.toolkit.fluxcd.io")
+		c.Apply(kind.Definition(), kind.New("app").In("flux").With(sim.M{"releaseName": "app", "targetNamespace": "shop"}, "spec"))
+
+		c.succeeds(only("flux/app"), set("Strays", "delete"))
+
+		assert.Equal(t, 1, c.creations(cleanupJob))
+		c.assertLeft(record("old/app", 1))
 	})
 }

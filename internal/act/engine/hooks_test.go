@@ -43,7 +43,7 @@ func TestAFailedPreDeleteHookDeletesNothingAndRunsAgainOnRetry(t *testing.T) {
 func TestReleasesWhoseHooksShareANameTakeTurns(t *testing.T) {
 	const account = "ServiceAccount/shop/cleaner"
 	simulate(t, func(t *testing.T, c cluster) {
-		for _, id := range []ident.Release{"shop/blue", "shop/green"} {
+		for _, id := range []ident.Release{"shop/a", "shop/b", "shop/c", "shop/d", "shop/e", "shop/f"} {
 			c.Install(id, sim.ConfigMap(id.Name()),
 				deletedWhen(sim.NewManifest(object.ServiceAccount, "cleaner").Hook("pre-delete"), "hook-succeeded"),
 				sim.Job("cleanup").Hook("pre-delete").WithPod("20s", "metadata", "annotations", sim.RunFor))
@@ -57,8 +57,8 @@ func TestReleasesWhoseHooksShareANameTakeTurns(t *testing.T) {
 
 		c.succeeds(all)
 
-		assert.Equal(t, 2, c.creations(cleanupJob))
-		assert.Equal(t, 2, finished)
+		assert.Equal(t, 6, c.creations(cleanupJob))
+		assert.Equal(t, 6, finished)
 		c.assertLeft()
 	})
 }

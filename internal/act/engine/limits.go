@@ -27,6 +27,7 @@ const (
 	findingBytes    = 10 << 10
 	volumeBytes     = 6 << 10
 	handleBytes     = 4 << 10
+	awaitedBytes    = 2 << 10
 
 	maxSavedDescendants = 200
 	maxSavedReturns     = 20
@@ -78,6 +79,8 @@ func (e *Engine) fit(s *workflow.State) {
 	}
 	fitReleases(s.Releases)
 
+	e.fitVolumes(s)
+
 	var more, notes, findings int
 	s.Stuck, more = cut(oneOfEachFirst(s.Stuck), stuckBytes)
 	s.MoreStuck += more
@@ -87,9 +90,26 @@ func (e *Engine) fit(s *workflow.State) {
 	s.OmittedNotes += notes
 	s.Findings, findings = cutNotes(s.Findings, findingBytes)
 	s.OmittedFindings = findings // every plan finds them again
-	s.Memory.Volumes, _ = cut(s.Memory.Volumes, volumeBytes)
+	s.Memory.Awaited, _ = cut(s.Memory.Awaited, awaitedBytes)
 	s.Cloud.Volumes, _ = cut(s.Cloud.Volumes, handleBytes)
 	s.Cloud.Snapshots, _ = cut(s.Cloud.Snapshots, handleBytes)
+}
+
+// fitVolumes cuts the list of volumes to watch. If the next call starts cold and one that was cut has gone by then,
+// nothing could name it any more. So those are logged now, and the report says so.
+func (e *Engine) fitVolumes(s *workflow.State) {
+	kept, _ := cut(s.Memory.Volumes, volumeBytes)
+	var unwatched []report.Note
+	for _, n := range s.Memory.Volumes[len(kept):] {
+		if e.memory.goingVolumes.Has(n.Object) {
+			unwatched = append(unwatched, report.Note{Kind: report.Warning, Object: n.Object, Text: "is to be deleted. It will then be " + n.Text})
+		}
+	}
+	s.Memory.Volumes = kept
+	if len(unwatched) > 0 {
+		e.Observe(Event{Notes: unwatched})
+		e.note(s, report.Note{Kind: report.Warning, Text: "More volumes were deleted than this report has room for. The worker's log names each of them"})
+	}
 }
 
 func compareFlags(a, b bool) int {

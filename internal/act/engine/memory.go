@@ -34,6 +34,8 @@ type memory struct {
 	attempts    map[ident.Object]*attempt
 	// volumes holds, by object, what to report about each volume once it has gone. The state has room for only some.
 	volumes map[string]report.Note
+	// goingVolumes names those of them that the latest plan deletes.
+	goingVolumes sets.Set[string]
 	// takenOver is set until this process has first looked at the strays. It does not know which another has tried.
 	takenOver bool
 }
@@ -109,7 +111,7 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 			KeptEarlier: e.memory.kept, Now: time.Now(), Without: e.Without,
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
-		Earlier: e.memory.edges, Resisting: sets.New[ident.Object](), HoldLoadBalancers: s.Cloud.AcceleratorPending,
+		Earlier: e.memory.edges, AwaitedEarlier: s.Memory.Awaited, Resisting: sets.New[ident.Object](), HoldLoadBalancers: s.Cloud.AcceleratorPending,
 	}
 	for id, a := range e.memory.attempts {
 		if a.cause != nil || a.done[plan.Delete] > 1 {
@@ -182,6 +184,7 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 			s.Memory.Returns[id.Exact()] = returns
 		}
 	}
+	s.Memory.Awaited = p.Awaited()
 	s.Memory.Descendants = mem.unjournaled(p.Model())
 
 	after := map[ident.Release][]ident.Release{}

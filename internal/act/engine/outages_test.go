@@ -271,3 +271,20 @@ func TestARunThatIsKilledAnywhereOnABadNetworkIsFinishedByTheNext(t *testing.T) 
 		})
 	}
 }
+
+func TestControllersWaitForARecordThatCannotBeReadForAWhile(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Run(sim.Controller{Workload: string(operator), Kind: widgets.Kind, Finalizer: cleanup})
+		c.InstallRelease(sim.Release{
+			ID: operator, CRDs: sim.Join(widgets.Definition()), Templates: sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret)),
+		})
+		c.Install(csi, c.csiDriver())
+		c.Install(app, widget("app"), claim("data"))
+		c.failing("get", record(app, 1), sim.ErrInternal)
+		time.AfterFunc(30*time.Second, c.Heal)
+
+		c.succeeds(all)
+
+		c.assertLeft()
+	})
+}

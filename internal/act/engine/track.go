@@ -58,6 +58,11 @@ func (r *round) track(ctx context.Context, p plan.Plan) (active bool) {
 	for _, each := range p.Releases {
 		planned[each.ID] = each
 	}
+	// A release can turn out to stay: the network's, say, once its records have been read. It was not removed.
+	r.s.Releases = slices.DeleteFunc(r.s.Releases, func(state workflow.Release) bool {
+		stays := planned[state.ID] == nil && state.Phase != workflow.Removed && len(p.Model().Stored[state.ID].Records) > 0
+		return stays && !r.busy[lane{release: state.ID}]
+	})
 	sending := map[ident.Release]bool{}
 	for l := range r.busy {
 		sending[l.release] = true
@@ -162,7 +167,8 @@ func (r *round) troubleOf(planned *plan.Release) trouble {
 		}
 		if a.failures > 0 {
 			failing, t.cause = &step, cmp.Or(t.cause, a.cause)
-		} else if back == nil && a.done[step.Verb] > 1 {
+		}
+		if back == nil && a.done[step.Verb] > 1 && (a.failures == 0 || comesBackForGood(a, step)) {
 			back = &report.Cause{Code: report.KeepsComingBack, Object: step.ID.String(), Exact: step.ID.Exact(), Detail: "is put back each time, by something that still runs"}
 		}
 	}

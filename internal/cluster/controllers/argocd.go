@@ -9,7 +9,11 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 )
 
-const argoCascade = "resources-finalizer.argocd.argoproj.io"
+const (
+	argoCascade = "resources-finalizer.argocd.argoproj.io"
+	// argoFinalizers matches that one, and those for which Argo CD runs a chart's pre-delete and post-delete hooks.
+	argoFinalizers = "*-finalizer.argocd.argoproj.io*"
+)
 
 var (
 	argoApplication    = ident.ParseKind("Application.argoproj.io")
@@ -20,14 +24,14 @@ var (
 var argoCD = &Controller{
 	Name: "argo-cd", Images: []string{"argoproj/argocd"}, Charts: []string{"argo-cd"}, External: true,
 	Needs: []Need{
-		{Kind: argoApplication.String(), Finalizer: "*-finalizer.argocd.argoproj.io*", Effect: Harmless},
+		{Kind: argoApplication.String(), Finalizer: argoFinalizers, Effect: Harmless},
 		{Kind: argoApplicationSet.String(), Finalizer: argoCascade, Effect: Harmless},
 		{Kind: "AppProject.argoproj.io", Finalizer: argoCascade, Stage: 1, Effect: Harmless},
 	},
 	Deployers: []Deployer{
 		{
 			Kind: argoApplication, Marks: argoNames, MarkOn: argoTracked,
-			Note: "deleted without its cascade finalizer, so what it deployed was left in place",
+			Note: "deleted without its cascade finalizer or its delete hooks, so what it deployed was left in place",
 			Detach: func(o *object.Object) object.Body {
 				return object.Body{"metadata": map[string]any{"finalizers": slices.DeleteFunc(slices.Clone(o.Finalizers), argoCascades)}}
 			},
@@ -39,11 +43,23 @@ var argoCD = &Controller{
 			automated := b.Map("spec", "syncPolicy", "automated")
 			o.AutoSyncs = automated != nil && automated.Field("enabled") != false
 			o.Detached = !slices.ContainsFunc(o.Finalizers, argoCascades)
+			o.Inventory = argoResources(b)
 		}
 	},
 }
 
-func argoCascades(finalizer string) bool { return strings.HasPrefix(finalizer, argoCascade) }
+func argoCascades(finalizer string) bool { return matches(argoFinalizers, finalizer) }
+
+// argoResources lists what an Application has deployed to this cluster. Unlike its label, that needs no knowledge of Argo CD's settings.
+func argoResources(b object.Body) (ids []ident.Object) {
+	if b.Text("spec", "destination", "server") != "https://kubernetes.default.svc" && b.Text("spec", "destination", "name") != "in-cluster" {
+		return nil
+	}
+	for _, r := range b.Maps("status", "resources") {
+		ids = append(ids, ident.Kind{Group: r.Text("group"), Kind: r.Text("kind")}.Object(r.Text("namespace"), r.Text("name")))
+	}
+	return ids
+}
 
 // argoNames gives both forms of an Application's name. Argo CD uses the second outside its own namespace.
 func argoNames(application *object.Object) []string {

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -61,11 +62,19 @@ func crossplaneDeployers() (deployers []Deployer) {
 	return deployers
 }
 
+// inProviderGroup reports whether a kind belongs to the Helm or the Kubernetes provider.
+func inProviderGroup(kind ident.Kind) bool {
+	return slices.ContainsFunc(slices.Concat(crossplaneReleases, crossplaneObjects), func(k ident.Kind) bool { return k.Group == kind.Group })
+}
+
 func readCrossplane(o *object.Object, b object.Body) {
 	if claim := b.Map("spec", "claimRef"); claim != nil && slices.Contains(o.Finalizers, compositeFinalizer) {
 		o.ClaimedBy = object.KindOf(claim.Text("apiVersion"), claim.Text("kind")).Object(claim.Text("namespace"), claim.Text("name"))
 	}
 	switch {
+	case strings.HasSuffix(o.ID.Kind.Kind, "ProviderConfig") && inProviderGroup(o.ID.Kind):
+		o.Remote = !slices.Contains([]string{"", "InjectedIdentity"}, b.Text("spec", "credentials", "source"))
+		return
 	case o.Is(crossplaneReleases...):
 		namespace := cmp.Or(b.Text("spec", "forProvider", "namespace"), o.ID.Namespace)
 		o.Installs = ident.NewRelease(namespace, cmp.Or(o.Annotations["crossplane.io/external-name"], o.ID.Name))

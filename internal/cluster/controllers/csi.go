@@ -39,7 +39,8 @@ var storage = []*Controller{
 	},
 	{
 		Name: "longhorn", Images: []string{"longhornio/longhorn-manager"}, Charts: []string{"longhorn"}, Drivers: []string{"driver.longhorn.io"},
-		Needs: []Need{{Kind: "*.longhorn.io", Finalizer: "longhorn.io", Effect: Outside}},
+		// Its volumes are made of these, so they come after the claims and stay while any volume does.
+		Needs: []Need{{Kind: "*.longhorn.io", Finalizer: "longhorn.io", Stage: 1, Effect: Outside}},
 	},
 	{
 		Name: "rook", Images: []string{"rook/ceph"}, Charts: []string{"rook-ceph"}, Drivers: []string{"*.csi.ceph.com"},
@@ -68,6 +69,7 @@ func readSnapshotContent(o *object.Object, b object.Body) {
 	}
 	// Without a UID it was made by hand, for a snapshot that has never existed.
 	o.Storage.Reclaimed = o.Storage.BoundUID != "" && b.Text("spec", "deletionPolicy") == "Delete"
+	o.Storage.MayBeReclaimed = o.Storage.Reclaimed
 }
 
 // Volumes lists the kinds that stand for a volume or a snapshot in the storage system.
@@ -75,5 +77,5 @@ var Volumes = []ident.Kind{object.PV, snapshotContent}
 
 // OfDriver reports whether a volume's finalizer is one that its CSI driver removes.
 func OfDriver(finalizer string) bool {
-	return matchesAny([]string{"external-provisioner.volume.kubernetes.io/finalizer", "external-attacher/*"}, finalizer)
+	return matchesAny([]string{object.ProvisionerFinalizer, "external-attacher/*"}, finalizer)
 }

@@ -15,6 +15,7 @@ const (
 	ingress      = "Ingress.networking.k8s.io"
 	gateway      = "Gateway.gateway.networking.k8s.io"
 	gatewayClass = "GatewayClass.gateway.networking.k8s.io"
+	latticeGroup = "application-networking.k8s.aws"
 )
 
 // Checked against the controller's source and chart.
@@ -33,7 +34,7 @@ var awsLoadBalancerController = &Controller{
 			"ingress.k8s.aws/stack", "ingress.k8s.aws/stack-name", "service.k8s.aws/stack-name",
 			"gateway.k8s.aws.alb/stack-name", "gateway.k8s.aws.nlb/stack-name",
 		}},
-		{Finalizer: "aga.k8s.aws/resources", LoadBalancer: true},
+		{Kind: "GlobalAccelerator.aga.k8s.aws", Finalizer: "aga.k8s.aws/resources", LoadBalancer: true},
 		{Kind: gatewayClass, Finalizer: "gateway.k8s.aws/gatewayclass", Stage: 1, Effect: Harmless},
 		{Kind: "*.gateway.k8s.aws", Finalizer: "gateway.k8s.aws/*", Stage: 2, Effect: Harmless},
 	},
@@ -58,9 +59,12 @@ var loadBalancers = []*Controller{
 		Name: "vpc-lattice", Images: []string{"aws-gateway-controller"}, Charts: []string{"aws-gateway-controller-chart"},
 		Classes: []string{"application-networking.k8s.aws/gateway-api-controller"},
 		Needs: []Need{
-			{Finalizer: "*route.k8s.aws/resources", LoadBalancer: true},
-			{Finalizer: "serviceexport.k8s.aws/resources", LoadBalancer: true},
-			{Finalizer: "vpcassociationpolicies.application-networking.k8s.aws/resources", LoadBalancer: true},
+			{Kind: "HTTPRoute.gateway.networking.k8s.io", Finalizer: "httproute.k8s.aws/resources", LoadBalancer: true},
+			{Kind: "GRPCRoute.gateway.networking.k8s.io", Finalizer: "grpcroute.k8s.aws/resources", LoadBalancer: true},
+			{Kind: "TLSRoute.gateway.networking.k8s.io", Finalizer: "tlsroute.k8s.aws/resources", LoadBalancer: true},
+			{Kind: "ServiceExport." + latticeGroup, Finalizer: "serviceexport.k8s.aws/resources", LoadBalancer: true},
+			{Kind: "ServiceExport.multicluster.x-k8s.io", Finalizer: "serviceexport.k8s.aws/resources", LoadBalancer: true},
+			{Kind: "VpcAssociationPolicy." + latticeGroup, Finalizer: "vpcassociationpolicies." + latticeGroup + "/resources", LoadBalancer: true},
 			{Kind: gateway, Finalizer: "gateway.k8s.aws/resources", Stage: 1, LoadBalancer: true},
 		},
 	},
@@ -106,4 +110,15 @@ func Protection(o *object.Object) string {
 }
 
 // LoadBalancerKinds lists the kinds that can stand for a load balancer.
-var LoadBalancerKinds = []ident.Kind{object.Service, object.Ingress, object.Gateway, ident.ParseKind("TargetGroupBinding.elbv2.k8s.aws")}
+var LoadBalancerKinds = loadBalancerKinds()
+
+func loadBalancerKinds() (kinds []ident.Kind) {
+	for _, c := range Table {
+		for _, need := range c.Needs {
+			if kind := ident.ParseKind(need.Kind); need.LoadBalancer && !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	return kinds
+}

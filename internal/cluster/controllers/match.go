@@ -37,7 +37,7 @@ var platformFinalizers = []string{
 	"customresourcecleanup.apiextensions.k8s.io", "batch.kubernetes.io/job-tracking",
 	"resource.kubernetes.io/delete-protection", "networking.k8s.io/service-cidr-finalizer", "networking.k8s.aws/*",
 	"snapshot.storage.kubernetes.io/pvc-as-source-protection", "provisioner.storage.kubernetes.io/*",
-	"external-provisioner.volume.kubernetes.io/finalizer", "external-attacher/*",
+	object.ProvisionerFinalizer, "external-attacher/*",
 }
 
 type traitsKey struct {

@@ -74,7 +74,7 @@ type Need struct {
 	// Stage orders a controller's objects: each stage is gone before the next is deleted.
 	Stage  int
 	Effect Effect
-	// LoadBalancer is set for what stands for a load balancer or a part of one.
+	// LoadBalancer is set for what stands for a load balancer or a part of one. Kind must then name a single kind.
 	LoadBalancer bool
 	// Follows is set for what the controller removes by itself once another object has gone.
 	// FollowsIfLabelled limits that to objects with one of these labels.
@@ -100,7 +100,7 @@ func Digest(kind ident.Kind, raw *object.Raw) *object.Object {
 	if !o.Custom() && !o.Is(object.LongRunning...) {
 		return o
 	}
-	body := raw.Body(kind == snapshotContent)
+	body := raw.Body(kind == snapshotContent || kind == argoApplication)
 	for _, c := range Table {
 		if c.Read != nil {
 			c.Read(o, body)

@@ -196,7 +196,7 @@ func TestKarpenter(t *testing.T) {
 func TestASnapshotsContentIsReadLikeAVolume(t *testing.T) {
 	content := digest(t, snapshotContent,
 		"{spec: {driver: disks.test, deletionPolicy: Delete, volumeSnapshotRef: {namespace: a, name: b, uid: u}}, status: {snapshotHandle: snap-1}}")
-	assert.Equal(t, object.StorageFacts{Driver: "disks.test", Handle: "snap-1", Bound: snapshot.Object("a", "b"), BoundUID: "u", Reclaimed: true}, content.Storage)
+	assert.Equal(t, object.StorageFacts{Driver: "disks.test", Handle: "snap-1", Bound: snapshot.Object("a", "b"), BoundUID: "u", Reclaimed: true, MayBeReclaimed: true}, content.Storage)
 }
 
 func TestADriversFinalizersAreToldFromKubernetesOwn(t *testing.T) {

@@ -15,6 +15,7 @@ type deployments struct {
 	tools      []*controllers.Deployer
 	byMark     map[mark][]*object.Object
 	installers map[ident.Release][]*object.Object
+	listers    map[ident.Object][]*object.Object
 }
 
 type mark struct {
@@ -23,7 +24,7 @@ type mark struct {
 }
 
 func (m *Model) indexDeployments() {
-	m.deployments = deployments{byMark: map[mark][]*object.Object{}, installers: map[ident.Release][]*object.Object{}}
+	m.deployments = deployments{byMark: map[mark][]*object.Object{}, installers: map[ident.Release][]*object.Object{}, listers: map[ident.Object][]*object.Object{}}
 	for _, o := range m.custom {
 		tool := controllers.DeployerOf(o)
 		if tool == nil {
@@ -35,6 +36,11 @@ func (m *Model) indexDeployments() {
 		}
 		for _, value := range slices.Compact(tool.Marks(o)) {
 			m.byMark[mark{tool, value}] = append(m.byMark[mark{tool, value}], o)
+		}
+		for _, id := range o.Inventory {
+			if id != o.ID {
+				m.listers[id] = append(m.listers[id], o)
+			}
 		}
 		if o.Installs != "" {
 			m.installers[o.Installs] = append(m.installers[o.Installs], o)
@@ -52,7 +58,7 @@ func (m *Model) Reconcilers(deployer *object.Object) []*Workload {
 
 // DeployersOf lists the deployers that put an object in the cluster, or that install the release that holds it.
 func (m *Model) DeployersOf(o *object.Object) []*object.Object {
-	found := slices.Clone(m.installers[m.holder[o]])
+	found := slices.Concat(m.installers[m.holder[o]], m.listers[o.ID])
 	for _, tool := range m.tools {
 		for _, parent := range m.byMark[mark{tool, tool.MarkOn(o)}] {
 			if parent != o && !slices.Contains(found, parent) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 )
@@ -80,6 +81,25 @@ func (m *Model) OwnersSeenGone(o *object.Object) bool {
 
 // Ancestors lists an object, its owners and theirs, nearest first.
 func (m *Model) Ancestors(o *object.Object) []*object.Object { return walk(o, m.Owners, math.MaxInt) }
+
+// WithDescendants lists some objects and all that they own, directly or not.
+func (m *Model) WithDescendants(objects []*object.Object) (all []*object.Object) {
+	for _, o := range objects {
+		all = append(all, walk(o, m.Children, math.MaxInt)...)
+	}
+	return all
+}
+
+// DependentsOf lists the objects that name one of some UIDs as an owner, whether that owner still exists or not.
+func (m *Model) DependentsOf(uids []types.UID) []*object.Object {
+	if len(uids) == 0 {
+		return nil
+	}
+	owners := sets.New(uids...)
+	return slices.DeleteFunc(slices.Clone(m.Objects), func(o *object.Object) bool {
+		return !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return owners.Has(r.UID) })
+	})
+}
 
 // walk lists an object and what it leads to within a number of hops, nearest first. Each is listed once, even in a cycle.
 func walk(start *object.Object, next func(*object.Object) []*object.Object, hops int) []*object.Object {

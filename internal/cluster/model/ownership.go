@@ -18,7 +18,8 @@ const restoreLabel = "velero.io/restore-name"
 // ownership is the one definition of which release an object belongs to.
 type ownership struct {
 	// storedAs maps the name in Helm's annotations to the release whose records are in another namespace.
-	storedAs map[ident.Release]ident.Release
+	storedAs         map[ident.Release]ident.Release
+	restsOnInstaller map[ident.Release]bool
 	// unreadable maps a release's name to the first records of that name that cannot be read.
 	unreadable map[string]ident.Release
 	// listedBy maps the name of an object in a current manifest to that release.
@@ -37,7 +38,8 @@ func (m *Model) indexOwnership() {
 		storedAs: map[ident.Release]ident.Release{}, unreadable: map[string]ident.Release{},
 		listedBy: make(map[ident.Object]ident.Release, len(m.Objects)/2),
 		holder:   make(map[*object.Object]ident.Release, len(m.Objects)/2), held: map[ident.Release][]*object.Object{},
-		hookOf: map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
+		restsOnInstaller: map[ident.Release]bool{},
+		hookOf:           map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
 		descendants: map[types.UID]ident.Release{}, alsoListedBy: map[ident.Object][]ident.Release{},
 	}
 	maps.Copy(m.descendants, m.Descendants)
@@ -62,7 +64,7 @@ func (m *Model) indexReleases() {
 	m.Releases = make(map[ident.Release]*release.Release, len(m.Stored))
 	claimants := map[ident.Release][]ident.Release{}
 	for id, stored := range m.Stored {
-		if len(stored.Revisions) > 0 && stored.Records[0].Labels[restoreLabel] == "" {
+		if len(stored.Revisions) > 0 {
 			annotated := ident.NewRelease(cmp.Or(stored.Revisions[0].Namespace, id.Namespace()), id.Name())
 			claimants[annotated] = append(claimants[annotated], id)
 		}
@@ -85,20 +87,29 @@ func (m *Model) indexReleases() {
 
 // storedElsewhere picks the records that stand for a release although they are in another namespace, as Flux
 // stores them. If the release has records of its own, any others are copies. If there are several others, nobody
-// can say which is the copy, unless a HelmRelease names exactly one.
+// can say which is the copy, unless a HelmRelease names exactly one. Records that Velero restored count only if
+// there are no others, and a HelmRelease names them.
 func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Release) ident.Release {
 	if _, hasOwn := m.Stored[annotated]; hasOwn {
 		return ""
 	}
-	if len(claimants) == 1 {
-		return claimants[0]
+	originals := slices.DeleteFunc(slices.Clone(claimants), func(id ident.Release) bool { return m.Stored[id].Records[0].Labels[restoreLabel] != "" })
+	if len(originals) == 1 {
+		return originals[0]
 	}
-	claimants = slices.DeleteFunc(claimants, func(id ident.Release) bool { return len(m.installers[id]) == 0 })
-	if len(claimants) == 1 {
-		return claimants[0]
+	if len(originals) > 0 {
+		claimants = originals
 	}
-	return ""
+	named := slices.DeleteFunc(claimants, func(id ident.Release) bool { return len(m.installers[id]) == 0 && !m.Stored[id].Confirmed() })
+	if len(named) != 1 {
+		return ""
+	}
+	m.restsOnInstaller[named[0]] = !m.Stored[named[0]].Confirmed()
+	return named[0]
 }
+
+// RestsOnInstaller reports whether a release's records would pass for a copy, were it not for the GitOps object that names them.
+func (m *Model) RestsOnInstaller(id ident.Release) bool { return m.restsOnInstaller[id] }
 
 func (m *Model) indexRelease(r *release.Release) {
 	for _, uid := range r.Journal.Descendants {

@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"strconv"
+	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
@@ -13,6 +15,10 @@ type storage struct {
 	volumes map[*object.Object]*object.Object
 	users   map[*object.Object][]*object.Object
 	claims  map[*object.Object][]*object.Object
+	// wouldMount relates a claim to the custom resources whose pod templates have it.
+	wouldMount map[*object.Object][]*object.Object
+	// replicas is how many pods the StatefulSet of each stem is meant to have.
+	replicas map[ident.Object]int64
 	// stems maps what the names of a StatefulSet's claims have in common to the release whose manifest has that set.
 	stems map[ident.Object]ident.Release
 }
@@ -21,6 +27,7 @@ func (m *Model) indexStorage() {
 	m.storage = storage{
 		volumes: map[*object.Object]*object.Object{}, users: map[*object.Object][]*object.Object{},
 		claims: map[*object.Object][]*object.Object{}, stems: map[ident.Object]ident.Release{},
+		wouldMount: map[*object.Object][]*object.Object{}, replicas: map[ident.Object]int64{},
 	}
 	for _, volume := range m.OfKind(controllers.Volumes...) {
 		if claim := m.BoundTo(volume); claim != nil {
@@ -36,16 +43,28 @@ func (m *Model) indexStorage() {
 			m.use(user, m.byID[object.PVC.Object(user.ID.Namespace, name)])
 		}
 		for _, template := range user.Pod.Templates {
+			m.replicas[object.ClaimStem(user.ID, template)] = user.Pod.Wanted
 			for _, claim := range byStem[object.ClaimStem(user.ID, template)] {
 				m.use(user, claim)
 			}
 		}
 	}
+	for _, o := range m.custom {
+		for _, name := range o.NamedClaims {
+			if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
+				m.wouldMount[claim] = append(m.wouldMount[claim], o)
+			}
+		}
+	}
+	m.indexStems()
+}
+
+func (m *Model) indexStems() {
 	for _, id := range m.ReleaseIDs() {
 		for _, item := range m.Releases[id].Items {
 			for _, template := range item.ClaimTemplates {
-				if item.Current {
-					m.stems[object.ClaimStem(item.ID, template)] = id
+				if stem := object.ClaimStem(item.ID, template); item.Current {
+					m.stems[stem], m.replicas[stem] = id, max(m.replicas[stem], item.Replicas)
 				}
 			}
 		}
@@ -76,6 +95,17 @@ func (m *Model) Users(claim *object.Object) []*object.Object { return m.users[cl
 
 // Claims is the inverse of Users.
 func (m *Model) Claims(user *object.Object) []*object.Object { return m.claims[user] }
+
+// WouldMount lists the custom resources whose pods mount a claim whenever they run.
+func (m *Model) WouldMount(claim *object.Object) []*object.Object { return m.wouldMount[claim] }
+
+// OnlyNamedLikeAReplicas reports whether somebody applied a claim whose number is that of no replica of the
+// StatefulSet that its name suggests. An example is a copy that is called data-postgres-20260115.
+func (m *Model) OnlyNamedLikeAReplicas(claim *object.Object) bool {
+	stem := object.StemOf(claim.ID)
+	ordinal, err := strconv.ParseInt(strings.TrimPrefix(claim.ID.Name, stem.Name+"-"), 10, 64)
+	return claim.Applied && (err != nil || ordinal >= m.replicas[stem])
+}
 
 // MadeBy is the release whose StatefulSet made a claim of this name, even if the set or the claim has gone.
 func (m *Model) MadeBy(claim ident.Object) ident.Release { return m.stems[object.StemOf(claim)] }

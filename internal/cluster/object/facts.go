@@ -19,6 +19,8 @@ type Facts struct {
 
 	// References are the names in a spec that may stand for other objects.
 	References []Reference
+	// NamedClaims are the claims in the pod templates of a custom resource, such as a KEDA ScaledJob.
+	NamedClaims []string
 	// Defines lists the kinds that a spec names without naming an object, as a definition of a kind does.
 	Defines []string
 
@@ -49,6 +51,10 @@ type Facts struct {
 	// Installs is the Helm release that the object makes a controller install, and Creates any other object.
 	Installs ident.Release
 	Creates  ident.Object
+	// Inventory is the object's own list of what it has deployed, if it keeps one.
+	Inventory []ident.Object
+	// Remote is set for a Crossplane ProviderConfig that logs in with a kubeconfig, and so probably to another cluster.
+	Remote bool
 	// ClaimedBy is the object with which a controller deletes this one, although no owner reference says so.
 	ClaimedBy ident.Object
 	// Detached is set if deleting the object would leave in place what it deployed.
@@ -71,6 +77,8 @@ type StorageFacts struct {
 	BoundUID types.UID
 	// Reclaimed is set if the driver deletes it once what it is bound to has gone.
 	Reclaimed bool
+	// MayBeReclaimed is also set for a static volume with the reclaim policy Delete. Only newer drivers delete one.
+	MayBeReclaimed bool
 }
 
 var noFacts = &Facts{}
@@ -133,6 +141,9 @@ func readService(_ *Object, b Body, f *Facts) {
 	}
 }
 
+// ProvisionerFinalizer is on a volume that its CSI driver is going to delete.
+const ProvisionerFinalizer = "external-provisioner.volume.kubernetes.io/finalizer"
+
 func readVolume(o *Object, b Body, f *Facts) {
 	provisioner := o.Annotations["pv.kubernetes.io/provisioned-by"]
 	// A volume of an in-tree provisioner, as of EKS's StorageClass gp2, is handled by the CSI driver that replaced it.
@@ -143,8 +154,9 @@ func readVolume(o *Object, b Body, f *Facts) {
 		Bound:    PVC.Object(b.Text("spec", "claimRef", "namespace"), b.Text("spec", "claimRef", "name")),
 		BoundUID: types.UID(b.Text("spec", "claimRef", "uid")),
 	}
-	if provisioner != "" && f.Storage.BoundUID != "" {
-		f.Storage.Reclaimed = b.Text("spec", "persistentVolumeReclaimPolicy") == "Delete"
+	if f.Storage.Driver != "" && f.Storage.BoundUID != "" && b.Text("spec", "persistentVolumeReclaimPolicy") == "Delete" {
+		f.Storage.MayBeReclaimed = true
+		f.Storage.Reclaimed = provisioner != "" || slices.Contains(o.Finalizers, ProvisionerFinalizer)
 	}
 }
 

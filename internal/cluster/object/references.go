@@ -79,6 +79,9 @@ func (f *Facts) collect(field string, value any, depth int) {
 		fields := Body(value)
 		kind, name := fields.Text("kind"), fields.Text("name")
 		f.refer(field, Reference{Kind: kind, Namespace: fields.Text("namespace"), Name: name})
+		if claim := fields.Text("persistentVolumeClaim", "claimName"); claim != "" && len(f.NamedClaims) < maxReferences {
+			f.NamedClaims = append(f.NamedClaims, claim)
+		}
 		if kind != "" && name == "" && len(f.Defines) < maxReferences {
 			f.Defines = append(f.Defines, kind)
 		}

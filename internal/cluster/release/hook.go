@@ -36,6 +36,8 @@ type Hook struct {
 	Events []Event
 	// The delete policies. Replace is also the default.
 	Replace, DeleteOnSuccess, DeleteOnFailure bool
+	// FailedInHelm is set if it failed as a post-delete hook of a release that Helm has uninstalled.
+	FailedInHelm bool
 
 	// passedInHelm is set if the record shows that it succeeded as a pre-delete hook of "helm uninstall".
 	passedInHelm bool
@@ -100,6 +102,10 @@ func passedInUninstall(info *helm.Info, h *helm.Hook) bool {
 		!info.Deleted.IsZero() && !h.LastRun.StartedAt.Before(info.Deleted)
 }
 
+func failedAfterUninstall(info *helm.Info, h *helm.Hook) bool {
+	return info.Status == helm.StatusUninstalled && h.LastRun.Phase == helm.HookPhaseFailed && slices.Contains(h.Events, PostDelete)
+}
+
 func decodeHooks(record *object.Object, info *helm.Info, stored []*helm.Hook) (hooks []Hook, ok bool) {
 	stored = slices.DeleteFunc(stored, isNil)
 	slices.SortStableFunc(stored, func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
@@ -124,6 +130,7 @@ func decodeHooks(record *object.Object, info *helm.Info, stored []*helm.Hook) (h
 				Replace:         len(s.DeletePolicies) == 0 || slices.Contains(s.DeletePolicies, helm.HookBeforeHookCreation),
 				DeleteOnSuccess: slices.Contains(s.DeletePolicies, helm.HookSucceeded),
 				DeleteOnFailure: slices.Contains(s.DeletePolicies, helm.HookFailed),
+				FailedInHelm:    failedAfterUninstall(info, s),
 				passedInHelm:    passedInUninstall(info, s),
 			}
 			if hook.ID.Name == "" { // a retry has to find the same object, so the name cannot be random

@@ -15,8 +15,9 @@ const (
 	descendantsAnnotation = object.OwnAnnotationPrefix + "descendants"
 	formatVersion         = 1
 
-	// MaxDescendants keeps the annotation well under the 256 KiB that Kubernetes allows for all of them.
+	// MaxDescendants and MaxStrays keep the annotation under the 256 KiB that Kubernetes allows for all of them.
 	MaxDescendants = 4000
+	MaxStrays      = 1000
 )
 
 // Journal is what a retry cannot see in the cluster. It is kept in annotations on the newest record, so a
@@ -27,14 +28,19 @@ type Journal struct {
 	Phase workflow.Phase `json:"phase"`
 	// Passed lists the hooks that need not run again, as "event Kind.group/namespace/name".
 	Passed []string `json:"passed,omitempty"`
+	// Confirmed is the record's own UID, if a GitOps object that named these records is about to be deleted.
+	Confirmed types.UID `json:"confirmed,omitempty"`
 	// Descendants are objects that go with the release although no manifest holds them, such as a ReplicaSet.
 	// Once their owners have gone, nothing else ties them, or what they own, to the release.
 	Descendants []types.UID `json:"-"`
+	// Strays are the same for the objects in no release that are deleted because this release's controller goes.
+	Strays []types.UID `json:"-"`
 }
 
 type descendants struct {
 	Version int         `json:"version"`
 	UIDs    []types.UID `json:"uids"`
+	Strays  []types.UID `json:"strays,omitempty"`
 }
 
 // readJournal trusts only a format that it knows. Without a journal the hooks run again, which skips nothing.
@@ -45,9 +51,15 @@ func readJournal(record *object.Object) Journal {
 	}
 	var d descendants
 	if json.Unmarshal([]byte(record.Annotations[descendantsAnnotation]), &d) == nil && d.Version == formatVersion {
-		j.Descendants = d.UIDs
+		j.Descendants, j.Strays = d.UIDs, d.Strays
 	}
 	return j
+}
+
+// Confirmed reports whether a teardown saw a GitOps object name these very records. A copy of them has another UID.
+func (s Stored) Confirmed() bool {
+	newest := s.Records[len(s.Records)-1]
+	return readJournal(newest).Confirmed == newest.UID
 }
 
 // Patch is the merge patch that stores the journal on a record.
@@ -55,8 +67,8 @@ func (j Journal) Patch() object.Body {
 	j.Version = formatVersion
 	journal, _ := json.Marshal(j) // plain data
 	annotations := map[string]any{journalAnnotation: string(journal)}
-	if len(j.Descendants) > 0 {
-		uids, _ := json.Marshal(descendants{formatVersion, j.Descendants})
+	if len(j.Descendants)+len(j.Strays) > 0 {
+		uids, _ := json.Marshal(descendants{formatVersion, j.Descendants, j.Strays})
 		annotations[descendantsAnnotation] = string(uids)
 	}
 	return object.Body{"metadata": map[string]any{"annotations": annotations}}

@@ -23,8 +23,9 @@ type Item struct {
 	LoadBalancer bool
 	// Aggregated is set for a ClusterRole that the controller manager fills in, and may re-create.
 	Aggregated bool
-	// ClaimTemplates are a StatefulSet's.
+	// ClaimTemplates and Replicas are a StatefulSet's.
 	ClaimTemplates []string
+	Replicas       int64
 }
 
 // documents splits a manifest exactly as Helm's SplitManifests does, whose regular expression would take
@@ -140,7 +141,7 @@ func newItem(m object.Body) Item {
 	case object.ClusterRole:
 		item.Aggregated = m.Map("aggregationRule") != nil
 	case object.StatefulSet:
-		item.ClaimTemplates = m.ClaimTemplates()
+		item.ClaimTemplates, item.Replicas = m.ClaimTemplates(), max(m.Number("spec", "replicas"), 1)
 	}
 	return item
 }

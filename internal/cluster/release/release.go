@@ -81,6 +81,11 @@ func (r *Release) IsCopy() bool {
 	return len(r.Revisions) > 0 && cmp.Or(r.Revisions[0].Namespace, r.Namespace) != r.Namespace
 }
 
+// WrittenFor is the release of which the records are a copy.
+func (r *Release) WrittenFor() ident.Release {
+	return ident.NewRelease(r.Revisions[0].Namespace, r.ID.Name())
+}
+
 // place gives an id the release's namespace if it has none. It reports whether the object can be this release's.
 func (r *Release) place(id *ident.Object) bool {
 	id.Namespace = cmp.Or(id.Namespace, r.Namespace)

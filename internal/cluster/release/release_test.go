@@ -158,3 +158,11 @@ func TestAJournalReadsBackAsItWasWritten(t *testing.T) {
 	journal := Journal{Version: formatVersion, Phase: workflow.Resources, Passed: []string{"a"}, Descendants: []types.UID{"u-1"}}
 	assert.Equal(t, journal, readJournal(&object.Object{Annotations: journal.Patch().Strings("metadata", "annotations")}))
 }
+
+func TestAPostDeleteHookThatFailedInHelmIsKnown(t *testing.T) {
+	for phase, failed := range map[string]bool{"Failed": true, "Succeeded": false, "": false} {
+		hook := job("farewell", 0, "post-delete")
+		hook["last_run"] = map[string]any{"phase": phase}
+		assert.Equal(t, failed, withHooks(t, map[string]any{"status": "uninstalled"}, hook).Hooks[0].FailedInHelm, phase)
+	}
+}

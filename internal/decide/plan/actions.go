@@ -97,10 +97,15 @@ func (b *builder) actionFor(o *object.Object) Action {
 	}
 	traits := b.m.Traits(o)
 	a.Data = traits.Effect >= controllers.Outside && !traits.Follows
-	if volume := b.m.VolumeOf(o); volume != nil && volume.Storage.Reclaimed {
+	switch volume := b.m.VolumeOf(o); {
+	case volume == nil:
+	case volume.Storage.Reclaimed:
 		a.Volume = volume.Storage.Handle
-		a.Reason += "; volume " + volume.Storage.Handle + " goes with it"
-	} else if volume != nil {
+		a.Reason += "; volume " + a.Volume + " goes with it"
+	case volume.Storage.MayBeReclaimed:
+		a.Volume = volume.Storage.Handle
+		a.Reason += "; volume " + a.Volume + " may go with it, since its reclaim policy is Delete"
+	default:
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
 	}
 	if decision.Orphan {
@@ -162,9 +167,12 @@ func (p Plan) Volumes() []report.Note {
 			continue
 		}
 		note := report.Note{Kind: report.Changed, Object: o.ID.String(), Text: "gone, and so is " + policy.VolumeText(o)}
-		if !o.Storage.Reclaimed {
+		switch {
+		case !o.Storage.MayBeReclaimed:
 			note.Text = "gone, but " + policy.VolumeText(o) + " is retained"
-		} else if len(p.b.toStrip(o)) > 0 {
+		case !o.Storage.Reclaimed:
+			note.Text = "gone, and its driver may have deleted " + policy.VolumeText(o)
+		case len(p.b.toStrip(o)) > 0:
 			note.Text = "gone, but " + policy.VolumeText(o) + " may remain, since a finalizer was stripped"
 		}
 		notes = append(notes, note)

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
-	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
@@ -72,8 +70,7 @@ func holdForMarks(b *builder) {
 		})
 		b.graph.Link(b.quiet, node, structure)
 		for _, w := range mark.Controllers {
-			b.graph.Link(node, b.running(w).node, structure)
-			b.edge(b.unit(ident.Cluster), b.unitOf(w.Object), reason{})
+			b.holdWorkload(w, node, b.unit(ident.Cluster))
 		}
 	}
 }
@@ -113,7 +110,9 @@ func holdForHelm(b *builder) {
 	for _, u := range b.releases() {
 		switch {
 		case u.stored.Err != nil:
-			b.graph.Link(b.addWait(u, waitOut(report.CauseOf(u.stored.Err))), u.start, structure)
+			read := b.addWait(u, waitOut(report.CauseOf(u.stored.Err)))
+			b.graph.Link(read, u.start, structure)
+			b.holdControllersOf(u, read)
 		case b.helmAtWork(u):
 			status := u.stored.Newest().Labels["status"]
 			b.graph.Link(b.addWait(u, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
@@ -121,6 +120,33 @@ func holdForHelm(b *builder) {
 				Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(u.stored.PendingSince()))),
 				Next:   "wait for that Helm command to end",
 			}}), u.start, structure)
+		}
+	}
+}
+
+// holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
+// data now may turn out to be in its manifest, and have to go.
+func (b *builder) holdControllersOf(u *unit, read order.Node) {
+	for _, o := range b.m.WithDescendants(b.m.Held(u.ID)) {
+		if !b.Keeps(o) {
+			continue
+		}
+		for _, demand := range b.m.Traits(o).Demands {
+			for _, c := range b.m.Servers(o, demand).Best() {
+				b.holdWorkload(c.Workload, read, u)
+			}
+		}
+	}
+}
+
+// holdWorkload keeps a workload running until a task of another unit is done.
+func (b *builder) holdWorkload(w *model.Workload, task order.Node, of *unit) {
+	running := b.running(w)
+	b.graph.Link(task, running.node, structure)
+	for _, u := range running.units {
+		if u != of && u.ID != ident.Cluster {
+			b.graph.Link(task, u.start, structure)
+			u.alsoAfter(of)
 		}
 	}
 }
@@ -141,91 +167,6 @@ func (b *builder) helmAtWork(u *unit) bool {
 		}
 	}
 	return b.Now.Before(since.Add(patience))
-}
-
-// holdForGaps holds back whatever could hide behind a kind that cannot be listed. All else goes on.
-func holdForGaps(b *builder) {
-	if len(b.m.Gaps) == 0 {
-		return
-	}
-	for _, u := range b.releases() {
-		if cause := b.hiddenPart(u); cause != nil {
-			b.graph.Link(b.addWait(u, waitOut(*cause)), u.start, structure)
-		}
-	}
-	for _, o := range b.going {
-		if !object.CascadesDelete(o.ID.Kind) || !b.toBeDeleted(o) {
-			continue
-		}
-		if gap := b.m.GapInside(o); gap != nil {
-			node := b.addWait(b.unitOf(o), waitOut(*causeFor(gap.Cause.Code, o, "may hold something that has to stay. "+gap.Cause.Detail)))
-			from, _ := b.bounds(o)
-			b.graph.Link(from, node, structure)
-			b.graph.Link(node, b.nodes[o], structure)
-		}
-	}
-}
-
-// hiddenPart says why some of a release's objects, their pods, or its operator's objects cannot be seen. Otherwise it is nil.
-func (b *builder) hiddenPart(u *unit) *report.Cause {
-	for _, gap := range b.m.Gaps {
-		// The release's own conversion webhook goes with its resources, after all that needed it was checked.
-		if gap.Cause.Code == report.WebhookFailed && !u.stored.Journal.Phase.Before(workflow.Resources) {
-			continue
-		}
-		hidden := slices.ContainsFunc(u.stored.Items, func(item release.Item) bool {
-			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
-			return hidesItsPods || gap.Hides(item.ID.Kind)
-		})
-		if hidden || b.operates(u, gap) || b.balances(u, gap.Kind) || b.drives(u, gap) {
-			return &gap.Cause
-		}
-	}
-	return nil
-}
-
-// operates reports whether a release runs the operator of a hidden kind. It ships the CRD, or it works with a CRD that no
-// other operator ships.
-func (b *builder) operates(u *unit, gap model.Gap) bool {
-	kind := gap.Kind
-	workloads, shippers := b.m.WorkloadsOf(u.ID), b.m.Shippers(kind)
-	if slices.Contains(shippers, u.ID) {
-		return len(workloads) > 0
-	}
-	if gap.Cause.Code == report.WebhookFailed { // the webhook may have gone with the release that really was its operator
-		return false
-	}
-	shippedWithOperator := slices.ContainsFunc(shippers, func(id ident.Release) bool { return len(b.m.WorkloadsOf(id)) > 0 })
-	if shippedWithOperator || b.m.Definition(kind) == nil {
-		return false
-	}
-	return slices.ContainsFunc(workloads, func(w *model.Workload) bool { return slices.Contains(w.UpdatedGroups(), kind.Group) })
-}
-
-// balances reports whether a release runs a known controller that makes load balancers for a kind.
-func (b *builder) balances(u *unit, kind ident.Kind) bool {
-	isBalancer := func(need controllers.Need) bool { return need.LoadBalancer && need.Kind == kind.String() }
-	for _, w := range b.m.WorkloadsOf(u.ID) {
-		for _, c := range w.Runs {
-			if slices.ContainsFunc(c.Needs, isBalancer) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// drives reports whether a release runs a CSI driver, while the claims, volumes or pods that may need it are hidden.
-func (b *builder) drives(u *unit, gap model.Gap) bool {
-	if !slices.ContainsFunc([]ident.Kind{object.PVC, object.PV, object.Pod}, gap.Hides) {
-		return false
-	}
-	if slices.ContainsFunc(u.stored.Items, func(item release.Item) bool { return item.ID.Kind == object.CSIDriver }) {
-		return true
-	}
-	return slices.ContainsFunc(b.m.WorkloadsOf(u.ID), func(w *model.Workload) bool {
-		return len(w.Pod.Plugins) > 0 || slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return len(c.Drivers) > 0 })
-	})
 }
 
 // holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.
@@ -255,7 +196,7 @@ func copiesFirst(b *builder) {
 		if !u.stored.IsCopy() || !slices.ContainsFunc(u.stored.Hooks, isDeleteHook) {
 			continue
 		}
-		if original := b.units[ident.NewRelease(u.stored.Revisions[0].Namespace, u.ID.Name())]; original != nil && original != u {
+		if original := b.units[b.m.StoredAs(u.stored.WrittenFor())]; original != nil && original != u {
 			b.graph.Link(u.done, original.records, controllerTier)
 			original.alsoAfter(u)
 		}

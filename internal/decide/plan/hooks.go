@@ -49,6 +49,7 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 	_, isHook := u.stored.HookOf(live)
 	ours, thisRun, failed := mark.Event == event, mark.Run == b.Run, live.Pod.Outcome == object.Failed
 	passed := journalStep(u, journal.With(event, hook))
+	passed.Passed = hook.ID
 	switch other := b.otherUserOf(live, u); {
 	case other != nil:
 		u.Waits = append(u.Waits, Wait{What: "the hooks of " + string(other.ID) + ", which use the same name", Cause: causeFor(
@@ -119,6 +120,9 @@ func (b *builder) createHook(u *unit, hook release.Hook, event release.Event, jo
 	until := b.Now.Add(cmp.Or(u.Timeout, time.Duration(b.Settings.ReleaseTimeout)))
 	if !b.Deadline.IsZero() && until.After(b.Deadline) {
 		until = b.Deadline
+	}
+	if event == release.PreDelete && hook.Runs() { // it may delete an owner, and so hide whose the dependents are
+		journal = u.withDescendants(journal, b.descendantsOf(u))
 	}
 	// The first step fails if the journal has moved on: another run may have seen the hook pass, and removed it.
 	u.Steps = append(u.Steps, journalStep(u, journal), createStep(hook.ID, u.stored.Manifest(hook, event, b.Run, until)))

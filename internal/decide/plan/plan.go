@@ -31,6 +31,8 @@ type Request struct {
 	Started, Deadline time.Time
 	// Earlier holds the edges of the run's last plan. They still apply once the objects behind them have gone.
 	Earlier []order.Edge
+	// AwaitedEarlier is what the run's last plan gave as Awaited.
+	AwaitedEarlier []workflow.Awaited
 	// Resisting holds the objects whose delete was refused, or that came back.
 	Resisting sets.Set[ident.Object]
 	// HostsSeen is when an object with a DNS name was last seen to be going.
@@ -129,7 +131,7 @@ func Next(m *model.Model, request Request) Plan {
 
 // orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
 var orderRules = []func(*builder){
-	stopWhatReinstalls, holdForBlockers, holdForMarks, holdForHelm, holdForGaps, holdForAccelerator,
+	confirmRecords, rememberStrays, stopWhatReinstalls, holdForBlockers, holdForMarks, holdForHelm, holdForGaps, holdForAccelerator,
 	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks,
 	beforeContainers, beforeShippersRecords, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
 	afterUninstallers, afterDeployers, drainLast, infrastructureLast, outliveHosts,

@@ -15,7 +15,7 @@ import (
 )
 
 func TestTables(t *testing.T) {
-	for _, table := range readTables(t) {
+	for _, table := range modeltest.ReadTables[table](t) {
 		for _, c := range table.Cases {
 			t.Run(table.Rule+"/"+c.Name, func(t *testing.T) {
 				p := c.plan(t, table.Cluster)
@@ -28,7 +28,7 @@ func TestTables(t *testing.T) {
 }
 
 func TestEveryRuleHasACaseThatFailsWithoutIt(t *testing.T) {
-	tables, all := readTables(t), orderRules
+	tables, all := modeltest.ReadTables[table](t), orderRules
 	t.Cleanup(func() { orderRules = all })
 	for i, rule := range all {
 		name := strings.TrimPrefix(path.Ext(runtime.FuncForPC(reflect.ValueOf(rule).Pointer()).Name()), ".")

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
@@ -116,68 +115,6 @@ func unexpected(code policy.Code) bool {
 	return !slices.Contains([]policy.Code{
 		policy.InManifest, policy.Record, policy.SpentHook, policy.GoesWithOwner, policy.GoesWithHolder, policy.OwnerGone,
 	}, code)
-}
-
-// descendants lists the objects at or below one that have to be remembered by UID.
-func (b *builder) descendants(o *object.Object, seen sets.Set[*object.Object]) []types.UID {
-	var uids []types.UID
-	if seen.Insert(o); b.leavesNoTrace(o) {
-		uids = append(uids, o.UID)
-	}
-	for _, child := range b.m.Children(o) {
-		if !b.Goes(child) || seen.Has(child) {
-			continue
-		}
-		if b.Decisions[o].Orphan || b.Decisions[o].Detach {
-			uids = append(uids, child.UID) // it is about to lose its owner reference
-		}
-		uids = append(uids, b.descendants(child, seen)...)
-	}
-	return uids
-}
-
-// leavesNoTrace reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
-func (b *builder) leavesNoTrace(o *object.Object) bool {
-	takesOthers := len(b.m.Children(o)) > 0 || b.m.VolumeOf(o) != nil
-	return takesOthers && b.m.ListedBy(o.ID) == ""
-}
-
-// leaving finds the owners that were made after the delete that takes them along was planned.
-func (b *builder) leaving() map[types.UID]ident.Release {
-	leaving := map[types.UID]ident.Release{}
-	for _, o := range b.Going {
-		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.leavesNoTrace(o) {
-			leaving[o.UID] = home
-		}
-	}
-	return leaving
-}
-
-// addJournalStep records, before a release's objects are deleted, what a retry could not see afterwards.
-func (b *builder) addJournalStep(u *unit) {
-	journal, changed := u.stored.Journal, false
-	known := sets.New(journal.Descendants...)
-	entersResources := journal.Phase.Before(workflow.Resources) && b.order.Ready(u.resources)
-	journal.Descendants = slices.Clip(journal.Descendants)
-	for _, s := range u.Steps {
-		if s.IsJournal() || s.Verb == RunHook {
-			return
-		}
-		deletesObject := s.Verb == Delete && s.Settle == 0 // only a record's delete has to settle
-		if deletesObject && entersResources {
-			journal.Phase, changed = workflow.Resources, true
-		}
-		for _, uid := range s.Descendants {
-			// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
-			if !known.Has(uid) && len(known) < release.MaxDescendants && !u.stored.IsCopy() {
-				known.Insert(uid)
-				journal.Descendants, changed = append(journal.Descendants, uid), true
-			}
-		}
-	}
-	if changed {
-		u.Steps = append(u.Steps, journalStep(u, journal))
-	}
 }
 
 // toPin lists the objects that have the resource policy only in the manifest. Once the records are gone they would

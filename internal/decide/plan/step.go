@@ -48,6 +48,8 @@ type Step struct {
 	Note report.Note
 	// Descendants are objects that this step makes go, and that nothing else would afterwards tie to the release.
 	Descendants []types.UID
+	// Passed is the hook whose success the step records, if any.
+	Passed ident.Object
 
 	change Change
 }

@@ -1,18 +1,12 @@
 package plan
 
 import (
-	"bytes"
-	"errors"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
@@ -56,35 +50,8 @@ type testCase struct {
 	Stuck []string
 }
 
-func readTables(t *testing.T) (tables []table) {
-	files, err := filepath.Glob("testdata/*.yaml")
-	require.NoError(t, err)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(t, err)
-		decoder := yaml.NewDecoder(bytes.NewReader(text))
-		decoder.KnownFields(true)
-		for {
-			var next table
-			if err = decoder.Decode(&next); errors.Is(err, io.EOF) {
-				break
-			}
-			require.NoError(t, err, file)
-			tables = append(tables, next)
-		}
-	}
-	require.NotEmpty(t, tables)
-	return tables
-}
-
 func (c testCase) plan(t *testing.T, cluster map[string]any) Plan {
-	var parts []string
-	for _, part := range []map[string]any{cluster, c.With} {
-		text, err := yaml.Marshal(part)
-		require.NoError(t, err)
-		parts = append(parts, string(text))
-	}
-	m := modeltest.Build(t, parts...)
+	m := modeltest.BuildDecoded(t, cluster, c.With)
 	return Make(m, c.request(t, m))
 }
 

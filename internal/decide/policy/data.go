@@ -109,7 +109,13 @@ func (d *decider) releaseOfClaim(claim *object.Object) ident.Release {
 	if !claim.Is(object.PVC) {
 		return ""
 	}
-	candidates := []ident.Release{d.m.Home(claim), d.m.MadeBy(claim.ID)}
+	if home := d.m.Home(claim); d.Selected[home] {
+		return home
+	}
+	if d.m.OnlyNamedLikeAReplicas(claim) {
+		return ""
+	}
+	candidates := []ident.Release{d.m.MadeBy(claim.ID)}
 	for _, user := range d.m.Users(claim) {
 		if slices.ContainsFunc(user.Pod.Templates, func(t string) bool { return object.ClaimStem(user.ID, t) == object.StemOf(claim.ID) }) {
 			candidates = append(candidates, d.m.Home(user))

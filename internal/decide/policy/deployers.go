@@ -111,9 +111,29 @@ func (d *decider) noteWhatDeployersDelete() {
 	}
 }
 
-// mustOutliveDeployer is false for the reasons that only say that an object is not ours to delete.
-func mustOutliveDeployer(reason Reason) bool {
-	return !slices.Contains([]Code{NotSelected, Protected, HoldsKept}, reason.Code)
+// shieldedFromDeployers lists what no GitOps controller may delete, for the sake of one kept object. Usually that is the object itself.
+//
+// A release that was merely not selected is the exception. Its own installer may uninstall it, as it would with Helm.
+// That does not extend to data, to what the user keeps, or to a Namespace or CRD that the release only uses.
+func (d *decider) shieldedFromDeployers(kept *object.Object, reason Reason) []*object.Object {
+	switch reason.Code {
+	case Protected, HoldsKept:
+		return nil
+	case NotSelected:
+	default:
+		return []*object.Object{kept}
+	}
+	home := d.m.Home(kept)
+	_, data := keepData(d, kept)
+	_, byKind := keepByKind(d, kept)
+	if data || byKind || slices.ContainsFunc(d.m.DeployersOf(kept), func(deployer *object.Object) bool { return deployer.Installs != home }) {
+		return []*object.Object{kept}
+	}
+	above := slices.Concat(d.m.Owners(kept), d.m.Containers(kept))
+	if _, byPolicy := keepByResourcePolicy(d, kept); byPolicy { // Helm spares the object itself
+		return above
+	}
+	return slices.DeleteFunc(above, func(o *object.Object) bool { return d.m.Home(o) == home })
 }
 
 // findWhatEndangers gives the objects that have to stay, and all whose deletion by a GitOps controller would take
@@ -121,8 +141,8 @@ func mustOutliveDeployer(reason Reason) bool {
 func (d *decider) findWhatEndangers() sets.Set[*object.Object] {
 	var pending []*object.Object
 	for _, o := range d.m.Objects {
-		if d.lasts(o) && mustOutliveDeployer(d.Decisions[o].Reason) {
-			pending = append(pending, o)
+		if d.lasts(o) {
+			pending = append(pending, d.shieldedFromDeployers(o, d.Decisions[o].Reason)...)
 		}
 	}
 	found := sets.New[*object.Object]()

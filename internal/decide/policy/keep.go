@@ -29,6 +29,7 @@ var keepRules = []rule[keepRule]{
 	{"keepRivalsObjects", keepRivalsObjects},
 	{"keepWhatRivalsWouldLose", keepWhatRivalsWouldLose},
 	{"keepClaimsOfStrangers", keepClaimsOfStrangers},
+	{"keepClaimsOfCustomWorkloads", keepClaimsOfCustomWorkloads},
 	{"keepVolumesOfStrangers", keepVolumesOfStrangers},
 	{"keepContainersOfStrays", keepContainersOfStrays},
 	{"keepUnlistableDefinitions", keepUnlistableDefinitions},
@@ -251,6 +252,21 @@ func keepClaimsOfStrangers(d *decider, o *object.Object) (Reason, bool) {
 	}
 	for _, user := range d.m.Users(o) {
 		if d.m.Home(user) == "" && !d.leaving(user) && !slices.Contains(d.m.Owners(o), user) {
+			return Reason{Code: InUse, About: user}, true
+		}
+	}
+	return Reason{}, false
+}
+
+// keepClaimsOfCustomWorkloads keeps a claim that a custom resource mounts whenever it runs, even if it has no pod just now.
+// The resource has to be one that the user keeps or, on a shared cluster, one that is in no selected release.
+func keepClaimsOfCustomWorkloads(d *decider, o *object.Object) (Reason, bool) {
+	for _, user := range d.m.WouldMount(o) {
+		home := d.m.Home(user)
+		_, byPolicy := keepByResourcePolicy(d, user)
+		_, byKind := keepByKind(d, user)
+		stranger := !d.all() && !d.Selected[home] && d.releaseOfClaim(o) != ""
+		if !d.leaving(user) && (byPolicy || byKind || stranger || d.staying[home] != "") {
 			return Reason{Code: InUse, About: user}, true
 		}
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,6 +34,8 @@ func (d *decider) noteWhatStays() {
 	for _, id := range d.m.ReleaseIDs() {
 		if d.Selected[id] {
 			d.noteNamesakes(d.m.Releases[id])
+			d.noteCopy(d.m.Releases[id])
+			d.noteFailedHooks(d.m.Releases[id])
 		}
 	}
 	if entries := d.Settings.KeepKinds.Unmatched(slices.Collect(maps.Keys(d.m.Resources))); len(entries) > 0 {
@@ -106,6 +109,32 @@ func (d *decider) noteNamesakes(r *release.Release) {
 			text = "adopted by release " + string(other)
 		}
 		d.note(report.Kept, r.ID, o, text)
+	}
+}
+
+// noteCopy warns if records are taken for a copy, while no others account for the objects that they list.
+func (d *decider) noteCopy(r *release.Release) {
+	if !r.IsCopy() || len(d.m.Stored[d.m.StoredAs(r.WrittenFor())].Records) > 0 {
+		return
+	}
+	var left []string
+	for _, item := range r.Revisions[0].Items {
+		item.ID.Namespace = cmp.Or(item.ID.Namespace, r.WrittenFor().Namespace())
+		if o := d.m.Find(item.ID); o != nil && o.Release() == r.WrittenFor() && !d.Goes(o) {
+			left = append(left, o.ID.String())
+		}
+	}
+	if len(left) > 0 {
+		d.note(report.Warning, r.ID, nil, fmt.Sprintf("its records look like a copy of those of %s, so these stay: %s", r.WrittenFor(), report.Some(left, 0)))
+	}
+}
+
+// noteFailedHooks warns of a post-delete hook that failed in "helm uninstall --keep-history". Helm never runs it again either.
+func (d *decider) noteFailedHooks(r *release.Release) {
+	for _, hook := range r.Hooks {
+		if hook.FailedInHelm {
+			d.note(report.Warning, r.ID, nil, fmt.Sprintf("Helm has uninstalled it, but its post-delete hook %s failed then, and is not run again", hook.ID))
+		}
 	}
 }
 

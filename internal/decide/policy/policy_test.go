@@ -1,20 +1,14 @@
 package policy
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
@@ -53,35 +47,8 @@ type testCase struct {
 	Via   map[string][]string
 }
 
-func readTables(t *testing.T) (tables []table) {
-	files, err := filepath.Glob("testdata/*.yaml")
-	require.NoError(t, err)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(t, err)
-		decoder := yaml.NewDecoder(bytes.NewReader(text))
-		decoder.KnownFields(true)
-		for {
-			var next table
-			if err = decoder.Decode(&next); errors.Is(err, io.EOF) {
-				break
-			}
-			require.NoError(t, err, file)
-			tables = append(tables, next)
-		}
-	}
-	require.NotEmpty(t, tables)
-	return tables
-}
-
 func (c testCase) build(t *testing.T, cluster map[string]any) (*model.Model, Request) {
-	var parts []string
-	for _, part := range []map[string]any{cluster, c.With} {
-		text, err := yaml.Marshal(part)
-		require.NoError(t, err)
-		parts = append(parts, string(text))
-	}
-	m := modeltest.Build(t, parts...)
+	m := modeltest.BuildDecoded(t, cluster, c.With)
 	request := parseRequest(t, c.Run)
 	for _, name := range c.KeptEarlier {
 		request.KeptEarlier.Insert(Fingerprint(modeltest.Get(t, m, name)))
@@ -217,7 +184,7 @@ func assertSound(t *testing.T, m *model.Model, r *Result) {
 }
 
 func TestRules(t *testing.T) {
-	for _, table := range readTables(t) {
+	for _, table := range modeltest.ReadTables[table](t) {
 		for _, c := range table.Cases {
 			t.Run(table.Rule+"/"+c.Name, func(t *testing.T) {
 				m, request := c.build(t, table.Cluster)
@@ -232,7 +199,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestEverySafetyRuleIsNeeded(t *testing.T) {
-	tables := readTables(t)
+	tables := modeltest.ReadTables[table](t)
 	for _, name := range SafetyRules() {
 		t.Run(name, func(t *testing.T) {
 			i := slices.IndexFunc(tables, func(table table) bool { return table.Rule == name })

@@ -139,6 +139,8 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 	}
 	switch {
 	case reason.Code == Skipped, isIdle(o):
+	case !d.all() && d.deploysElsewhere(o):
+		d.note(report.Warning, "", o, "not paused, since its ProviderConfig seems to be for another cluster. If it is for this one, it will re-create what is deleted")
 	case slices.Contains([]Code{Excluded, NotSelected, OlderThanStack, PredatesStack}, reason.Code):
 		d.blockDeployer(o, report.OutOfScopeBlocks, reason.String())
 	case deployer.Pause.Key == "" && reason.Code != "":
@@ -150,6 +152,11 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 	}
 }
 
+// deploysElsewhere reports whether a Crossplane resource names a ProviderConfig of its own provider for another cluster.
+func (d *decider) deploysElsewhere(o *object.Object) bool {
+	return slices.ContainsFunc(d.m.Names(o), func(named *object.Object) bool { return named.Remote && named.ID.Kind.Group == o.ID.Kind.Group })
+}
+
 func (d *decider) blockDeployer(o *object.Object, code report.Code, why string) {
 	if !d.blocked.Has(o) {
 		d.blocked.Insert(o)
@@ -159,35 +166,68 @@ func (d *decider) blockDeployer(o *object.Object, code report.Code, why string) 
 	}
 }
 
+// stopOperators has a load balancer go after the operator of each resource above it that stays. It warns if there is
+// no operator that it can stop.
 func (d *decider) stopOperators(balancer *object.Object) {
 	decision := d.Decisions[balancer]
 	for _, owner := range d.m.Ancestors(balancer)[1:] {
 		if d.Goes(owner) || !owner.Custom() {
 			continue
 		}
-		operators := slices.Clone(d.m.Operators(owner))
-		for _, s := range d.candidates(owner) { // its finalizer may be the only sign of who its operator is
-			if !slices.Contains(operators, s.Candidate) {
-				operators = append(operators, s.Candidate)
-			}
-		}
-		if len(operators) == 0 {
-			// A wildcard grant is no reason to stop a workload, but one that goes anyway had better go first.
-			operators = slices.DeleteFunc(slices.Clone(d.m.Servers(owner, controllers.Demand{}).Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
-		}
+		operators := slices.DeleteFunc(d.operatorsOf(owner), func(operator *model.Workload) bool { return !d.mayStop(operator, balancer) })
 		for _, operator := range operators {
-			switch {
-			case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator.Workload }):
-				continue // it has to remove the load balancer
-			case d.Goes(operator.Object):
-			case d.m.Home(operator.Object) != "" || !operator.Is(object.Deployment, object.StatefulSet):
-				continue
-			case d.keptByUser(operator.Object):
-				continue
-			case !slices.Contains(d.Stop, operator.Object):
+			if !d.Goes(operator.Object) && !slices.Contains(d.Stop, operator.Object) {
 				d.Stop = append(d.Stop, operator.Object)
 			}
 			decision.After = append(decision.After, operator.Object)
 		}
+		if len(operators) == 0 && d.mayStillRun(owner) {
+			d.warnOfAftermath(balancer, fmt.Sprintf("it may come back, since its owner %s stays and no operator of that could be stopped", owner.ID))
+		}
 	}
+}
+
+// operatorsOf lists the workloads that may act for a resource, going by the best evidence that there is.
+func (d *decider) operatorsOf(o *object.Object) (operators []*model.Workload) {
+	add := func(c model.Candidate) {
+		if !slices.Contains(operators, c.Workload) {
+			operators = append(operators, c.Workload)
+		}
+	}
+	for _, c := range d.m.Operators(o) {
+		add(c)
+	}
+	for _, s := range d.candidates(o) { // its finalizer may be the only sign of who its operator is
+		add(s.Candidate)
+	}
+	if len(operators) > 0 {
+		return operators
+	}
+	// A grant on every API group is no reason to stop a workload, but one that goes anyway had better go first.
+	for _, c := range d.m.Servers(o, controllers.Demand{}).Possible {
+		if d.Goes(c.Object) || slices.Contains(c.UpdatedGroups(), o.ID.Kind.Group) {
+			add(c)
+		}
+	}
+	return operators
+}
+
+// mayStillRun reports whether any workload that stays is allowed to update a resource.
+func (d *decider) mayStillRun(o *object.Object) bool {
+	servers := d.m.Servers(o, controllers.Demand{})
+	return slices.ContainsFunc(slices.Concat(servers.Likely, servers.Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
+}
+
+// mayStop reports whether an operator can be removed, or scaled to zero, before a load balancer is deleted.
+func (d *decider) mayStop(operator *model.Workload, balancer *object.Object) bool {
+	home := d.m.Home(operator.Object)
+	switch {
+	case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator }):
+		return false // it has to remove the load balancer
+	case d.Goes(operator.Object):
+		return true
+	case home != "" && d.staying[home] != ClusterService, d.keptByUser(operator.Object):
+		return false
+	}
+	return operator.Is(object.Deployment, object.StatefulSet)
 }

@@ -56,6 +56,8 @@ func refuseToStrand(d *decider) {
 		if !d.Keeps(o) {
 			if rival, found := d.rival(o); found {
 				d.block(o, report.OutOfScopeBlocks, Reason{Code: RivalController, Detail: d.m.Name(rival.Workload)}.String())
+			} else if c := d.outsideRival(o); c != nil {
+				d.block(o, report.OutOfScopeBlocks, Reason{Code: RivalController, Detail: "the " + c.Name + " that EKS can run outside the cluster"}.String())
 			}
 			continue
 		}
@@ -128,8 +130,8 @@ func refuseUnseenLoadBalancers(d *decider) {
 	if !d.all() {
 		return
 	}
-	for _, kind := range controllers.LoadBalancerKinds {
-		if gap := d.m.GapFor(kind); gap != nil {
+	for _, gap := range d.m.Gaps {
+		if slices.ContainsFunc(controllers.LoadBalancerKinds, gap.Hides) {
 			cause := gap.Cause
 			cause.Detail += ". Load balancers could be left unseen"
 			d.refuse(cause)

@@ -25,6 +25,21 @@ func removeReleaseObjects(d *decider) {
 			d.removeIfMadeByRelease(o)
 		}
 	}
+	awaitWhatStraysLeft(d)
+}
+
+// awaitWhatStraysLeft waits for the dependents of the strays that an earlier attempt deleted for a selected release's sake.
+func awaitWhatStraysLeft(d *decider) {
+	for _, id := range d.m.ReleaseIDs() {
+		if !d.Selected[id] {
+			continue
+		}
+		for _, o := range d.m.DependentsOf(d.m.Releases[id].Journal.Strays) {
+			if d.Decisions[o] == nil && d.m.OwnerGone(o) {
+				d.collect(o, ident.Cluster)
+			}
+		}
+	}
 }
 
 func (d *decider) whyHeld(o *object.Object) Reason {

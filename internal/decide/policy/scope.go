@@ -62,7 +62,7 @@ func (d *decider) unclaimedNames() map[ident.Release]ident.Release {
 	names := map[ident.Release]ident.Release{}
 	for _, id := range slices.Concat(d.Settings.Exclude, d.Overrides.SkipReleases) {
 		if r := d.m.Releases[id]; r != nil && r.IsCopy() {
-			if original := ident.NewRelease(r.Revisions[0].Namespace, id.Name()); len(d.m.Stored[original].Records) == 0 {
+			if original := r.WrittenFor(); len(d.m.Stored[original].Records) == 0 {
 				names[original] = id
 			}
 		}

@@ -61,21 +61,27 @@ func keepOwners(d *decider, kept *object.Object, _ Reason) {
 
 // keepDeployers keeps a deployer that cannot be detached, such as a kro instance, if its controller would delete a
 // kept object. It needs no owner reference for that, and it is enough that it made the object's Namespace.
+// It also keeps a Crossplane claim whose composite owns such a deployer. That would be composed again as soon as it was detached.
 func keepDeployers(d *decider, kept *object.Object, reason Reason) {
-	if !mustOutliveDeployer(reason) || len(d.m.Deployers()) == 0 {
+	if len(d.m.Deployers()) == 0 {
 		return
 	}
-	for pending := []*object.Object{kept}; len(pending) > 0; pending = pending[1:] {
+	for pending := d.shieldedFromDeployers(kept, reason); len(pending) > 0; pending = pending[1:] {
 		o := pending[0]
 		if d.aboveKept.Has(o) {
 			continue
 		}
 		d.aboveKept.Insert(o)
 		pending = slices.Concat(pending, d.m.Owners(o), d.m.Containers(o))
+		if claim := d.m.ClaimOf(o); claim != nil {
+			d.keep(claim, Reason{Code: DeletesKept, About: kept})
+		}
 		for _, parent := range d.m.DeployersOf(o) {
-			if !controllers.DeployerOf(parent).Detachable() {
+			switch deployer := controllers.DeployerOf(parent); {
+			case !deployer.Detachable():
 				d.keep(parent, Reason{Code: DeploysKept, About: kept})
-			} else if !d.all() || d.reconcilerIsKept(parent) { // otherwise it is detached before anything else goes
+			case d.all() && deployer.Pause.Key == "" && !d.reconcilerIsKept(parent): // it is detached before anything else goes
+			default:
 				pending = append(pending, parent)
 			}
 		}
@@ -126,7 +132,7 @@ func keepBoundVolumes(d *decider, kept *object.Object, _ Reason) {
 	if volume := d.m.VolumeOf(kept); volume != nil {
 		d.keep(volume, Reason{Code: Bound, About: kept})
 	}
-	if claim := d.m.BoundTo(kept); claim != nil && kept.Storage.Reclaimed {
+	if claim := d.m.BoundTo(kept); claim != nil && kept.Storage.MayBeReclaimed {
 		d.keep(claim, Reason{Code: Bound, About: kept})
 	}
 }

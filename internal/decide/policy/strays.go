@@ -75,6 +75,23 @@ func (d *decider) rival(o *object.Object) (server, bool) {
 	return server{}, false
 }
 
+// outsideRival finds a controller that EKS may be running for a resource on a shared cluster, if the workloads that may
+// update the resource could be mere clients of that. A controller also updates the status, and a client does not.
+func (d *decider) outsideRival(o *object.Object) *controllers.Controller {
+	if d.all() || !o.Custom() || len(d.m.Shippers(o.ID.Kind)) > 0 {
+		return nil
+	}
+	isController := func(c model.Candidate) bool {
+		return c.Evidence != model.MayUpdate || c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural+"/status", "update", "patch")
+	}
+	for _, demand := range d.m.Traits(o).Demands {
+		if c := demand.Controller; c != nil && c.External && !slices.ContainsFunc(d.m.Servers(o, demand).Likely, isController) {
+			return c
+		}
+	}
+	return nil
+}
+
 // overrulesRivals reports whether the DeleteKinds setting has a load balancer go although its controller may stay.
 // That takes the whole cluster to go. Of anything else the setting makes an ordinary stray, and no more.
 func (d *decider) overrulesRivals(o *object.Object) bool {
@@ -106,7 +123,7 @@ func removeStrays(d *decider) {
 
 // whyStray is worded to follow the object's name. It is empty if the object is no stray.
 func (d *decider) whyStray(o *object.Object) string {
-	if _, found := d.rival(o); found {
+	if _, found := d.rival(o); found || d.outsideRival(o) != nil {
 		return ""
 	}
 	// A finalizer on a Secret or a role protects it, and may never be removed. It cleans nothing up.

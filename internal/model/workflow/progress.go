@@ -73,6 +73,8 @@ type Memory struct {
 	Kept string `json:",omitempty"`
 	// Descendants lists, for strays and for releases without records, the UIDs of deleted owners whose dependents are still there.
 	Descendants map[ident.Release][]string `json:",omitempty"`
+	// Awaited lists the kinds of such dependents, in case one can later not be listed.
+	Awaited []Awaited `json:",omitempty"`
 	// Returns counts how often each object has been put back, by its exact name.
 	Returns map[string]int `json:",omitempty"`
 	// Volumes holds what to report about each volume, should it have gone by the end.
@@ -82,6 +84,12 @@ type Memory struct {
 	QuiesceEnds Offset `json:",omitempty"`
 	// HostsThere is set if the latest plan saw such an object. It may then have lasted until the next plan.
 	HostsThere bool `json:",omitempty"`
+}
+
+// Awaited is a kind of which a release, or the strays, had an object to wait for.
+type Awaited struct {
+	Release ident.Release
+	Kind    ident.Kind
 }
 
 // Release is how far one release has come.

@@ -86,6 +86,12 @@ cases:
     order: [ConfigMap blog/theme]
     never: [ConfigMap shop/settings]
     stuck: ["cause: RecordUndecodable", "outlook: shop/app final true"]
+  - name: what passes for data keeps its controller until its release's record has been read
+    with:
+      release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget, get Secret]}}
+      release team/wiki: {record: unreadable, Widget team/wiki: {finalizers: [example.test/cleanup]}}
+    never: [Deployment ops/operator]
+    stuck: ["release: ops/operator in phase \"\", also after [team/wiki]"]
 ---
 rule: holdForGaps
 cluster:
@@ -146,6 +152,13 @@ cases:
       release shop/app: {Deployment shop/web: {}}
     never: [Deployment shop/web]
     stuck: ["cause: AccessDenied"]
+  - name: a release waits if it runs the conversion webhook that is failing
+    with:
+      gaps: {Widget: WebhookFailed}
+      CRD Widget: {calls: Service ops/operator}
+      release ops/operator: {Deployment ops/operator: {may: [Widget]}, Service ops/operator: {}}
+    never: [Deployment ops/operator]
+    stuck: ["cause: WebhookFailed"]
 ---
 rule: holdForAccelerator
 cluster:

@@ -279,3 +279,40 @@ cases:
   - name: a chart that only ever had CRDs says nothing
     run: all
     want: {Widget lab/db: delete Stray}
+---
+rule: a client is taken for a controller that EKS runs
+cluster:
+  DBInstance.rds.services.k8s.aws payments/orders: {finalizers: [finalizers.rds.services.k8s.aws/DBInstance]}
+cases:
+  - name: it may update the resource, but not its status
+    with: {release tools/portal: {Deployment tools/portal: {may: [DBInstance]}}}
+    run: tools/portal Strays=delete Data=delete
+    want: {DBInstance payments/orders: nothing}
+    blockers: [OutOfScopeBlocks DBInstance payments/orders]
+    says: [that EKS can run outside the cluster]
+  - name: a release that ships the CRD is the controller
+    with: {release ack/rds: {crds: [DBInstance], Deployment ack/rds: {may: [DBInstance]}}}
+    run: ack/rds Strays=delete Data=delete
+    want: {DBInstance payments/orders: delete Stray}
+---
+rule: a claim is taken for a StatefulSet's by its name
+cluster:
+  release shop/db: {StatefulSet shop/db: {templates: [rows], spec: {replicas: 2}}}
+cases:
+  - name: one that somebody applied has to have a replica's number
+    with: {PVC shop/rows-db-1: {manager: kubectl}, PVC shop/rows-db-20260115: {manager: kubectl}, PVC shop/rows-db-7: {}}
+    run: shop/db Data=delete
+    want: {PVC shop/rows-db-1: delete MadeByRelease, PVC shop/rows-db-20260115: nothing, PVC shop/rows-db-7: delete MadeByRelease}
+---
+rule: records in another namespace are taken for a copy
+cluster:
+  release flux/web: {installedIn: shop, labels: {velero.io/restore-name: move}, Deployment shop/web: {labels: {velero.io/restore-name: move}}}
+cases:
+  - name: a HelmRelease names restored records
+    with: {HelmRelease flux/web: {spec: {releaseName: web, targetNamespace: shop}}}
+    run: flux/web Strays=delete
+    want: {Deployment shop/web: delete InManifest, HelmRelease flux/web: "delete Deploys, detach"}
+  - name: without one, the report says what stays
+    run: flux/web
+    want: {Deployment shop/web: nothing}
+    notes: {flux/web: "look like a copy of those of shop/web, so these stay: Deployment shop/web"}

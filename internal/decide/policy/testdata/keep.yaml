@@ -484,3 +484,30 @@ cases:
       Application argo/team: keep PredatesStack
       Service lab/old: keep PredatesStack
       Service lab/new: delete LoadBalancer
+---
+rule: keepClaimsOfCustomWorkloads
+cluster:
+  release shop/web: {PVC shop/uploads: {}}
+cases:
+  - name: a release that stays has a job without a pod just now
+    with: &import
+      release shop/import:
+        ScaledJob shop/import: &job {spec: {jobTargetRef: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: uploads}}]}}}}}
+    run: shop/web
+    want: {PVC shop/uploads: keep InUse}
+  - name: it is excluded
+    with: *import
+    run: all Exclude=shop/import
+    want: {PVC shop/uploads: keep InUse}
+  - name: it goes too
+    with: *import
+    run: all
+    want: {PVC shop/uploads: delete InManifest}
+  - name: the job is in no release, on a shared cluster
+    with: {ScaledJob shop/import: *job}
+    run: shop/web
+    want: {PVC shop/uploads: keep InUse}
+  - name: with the whole cluster such a job keeps nothing
+    with: {ScaledJob shop/import: *job}
+    run: all
+    want: {PVC shop/uploads: delete InManifest, ScaledJob shop/import: nothing}

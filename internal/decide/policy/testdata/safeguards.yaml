@@ -68,6 +68,46 @@ cases:
       Namespace lab: {}
     run: apps/parent
     want: {Object lab: "delete InManifest, detach"}
+  - name: it applied the Namespace of a release that was not selected
+    with: {Namespace team: {labels: *fromTree}, release team/wiki: {ConfigMap team/wiki: {}}}
+    run: apps/parent
+    want: {Kustomization apps/tree: "delete InManifest, detach", HelmRelease apps/child: delete InManifest}
+  - name: it applied the CRD of such a release's resource
+    with: {CRD Widget: {labels: *fromTree}, release team/wiki: {Widget team/wiki: {}}}
+    run: apps/parent
+    want: {Kustomization apps/tree: "delete InManifest, detach"}
+  - name: it has taken over the objects of a release
+    with: {release team/wiki: {record: lost, PVC team/pages: {labels: {argocd.argoproj.io/instance: root}}}}
+    run: apps/parent
+    want: {Application apps/root: "delete InManifest, detach"}
+  - name: the release that it installs has a resource that owns a claim
+    with: &database {release apps/child: {Widget apps/db: {}}, PVC apps/rows: {owners: [Widget apps/db]}}
+    run: apps/parent
+    want: {HelmRelease apps/child: "delete InManifest, detach"}
+  - name: and the settings delete data
+    with: *database
+    run: apps/parent Data=delete
+    want: {HelmRelease apps/child: delete InManifest}
+  - name: the release that it installs has a kind that the user keeps
+    run: apps/parent KeepKinds=ConfigMap
+    want: {HelmRelease apps/child: "delete InManifest, detach"}
+  - name: that release's Namespace holds an object with the resource policy
+    with: {release apps/child: {Namespace vault: {}, Secret vault/key: {keep: true}}}
+    run: apps/parent
+    want: {HelmRelease apps/child: "delete InManifest, detach"}
+  - name: only an Application's status says that it applied a claim
+    with:
+      release apps/parent:
+        Application apps/root: {spec: {destination: {name: in-cluster}}, status: &lists {resources: [{kind: PersistentVolumeClaim, namespace: lab, name: rows}]}}
+      PVC lab/rows: {}
+    run: apps/parent
+    want: {Application apps/root: "delete InManifest, detach"}
+  - name: that status is about another cluster
+    with:
+      release apps/parent: {Application apps/root: {spec: {destination: {name: spoke}}, status: *lists}}
+      PVC lab/rows: {}
+    run: apps/parent
+    want: {Application apps/root: delete InManifest}
 ---
 rule: stopWhatWouldPutBack
 cluster:
@@ -125,6 +165,31 @@ cases:
       Deployment lab/operator: {may: [Widget]}
     run: shop/web
     want: {Service shop/door: delete InManifest}
+  - name: an operator whose grant names only its API group is stopped too
+    with:
+      <<: *database
+      Deployment lab/operator: {may: [ConfigMap]}
+      ClusterRole own-group: {rules: [{apiGroups: [example.test], resources: ["*"], verbs: ["*"]}]}
+      ClusterRoleBinding own-group: {roleRef: {name: own-group}, subjects: [{kind: ServiceAccount, namespace: lab, name: operator}]}
+    run: all
+    want: {Service lab/door: "delete LoadBalancer, after Deployment lab/operator"}
+    stop: [Deployment lab/operator]
+  - name: so is one in the network's release
+    with: {<<: *database, Deployment lab/operator: {may: []}, release net/calico: {Deployment net/operator: {image: tigera/operator, may: [Widget]}}}
+    run: all
+    want: {Service lab/door: "delete LoadBalancer, after Deployment net/operator"}
+    stop: [Deployment net/operator]
+  - name: one that cannot be scaled down gets a warning
+    with: {<<: *database, Deployment lab/operator: {may: []}, DaemonSet lab/agent: {may: [Widget]}}
+    run: all
+    want: {Service lab/door: delete LoadBalancer}
+    notes: {"-": "Service lab/door: it may come back, since its owner Widget lab/db stays"}
+  - name: a Crossplane release for another cluster is left alone
+    with:
+      Release.helm.crossplane.io web: {spec: {forProvider: {namespace: shop}, providerConfigRef: {name: spoke}}}
+      ProviderConfig.helm.crossplane.io spoke: {spec: {credentials: {source: Secret}}}
+    run: shop/web Strays=delete
+    notes: {Release web: seems to be for another cluster}
 ---
 rule: stopWhatWouldRestoreStrays
 cluster:
@@ -281,6 +346,10 @@ cases:
   - name: on a shared cluster it does not matter
     with: {gaps: {Ingress: AccessDenied}}
     run: shop/web
+  - name: so does a kind for which only a less common controller makes one
+    with: {gaps: {HTTPRoute.gateway.networking.k8s.io: Throttled}}
+    run: all
+    blockers: [Throttled]
 ---
 rule: orphanWhatIsUnseen
 cluster:

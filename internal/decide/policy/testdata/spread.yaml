@@ -61,6 +61,25 @@ cases:
     with: *application
     run: all
     want: {Widget shop/stack: delete InManifest, Application argo/lab: "delete Deploys, detach"}
+  - name: it made the Namespace of a release that was not selected
+    with: {PVC shop/rows: {absent: true}, Namespace lab: *made, release lab/wiki: {ConfigMap lab/wiki: {}}}
+    run: shop/stack
+    want: {Widget shop/stack: keep DeploysKept}
+  - name: a Crossplane claim stays if what it composed made the Namespace of a claim
+    with: &composed
+      PVC shop/rows: {absent: true}
+      release shop/stack: {Env shop/lab: {finalizers: [finalizer.apiextensions.crossplane.io]}}
+      XEnv lab:
+        finalizers: [composite.apiextensions.crossplane.io]
+        spec: {claimRef: {apiVersion: example.test/v1, kind: Env, namespace: shop, name: lab}}
+      Object.kubernetes.crossplane.io lab: {owners: [XEnv lab], spec: {forProvider: {manifest: {apiVersion: v1, kind: Namespace}}}}
+      PVC lab/rows: {}
+    run: shop/stack
+    want: {Env shop/lab: keep DeletesKept, XEnv lab: keep Bound, Object lab: keep Bound}
+  - name: also with the whole cluster
+    with: *composed
+    run: all
+    want: {Env shop/lab: keep DeletesKept, Object lab: keep Bound}
 ---
 rule: keepContainers
 cluster:
@@ -123,6 +142,12 @@ cases:
     with: {PV dynamic: {keep: true, reclaim: Retain}}
     run: all
     want: {PVC shop/cache: delete InManifest}
+  - name: it stays if its driver might delete a static volume
+    with:
+      release shop/db: {PVC shop/imported: {}}
+      PV imported: {claim: PVC shop/imported, keep: true, driver: disks.test, annotations: {pv.kubernetes.io/provisioned-by: ""}}
+    run: all
+    want: {PVC shop/imported: keep Bound}
 ---
 rule: keepLaterStages
 cluster:
@@ -139,6 +164,13 @@ cases:
     with: {PVC shop/rows: {}, PV rows: {claim: PVC shop/rows, driver: ops.rbd.csi.ceph.com}}
     run: all
     want: {CephCluster ops/ceph: keep NeededByKept, Provider aws: delete InManifest}
+  - name: so do the objects of which Longhorn's volumes are made
+    with:
+      release shop/db: {PVC shop/rows: {}}
+      PV rows: {claim: PVC shop/rows, driver: driver.longhorn.io}
+      Volume.longhorn.io storage/rows: {finalizers: [longhorn.io]}
+    run: all Data=delete Exclude=shop/db
+    want: {Volume storage/rows: keep NeededByKept}
 ---
 rule: keepWhatIsInUse
 cluster:
