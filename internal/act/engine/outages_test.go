@@ -288,3 +288,16 @@ func TestControllersWaitForARecordThatCannotBeReadForAWhile(t *testing.T) {
 		c.assertLeft()
 	})
 }
+
+func TestCredentialsThatAreRejectedForARecordAreTriedAgain(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install(app, sim.ConfigMap("app"))
+		c.failing("get", record(app, 1), errExpired)
+
+		assertAbout(t, 2*time.Minute, c.refuses(report.AccessDenied, all).took(), 40*time.Second)
+
+		time.AfterFunc(20*time.Second, c.Heal)
+		c.succeeds(all)
+		c.assertLeft()
+	})
+}

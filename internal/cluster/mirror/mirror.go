@@ -42,6 +42,8 @@ type Mirror struct {
 	// deleted holds when each of our own deletes was accepted, and gone the objects that were seen to disappear.
 	deleted map[types.UID]time.Time
 	gone    sets.Set[types.UID]
+	// rejection is set once the cluster has rejected the credentials for a read of a record.
+	rejection error
 }
 
 // collection is the objects of one kind.
@@ -153,6 +155,7 @@ func (m *Mirror) Missing(o *object.Object) {
 
 // Model gives the cluster as last seen. It fails while one of Kubernetes' own kinds cannot be kept current,
 // unless RBAC hides that kind and it holds no records. Any other kind that cannot be read becomes a gap.
+// It also fails once the credentials were rejected for a record, since that says nothing about the one release.
 func (m *Mirror) Model(descendants map[types.UID]ident.Release) (*model.Model, error) {
 	observed, err := m.observe()
 	if err != nil {
@@ -171,6 +174,9 @@ func (m *Mirror) Model(descendants map[types.UID]ident.Release) (*model.Model, e
 func (m *Mirror) observe() (model.Observation, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.rejection != nil {
+		return model.Observation{}, m.rejection
+	}
 	observed := model.Observation{Resources: make(map[ident.Kind]object.Resource, len(m.collections)), SeenGone: m.seenGone}
 	kinds := slices.SortedFunc(maps.Keys(m.collections), func(a, b ident.Kind) int { return strings.Compare(a.String(), b.String()) })
 	for _, kind := range kinds {

@@ -136,12 +136,18 @@ func (m *Mirror) read(resource object.Resource, record *object.Object, e *entry)
 		err = ErrUnread
 	}
 	<-m.reading
+	rejected := kube.Unauthorized(err)
+	if rejected {
+		m.mu.Lock()
+		m.rejection = err
+		m.mu.Unlock()
+	}
 
 	r := m.records
 	r.mu.Lock()
 	e.revision, e.reading = revision, false
 	pause := nextPause(max(e.pause, firstPause), false)
-	if m.life.Err() == nil { // otherwise the next mirror tries at once
+	if m.life.Err() == nil && !rejected { // otherwise the next mirror tries at once
 		e.err, e.pause, e.retryAt = err, pause, time.Now().Add(pause)
 	}
 	if r.unread--; r.unread == 0 {
