@@ -197,3 +197,54 @@ func TestOutsideInfrastructureGoesByTheDataSetting(t *testing.T) {
 		c.assertLeft()
 	})
 }
+
+func TestAResizedClaimOfAnAutoscaledStatefulSetGoesAsPlanned(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const second = "PersistentVolumeClaim/shop/data-app-1"
+		c.Apply(c.csiDriver().In(csi.Namespace()))
+		c.Install(app, sim.StatefulSet("app", claim("data")))
+		c.patch("StatefulSet.apps/shop/app", 2, "spec", "replicas")
+		c.Settle()
+		c.Apply(claim("data-app-1").In("shop").Annotated("kubectl.kubernetes.io/last-applied-configuration", "{}").With("20Gi", "spec", "resources", "requests", "storage"))
+		options := []option{only(app), set("Data", "delete")}
+		require.True(t, plans(c.plan(options...), plan.Delete, second))
+
+		r := c.succeeds(options...)
+
+		assert.False(t, c.Exists(second), r.Text())
+	})
+}
+
+func TestAMarkThatAWebhookRejectsDoesNotFailTheTeardown(t *testing.T) {
+	for _, broken := range []bool{true, false} {
+		t.Run(fmt.Sprint("operator down: ", broken), func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.Apply(widgets.Definition(), widget("db"))
+				c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")), sim.Service("operator"),
+					sim.Operator("autoscaler", sim.May(widgets.Kind)), sim.Webhooks("widgets", "ops/operator", widgets.Kind, "CREATE", "UPDATE"))
+				if broken {
+					c.Break("ops/operator")
+				} else {
+					c.Answer("widgets.example.test", func(string, *sim.Object) string { return "version 13 is no longer supported" })
+				}
+				c.Settle()
+
+				c.succeeds(all)
+			})
+		})
+	}
+}
+
+func TestAClaimIsNotKeptForAResourceThatGoes(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Apply(c.csiDriver().In(csi.Namespace()))
+		c.installOperator()
+		c.Install(app, claim("uploads"))
+		c.Apply(widget("import").In("shop").With(sim.L{sim.M{"persistentVolumeClaim": sim.M{"claimName": "uploads"}}}, "spec", "volumes"))
+
+		r := c.succeeds(only(app, operator), set("Strays", "delete"))
+
+		require.False(t, c.Exists("Widget.example.com/shop/import"))
+		assert.False(t, c.Exists("PersistentVolumeClaim/shop/uploads"), r.Text())
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -74,5 +75,85 @@ func TestADescendantIsStillWaitedForIfItsKindCanNoLongerBeListed(t *testing.T) {
 
 		assert.False(t, c.teardown(only(app)).Succeeded)
 		assert.True(t, c.Installed(app))
+	})
+}
+
+func TestAKindIsNotAwaitedOnceItsObjectsWereSeenToGo(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Apply(widgets.Definition(), parts.Definition())
+		c.Install(app, widgets.New("app"))
+		c.Install("blog/slow", sim.Deployment("slow").StoppingAfter(25*time.Second))
+		c.Apply(parts.New("part").In("shop"))
+		c.Own("Part.example.org/shop/part", "Widget.example.com/shop/app")
+		var dark atomic.Bool
+		c.Inject(func(_ context.Context, r sim.Request) error {
+			if dark.Load() && r.Object.Kind == parts.Kind {
+				return sim.ErrInternal
+			}
+			return nil
+		})
+		time.AfterFunc(15*time.Second, func() {
+			assert.False(t, c.Installed(app))
+			dark.Store(true)
+			c.ExpireWatches()
+		})
+
+		c.succeeds(all)
+	})
+}
+
+func TestWhatAHookOrphansStays(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const db = "StatefulSet.apps/shop/db"
+		c.Apply(widgets.Definition())
+		c.Install(app, widgets.New("app"), sim.Job("retain").Hook("pre-delete"))
+		c.ApplyAs("operator", sim.StatefulSet("db").In("shop"))
+		c.Own(db, "Widget.example.com/shop/app")
+		c.Program("shop/retain", func(w sim.World) object.Outcome {
+			assert.NoError(t, w.Patch(sim.ID(db), sim.M{"metadata": sim.M{"ownerReferences": nil}}))
+			return object.Succeeded
+		})
+
+		r := c.succeeds(only(app))
+
+		assert.True(t, c.Intact(db), r.Text())
+	})
+}
+
+func TestASecondAttemptStillWaitsForAStraysVolume(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const rows = "PersistentVolumeClaim/default/rows"
+		c.Apply(c.csiDriver().In(csi.Namespace()))
+		c.installOperator()
+		c.Apply(widget("blue"), claim("rows"))
+		c.Own(rows, "Widget.example.com/default/blue")
+		c.Break(string(csi))
+		options := []option{only(operator), set("Strays", "delete"), set("Data", "delete")}
+		require.False(t, c.teardown(options...).Succeeded)
+
+		r := c.teardown(options...)
+
+		assert.False(t, r.Succeeded)
+		assert.Contains(t, r.Causes[0].Exact, volumeOf(rows))
+	})
+}
+
+func TestWhatAnOperatorOrphansStays(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const db, owner = "StatefulSet.apps/shop/db", "Widget.example.com/shop/app"
+		c.Apply(widgets.Definition())
+		c.Install(app, widgets.New("app").Finalized("example.com/retain"))
+		c.ApplyAs("operator", sim.StatefulSet("db").In("shop"))
+		c.Own(db, owner)
+		c.Run(sim.Func(func(w sim.World) {
+			if o := w.Get(sim.ID(owner)); o != nil && !o.Live() {
+				assert.NoError(t, w.Patch(sim.ID(db), sim.M{"metadata": sim.M{"ownerReferences": nil}}))
+				assert.NoError(t, w.Patch(o.ID, sim.M{"metadata": sim.M{"finalizers": nil}}))
+			}
+		}))
+
+		r := c.succeeds(only(app))
+
+		assert.True(t, c.Intact(db), r.Text())
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/kube"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -123,8 +124,8 @@ func (r *round) succeeded(id ident.Release, step plan.Step, a *attempt) {
 }
 
 func (r *round) remember(id ident.Release, step plan.Step) {
-	for _, uid := range step.Descendants {
-		r.memory.descendants[uid] = id
+	for uid, ownerless := range step.Descendants {
+		r.memory.addDescendant(uid, model.Descendant{Release: id, Ownerless: ownerless})
 	}
 }
 

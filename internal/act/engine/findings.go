@@ -12,6 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/decide/policy"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
@@ -110,7 +111,7 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 	}
 	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
 		for _, n := range slices.AppendSeq(slices.Clone(s.Findings), maps.Values(e.memory.volumes)) {
-			if mayHide(p.Model(), gap, n.Object) {
+			if mayHide(gap, s.Memory.Aggregated, n.Object) {
 				present.Insert(n.Object)
 				staying.Insert(n.Object)
 			}
@@ -124,7 +125,7 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		}
 		lost := n.Object != "" && !staying.Has(n.Object)
 		if n.Object == "" && n.Release != "" {
-			lost = p.Model().Releases[n.Release] == nil && len(p.Model().Gaps) == 0
+			lost = p.Model().Releases[n.Release] == nil
 		}
 		if lost && !aboutVolume(n) {
 			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
@@ -139,17 +140,9 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 }
 
 // mayHide reports whether a gap may hide the object that a note names. Notes leave out the API group.
-func mayHide(m *model.Model, gap model.Gap, name string) bool {
+func mayHide(gap model.Gap, aggregated []ident.Kind, name string) bool {
 	kind, _, _ := strings.Cut(name, " ")
-	if gap.Kind.Kind != "" {
-		return gap.Kind.Kind == kind
-	}
-	for served := range m.Resources { // the whole group is down, so its kinds are not known
-		if served.Kind == kind && served.Group != gap.Kind.Group {
-			return false
-		}
-	}
-	return true
+	return gap.Kind.Kind == kind || gap.Kind.Kind == "" && slices.Contains(aggregated, ident.Kind{Group: gap.Kind.Group, Kind: kind})
 }
 
 // trackVolumes gives the notes for the volumes that have gone, and saves the others. Those that are going come

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
@@ -50,13 +51,17 @@ func TestAnExcludedReleaseThatAHookRemovedIsNotReportedAsKept(t *testing.T) {
 
 func TestAKeptObjectOfAGroupThatIsDownIsNotReportedAsDeleted(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
-		c.Apply(gauges.Definition())
+		c.Install("ops/metrics", sim.Deployment("metrics"), sim.Service("metrics"))
+		c.Apply(gauges.Definition(), apiService("ops/metrics"))
 		c.Install(app, sim.Deployment("app"), gauges.New("gauge").Kept())
-		c.before("delete", record(app, 1), func() { c.create(apiService("kube-system/nobody")) })
+		c.before("delete", record(app, 1), func() {
+			c.patch("APIService.apiregistration.k8s.io/v1.metrics.example.org", "nobody", "spec", "service", "name")
+		})
 
 		r := c.succeeds(only(app))
 
 		assertNote(t, r.Notes, report.Kept, "Gauge shop/gauge", object.PolicyAnnotation)
+		assert.Contains(t, r.Text(), "v1.metrics.example.org is unavailable")
 		assert.NotContains(t, r.Text(), "was to stay")
 	})
 }
@@ -102,5 +107,43 @@ func TestVolumesThatDoNotFitTheStateAreNamedInTheLog(t *testing.T) {
 
 		assert.Len(t, logged, volumes)
 		assert.Contains(t, r.Text(), "The worker's log names each of them")
+	})
+}
+
+func TestARefusedTeardownDoesNotSayThatVolumesWereDeleted(t *testing.T) {
+	simulateAs(t, warmWorker, func(t *testing.T, c cluster) {
+		c.Apply(c.csiDriver().In(csi.Namespace()))
+		var claims sim.Manifests
+		for i := range 80 {
+			claims = append(claims, claim(fmt.Sprint("data", i)))
+		}
+		c.Install(app, claims)
+		c.installOperator()
+		c.Apply(widget("blue"))
+
+		r := c.refuses(report.StrayBlocks, only(app, operator))
+
+		assert.NotContains(t, r.Text(), "volumes were deleted")
+	})
+}
+
+func TestASickMetricsAPIDoesNotMakeDeletedThingsKept(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const fleet = ident.Release("fleet/fleet")
+		c.Apply(apiService("kube-system/nobody"))
+		c.Install(fleet, sim.ConfigMap("fleet"))
+		c.InstallRelease(sim.Release{ID: app, CRDs: sim.Join(widgets.Definition()), Templates: sim.Join(widgets.New("precious").Kept(), sim.Job("cleanup").Hook("post-delete"))})
+		c.Program("shop/cleanup", func(w sim.World) object.Outcome {
+			_ = w.Delete(sim.ID(widgetCRD))
+			_ = w.Delete(sim.ID("ConfigMap/fleet/fleet"))
+			_ = w.Delete(sim.ID(record(fleet, 1)))
+			return object.Succeeded
+		})
+
+		r := c.succeeds(all, set("Exclude", string(fleet)))
+
+		require.False(t, c.Exists("Widget.example.com/shop/precious"))
+		assertNote(t, r.Notes, report.Changed, "Widget shop/precious", "was to stay")
+		assertNote(t, r.Notes, report.Changed, "Release fleet/fleet", "was to stay")
 	})
 }

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/decide/plan"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
@@ -72,12 +74,28 @@ func TestInScopeDeclaredOnlyTheSelectedHelmReleaseIsTouchedAsAStray(t *testing.T
 	simulate(t, func(t *testing.T, c cluster) {
 		c.installFlux()
 		c.refuses(report.StrayBlocks, only(store))
+		c.patch(fluxApps, true, "spec", "suspend")
 
 		r := c.succeeds(only(store), set("Strays", "delete"))
 
 		c.assertDeletedInOrder(fluxApp, "ConfigMap/shop/store")
 		c.assertIntact(fluxRoot, fluxApps, fluxOther)
 		assertNote(t, r.Notes, report.Warning, "HelmRelease flux/store", "Kustomization apps will re-create it")
+	})
+}
+
+func TestInScopeDeclaredAHelmReleaseThatIsStillInGitIsSuspended(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.installFlux()
+		require.True(t, plans(c.plan(only(store), set("Strays", "delete")), plan.Pause, fluxApp))
+
+		r := c.succeeds(only(store), set("Strays", "delete"))
+		time.Sleep(time.Minute)
+
+		assert.False(t, c.Installed(store))
+		assert.Equal(t, true, c.Get(sim.ID(fluxApp)).Body.Field("spec", "suspend"))
+		c.assertIntact(fluxRoot, fluxApps, fluxOther)
+		assertNote(t, r.Notes, report.Changed, "HelmRelease flux/store", "suspended and not deleted")
 	})
 }
 
@@ -158,5 +176,29 @@ func TestRecordsThatAHelmReleaseNamedStayTheReleasesOwnOnceItHasGone(t *testing.
 
 		assert.Equal(t, 1, c.creations(cleanupJob))
 		c.assertLeft(record("old/app", 1))
+	})
+}
+
+func TestAnApplicationThatWouldRestartAStoppedOperatorIsDetached(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const application, front = "Application.argoproj.io/argo/db-operator", "Service/default/front"
+		c.Install("argo/argo", sim.Deployment("argo").Image("argoproj/argocd:v3"), applications.Definition())
+		c.Apply(widgets.Definition(), applications.New("db-operator").In("argo").With(sim.M{"automated": sim.M{"selfHeal": true}}, "spec", "syncPolicy"))
+		tracked := sim.Deployment("operator").Annotated("argocd.argoproj.io/tracking-id", "db-operator:apps/Deployment:ops/operator")
+		c.Apply(sim.Access(tracked, sim.May(widgets.Kind), sim.May(object.Secret, "get")).In("ops"), widget("db"))
+		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup},
+			sim.Restorer{Workload: "ops/operator", Parent: sim.ID("Widget.example.com/default/db"), Owned: true, Objects: sim.Join(sim.LoadBalancer("front").In("default").Finalized(cloudCleanup))},
+			sim.Func(func(w sim.World) { // self-heal
+				if w.Get(sim.ID(application)).Live() && w.Get(sim.ID(operatorPods)).Body.Number("spec", "replicas") == 0 && w.Lasted("heal", 5*time.Second) {
+					_ = w.Patch(sim.ID(operatorPods), sim.M{"spec": sim.M{"replicas": 1}})
+				}
+			}))
+		c.Settle()
+		require.True(t, c.Exists(front))
+
+		c.succeeds(all, set("Exclude", "argo/argo"))
+		time.Sleep(time.Minute)
+
+		assert.False(t, c.Exists(front))
 	})
 }

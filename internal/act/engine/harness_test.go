@@ -365,3 +365,7 @@ func assertAbout(t *testing.T, want, got, tolerance time.Duration) {
 	t.Helper()
 	assert.InDelta(t, want.Seconds(), got.Seconds(), tolerance.Seconds(), "wanted about %s, got %s", want, got)
 }
+
+func plans(p plan.Plan, verb plan.Verb, exact string) bool {
+	return slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Verb == verb && a.Object == sim.ID(exact) })
+}

@@ -40,29 +40,6 @@ func TestAFailedPreDeleteHookDeletesNothingAndRunsAgainOnRetry(t *testing.T) {
 	})
 }
 
-func TestReleasesWhoseHooksShareANameTakeTurns(t *testing.T) {
-	const account = "ServiceAccount/shop/cleaner"
-	simulate(t, func(t *testing.T, c cluster) {
-		for _, id := range []ident.Release{"shop/a", "shop/b", "shop/c", "shop/d", "shop/e", "shop/f"} {
-			c.Install(id, sim.ConfigMap(id.Name()),
-				deletedWhen(sim.NewManifest(object.ServiceAccount, "cleaner").Hook("pre-delete"), "hook-succeeded"),
-				sim.Job("cleanup").Hook("pre-delete").WithPod("20s", "metadata", "annotations", sim.RunFor))
-		}
-		finished := 0
-		c.Program("shop/cleanup", func(w sim.World) object.Outcome {
-			assert.True(t, w.Get(sim.ID(account)).Live(), "the other release took away this hook's account")
-			finished++
-			return object.Succeeded
-		})
-
-		c.succeeds(all)
-
-		assert.Equal(t, 6, c.creations(cleanupJob))
-		assert.Equal(t, 6, finished)
-		c.assertLeft()
-	})
-}
-
 func TestAHungHookTimesOutAndARetryReplacesIt(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
 		c.Install(app, sim.ConfigMap("app"), sim.Job("cleanup").Hook("pre-delete"))

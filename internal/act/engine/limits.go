@@ -28,6 +28,7 @@ const (
 	volumeBytes     = 6 << 10
 	handleBytes     = 4 << 10
 	awaitedBytes    = 2 << 10
+	aggregatedBytes = 1 << 9
 
 	maxSavedDescendants = 200
 	maxSavedReturns     = 20
@@ -91,6 +92,7 @@ func (e *Engine) fit(s *workflow.State) {
 	s.Findings, findings = cutNotes(s.Findings, findingBytes)
 	s.OmittedFindings = findings // every plan finds them again
 	s.Memory.Awaited, _ = cut(s.Memory.Awaited, awaitedBytes)
+	s.Memory.Aggregated, _ = cut(s.Memory.Aggregated, aggregatedBytes)
 	s.Cloud.Volumes, _ = cut(s.Cloud.Volumes, handleBytes)
 	s.Cloud.Snapshots, _ = cut(s.Cloud.Snapshots, handleBytes)
 }
@@ -108,7 +110,7 @@ func (e *Engine) fitVolumes(s *workflow.State) {
 	s.Memory.Volumes = kept
 	if len(unwatched) > 0 {
 		e.Observe(Event{Notes: unwatched})
-		e.note(s, report.Note{Kind: report.Warning, Text: "More volumes were deleted than this report has room for. The worker's log names each of them"})
+		e.note(s, report.Note{Kind: report.Warning, Text: "The plan deletes more volumes than this report has room for. The worker's log names each of them"})
 	}
 }
 

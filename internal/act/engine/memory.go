@@ -29,7 +29,7 @@ type memory struct {
 	rounds int
 
 	kept        sets.Set[string]
-	descendants map[types.UID]ident.Release
+	descendants map[types.UID]model.Descendant
 	edges       []order.Edge
 	attempts    map[ident.Object]*attempt
 	// volumes holds, by object, what to report about each volume once it has gone. The state has room for only some.
@@ -66,13 +66,15 @@ func (e *Engine) recall(s *workflow.State) {
 	}
 	mem := &memory{
 		run: s.Target.Run, rounds: s.Rounds, kept: sets.New(strings.Fields(s.Memory.Kept)...),
-		descendants: map[types.UID]ident.Release{}, attempts: map[ident.Object]*attempt{},
+		descendants: map[types.UID]model.Descendant{}, attempts: map[ident.Object]*attempt{},
 		volumes: map[string]report.Note{}, takenOver: true,
 	}
 	mem.addVolumes(s.Memory.Volumes)
-	for id, uids := range s.Memory.Descendants {
-		for _, uid := range uids {
-			mem.descendants[types.UID(uid)] = id
+	for ownerless, lists := range map[bool]map[ident.Release][]string{false: s.Memory.Descendants, true: s.Memory.Ownerless} {
+		for id, uids := range lists {
+			for _, uid := range uids {
+				mem.addDescendant(types.UID(uid), model.Descendant{Release: id, Ownerless: ownerless})
+			}
 		}
 	}
 	for exact, returns := range s.Memory.Returns {
@@ -88,6 +90,11 @@ func (e *Engine) recall(s *workflow.State) {
 		}
 	}
 	e.memory = mem
+}
+
+func (mem *memory) addDescendant(uid types.UID, d model.Descendant) {
+	d.Ownerless = d.Ownerless || mem.descendants[uid].Ownerless
+	mem.descendants[uid] = d
 }
 
 func (mem *memory) addVolumes(notes []report.Note) {
@@ -131,7 +138,11 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 
 // learn takes from a plan what a later one could not see.
 func (mem *memory) learn(s *workflow.State, p plan.Plan) {
-	maps.Copy(mem.descendants, p.Leaving)
+	for uid, d := range p.Leaving {
+		mem.addDescendant(uid, d)
+	}
+	s.Memory.Awaited = p.Awaited()
+	s.Memory.Aggregated = aggregatedKinds(s.Memory.Aggregated, p)
 	mem.addVolumes(p.Volumes())
 	if p.HostsGoing || s.Memory.HostsThere {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
@@ -149,6 +160,22 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 			mem.kept.Insert(policy.Fingerprint(o))
 		}
 	}
+}
+
+// aggregatedKinds adds to a list the kinds of the kept objects that an aggregated API serves.
+func aggregatedKinds(kinds []ident.Kind, p plan.Plan) []ident.Kind {
+	groups := sets.New[string]()
+	for _, service := range p.Model().OfKind(object.APIService) {
+		if _, group, _ := strings.Cut(service.ID.Name, "."); len(service.Backends) > 0 {
+			groups.Insert(group)
+		}
+	}
+	for _, o := range p.Model().Objects {
+		if groups.Has(o.ID.Kind.Group) && p.Decisions().Keeps(o) && !slices.Contains(kinds, o.ID.Kind) {
+			kinds = append(kinds, o.ID.Kind)
+		}
+	}
+	return kinds
 }
 
 // keptForWantOfRecords reports whether an object is kept as data, or for the sake of such, in a release whose records
@@ -184,8 +211,7 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 			s.Memory.Returns[id.Exact()] = returns
 		}
 	}
-	s.Memory.Awaited = p.Awaited()
-	s.Memory.Descendants = mem.unjournaled(p.Model())
+	s.Memory.Descendants, s.Memory.Ownerless = mem.unjournaled(p.Model())
 
 	after := map[ident.Release][]ident.Release{}
 	for _, edge := range order.Reduce(p.Edges) {
@@ -200,7 +226,7 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 }
 
 // unjournaled lists the remembered UIDs that some object still refers to, and that no journal holds.
-func (mem *memory) unjournaled(m *model.Model) map[ident.Release][]string {
+func (mem *memory) unjournaled(m *model.Model) (owned, ownerless map[ident.Release][]string) {
 	needed := sets.New[types.UID]()
 	for _, o := range m.Objects {
 		needed.Insert(o.UID, o.Storage.BoundUID)
@@ -209,14 +235,18 @@ func (mem *memory) unjournaled(m *model.Model) map[ident.Release][]string {
 		}
 	}
 	for _, r := range m.Releases {
-		needed.Delete(r.Journal.Descendants...)
+		for uid, goesAlone := range r.Journal.Descendants {
+			if goesAlone || !mem.descendants[uid].Ownerless {
+				needed.Delete(uid)
+			}
+		}
 	}
-	lists, count := map[ident.Release][]string{}, 0
+	lists, count := map[bool]map[ident.Release][]string{false: {}, true: {}}, 0
 	for _, uid := range slices.Sorted(maps.Keys(mem.descendants)) {
-		if needed.Has(uid) && count < maxSavedDescendants {
-			lists[mem.descendants[uid]] = append(lists[mem.descendants[uid]], string(uid))
+		if d := mem.descendants[uid]; needed.Has(uid) && count < maxSavedDescendants {
+			lists[d.Ownerless][d.Release] = append(lists[d.Ownerless][d.Release], string(uid))
 			count++
 		}
 	}
-	return lists
+	return lists[false], lists[true]
 }

@@ -301,3 +301,14 @@ func TestCredentialsThatAreRejectedForARecordAreTriedAgain(t *testing.T) {
 		c.assertLeft()
 	})
 }
+
+func TestAHalfUninstalledOperatorWithAConversionWebhookIsRemoved(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind)), sim.Service("operator"))
+		c.Apply(widgets.ConvertedBy("ops/operator"), widgets.New("blue"))
+		c.remove(operatorPods)
+		c.Settle()
+
+		c.succeeds(all)
+	})
+}

@@ -30,7 +30,7 @@ var argoCD = &Controller{
 	},
 	Deployers: []Deployer{
 		{
-			Kind: argoApplication, Marks: argoNames, MarkOn: argoTracked,
+			Kind: argoApplication, Marks: argoNames, MarkOn: argoTracked, OwnMarkOn: argoOwnMark,
 			Note: "deleted without its cascade finalizer or its delete hooks, so what it deployed was left in place",
 			Detach: func(o *object.Object) object.Body {
 				return object.Body{"metadata": map[string]any{"finalizers": slices.DeleteFunc(slices.Clone(o.Finalizers), argoCascades)}}
@@ -41,20 +41,21 @@ var argoCD = &Controller{
 	Read: func(o *object.Object, b object.Body) {
 		if o.Is(argoApplication) {
 			automated := b.Map("spec", "syncPolicy", "automated")
-			o.AutoSyncs = automated != nil && automated.Field("enabled") != false
+			o.Idle = automated == nil || automated.Field("enabled") == false
 			o.Detached = !slices.ContainsFunc(o.Finalizers, argoCascades)
-			o.Inventory = argoResources(b)
+			destination := cmp.Or(b.Text("spec", "destination", "server"), b.Text("spec", "destination", "name"))
+			o.Remote = !slices.Contains([]string{"", "https://kubernetes.default.svc", "in-cluster"}, destination)
+			if !o.Remote {
+				o.Inventory = argoResources(b)
+			}
 		}
 	},
 }
 
 func argoCascades(finalizer string) bool { return matches(argoFinalizers, finalizer) }
 
-// argoResources lists what an Application has deployed to this cluster. Unlike its label, that needs no knowledge of Argo CD's settings.
+// argoResources lists what an Application has deployed. Unlike its label, that needs no knowledge of Argo CD's settings.
 func argoResources(b object.Body) (ids []ident.Object) {
-	if b.Text("spec", "destination", "server") != "https://kubernetes.default.svc" && b.Text("spec", "destination", "name") != "in-cluster" {
-		return nil
-	}
 	for _, r := range b.Maps("status", "resources") {
 		ids = append(ids, ident.Kind{Group: r.Text("group"), Kind: r.Text("kind")}.Object(r.Text("namespace"), r.Text("name")))
 	}
@@ -66,9 +67,14 @@ func argoNames(application *object.Object) []string {
 	return []string{application.ID.Name, application.ID.Namespace + "_" + application.ID.Name}
 }
 
+// argoTracked falls back on the label that Argo CD used by default before version 3. Most charts set it too.
 func argoTracked(child *object.Object) string {
+	return cmp.Or(argoOwnMark(child), child.Labels["app.kubernetes.io/instance"])
+}
+
+func argoOwnMark(child *object.Object) string {
 	tracked, _, _ := strings.Cut(child.Annotations["argocd.argoproj.io/tracking-id"], ":")
-	return cmp.Or(tracked, child.Labels["argocd.argoproj.io/instance"], child.Labels["app.kubernetes.io/instance"])
+	return cmp.Or(tracked, child.Labels["argocd.argoproj.io/instance"])
 }
 
 func argoGenerator(child *object.Object) string {

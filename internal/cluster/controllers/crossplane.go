@@ -86,4 +86,5 @@ func readCrossplane(o *object.Object, b object.Body) {
 		return
 	}
 	o.Detached = slices.Equal(b.Texts("spec", "managementPolicies"), []string{"Observe"})
+	o.Idle = o.Detached
 }

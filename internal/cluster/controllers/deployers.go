@@ -14,6 +14,8 @@ type Deployer struct {
 	// MarkOn reads that value from any object. It is empty if there is none.
 	Marks  func(parent *object.Object) []string
 	MarkOn func(child *object.Object) string
+	// OwnMarkOn is MarkOn without the labels that others set too. It is nil if there are none such.
+	OwnMarkOn func(child *object.Object) string
 	// Detach gives the merge patch after which deleting the object leaves in place what it deployed.
 	// It is nil if the controller has no such way, or if Orphan is that way.
 	Detach func(*object.Object) object.Body

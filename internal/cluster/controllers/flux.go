@@ -36,6 +36,7 @@ func fluxController(api string, images []string, deployers ...Deployer) *Control
 		c.Read = func(o *object.Object, b object.Body) {
 			if o.Is(deployer.Kind) {
 				o.Detached = b.Field("spec", "suspend") == true
+				o.Idle = o.Detached
 				o.Installs = fluxRelease(o.ID, b)
 			}
 		}

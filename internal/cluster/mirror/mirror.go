@@ -156,7 +156,7 @@ func (m *Mirror) Missing(o *object.Object) {
 // Model gives the cluster as last seen. It fails while one of Kubernetes' own kinds cannot be kept current,
 // unless RBAC hides that kind and it holds no records. Any other kind that cannot be read becomes a gap.
 // It also fails once the credentials were rejected for a record, since that says nothing about the one release.
-func (m *Mirror) Model(descendants map[types.UID]ident.Release) (*model.Model, error) {
+func (m *Mirror) Model(descendants map[types.UID]model.Descendant) (*model.Model, error) {
 	observed, err := m.observe()
 	if err != nil {
 		return nil, err

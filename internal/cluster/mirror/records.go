@@ -67,7 +67,7 @@ func (m *Mirror) readRecords(observed model.Observation, whole map[ident.Release
 	}
 	all := make(map[ident.Release]release.Stored, len(grouped))
 	for id, records := range grouped {
-		slices.SortStableFunc(records, func(a, b *object.Object) int { return cmp.Compare(release.RevisionOf(a), release.RevisionOf(b)) })
+		release.SortRecords(records)
 		stored, settled := release.Stored{Records: records}, false
 		for _, record := range slices.Backward(records) {
 			revision, err := m.revision(observed.Resources[record.ID.Kind], record, whole[id] || !settled)

@@ -66,5 +66,40 @@ func (m *Model) DeployersOf(o *object.Object) []*object.Object {
 			}
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, m.DeploysToComposedCluster)
 }
+
+// RemoteConfig is the ProviderConfig by which a Crossplane resource seems to deploy to another cluster, or nil.
+func (m *Model) RemoteConfig(deployer *object.Object) *object.Object {
+	for _, named := range m.Names(deployer) {
+		if named.Remote && named.ID.Kind.Group == deployer.ID.Kind.Group && controllers.DeployerOf(named) == nil {
+			return named
+		}
+	}
+	return nil
+}
+
+// DeploysToComposedCluster reports whether that ProviderConfig was composed together with the resource. Then it is for
+// a cluster that the composition made, and what the resource deploys only shares its names with objects here.
+func (m *Model) DeploysToComposedCluster(deployer *object.Object) bool {
+	if len(deployer.Owners) == 0 {
+		return false
+	}
+	config := m.RemoteConfig(deployer)
+	return config != nil && slices.ContainsFunc(m.Roots(config), func(root *object.Object) bool { return slices.Contains(m.Roots(deployer), root) })
+}
+
+// SurelyDeployersOf is DeployersOf, without those that may only share a label's value with the object.
+// A doubtful one is reason enough to keep something, but not to delete or to refuse.
+func (m *Model) SurelyDeployersOf(o *object.Object) []*object.Object {
+	return slices.DeleteFunc(m.DeployersOf(o), func(parent *object.Object) bool {
+		if len(parent.Inventory) > 0 {
+			return !slices.Contains(m.listers[o.ID], parent)
+		}
+		ownMarkOn := controllers.DeployerOf(parent).OwnMarkOn
+		return parent.Remote && ownMarkOn != nil && ownMarkOn(o) == ""
+	})
+}
+
+// Installers lists the deployers that install a release.
+func (m *Model) Installers(id ident.Release) []*object.Object { return m.installers[id] }

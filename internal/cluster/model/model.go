@@ -25,7 +25,13 @@ type Observation struct {
 	// SeenGone reports whether an object's deletion was observed, as opposed to its never having been seen.
 	SeenGone func(types.UID) bool
 	// Descendants remembers whose objects these were, for releases that have no record to hold a journal.
-	Descendants map[types.UID]ident.Release
+	Descendants map[types.UID]Descendant
+}
+
+// Descendant is an entry of release.Descendants, and the release that it goes with.
+type Descendant struct {
+	Release   ident.Release
+	Ownerless bool
 }
 
 // Gap is a kind that could not be listed.

@@ -89,7 +89,7 @@ func TestOwnership(t *testing.T) {
 func TestWhatIsRememberedOutlivesItsOwners(t *testing.T) {
 	observed := modeltest.Observe(t, `Pod lab/a: {owners: [ReplicaSet lab/gone]}`)
 	uid := modeltest.UID(object.ReplicaSet.Object("lab", "gone"))
-	observed.Descendants = map[types.UID]ident.Release{uid: ident.Cluster}
+	observed.Descendants = map[types.UID]model.Descendant{uid: {Release: ident.Cluster, Ownerless: true}}
 	c := cluster{model.New(observed), t}
 
 	assert.Equal(t, ident.Cluster, c.Remembered(uid))

@@ -90,14 +90,14 @@ func (m *Model) WithDescendants(objects []*object.Object) (all []*object.Object)
 	return all
 }
 
-// DependentsOf lists the objects that name one of some UIDs as an owner, whether that owner still exists or not.
+// DependentsOf lists the objects that name one of some UIDs as their owner or their claim, whether that still exists or not.
 func (m *Model) DependentsOf(uids []types.UID) []*object.Object {
 	if len(uids) == 0 {
 		return nil
 	}
 	owners := sets.New(uids...)
 	return slices.DeleteFunc(slices.Clone(m.Objects), func(o *object.Object) bool {
-		return !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return owners.Has(r.UID) })
+		return !owners.Has(o.Storage.BoundUID) && !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return owners.Has(r.UID) })
 	})
 }
 

@@ -29,6 +29,7 @@ type ownership struct {
 	holder       map[*object.Object]ident.Release
 	held         map[ident.Release][]*object.Object
 	hookOf       map[*object.Object]ident.Release
+	alsoHookOf   map[*object.Object][]ident.Release
 	home         map[*object.Object]ident.Release
 	descendants  map[types.UID]ident.Release
 }
@@ -38,11 +39,13 @@ func (m *Model) indexOwnership() {
 		storedAs: map[ident.Release]ident.Release{}, unreadable: map[string]ident.Release{},
 		listedBy: make(map[ident.Object]ident.Release, len(m.Objects)/2),
 		holder:   make(map[*object.Object]ident.Release, len(m.Objects)/2), held: map[ident.Release][]*object.Object{},
-		restsOnInstaller: map[ident.Release]bool{},
-		hookOf:           map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
+		restsOnInstaller: map[ident.Release]bool{}, alsoHookOf: map[*object.Object][]ident.Release{},
+		hookOf: map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
 		descendants: map[types.UID]ident.Release{}, alsoListedBy: map[ident.Object][]ident.Release{},
 	}
-	maps.Copy(m.descendants, m.Descendants)
+	for uid, d := range m.Descendants {
+		m.remember(uid, d)
+	}
 	m.indexReleases()
 	for _, o := range m.Objects {
 		if id := m.findHolder(o); id != "" {
@@ -111,9 +114,16 @@ func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Relea
 // RestsOnInstaller reports whether a release's records would pass for a copy, were it not for the GitOps object that names them.
 func (m *Model) RestsOnInstaller(id ident.Release) bool { return m.restsOnInstaller[id] }
 
+// remember ties a UID to a release, unless somebody else has freed that object from its owners.
+func (m *Model) remember(uid types.UID, d Descendant) {
+	if o := m.byUID[uid]; o == nil || o.Terminating() || len(o.Owners) > 0 || d.Ownerless {
+		m.descendants[uid] = d.Release
+	}
+}
+
 func (m *Model) indexRelease(r *release.Release) {
-	for _, uid := range r.Journal.Descendants {
-		m.descendants[uid] = r.ID
+	for uid, ownerless := range r.Journal.Descendants {
+		m.remember(uid, Descendant{r.ID, ownerless})
 	}
 	// What a copy lists at cluster scope is the original's.
 	mayClaim := func(id ident.Object) bool { return id.Namespace != "" || !r.IsCopy() }
@@ -135,10 +145,20 @@ func (m *Model) indexRelease(r *release.Release) {
 		if o == nil || !mayClaim(o.ID) {
 			continue
 		}
-		// Several releases can have a hook of one name. A mark says which of them made the object.
-		if _, ok := r.HookOf(o); ok && (m.hookOf[o] == "" || r.MarkOf(o).Event != "") {
-			m.hookOf[o] = r.ID
+		if _, ok := r.HookOf(o); ok {
+			m.indexHook(r, o)
 		}
+	}
+}
+
+// indexHook settles whose a hook's object is. Several releases can have a hook of one name, and only a mark says which made it.
+func (m *Model) indexHook(r *release.Release, o *object.Object) {
+	switch first := m.hookOf[o]; {
+	case first == "", r.MarkOf(o).Event != "":
+		m.hookOf[o] = r.ID
+		delete(m.alsoHookOf, o)
+	case first != r.ID && m.Releases[first].MarkOf(o).Event == "":
+		m.alsoHookOf[o] = append(m.alsoHookOf[o], r.ID)
 	}
 }
 
@@ -235,9 +255,12 @@ func (m *Model) ListedBy(id ident.Object) ident.Release {
 // Holder is the release that this very object belongs to, if any. The release may have no records left.
 func (m *Model) Holder(o *object.Object) ident.Release { return m.holder[o] }
 
-// OtherHolders lists the releases that have as good a claim to an object as its holder: their manifests have it too,
-// and no annotation says whose it is.
+// OtherHolders lists the releases that have as good a claim to an object as its holder: their manifests or their hooks
+// have it too, and no annotation says whose it is.
 func (m *Model) OtherHolders(o *object.Object) []ident.Release {
+	if m.hookOf[o] != "" {
+		return m.alsoHookOf[o]
+	}
 	if m.holder[o] == "" || o.Release() != "" {
 		return nil
 	}

@@ -36,6 +36,8 @@ type workloads struct {
 	inNamespace map[string][]*Workload
 	// privileged lists the workloads that have a grant.
 	privileged []*Workload
+	// forAll holds the rules that every ServiceAccount is granted. They say nothing of which workload is a controller.
+	forAll []object.Rule
 	// shippers maps a CRD's name to the releases that hold it or have it in their crds/ folder.
 	shippers map[string][]ident.Release
 	groups   map[ident.Release][]string
@@ -57,6 +59,11 @@ func (m *Model) indexWorkloads() {
 			bindings[account] = append(bindings[account], binding)
 		}
 	}
+	for _, binding := range bindings[object.ServiceAccount.Object("", "")] {
+		if role := m.byID[binding.Role]; role != nil {
+			m.forAll = append(m.forAll, role.Rules...)
+		}
+	}
 	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod) {
 		if !o.Is(object.Pod) || m.standsAlone(o) {
 			m.addWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")]))
@@ -74,10 +81,18 @@ func (m *Model) indexWorkloads() {
 
 // standsAlone reports whether a pod still runs, and neither a built-in workload nor a hook made it.
 func (m *Model) standsAlone(pod *object.Object) bool {
-	if slices.ContainsFunc(pod.Owners, func(owner object.OwnerReference) bool { return object.BuiltIn(owner.ID.Kind) }) {
+	if slices.ContainsFunc(pod.Owners, m.standsForPods) {
 		return false
 	}
 	return pod.Pod.Outcome == "" && m.hookOf[pod] == ""
+}
+
+// standsForPods is false for a ReplicaSet that no Deployment made, such as that of an Argo Rollout.
+func (m *Model) standsForPods(owner object.OwnerReference) bool {
+	if set := m.byUID[owner.UID]; set != nil && set.Is(object.ReplicaSet) {
+		return slices.ContainsFunc(set.Owners, func(above object.OwnerReference) bool { return above.ID.Kind == object.Deployment })
+	}
+	return object.BuiltIn(owner.ID.Kind)
 }
 
 func (m *Model) addWorkload(o *object.Object, bindings []*object.Object) {
@@ -168,6 +183,13 @@ func (w *Workload) May(group, resource string, verbs ...string) bool {
 	return slices.ContainsFunc(w.grants, func(g grant) bool { return g.Covers(group, resource, verbs...) })
 }
 
+// MayByName is May, where the grant names the resource and has no wildcard for it.
+func (w *Workload) MayByName(group, resource string, verbs ...string) bool {
+	return slices.ContainsFunc(w.grants, func(g grant) bool {
+		return slices.Contains(g.Resources, resource) && g.Covers(group, resource, verbs...)
+	})
+}
+
 // ReachOutside says how a workload could act outside the cluster, or destroy a volume. It is worded to
 // follow the workload's name, and is empty if it could not.
 func (m *Model) ReachOutside(w *Workload) string {
@@ -178,14 +200,19 @@ func (m *Model) ReachOutside(w *Workload) string {
 }
 
 func (m *Model) findReach(w *Workload) string {
+	may := func(resource string, verbs ...string) bool {
+		return w.May("", resource, verbs...) || slices.ContainsFunc(m.forAll, func(r object.Rule) bool { return r.Covers("", resource, verbs...) })
+	}
 	switch {
 	case m.hasAWSIdentity(w):
 		return "has an AWS identity"
-	case w.May("", "secrets", "get", "list", "watch"):
+	case may("secrets", "get", "list", "watch"):
 		return "may read Secrets"
+	case slices.Contains(w.Pod.InlineDrivers, "secrets-store.csi.k8s.io"):
+		return "mounts secrets from outside the cluster"
 	case slices.ContainsFunc(w.Pod.Mounts, func(id ident.Object) bool { return id.Kind == object.Secret }):
 		return "mounts a Secret"
-	case w.May("", "persistentvolumeclaims", "delete", "deletecollection"):
+	case may("persistentvolumeclaims", "delete", "deletecollection"):
 		return "may delete claims"
 	case slices.ContainsFunc(object.Passive, func(kind ident.Kind) bool { return m.GapFor(kind) != nil }):
 		return "has permissions that could not be read"

@@ -53,14 +53,15 @@ type Facts struct {
 	Creates  ident.Object
 	// Inventory is the object's own list of what it has deployed, if it keeps one.
 	Inventory []ident.Object
-	// Remote is set for a Crossplane ProviderConfig that logs in with a kubeconfig, and so probably to another cluster.
+	// Remote is set for what is probably meant for another cluster: an Application whose destination is not the
+	// usual one, or a Crossplane ProviderConfig that logs in with a kubeconfig.
 	Remote bool
 	// ClaimedBy is the object with which a controller deletes this one, although no owner reference says so.
 	ClaimedBy ident.Object
 	// Detached is set if deleting the object would leave in place what it deployed.
 	Detached bool
-	// AutoSyncs is set if its controller puts back what it deployed even though it is detached.
-	AutoSyncs bool
+	// Idle is set if its controller does not put back what it deployed.
+	Idle bool
 	// RunByEKS is set for what EKS's own controllers remove with the cluster.
 	RunByEKS bool
 	// SyncInterval is how often external-dns would remove records. It is zero if its policy never does.
@@ -221,6 +222,8 @@ func readBinding(o *Object, b Body, f *Facts) {
 			// The user name of one account, or the group of those in a namespace.
 			parts := append(strings.Split(name, ":"), "")
 			f.Accounts = append(f.Accounts, ServiceAccount.Object(parts[2], parts[3]))
+		case name == "system:serviceaccounts", name == "system:authenticated":
+			f.Accounts = append(f.Accounts, ServiceAccount.Object("", ""))
 		}
 	}
 }

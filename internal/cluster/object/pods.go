@@ -23,8 +23,10 @@ type PodFacts struct {
 	InlineDrivers, Plugins []string
 	// Mounts lists the Secrets and ConfigMaps that it reads through volumes or its environment.
 	Mounts []ident.Object
-	// AWSIdentity is set if its environment gives it AWS credentials.
+	// AWSIdentity is set if its environment, kube2iam or kiam gives it AWS credentials.
 	AWSIdentity bool
+	// ScalingDeletesClaims is set for a StatefulSet whose retention policy has that effect.
+	ScalingDeletesClaims bool
 	// Ready and Wanted count its pods.
 	Ready, Wanted int64
 	// Outcome is how a Job or a Pod has ended, and Status says how far it has come.
@@ -44,6 +46,9 @@ const (
 // awsVariables are set by IAM roles for service accounts, by EKS Pod Identity, or by hand.
 var awsVariables = []string{"AWS_ROLE_ARN", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_ACCESS_KEY_ID"}
 
+// roleAnnotation on a pod has kube2iam or kiam give it that role.
+const roleAnnotation = "iam.amazonaws.com/role"
+
 func readPods(o *Object, b Body, f *Facts) {
 	template := b.PodTemplate()
 	spec := template.Map("spec")
@@ -52,6 +57,9 @@ func readPods(o *Object, b Body, f *Facts) {
 		Account: ServiceAccount.Object(o.ID.Namespace, cmp.Or(spec.Text("serviceAccountName"), "default")),
 		Ready:   b.Number("status", "readyReplicas") + b.Number("status", "numberReady"),
 		Wanted:  b.Number("spec", "replicas") + b.Number("status", "desiredNumberScheduled"),
+
+		AWSIdentity:          template.Text("metadata", "annotations", roleAnnotation) != "" || o.Is(Pod) && o.HasAnnotation(roleAnnotation),
+		ScalingDeletesClaims: b.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete",
 	}
 	for _, container := range spec.Maps("containers") {
 		f.Pod.Images = append(f.Pod.Images, container.Text("image"))

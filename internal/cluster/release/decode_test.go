@@ -126,7 +126,7 @@ func TestVersion1AnnotationsStillOpen(t *testing.T) {
 
 	assert.Equal(t, workflow.Resources, r.Journal.Phase)
 	assert.Equal(t, Journal{}.With(PreDelete, Hook{ID: object.Job.Object("shop", "cleanup")}).Passed, r.Journal.Passed)
-	assert.EqualValues(t, "u-1", r.Journal.Descendants[0])
+	assert.Equal(t, Descendants{"u-1": false}, r.Journal.Descendants)
 	assert.Equal(t, "helm-delete-1", r.MarkOf(job).Run)
 
 	record.Annotations[journalAnnotation] = `{"version":2,"phase":"resources"}`

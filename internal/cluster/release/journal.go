@@ -2,6 +2,7 @@ package release
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -32,15 +33,23 @@ type Journal struct {
 	Confirmed types.UID `json:"confirmed,omitempty"`
 	// Descendants are objects that go with the release although no manifest holds them, such as a ReplicaSet.
 	// Once their owners have gone, nothing else ties them, or what they own, to the release.
-	Descendants []types.UID `json:"-"`
+	Descendants Descendants `json:"-"`
 	// Strays are the same for the objects in no release that are deleted because this release's controller goes.
 	Strays []types.UID `json:"-"`
 }
 
+// Descendants maps a UID to whether the object goes even if it has no owner. That is so if the teardown itself deletes
+// or orphans it. Any other that loses its owner reference was freed on purpose, by a hook or an operator.
+type Descendants map[types.UID]bool
+
+// Add never takes back that an object goes without an owner.
+func (d Descendants) Add(uid types.UID, ownerless bool) { d[uid] = d[uid] || ownerless }
+
 type descendants struct {
-	Version int         `json:"version"`
-	UIDs    []types.UID `json:"uids"`
-	Strays  []types.UID `json:"strays,omitempty"`
+	Version   int         `json:"version"`
+	UIDs      []types.UID `json:"uids,omitempty"`
+	Ownerless []types.UID `json:"ownerless,omitempty"`
+	Strays    []types.UID `json:"strays,omitempty"`
 }
 
 // readJournal trusts only a format that it knows. Without a journal the hooks run again, which skips nothing.
@@ -51,7 +60,10 @@ func readJournal(record *object.Object) Journal {
 	}
 	var d descendants
 	if json.Unmarshal([]byte(record.Annotations[descendantsAnnotation]), &d) == nil && d.Version == formatVersion {
-		j.Descendants, j.Strays = d.UIDs, d.Strays
+		j.Descendants, j.Strays = Descendants{}, d.Strays
+		for i, uid := range slices.Concat(d.UIDs, d.Ownerless) {
+			j.Descendants.Add(uid, i >= len(d.UIDs))
+		}
 	}
 	return j
 }
@@ -68,7 +80,15 @@ func (j Journal) Patch() object.Body {
 	journal, _ := json.Marshal(j) // plain data
 	annotations := map[string]any{journalAnnotation: string(journal)}
 	if len(j.Descendants)+len(j.Strays) > 0 {
-		uids, _ := json.Marshal(descendants{formatVersion, j.Descendants, j.Strays})
+		d := descendants{Version: formatVersion, Strays: j.Strays}
+		for _, uid := range slices.Sorted(maps.Keys(j.Descendants)) {
+			if j.Descendants[uid] {
+				d.Ownerless = append(d.Ownerless, uid)
+			} else {
+				d.UIDs = append(d.UIDs, uid)
+			}
+		}
+		uids, _ := json.Marshal(d)
 		annotations[descendantsAnnotation] = string(uids)
 	}
 	return object.Body{"metadata": map[string]any{"annotations": annotations}}

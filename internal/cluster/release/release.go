@@ -27,6 +27,20 @@ type Stored struct {
 	Err error
 }
 
+// SortRecords puts a release's records in order, oldest first. A change of HELM_DRIVER starts a second history, whose
+// revisions count from 1 again. The history that was written to last then counts as the newer.
+func SortRecords(records []*object.Object) {
+	written := map[ident.Kind]time.Time{}
+	for _, record := range records {
+		if record.Created.After(written[record.ID.Kind]) {
+			written[record.ID.Kind] = record.Created
+		}
+	}
+	slices.SortStableFunc(records, func(a, b *object.Object) int {
+		return cmp.Or(written[a.ID.Kind].Compare(written[b.ID.Kind]), cmp.Compare(RevisionOf(a), RevisionOf(b)))
+	})
+}
+
 // Release is the union of a release's revisions. If its records are gone or unreadable, it is empty.
 type Release struct {
 	ID ident.Release

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	helm "helm.sh/helm/v3/pkg/release"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -155,7 +154,7 @@ func TestAGeneratedNameIsTheSameOnEveryTry(t *testing.T) {
 }
 
 func TestAJournalReadsBackAsItWasWritten(t *testing.T) {
-	journal := Journal{Version: formatVersion, Phase: workflow.Resources, Passed: []string{"a"}, Descendants: []types.UID{"u-1"}}
+	journal := Journal{Version: formatVersion, Phase: workflow.Resources, Passed: []string{"a"}, Descendants: Descendants{"u-1": false, "u-2": true}}
 	assert.Equal(t, journal, readJournal(&object.Object{Annotations: journal.Patch().Strings("metadata", "annotations")}))
 }
 
@@ -165,4 +164,17 @@ func TestAPostDeleteHookThatFailedInHelmIsKnown(t *testing.T) {
 		hook["last_run"] = map[string]any{"phase": phase}
 		assert.Equal(t, failed, withHooks(t, map[string]any{"status": "uninstalled"}, hook).Hooks[0].FailedInHelm, phase)
 	}
+}
+
+func TestTheHistoryThatWasWrittenToLastIsTheNewer(t *testing.T) {
+	record := func(kind ident.Kind, revision string, day int) *object.Object {
+		id := kind.Object("shop", "sh.helm.release.v1.web.v"+revision)
+		return &object.Object{ID: id, Labels: map[string]string{"version": revision}, Created: time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)}
+	}
+	first, second, again := record(object.Secret, "1", 1), record(object.Secret, "2", 2), record(object.ConfigMap, "1", 3)
+	records := []*object.Object{again, second, first}
+
+	SortRecords(records)
+
+	assert.Equal(t, []*object.Object{first, second, again}, records)
 }

@@ -91,7 +91,7 @@ func (b *builder) operates(u *unit, gap model.Gap) bool {
 		return len(workloads) > 0
 	}
 	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the release that really was its operator
-		return b.converts(u, kind)
+		return len(workloads) > 0 && b.converts(u, kind)
 	}
 	shippedWithOperator := slices.ContainsFunc(shippers, func(id ident.Release) bool { return len(b.m.WorkloadsOf(id)) > 0 })
 	if shippedWithOperator || b.m.Definition(kind) == nil {

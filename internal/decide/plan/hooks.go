@@ -50,9 +50,9 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 	ours, thisRun, failed := mark.Event == event, mark.Run == b.Run, live.Pod.Outcome == object.Failed
 	passed := journalStep(u, journal.With(event, hook))
 	passed.Passed = hook.ID
-	switch other := b.otherUserOf(live, u); {
+	switch other, until := b.otherUserOf(live, u); {
 	case other != nil:
-		u.Waits = append(u.Waits, Wait{What: "the hooks of " + string(other.ID) + ", which use the same name", Cause: causeFor(
+		u.Waits = append(u.Waits, Wait{What: "the hooks of " + string(other.ID) + ", which use the same name", Until: until, Cause: causeFor(
 			report.HookTimedOut, live, fmt.Sprintf("is a %s hook, but release %s is still using one of the same name", event, other.ID),
 		)})
 	case ours && !hook.Runs(), ours && live.Pod.Outcome == object.Succeeded:
@@ -81,10 +81,10 @@ func (b *builder) advanceHook(u *unit, hook release.Hook, event release.Event, p
 
 // otherUserOf finds another release that made a hook's object, and whose hooks are under way. Two releases of a chart
 // that does not put the release's name in its hooks would otherwise delete each other's running Jobs.
-func (b *builder) otherUserOf(live *object.Object, u *unit) *unit {
-	other := b.units[b.m.HookOf(live)]
-	if other == nil || other == u {
-		return nil
+// It also gives the time at which that release's turn is over, if this run began it.
+func (b *builder) otherUserOf(live *object.Object, u *unit) (other *unit, until time.Time) {
+	if other = b.units[b.m.HookOf(live)]; other == nil || other == u {
+		return nil, until
 	}
 	event, node := other.stored.MarkOf(live).Event, other.preDelete
 	if event == release.PostDelete {
@@ -92,12 +92,16 @@ func (b *builder) otherUserOf(live *object.Object, u *unit) *unit {
 	}
 	due := b.hooksDue(other, event)
 	if len(due) == 0 || !b.order.Ready(node) {
-		return nil
+		return nil, until
 	}
-	if current := b.m.Find(due[0].ID); current != nil && current.Pod.Outcome == object.Failed {
-		return nil
+	current := cmp.Or(b.m.Find(due[0].ID), live)
+	if mark := other.stored.MarkOf(current); mark.Run == b.Run {
+		until = mark.Until
 	}
-	return other
+	if current.Pod.Outcome == object.Failed || !until.IsZero() && !b.Now.Before(until) {
+		return nil, until
+	}
+	return other, until
 }
 
 // mayReplace reports whether a hook's object is deleted and made again. One that has to stay, or would take others along, is used as it is.

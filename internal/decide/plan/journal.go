@@ -1,34 +1,49 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
-// descendants lists the objects at or below one that have to be remembered by UID.
-func (b *builder) descendants(o *object.Object, seen sets.Set[*object.Object]) []types.UID {
-	var uids []types.UID
+// takenAlong gives what has to be remembered by UID when an object is deleted.
+func (b *builder) takenAlong(o *object.Object) release.Descendants {
+	found := release.Descendants{}
+	b.findDescendants(o, found, sets.New[*object.Object]())
+	if b.leavesNoTrace(o) {
+		found.Add(o.UID, len(o.Owners) == 0)
+	}
+	return found
+}
+
+func (b *builder) findDescendants(o *object.Object, found release.Descendants, seen sets.Set[*object.Object]) {
 	if seen.Insert(o); b.leavesNoTrace(o) {
-		uids = append(uids, o.UID)
+		found.Add(o.UID, false)
+	}
+	for _, claim := range b.m.Claims(o) {
+		if b.Goes(claim) && b.Decisions[claim].Reason.Code == policy.MadeByRelease {
+			found.Add(claim.UID, true) // its StatefulSet may be the only sign of that
+		}
 	}
 	for _, child := range b.m.Children(o) {
 		if !b.Goes(child) || seen.Has(child) {
 			continue
 		}
 		if b.Decisions[o].Orphan || b.Decisions[o].Detach {
-			uids = append(uids, child.UID) // it is about to lose its owner reference
+			found.Add(child.UID, true) // it is about to lose its owner reference
 		}
-		uids = append(uids, b.descendants(child, seen)...)
+		b.findDescendants(child, found, seen)
 	}
-	return uids
 }
 
 // leavesNoTrace reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
@@ -38,32 +53,44 @@ func (b *builder) leavesNoTrace(o *object.Object) bool {
 }
 
 // leaving finds the owners that were made after the delete that takes them along was planned.
-func (b *builder) leaving() map[types.UID]ident.Release {
-	leaving := map[types.UID]ident.Release{}
+func (b *builder) leaving() map[types.UID]model.Descendant {
+	leaving := map[types.UID]model.Descendant{}
 	for _, o := range b.Going {
 		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.leavesNoTrace(o) {
-			leaving[o.UID] = home
+			leaving[o.UID] = model.Descendant{Release: home, Ownerless: len(o.Owners) == 0}
 		}
 	}
 	return leaving
 }
 
-// descendantsOf is descendants for all that a release holds.
-func (b *builder) descendantsOf(u *unit) (uids []types.UID) {
-	seen := sets.New[*object.Object]()
+// descendantsOf gives the descendants of all that a release holds. Nothing is deleted yet, so any of them may still be freed.
+func (b *builder) descendantsOf(u *unit) release.Descendants {
+	found, seen := release.Descendants{}, sets.New[*object.Object]()
 	for _, o := range b.m.Held(u.ID) {
 		if b.Goes(o) && !seen.Has(o) {
-			uids = append(uids, b.descendants(o, seen)...)
+			b.findDescendants(o, found, seen)
 		}
 	}
-	return uids
+	for uid := range found {
+		found[uid] = false
+	}
+	return found
 }
 
-func (u *unit) withDescendants(journal release.Journal, uids []types.UID) release.Journal {
+// withDescendants adds to a journal the descendants that fit.
+func (u *unit) withDescendants(journal release.Journal, more release.Descendants) release.Journal {
 	// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
-	if !u.stored.IsCopy() {
-		journal.Descendants = extended(journal.Descendants, uids, release.MaxDescendants)
+	if u.stored.IsCopy() || len(more) == 0 {
+		return journal
 	}
+	all := release.Descendants{}
+	maps.Copy(all, journal.Descendants)
+	for _, uid := range slices.Sorted(maps.Keys(more)) {
+		if _, known := all[uid]; known || len(all) < release.MaxDescendants {
+			all.Add(uid, more[uid])
+		}
+	}
+	journal.Descendants = all
 	return journal
 }
 
@@ -85,7 +112,7 @@ func (b *builder) addJournalStep(u *unit) {
 	before := u.stored.Journal
 	journal := before
 	entersResources := before.Phase.Before(workflow.Resources) && b.order.Ready(u.resources)
-	var uids []types.UID
+	descendants := release.Descendants{}
 	for _, s := range u.Steps {
 		if s.IsJournal() || s.Verb == RunHook {
 			return
@@ -94,10 +121,12 @@ func (b *builder) addJournalStep(u *unit) {
 		if deletesObject && entersResources {
 			journal.Phase = workflow.Resources
 		}
-		uids = append(uids, s.Descendants...)
+		for uid, ownerless := range s.Descendants {
+			descendants.Add(uid, ownerless)
+		}
 	}
-	journal = u.withDescendants(journal, uids)
-	if journal.Phase != before.Phase || len(journal.Descendants) > len(before.Descendants) {
+	journal = u.withDescendants(journal, descendants)
+	if journal.Phase != before.Phase || !maps.Equal(journal.Descendants, before.Descendants) {
 		u.Steps = append(u.Steps, journalStep(u, journal))
 	}
 }
@@ -133,7 +162,7 @@ func rememberStrays(b *builder) {
 			continue
 		}
 		if u := b.keeperOfStray(o); u != nil {
-			strays[u], uids[u] = append(strays[u], o), append(uids[u], b.descendants(o, sets.New[*object.Object]())...)
+			strays[u], uids[u] = append(strays[u], o), append(uids[u], slices.Sorted(maps.Keys(b.takenAlong(o)))...)
 		}
 	}
 	for _, u := range b.releases() {

@@ -63,7 +63,7 @@ type Plan struct {
 	// HostsGoing is set if an object with a DNS name is still there.
 	HostsGoing bool
 	// Leaving holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
-	Leaving map[types.UID]ident.Release
+	Leaving map[types.UID]model.Descendant
 
 	b *builder
 }

@@ -2,11 +2,11 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
+	"github.com/helmteardown/helm-teardown/internal/decide/policy"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/workflow"
@@ -71,29 +71,23 @@ func afterDeployers(b *builder) {
 func (b *builder) toPause() []*object.Object {
 	return slices.DeleteFunc(slices.Clone(b.Pause), func(o *object.Object) bool {
 		pause := controllers.DeployerOf(o).Pause
-		return pause.Key == "" || o.Annotations[pause.Key] == pause.Value
+		if pause.Key == "" {
+			return o.Installs == "" // a HelmRelease can be suspended
+		}
+		return o.Annotations[pause.Key] == pause.Value
 	})
 }
 
 func (b *builder) pauseStep(o *object.Object) Step {
-	pause := controllers.DeployerOf(o).Pause
-	return patchStep(Pause, o, annotation(pause.Key, pause.Value)).noting(report.Changed, "", "paused, since it would re-create what is deleted")
-}
-
-func quiescedID(name string) ident.Object {
-	namespace, name, _ := strings.Cut(name, "/")
-	return object.Deployment.Object(namespace, name)
-}
-
-func (b *builder) quiesced() []*object.Object {
-	var deployments []*object.Object
-	for _, name := range b.Settings.Quiesce {
-		if o := b.m.Find(quiescedID(name)); o != nil && !o.Terminating() && !slices.Contains(deployments, o) {
-			deployments = append(deployments, o)
-		}
+	deployer := controllers.DeployerOf(o)
+	if deployer.Pause.Key == "" {
+		const text = "suspended and not deleted, since it is still in Git. Resuming it installs the release again"
+		return patchStep(Pause, o, deployer.Detach(o)).noting(report.Changed, "", text)
 	}
-	return deployments
+	return patchStep(Pause, o, annotation(deployer.Pause.Key, deployer.Pause.Value)).noting(report.Changed, "", "paused, since it would re-create what is deleted")
 }
+
+func (b *builder) quiesced() []*object.Object { return policy.Quiesced(b.m, b.Settings) }
 
 // quiesce scales a Deployment down. Its pods have a share of the time to stop, and after that they are only named.
 func (b *builder) quiesce(deployment *object.Object) (order.Node, bool) {

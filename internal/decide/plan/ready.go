@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
@@ -69,7 +67,7 @@ func (u *unit) reach(phase workflow.Phase) {
 
 func (b *builder) deleteStep(o *object.Object) Step {
 	decision, u := b.Decisions[o], b.unitOf(o)
-	s := Step{Verb: Delete, ID: o.ID, Wave: release.Rank(o.ID.Kind), Descendants: b.descendants(o, sets.New[*object.Object]())}
+	s := Step{Verb: Delete, ID: o.ID, Wave: release.Rank(o.ID.Kind), Descendants: b.takenAlong(o)}
 	// An object whose owner has gone may get a new one at any moment.
 	s.change = Change{Target: o, Delete: true, Orphan: decision.Orphan, Unchanged: decision.Reason.Code == policy.OwnerGone}
 	switch {
@@ -89,7 +87,7 @@ func (b *builder) deleteStep(o *object.Object) Step {
 		if o == u.stored.Newest() {
 			// Its own Namespace outlasts its records, and a restored copy of those must not lay claim to it then.
 			if home := b.m.Find(object.Namespace.Object("", u.ID.Namespace())); b.Goes(home) && b.m.Holder(home) == u.ID {
-				s.Descendants = append(s.Descendants, home.UID)
+				s.Descendants.Add(home.UID, true)
 			}
 		}
 	case unexpected(decision.Reason.Code):
@@ -101,7 +99,7 @@ func (b *builder) deleteStep(o *object.Object) Step {
 func (b *builder) detach(s Step, o *object.Object) Step {
 	deployer := controllers.DeployerOf(o)
 	s.Verb, s.change.Unchanged = Detach, true
-	s.Descendants = append(s.Descendants, o.UID) // once its release has gone, nothing else says that it is waited for
+	s.Descendants.Add(o.UID, true) // once its release has gone, nothing else says that it is waited for
 	s.change.Orphan = s.change.Orphan || deployer.Orphan
 	needsPatch := !o.Detached || o.HasAnnotation(deployer.Pause.Key)
 	if needsPatch && deployer.Detach != nil {

@@ -51,7 +51,7 @@ func rehearse(t testing.TB, first Plan, holds map[string][]string) *rehearsal {
 		t: t, request: first.b.Request, holds: holds, observed: first.Model().Observation, last: first,
 		live: map[ident.Object]*object.Object{}, gone: sets.New[types.UID](), began: map[string]int{}, ended: map[string]int{},
 	}
-	r.request.KeptEarlier, r.observed.Descendants = sets.New[string](), map[types.UID]ident.Release{}
+	r.request.KeptEarlier, r.observed.Descendants = sets.New[string](), map[types.UID]model.Descendant{}
 	r.observed.SeenGone = func(uid types.UID) bool { return r.gone.Has(uid) || first.Model().SeenGone(uid) }
 	for _, o := range r.observed.Objects {
 		r.live[o.ID] = o
@@ -171,8 +171,8 @@ func (r *rehearsal) take(s Step, id ident.Release, actions []Action) {
 	if !slices.ContainsFunc(actions, func(a Action) bool { return r.allows(a, s) }) {
 		r.unplanned = append(r.unplanned, string(s.Verb)+" "+s.ID.String())
 	}
-	for _, uid := range s.Descendants {
-		r.observed.Descendants[uid] = id
+	for uid, ownerless := range s.Descendants {
+		r.observed.Descendants[uid] = model.Descendant{Release: id, Ownerless: ownerless || r.observed.Descendants[uid].Ownerless}
 	}
 	change := s.Change()
 	if change.Create != nil {

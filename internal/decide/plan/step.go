@@ -3,8 +3,6 @@ package plan
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -47,7 +45,7 @@ type Step struct {
 	// Note becomes true once the step has succeeded. It is empty for most.
 	Note report.Note
 	// Descendants are objects that this step makes go, and that nothing else would afterwards tie to the release.
-	Descendants []types.UID
+	Descendants release.Descendants
 	// Passed is the hook whose success the step records, if any.
 	Passed ident.Object
 
@@ -97,5 +95,5 @@ func createStep(id ident.Object, manifest object.Body) Step {
 }
 
 func hookDeleteStep(o *object.Object) Step {
-	return Step{Verb: RunHook, ID: o.ID, Descendants: []types.UID{o.UID}, change: Change{Target: o, Delete: true}}
+	return Step{Verb: RunHook, ID: o.ID, Descendants: release.Descendants{o.UID: true}, change: Change{Target: o, Delete: true}}
 }

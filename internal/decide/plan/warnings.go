@@ -88,6 +88,11 @@ func (b *builder) eachStuckHook(visit func(u *unit, hook release.Hook, event rel
 }
 
 func (b *builder) whyHookCannotRun(u *unit, hook release.Hook, event release.Event) string {
+	if live := b.m.Find(hook.ID); live != nil && !live.Is(object.CRD) && !b.Goes(live) && !live.Terminating() {
+		if _, isHook := u.stored.HookOf(live); !isHook {
+			return "an object of that name is there, and is none of this release's hooks"
+		}
+	}
 	if !hook.Runs() {
 		return ""
 	}
@@ -165,7 +170,7 @@ func (b *builder) idleOverrides() []report.Note {
 		notes = append(notes, warning("", nil, fmt.Sprintf("The override that strips %s matches nothing: %s", strip.Finalizer, what)))
 	}
 	for _, name := range b.Settings.Quiesce {
-		if id := quiescedID(name); b.m.Find(id) == nil {
+		if id := policy.QuiescedID(name); b.m.Find(id) == nil {
 			notes = append(notes, warning("", nil, id.String()+" is named in Quiesce, but is not there"))
 		}
 	}

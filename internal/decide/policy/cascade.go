@@ -197,8 +197,26 @@ func orphanWhatIsUnseen(d *decider) {
 // orphanAll has those of some owners that are yet to be deleted leave their dependents in place.
 func (d *decider) orphanAll(owners []*object.Object) {
 	for _, owner := range owners {
-		if d.Goes(owner) && !owner.Terminating() {
+		switch {
+		case !d.Goes(owner), owner.Terminating():
+		case owner.Is(object.CRD):
+			d.goAfterDependents(owner)
+		default:
 			d.orphan(owner)
+		}
+	}
+}
+
+// goAfterDependents stands in for orphan if the owner is a CRD, since the API server ignores the propagation policy of its delete.
+func (d *decider) goAfterDependents(crd *object.Object) {
+	if len(d.Decisions[crd].After) > 0 {
+		return
+	}
+	decision := d.deleteItself(crd)
+	for _, child := range d.m.Children(crd) {
+		if d.Goes(child) {
+			d.deleteItself(child)
+			decision.After = append(decision.After, child)
 		}
 	}
 }
@@ -301,11 +319,8 @@ func (d *decider) onDeadNode(pod *object.Object) bool {
 // attachment of a volume that no pod will mount.
 func awaitFollowers(d *decider) {
 	for _, o := range d.m.OfKind(controllers.Volumes...) {
-		if !o.Storage.Reclaimed || d.m.BoundTo(o) != nil {
+		if !d.awaitsReclaim(o) {
 			continue
-		}
-		if d.m.GapFor(o.Storage.Bound.Kind) != nil {
-			continue // its claim may be there unseen
 		}
 		unit := cmp.Or(d.m.Remembered(o.Storage.BoundUID), d.m.ListedBy(o.Storage.Bound), d.m.MadeBy(o.Storage.Bound))
 		switch {
@@ -325,4 +340,9 @@ func awaitFollowers(d *decider) {
 			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
 		}
 	}
+}
+
+// awaitsReclaim reports whether a volume's claim is known to have gone, so that its driver will delete it.
+func (d *decider) awaitsReclaim(volume *object.Object) bool {
+	return volume.Storage.Reclaimed && d.m.BoundTo(volume) == nil && d.m.GapFor(volume.Storage.Bound.Kind) == nil
 }

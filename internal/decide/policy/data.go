@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -66,14 +67,25 @@ func (d *decider) declaredByRelease(o *object.Object) bool {
 }
 
 // madeToGoWithOwner recognises the claim of a pod's ephemeral volume, and that of a StatefulSet whose manifest
-// sets a retention policy of Delete.
+// sets a retention policy of Delete. Any other claim is data, whatever owns it.
 func (d *decider) madeToGoWithOwner(claim *object.Object) bool {
 	return claim.Is(object.PVC) && slices.ContainsFunc(claim.Owners, func(owner object.OwnerReference) bool {
-		if owner.ID.Kind == object.StatefulSet {
-			return d.m.ListedBy(owner.ID) != ""
+		fromTemplate := d.m.MadeBy(claim.ID) != ""
+		switch owner.ID.Kind {
+		case object.StatefulSet:
+			return fromTemplate && strings.HasSuffix(object.StemOf(claim.ID).Name, "-"+owner.ID.Name)
+		case object.Pod: // a StatefulSet also hands a claim to the pod that it is scaling away
+			return d.isEphemeral(claim, owner.ID) || fromTemplate && strings.HasSuffix(claim.ID.Name, "-"+owner.ID.Name)
 		}
-		return owner.ID.Kind == object.Pod
+		return false
 	})
+}
+
+// isEphemeral has only the claim's name to go by once its pod has gone.
+func (d *decider) isEphemeral(claim *object.Object, pod ident.Object) bool {
+	volume, named := strings.CutPrefix(claim.ID.Name, pod.Name+"-")
+	live := d.m.Find(pod)
+	return named && (live == nil || slices.Contains(live.Pod.Ephemeral, volume))
 }
 
 // hasUnlistedClaims reports whether a namespace may hold a claim that is in no manifest, and is kept as data.

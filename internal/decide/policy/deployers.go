@@ -20,7 +20,7 @@ func removeDeployers(d *decider) {
 		if controllers.DeployerOf(o).Pause.Key != "" || d.Keeps(o) {
 			continue
 		}
-		if !d.mustDetach(o, restorers) {
+		if !d.mustDetach(o, restorers) || d.isHeldInGit(o) {
 			continue
 		}
 		if !d.mayDeleteStrays() && d.m.Home(o) == "" && !o.Terminating() {
@@ -33,18 +33,29 @@ func removeDeployers(d *decider) {
 }
 
 // mustDetach holds for a deployer that installs a selected release. When the whole cluster goes it holds for all
-// others too, except that one whose controller the user keeps is left alone unless it would put something back.
+// others too, except that one whose controller the user keeps is left alone if it stays and would put nothing back.
 // On a shared cluster it holds for one that would put back a stray, if its own controller goes.
 func (d *decider) mustDetach(o *object.Object, restorers func() map[*object.Object]*object.Object) bool {
 	switch {
 	case d.Selected[o.Installs]:
 		return true
 	case d.all():
-		return !d.reconcilerIsKept(o) || restorers()[o] != nil
-	case d.Decisions[o] != nil, isIdle(o):
+		return d.Goes(o) || !d.reconcilerIsKept(o) || restorers()[o] != nil
+	case d.Decisions[o] != nil, o.Idle:
 		return false
 	}
 	return d.allReconcilers(o, d.Goes) && restorers()[o] != nil
+}
+
+// isHeldInGit reports whether a HelmRelease on a shared cluster would be put back by a deployer that stays. Deleting it
+// would reinstall its release, so stopWhatWouldPutBack suspends it instead.
+func (d *decider) isHeldInGit(o *object.Object) bool {
+	if d.all() || d.Goes(o) || o.Terminating() || !d.isLooseInstaller(o) {
+		return false
+	}
+	return slices.ContainsFunc(d.m.SurelyDeployersOf(o), func(parent *object.Object) bool {
+		return !parent.Idle && !parent.Terminating() && !d.Goes(parent) && !d.allReconcilers(parent, d.Goes)
+	})
 }
 
 // reconcilerIsKept reports whether the user has asked for a deployer's controller to stay.
@@ -64,7 +75,7 @@ func (d *decider) allReconcilers(deployer *object.Object, fits func(*object.Obje
 func detachFromWhatStays(d *decider) {
 	endangering := sync.OnceValue(d.findWhatEndangers)
 	for _, o := range d.m.Deployers() {
-		if !d.Goes(o) || !controllers.DeployerOf(o).Detachable() {
+		if !d.Goes(o) || !controllers.DeployerOf(o).Detachable() || d.m.DeploysToComposedCluster(o) {
 			continue
 		}
 		installed := d.m.Releases[o.Installs] != nil
@@ -133,7 +144,18 @@ func (d *decider) shieldedFromDeployers(kept *object.Object, reason Reason) []*o
 	if _, byPolicy := keepByResourcePolicy(d, kept); byPolicy { // Helm spares the object itself
 		return above
 	}
-	return slices.DeleteFunc(above, func(o *object.Object) bool { return d.m.Home(o) == home })
+	return slices.DeleteFunc(above, func(o *object.Object) bool { return d.m.Home(o) == home || d.deployedWithInstaller(o, home) })
+}
+
+// deployedWithInstaller reports whether only the deployers of a release's installer would delete an object.
+// That is Flux's usual layout: one Kustomization applies a HelmRelease and its Namespace.
+func (d *decider) deployedWithInstaller(o *object.Object, id ident.Release) bool {
+	var above []*object.Object
+	for _, installer := range d.m.Installers(id) {
+		above = append(above, d.m.DeployersOf(installer)...)
+	}
+	own := d.m.DeployersOf(o)
+	return len(o.Owners) == 0 && len(own) > 0 && !slices.ContainsFunc(own, func(parent *object.Object) bool { return !slices.Contains(above, parent) })
 }
 
 // findWhatEndangers gives the objects that have to stay, and all whose deletion by a GitOps controller would take

@@ -36,6 +36,7 @@ func (d *decider) noteWhatStays() {
 			d.noteNamesakes(d.m.Releases[id])
 			d.noteCopy(d.m.Releases[id])
 			d.noteFailedHooks(d.m.Releases[id])
+			d.noteTwoHistories(d.m.Releases[id])
 		}
 	}
 	if entries := d.Settings.KeepKinds.Unmatched(slices.Collect(maps.Keys(d.m.Resources))); len(entries) > 0 {
@@ -135,6 +136,13 @@ func (d *decider) noteFailedHooks(r *release.Release) {
 		if hook.FailedInHelm {
 			d.note(report.Warning, r.ID, nil, fmt.Sprintf("Helm has uninstalled it, but its post-delete hook %s failed then, and is not run again", hook.ID))
 		}
+	}
+}
+
+// noteTwoHistories warns of a release that was installed with each of Helm's storage drivers.
+func (d *decider) noteTwoHistories(r *release.Release) {
+	if len(r.Records) > 0 && r.Records[0].ID.Kind != r.Newest().ID.Kind {
+		d.note(report.Warning, r.ID, nil, fmt.Sprintf("has records in both Secrets and ConfigMaps. All go, but only the hooks of %s are run", r.Newest().ID))
 	}
 }
 

@@ -175,6 +175,8 @@ var safeguards = []rule[func(*decider)]{
 
 // Decide makes every decision. The work is linear in the number of objects.
 func Decide(m *model.Model, request Request) *Result {
+	request.Settings.KeepKinds = withProperNames(request.Settings.KeepKinds, m)
+	request.Settings.DeleteKinds = withProperNames(request.Settings.DeleteKinds, m)
 	d := &decider{
 		Result:  &Result{Selected: map[ident.Release]bool{}, Decisions: make(map[*object.Object]*Decision, len(m.Objects))},
 		Request: request, m: m,
@@ -225,18 +227,6 @@ func (d *decider) leaving(o *object.Object) bool {
 	}
 	// The garbage collector waits until all of its owners have gone.
 	return !slices.ContainsFunc(d.m.Roots(o), func(root *object.Object) bool { return !root.Terminating() && !d.m.OwnerGone(root) })
-}
-
-// kindChoice is whether the KeepKinds or the DeleteKinds setting decides about a kind.
-type kindChoice struct{ keep, delete bool }
-
-func (d *decider) choice(kind ident.Kind) kindChoice {
-	choice, known := d.kinds[kind]
-	if !known {
-		choice = kindChoice{d.Settings.KeepsKind(kind), d.Settings.DeletesKind(kind)}
-		d.kinds[kind] = choice
-	}
-	return choice
 }
 
 // warnOfAftermath warns of what follows from an object's deletion. A warning on the object itself would leave the report with it.

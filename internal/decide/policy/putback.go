@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
-	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -20,10 +19,8 @@ import (
 func stopWhatWouldPutBack(d *decider) {
 	undoing := sets.New[*object.Object]()
 	if d.all() {
-		for _, o := range d.loadBalancers() {
-			if d.Goes(o) {
-				d.stopOperators(o)
-			}
+		for _, o := range d.goingLoadBalancers() {
+			d.stopOperators(o)
 		}
 		undoing = d.findWhatWouldUndo()
 	}
@@ -38,8 +35,9 @@ func stopWhatWouldPutBack(d *decider) {
 }
 
 // stopWhatWouldRestoreStrays deals with a deployer that stays on a shared cluster, and would put back a stray.
-// The stray could return just as its controller goes, and then be stuck for good. The deployer has other work,
-// so it is not deleted. It is paused if that is possible, and otherwise the teardown is refused.
+// The stray could return just as its controller goes, and then be stuck for good. If it is a HelmRelease, its release
+// would return too. The deployer has other work, so it is not deleted.
+// It is paused if that is possible, and otherwise the teardown is refused.
 func stopWhatWouldRestoreStrays(d *decider) {
 	if d.all() {
 		return
@@ -48,38 +46,47 @@ func stopWhatWouldRestoreStrays(d *decider) {
 	for _, o := range d.m.Deployers() {
 		stray := restorers[o]
 		switch deployer := controllers.DeployerOf(o); {
-		case stray == nil, d.Goes(o), o.Terminating(), isIdle(o), d.staying[d.m.Home(o)] == Skipped:
+		case stray == nil, d.Goes(o), o.Terminating(), o.Idle, d.staying[d.m.Home(o)] == Skipped:
 		case deployer.Pause.Key != "":
 			d.pause(o, deployer)
 		default:
+			why := fmt.Sprintf(". That has to go, since %s", d.Decisions[stray].Reason)
+			if d.isLooseInstaller(stray) {
+				why = ", and so release " + string(stray.Installs)
+			}
 			d.refuse(report.Cause{
 				Code: report.OutOfScopeBlocks, Release: d.m.Holder(o), Object: o.ID.String(), Exact: o.ID.Exact(),
-				Detail: fmt.Sprintf("stays, and would re-create %s. That has to go, since %s", stray.ID, d.Decisions[stray].Reason),
-				Next:   "take that object out of Git, or exclude its controller's release,",
+				Detail: "stays, and would re-create " + stray.ID.String() + why,
+				Next:   "take that object out of Git, or stop " + o.ID.String() + " from syncing,",
 			})
 		}
 	}
 }
 
-// findRestorers maps each deployer to the first of the deleted objects that it deployed.
-// On a shared cluster only strays count. A release's own deployer is known by what it installs.
+// findRestorers maps each deployer to the first of the deleted or scaled-down objects that it deployed.
+// On a shared cluster only objects in no release count. A release's own deployer is known by what it installs.
 func (d *decider) findRestorers() map[*object.Object]*object.Object {
 	restorers := map[*object.Object]*object.Object{}
 	if len(d.m.Deployers()) == 0 {
 		return restorers
 	}
-	for _, o := range d.m.Objects {
-		if !d.Goes(o) || d.Decisions[o].Verb != Delete {
-			continue
-		}
-		if !d.all() && !d.IsStray(o) {
-			continue
-		}
-		for _, deployer := range d.m.DeployersOf(o) {
+	changed := slices.DeleteFunc(slices.Clone(d.m.Objects), func(o *object.Object) bool {
+		return !d.Goes(o) || d.Decisions[o].Verb != Delete || !d.all() && !d.IsStray(o) && !d.isLooseInstaller(o)
+	})
+	if d.all() {
+		changed = append(changed, d.scaledDown()...)
+	}
+	for _, o := range changed {
+		for _, deployer := range d.m.SurelyDeployersOf(o) {
 			restorers[deployer] = cmp.Or(restorers[deployer], o)
 		}
 	}
 	return restorers
+}
+
+// isLooseInstaller reports whether an object is in no release, and installs a selected one.
+func (d *decider) isLooseInstaller(o *object.Object) bool {
+	return d.Selected[o.Installs] && d.m.Home(o) == ""
 }
 
 // IsStray reports whether an object in no release is deleted for the sake of a controller that goes.
@@ -91,9 +98,6 @@ func (r *Result) IsStray(o *object.Object) bool {
 	return slices.Contains([]Code{Stray, HoldsClaim, Deploys}, decision.Reason.Code)
 }
 
-// isIdle reports whether a deployer's controller has been told to leave what it deployed alone.
-func isIdle(deployer *object.Object) bool { return deployer.Detached && !deployer.AutoSyncs }
-
 // findWhatWouldUndo gives the deployers that would bring back a load balancer or a release, also by way of other
 // deployers that go. One that can be paused counts if it would bring back anything that is deleted.
 func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
@@ -101,7 +105,7 @@ func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
 	if len(d.m.Deployers()) == 0 {
 		return found
 	}
-	var pending []*object.Object
+	pending := slices.Clone(d.Stop)
 	for o, decision := range d.Decisions {
 		switch {
 		case decision.Verb == Keep:
@@ -111,7 +115,7 @@ func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
 	}
 	for ; len(pending) > 0; pending = pending[1:] {
 		for _, ancestor := range d.m.Ancestors(pending[0]) {
-			for _, parent := range d.m.DeployersOf(ancestor) {
+			for _, parent := range d.m.SurelyDeployersOf(ancestor) {
 				if !found.Has(parent) && d.Goes(parent) {
 					pending = append(pending, parent)
 				}
@@ -123,7 +127,7 @@ func (d *decider) findWhatWouldUndo() sets.Set[*object.Object] {
 		if decision.Verb != Delete {
 			continue
 		}
-		for _, parent := range d.m.DeployersOf(o) {
+		for _, parent := range d.m.SurelyDeployersOf(o) {
 			if controllers.DeployerOf(parent).Pause.Key != "" {
 				found.Insert(parent)
 			}
@@ -138,8 +142,8 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 		reason = decision.Reason
 	}
 	switch {
-	case reason.Code == Skipped, isIdle(o):
-	case !d.all() && d.deploysElsewhere(o):
+	case reason.Code == Skipped, o.Idle:
+	case !d.all() && d.m.RemoteConfig(o) != nil:
 		d.note(report.Warning, "", o, "not paused, since its ProviderConfig seems to be for another cluster. If it is for this one, it will re-create what is deleted")
 	case slices.Contains([]Code{Excluded, NotSelected, OlderThanStack, PredatesStack}, reason.Code):
 		d.blockDeployer(o, report.OutOfScopeBlocks, reason.String())
@@ -152,11 +156,6 @@ func (d *decider) pause(o *object.Object, deployer *controllers.Deployer) {
 	}
 }
 
-// deploysElsewhere reports whether a Crossplane resource names a ProviderConfig of its own provider for another cluster.
-func (d *decider) deploysElsewhere(o *object.Object) bool {
-	return slices.ContainsFunc(d.m.Names(o), func(named *object.Object) bool { return named.Remote && named.ID.Kind.Group == o.ID.Kind.Group })
-}
-
 func (d *decider) blockDeployer(o *object.Object, code report.Code, why string) {
 	if !d.blocked.Has(o) {
 		d.blocked.Insert(o)
@@ -164,70 +163,4 @@ func (d *decider) blockDeployer(o *object.Object, code report.Code, why string) 
 			Code: code, Release: d.m.Holder(o), Object: o.ID.String(), Exact: o.ID.Exact(), Detail: "would re-create what is deleted. It is " + why,
 		})
 	}
-}
-
-// stopOperators has a load balancer go after the operator of each resource above it that stays. It warns if there is
-// no operator that it can stop.
-func (d *decider) stopOperators(balancer *object.Object) {
-	decision := d.Decisions[balancer]
-	for _, owner := range d.m.Ancestors(balancer)[1:] {
-		if d.Goes(owner) || !owner.Custom() {
-			continue
-		}
-		operators := slices.DeleteFunc(d.operatorsOf(owner), func(operator *model.Workload) bool { return !d.mayStop(operator, balancer) })
-		for _, operator := range operators {
-			if !d.Goes(operator.Object) && !slices.Contains(d.Stop, operator.Object) {
-				d.Stop = append(d.Stop, operator.Object)
-			}
-			decision.After = append(decision.After, operator.Object)
-		}
-		if len(operators) == 0 && d.mayStillRun(owner) {
-			d.warnOfAftermath(balancer, fmt.Sprintf("it may come back, since its owner %s stays and no operator of that could be stopped", owner.ID))
-		}
-	}
-}
-
-// operatorsOf lists the workloads that may act for a resource, going by the best evidence that there is.
-func (d *decider) operatorsOf(o *object.Object) (operators []*model.Workload) {
-	add := func(c model.Candidate) {
-		if !slices.Contains(operators, c.Workload) {
-			operators = append(operators, c.Workload)
-		}
-	}
-	for _, c := range d.m.Operators(o) {
-		add(c)
-	}
-	for _, s := range d.candidates(o) { // its finalizer may be the only sign of who its operator is
-		add(s.Candidate)
-	}
-	if len(operators) > 0 {
-		return operators
-	}
-	// A grant on every API group is no reason to stop a workload, but one that goes anyway had better go first.
-	for _, c := range d.m.Servers(o, controllers.Demand{}).Possible {
-		if d.Goes(c.Object) || slices.Contains(c.UpdatedGroups(), o.ID.Kind.Group) {
-			add(c)
-		}
-	}
-	return operators
-}
-
-// mayStillRun reports whether any workload that stays is allowed to update a resource.
-func (d *decider) mayStillRun(o *object.Object) bool {
-	servers := d.m.Servers(o, controllers.Demand{})
-	return slices.ContainsFunc(slices.Concat(servers.Likely, servers.Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
-}
-
-// mayStop reports whether an operator can be removed, or scaled to zero, before a load balancer is deleted.
-func (d *decider) mayStop(operator *model.Workload, balancer *object.Object) bool {
-	home := d.m.Home(operator.Object)
-	switch {
-	case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator }):
-		return false // it has to remove the load balancer
-	case d.Goes(operator.Object):
-		return true
-	case home != "" && d.staying[home] != ClusterService, d.keptByUser(operator.Object):
-		return false
-	}
-	return operator.Is(object.Deployment, object.StatefulSet)
 }

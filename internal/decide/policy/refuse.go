@@ -74,8 +74,16 @@ func refuseToStrand(d *decider) {
 }
 
 // reasonToRefuse is why an object is kept. A claim that is in no release counts as part of an excluded release that mounts it.
+// What kept data owns counts as data, whoever may serve it.
 func (d *decider) reasonToRefuse(o *object.Object) Reason {
 	own := d.Decisions[o].Reason
+	if d.all() && own.Code == RivalController {
+		for _, owner := range d.m.Ancestors(o) {
+			if d.Keeps(owner) && slices.Contains([]Code{Data, PossiblyData}, d.Decisions[owner].Reason.Code) {
+				return d.Decisions[owner].Reason
+			}
+		}
+	}
 	if !d.all() || !o.Is(object.PVC) || d.m.Home(o) != "" {
 		return own
 	}

@@ -35,8 +35,12 @@ func awaitWhatStraysLeft(d *decider) {
 			continue
 		}
 		for _, o := range d.m.DependentsOf(d.m.Releases[id].Journal.Strays) {
-			if d.Decisions[o] == nil && d.m.OwnerGone(o) {
+			switch {
+			case d.Decisions[o] != nil:
+			case d.m.OwnerGone(o):
 				d.collect(o, ident.Cluster)
+			case d.awaitsReclaim(o):
+				d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
 			}
 		}
 	}
@@ -48,6 +52,9 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 	}
 	if _, listed := d.m.Item(o); listed {
 		return Reason{Code: InManifest}
+	}
+	if o.Is(object.Namespace) && d.m.Remembered(o.UID) != "" { // it outlasts the records that listed it
+		return Reason{Code: MadeByRelease, Detail: "it is the release's own Namespace"}
 	}
 	return Reason{Code: Annotated}
 }

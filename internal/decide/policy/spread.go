@@ -47,13 +47,14 @@ func keepChildren(d *decider, kept *object.Object, reason Reason) {
 
 // keepOwners keeps the owners of a kept object if they are in no release, since the garbage collector would
 // delete it with them. An owner in a selected release goes all the same, and orphans the object.
+// A CRD cannot do that, so it is kept in any case.
 func keepOwners(d *decider, kept *object.Object, _ Reason) {
 	owners := d.m.Owners(kept)
 	if slices.ContainsFunc(owners, d.lasts) {
 		return
 	}
 	for _, owner := range owners {
-		if !d.Selected[d.m.Home(owner)] {
+		if !d.Selected[d.m.Home(owner)] || owner.Is(object.CRD) {
 			d.keep(owner, Reason{Code: OwnsKept, About: kept})
 		}
 	}

@@ -44,60 +44,6 @@ func (d *decider) removedControllers(o *object.Object) []server {
 	return slices.DeleteFunc(d.candidates(o), func(s server) bool { return !d.Goes(s.Object) })
 }
 
-// stays reports whether a controller lives on. When the whole cluster goes, only one that the user keeps does.
-func (d *decider) stays(s server) bool {
-	if d.all() {
-		return d.leftAlone(d.m.Home(s.Object))
-	}
-	return !d.Goes(s.Object)
-}
-
-// rival finds a controller that stays and may serve an object, or an owner by way of which it would be deleted.
-func (d *decider) rival(o *object.Object) (server, bool) {
-	for _, a := range d.m.Ancestors(o) {
-		if d.overrulesRivals(a) {
-			continue
-		}
-		if d.Goes(a) && !d.undecided(a) {
-			continue
-		}
-		servers := d.candidates(a)
-		if d.all() && a != o && d.Keeps(a) && a.Custom() && d.m.Traits(o).LoadBalancer {
-			// With or without a finalizer, its operator would put the load balancer back.
-			for _, operator := range d.m.Operators(a) {
-				servers = append(servers, server{Candidate: operator})
-			}
-		}
-		if i := slices.IndexFunc(servers, d.stays); i >= 0 {
-			return servers[i], true
-		}
-	}
-	return server{}, false
-}
-
-// outsideRival finds a controller that EKS may be running for a resource on a shared cluster, if the workloads that may
-// update the resource could be mere clients of that. A controller also updates the status, and a client does not.
-func (d *decider) outsideRival(o *object.Object) *controllers.Controller {
-	if d.all() || !o.Custom() || len(d.m.Shippers(o.ID.Kind)) > 0 {
-		return nil
-	}
-	isController := func(c model.Candidate) bool {
-		return c.Evidence != model.MayUpdate || c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural+"/status", "update", "patch")
-	}
-	for _, demand := range d.m.Traits(o).Demands {
-		if c := demand.Controller; c != nil && c.External && !slices.ContainsFunc(d.m.Servers(o, demand).Likely, isController) {
-			return c
-		}
-	}
-	return nil
-}
-
-// overrulesRivals reports whether the DeleteKinds setting has a load balancer go although its controller may stay.
-// That takes the whole cluster to go. Of anything else the setting makes an ordinary stray, and no more.
-func (d *decider) overrulesRivals(o *object.Object) bool {
-	return d.all() && d.choice(o.ID.Kind).delete && d.m.Traits(o).LoadBalancer
-}
-
 // undecided reports whether an object may yet become a stray. One that would go with its Namespace or CRD
 // can, since it has to go while its controller still runs.
 func (d *decider) undecided(o *object.Object) bool {

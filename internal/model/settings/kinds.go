@@ -52,7 +52,7 @@ func (list Kinds) Has(entry string) bool {
 // Covers reports whether the list names every kind that the entry does.
 func (list Kinds) Covers(entry string) bool { return list.match(ident.ParseKind(entry)) != noMatch }
 
-// Unmatched lists the entries that name none of the given kinds, such as a plural or a misspelt kind.
+// Unmatched lists the entries that name none of the given kinds, such as a misspelt one.
 func (list Kinds) Unmatched(served []ident.Kind) []string {
 	return slices.DeleteFunc(slices.Clone(list), func(entry string) bool {
 		return slices.ContainsFunc(served, func(k ident.Kind) bool { return Kinds{entry}.match(k) != noMatch })

@@ -72,9 +72,13 @@ type Memory struct {
 	// Kept holds the fingerprints of objects whose reason to stay may itself be removed, separated by spaces.
 	Kept string `json:",omitempty"`
 	// Descendants lists, for strays and for releases without records, the UIDs of deleted owners whose dependents are still there.
+	// Ownerless has those that go even if they have no owner.
 	Descendants map[ident.Release][]string `json:",omitempty"`
+	Ownerless   map[ident.Release][]string `json:",omitempty"`
 	// Awaited lists the kinds of such dependents, in case one can later not be listed.
 	Awaited []Awaited `json:",omitempty"`
+	// Aggregated lists the kinds of the kept objects that an aggregated API serves. While it is down, nothing else names its kinds.
+	Aggregated []ident.Kind `json:",omitempty"`
 	// Returns counts how often each object has been put back, by its exact name.
 	Returns map[string]int `json:",omitempty"`
 	// Volumes holds what to report about each volume, should it have gone by the end.

@@ -60,7 +60,7 @@ func (g *generator) addArgo() {
 	support := g.put(h, sim.Access(sim.Deployment("argocd").Image("example.test/argoproj/argocd:v3"), sim.May(sim.Everything, "*")))
 
 	name := g.name("site")
-	application := g.putOne(home{namespace: "argocd", manager: byKubectl}, kind.New(name).Finalized(finalizer))
+	application := g.putOne(home{namespace: "argocd", manager: byKubectl}, kind.New(name).Finalized(finalizer).With(sim.M{"selfHeal": true}, "spec", "syncPolicy", "automated"))
 	target := home{namespace: pick(g, g.shared...), manager: byArgo}
 	var deployed sim.Manifests
 	for _, m := range (sim.Manifests{sim.Deployment(name), pick(g, g.balancers...).manifest(name)}).In(target.namespace) {

@@ -123,6 +123,12 @@ cases:
       release shop/app:
         annotations: {helm-teardown/journal: '{"version":1,"passed":["pre-delete Job.batch/shop/goodbye"]}'}
     now: [delete ConfigMap shop/settings]
+  - name: the plan warns of a hook whose name another object has
+    with:
+      release shop/app: {ServiceAccount shop/cleaner: {hook: pre-delete, absent: true}}
+      ServiceAccount shop/cleaner: {}
+    says: ["cannot run, since an object of that name is there"]
+    stuck: ["cause: HookFailed ServiceAccount shop/cleaner"]
   - name: the plan warns of a hook whose account does not exist
     with:
       release shop/app:

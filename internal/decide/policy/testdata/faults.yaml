@@ -13,7 +13,7 @@ cluster:
   release prod/books: {Deployment prod/books: {pods: 1}, ClusterRole books: {}, Secret shared/books: {}}
   release copy/books:
     installedIn: prod
-    annotations: {helm-teardown/descendants: '{"version":1,"uids":["Secret/prod/orphan"]}'}
+    annotations: {helm-teardown/descendants: '{"version":1,"ownerless":["Secret/prod/orphan"]}'}
     Deployment prod/books: {absent: true}
     ClusterRole books: {absent: true}
     Secret shared/books: {absent: true}
@@ -316,3 +316,98 @@ cases:
     run: flux/web
     want: {Deployment shop/web: nothing}
     notes: {flux/web: "look like a copy of those of shop/web, so these stay: Deployment shop/web"}
+---
+rule: a wildcard is taken for a grant on the status
+cluster:
+  DBInstance.rds.services.k8s.aws payments/orders: {finalizers: [finalizers.rds.services.k8s.aws/DBInstance]}
+cases:
+  - name: a client whose grant covers the whole API group
+    with:
+      release tools/portal:
+        Deployment tools/portal: {may: [ConfigMap]}
+        ClusterRole rds: {rules: [{apiGroups: [rds.services.k8s.aws], resources: ["*"], verbs: [get, list, create, update, patch, delete]}]}
+        ClusterRoleBinding rds: {roleRef: {name: rds}, subjects: [{kind: ServiceAccount, namespace: tools, name: portal}]}
+    run: tools/portal Strays=delete Data=delete
+    want: {DBInstance payments/orders: nothing}
+    blockers: [OutOfScopeBlocks DBInstance payments/orders]
+---
+rule: two releases have a hook of one name
+cluster:
+  release shop/a: {Job shop/migrate: {hook: pre-upgrade}}
+  release shop/b: {Job shop/migrate: {hook: pre-upgrade}}
+cases:
+  - name: a Job that may be the hook of a release that stays
+    run: shop/a
+    want: {Job shop/migrate: keep NotSelected}
+---
+rule: a CRD is taken to orphan what it owns
+cluster:
+  release ops/operator: {CRD Widget: {}}
+cases:
+  - name: it stays for what it owns
+    with: {PVC lab/rows: {owners: [CRD Widget]}}
+    run: all
+    want: {CRD Widget: keep OwnsKept, PVC lab/rows: keep Data}
+  - name: it goes after an owner in between has orphaned that
+    with:
+      release ops/operator: {ConfigMap ops/between: {owners: [CRD Widget]}}
+      PVC ops/rows: {owners: [ConfigMap ops/between]}
+    run: all
+    want: {CRD Widget: "delete InManifest, after ConfigMap ops/between", ConfigMap ops/between: "delete InManifest, orphan"}
+---
+rule: a claim is taken for scratch space because of its owner's kind
+cluster:
+  release shop/db: {StatefulSet shop/db: {templates: [data]}}
+cases:
+  - name: a pod owns it, but not for an ephemeral volume
+    with: {Pod lab/driver: {mounts: [PVC lab/driver-results]}, PVC lab/driver-results: {owners: [Pod lab/driver]}}
+    run: all
+    want: {PVC lab/driver-results: keep Data}
+  - name: a StatefulSet owns it, but has no template for it
+    with: {PVC shop/backups: {owners: [StatefulSet shop/db]}}
+    run: shop/db
+    want: {PVC shop/backups: keep Data, StatefulSet shop/db: "delete InManifest, orphan"}
+---
+rule: a controller in a Rollout is not seen
+cluster:
+  release ops/first: {Deployment ops/first: {may: [Widget]}}
+  Rollout lab/second: {}
+  ReplicaSet lab/second: {owners: [Rollout lab/second]}
+  Pod lab/second: {owners: [ReplicaSet lab/second], may: [Widget]}
+  Widget lab/blue: {finalizers: [example.test/cleanup]}
+cases:
+  - name: what it may serve is not deleted
+    run: ops/first Strays=delete
+    blockers: [OutOfScopeBlocks Widget lab/blue]
+---
+rule: an operator cannot simply be scaled down
+cluster:
+  Widget lab/db: {finalizers: [example.test/cleanup]}
+  Service lab/front: {owners: [Widget lab/db], spec: {type: LoadBalancer}}
+cases:
+  - name: that would delete its claims
+    with:
+      StatefulSet ops/operator: {may: [Widget, get Secret], templates: [data], spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}
+    run: all
+    want: {Service lab/front: delete LoadBalancer}
+    notes: {"-": it may come back}
+  - name: another operator would scale it up
+    with:
+      Deployment ops/manager: {may: [Gadget]}
+      Gadget ops/operator: {}
+      Deployment ops/operator: {may: [Widget, get Secret], owners: [Gadget ops/operator]}
+    run: all
+    want: {Service lab/front: "delete LoadBalancer, after Deployment ops/operator, after Deployment ops/manager"}
+    stop: [Deployment ops/operator, Deployment ops/manager]
+---
+rule: a kind is spelt as for kubectl
+cluster:
+  release shop/web: {Widget shop/main: {}}
+cases:
+  - name: in the plural
+    run: all KeepKinds=widgets.example.test
+    want: {Widget shop/main: keep KeptKind}
+    notes: {"-": none}
+  - name: with its version
+    run: all KeepKinds=Widget.v1.example.test
+    want: {Widget shop/main: keep KeptKind}

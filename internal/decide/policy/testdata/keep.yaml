@@ -138,11 +138,14 @@ cases:
     run: all DeleteKinds=Bucket.s3.services.k8s.aws
     want: {Bucket shop/loose: delete Stray, Backup shop/nightly: keep Data}
   - name: a claim that the chart made to go with its StatefulSet or its pod
-    with: {PVC shop/rows-db-0: {owners: [StatefulSet shop/db]}, PVC shop/db-0-scratch: {owners: [Pod shop/db-0]}}
+    with:
+      PVC shop/rows-db-0: {owners: [StatefulSet shop/db]}
+      release shop/db: {Pod shop/job: &scratch {spec: {volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {}}}]}}}
+      PVC shop/job-scratch: {owners: [Pod shop/job]}
     run: shop/db
-    want: {PVC shop/rows-db-0: await GoesWithOwner, PVC shop/db-0-scratch: await GoesWithOwner}
+    want: {PVC shop/rows-db-0: await GoesWithOwner, PVC shop/job-scratch: await GoesWithOwner}
   - name: a pod in no release is not deleted for its ephemeral claim as if that were data
-    with: {Pod lab/tool: {}, PVC lab/tool-scratch: {owners: [Pod lab/tool]}}
+    with: {Pod lab/tool: *scratch, PVC lab/tool-scratch: {owners: [Pod lab/tool]}}
     run: all
     want: {Pod lab/tool: nothing, PVC lab/tool-scratch: nothing}
   - name: infrastructure that a manifest's resource is composed of
@@ -218,6 +221,20 @@ cases:
     with: {ServiceAccount ops/operator: {annotations: {eks.amazonaws.com/role-arn: role}}}
     run: all
     notes: {Widget shop/main: has an AWS identity}
+  - name: kube2iam gives it one
+    with: {release ops/operator: {Deployment ops/operator: {spec: {template: {metadata: {annotations: {iam.amazonaws.com/role: role}}}}}}}
+    run: all
+    notes: {Widget shop/main: has an AWS identity}
+  - name: every ServiceAccount may read Secrets
+    with:
+      ClusterRole reader: {rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
+      ClusterRoleBinding reader: {roleRef: {name: reader}, subjects: [{kind: Group, name: "system:serviceaccounts"}]}
+    run: all
+    notes: {Widget shop/main: may read Secrets}
+  - name: it mounts secrets from a store
+    with: {release ops/operator: {Deployment ops/operator: {spec: {template: {spec: {volumes: [{csi: {driver: secrets-store.csi.k8s.io}}]}}}}}}
+    run: all
+    notes: {Widget shop/main: mounts secrets from outside}
   - name: its controller is unknown
     with: {Gadget shop/odd: {finalizers: [other.test/cleanup]}}
     run: all
@@ -319,6 +336,13 @@ cases:
       Gadget lab/part: {owners: [Widget lab/orders]}
     run: ops/definitions Strays=delete
     want: {Gadget lab/part: keep RivalController, CRD Gadget: keep HoldsKept}
+  - name: with the whole cluster, what its data owns refuses nothing
+    with:
+      release ops/databases: {Deployment ops/databases: {may: [Widget, get Secret]}}
+      release ops/gadgets: {CRD Gadget: {}, Deployment ops/gadgets: {may: [Gadget]}}
+      Gadget lab/part: {owners: [Widget lab/orders], finalizers: [gadgets.test/cleanup]}
+    run: all Exclude=ops/databases
+    want: {Widget lab/orders: keep PossiblyData, Gadget lab/part: keep RivalController}
   - name: a resource that a rival may serve does not go with its owner's CRD
     with:
       release ops/rival: {CRD Gadget: {}, Deployment ops/rival: {may: [Widget]}}

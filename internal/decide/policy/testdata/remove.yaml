@@ -50,7 +50,7 @@ cases:
     want: {Secret shop/part: delete OwnerGone}
   - name: what the journal remembers after it was orphaned
     with:
-      release shop/web: {annotations: {helm-teardown/descendants: '{"version":1,"uids":["StatefulSet.apps/shop/made"]}'}}
+      release shop/web: {annotations: {helm-teardown/descendants: '{"version":1,"ownerless":["StatefulSet.apps/shop/made"]}'}}
       StatefulSet shop/made: {}
     run: shop/web
     want: {StatefulSet shop/made: delete MadeByRelease}

@@ -84,7 +84,7 @@ cluster:
   NodePool main: {}
 cases:
   - name: on a shared cluster only what concerns the release
-    run: shop/web KeepKinds=Widgets.example.test
+    run: shop/web KeepKinds=Wigdet.example.test
     notes:
       Widget shop/main: "kept: kept by helm.sh/resource-policy"
       Gadget shop/part: owned by Widget shop/main
@@ -93,7 +93,7 @@ cases:
       ConfigMap shop/namesake: although it has the same name
       PV spare: none
       NodePool main: none
-      "-": KeepKinds names Widgets.example.test
+      "-": KeepKinds names Wigdet.example.test
   - name: with the whole cluster all that may cost money
     with: {PV going: {reclaim: Retain, terminating: true}}
     run: all

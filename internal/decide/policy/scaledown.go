@@ -1,0 +1,130 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/settings"
+)
+
+// scaledDown lists the Deployments in the Quiesce setting, and the operators that are stopped for a load balancer's sake.
+func (d *decider) scaledDown() []*object.Object {
+	workloads := Quiesced(d.m, d.Settings)
+	for _, balancer := range d.goingLoadBalancers() {
+		for _, owner := range d.keptResourcesAbove(balancer) {
+			for _, operator := range d.operatorsToStop(owner, balancer) {
+				workloads = append(workloads, operator.Object)
+			}
+		}
+	}
+	return workloads
+}
+
+// Quiesced lists the Deployments that the Quiesce setting names.
+func Quiesced(m *model.Model, s settings.Settings) (deployments []*object.Object) {
+	for _, name := range s.Quiesce {
+		if o := m.Find(QuiescedID(name)); o != nil && !o.Terminating() && !slices.Contains(deployments, o) {
+			deployments = append(deployments, o)
+		}
+	}
+	return deployments
+}
+
+// QuiescedID is the Deployment that an entry of the Quiesce setting names.
+func QuiescedID(name string) ident.Object {
+	namespace, name, _ := strings.Cut(name, "/")
+	return object.Deployment.Object(namespace, name)
+}
+
+// stopOperators has a load balancer go after the operator of each resource above it that stays. It warns if there is
+// no operator that it can stop.
+func (d *decider) stopOperators(balancer *object.Object) {
+	decision := d.Decisions[balancer]
+	for _, owner := range d.keptResourcesAbove(balancer) {
+		operators := d.operatorsToStop(owner, balancer)
+		for _, operator := range operators {
+			if !d.Goes(operator.Object) && !slices.Contains(d.Stop, operator.Object) {
+				d.Stop = append(d.Stop, operator.Object)
+			}
+			decision.After = append(decision.After, operator.Object)
+		}
+		if len(operators) == 0 && d.mayStillRun(owner) {
+			d.warnOfAftermath(balancer, fmt.Sprintf("it may come back, since its owner %s stays and no operator of that could be stopped", owner.ID))
+		}
+	}
+}
+
+// keptResourcesAbove lists the custom resources that stay, and own an object.
+func (d *decider) keptResourcesAbove(o *object.Object) []*object.Object {
+	return slices.DeleteFunc(d.m.Ancestors(o)[1:], func(owner *object.Object) bool { return d.Goes(owner) || !owner.Custom() })
+}
+
+func (d *decider) goingLoadBalancers() []*object.Object {
+	return slices.DeleteFunc(slices.Clone(d.loadBalancers()), func(o *object.Object) bool { return !d.Goes(o) })
+}
+
+// operatorsToStop lists the operators of a load balancer's owner. If one of them is run by a resource that stays, it also
+// lists that resource's operators, which would scale it up again.
+func (d *decider) operatorsToStop(owner, balancer *object.Object) (operators []*model.Workload) {
+	for pending := []*object.Object{owner}; len(pending) > 0; pending = pending[1:] {
+		for _, operator := range d.operatorsOf(pending[0]) {
+			if !slices.Contains(operators, operator) && d.mayStop(operator, balancer) {
+				operators = append(operators, operator)
+				pending = append(pending, d.keptResourcesAbove(operator.Object)...)
+			}
+		}
+	}
+	return operators
+}
+
+// operatorsOf lists the workloads that may act for a resource, going by the best evidence that there is.
+func (d *decider) operatorsOf(o *object.Object) (operators []*model.Workload) {
+	add := func(c model.Candidate) {
+		if !slices.Contains(operators, c.Workload) {
+			operators = append(operators, c.Workload)
+		}
+	}
+	for _, c := range d.m.Operators(o) {
+		add(c)
+	}
+	for _, s := range d.candidates(o) { // its finalizer may be the only sign of who its operator is
+		add(s.Candidate)
+	}
+	if len(operators) > 0 {
+		return operators
+	}
+	// A grant on every API group is no reason to stop a workload, but one that goes anyway had better go first.
+	for _, c := range d.m.Servers(o, controllers.Demand{}).Possible {
+		if d.Goes(c.Object) || slices.Contains(c.UpdatedGroups(), o.ID.Kind.Group) {
+			add(c)
+		}
+	}
+	return operators
+}
+
+// mayStillRun reports whether any workload that stays is allowed to update a resource.
+func (d *decider) mayStillRun(o *object.Object) bool {
+	servers := d.m.Servers(o, controllers.Demand{})
+	return slices.ContainsFunc(slices.Concat(servers.Likely, servers.Possible), func(c model.Candidate) bool { return !d.Goes(c.Object) })
+}
+
+// mayStop reports whether an operator can be removed, or scaled to zero, before a load balancer is deleted.
+func (d *decider) mayStop(operator *model.Workload, balancer *object.Object) bool {
+	home := d.m.Home(operator.Object)
+	switch {
+	case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator }):
+		return false // it has to remove the load balancer
+	case d.Goes(operator.Object):
+		return true
+	case home != "" && d.staying[home] != ClusterService, d.keptByUser(operator.Object):
+		return false
+	case operator.Pod.ScalingDeletesClaims && len(operator.Pod.Templates) > 0:
+		return false
+	}
+	return operator.Is(object.Deployment, object.StatefulSet)
+}
