@@ -218,7 +218,7 @@ func TestAResizedClaimOfAnAutoscaledStatefulSetGoesAsPlanned(t *testing.T) {
 func TestAMarkThatAWebhookRejectsDoesNotFailTheTeardown(t *testing.T) {
 	for _, broken := range []bool{true, false} {
 		t.Run(fmt.Sprint("operator down: ", broken), func(t *testing.T) {
-			simulate(t, func(t *testing.T, c cluster) {
+			simulate(t, func(_ *testing.T, c cluster) {
 				c.Apply(widgets.Definition(), widget("db"))
 				c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")), sim.Service("operator"),
 					sim.Operator("autoscaler", sim.May(widgets.Kind)), sim.Webhooks("widgets", "ops/operator", widgets.Kind, "CREATE", "UPDATE"))

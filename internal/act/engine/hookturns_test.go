@@ -12,7 +12,7 @@ import (
 )
 
 func TestWaitingForAHooksTurnIsNotChargedToTheRelease(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
+	simulate(t, func(_ *testing.T, c cluster) {
 		for _, name := range []string{"a", "b", "c", "d"} {
 			c.Install(ident.Release("shop/"+name), sim.ConfigMap(name),
 				deletedWhen(sim.NewManifest(object.ServiceAccount, "cleaner").Hook("pre-delete"), "hook-succeeded"),

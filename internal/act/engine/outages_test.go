@@ -273,7 +273,7 @@ func TestARunThatIsKilledAnywhereOnABadNetworkIsFinishedByTheNext(t *testing.T) 
 }
 
 func TestControllersWaitForARecordThatCannotBeReadForAWhile(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
+	simulate(t, func(_ *testing.T, c cluster) {
 		c.Run(sim.Controller{Workload: string(operator), Kind: widgets.Kind, Finalizer: cleanup})
 		c.InstallRelease(sim.Release{
 			ID: operator, CRDs: sim.Join(widgets.Definition()), Templates: sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret)),
@@ -303,7 +303,7 @@ func TestCredentialsThatAreRejectedForARecordAreTriedAgain(t *testing.T) {
 }
 
 func TestAHalfUninstalledOperatorWithAConversionWebhookIsRemoved(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
+	simulate(t, func(_ *testing.T, c cluster) {
 		c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind)), sim.Service("operator"))
 		c.Apply(widgets.ConvertedBy("ops/operator"), widgets.New("blue"))
 		c.remove(operatorPods)

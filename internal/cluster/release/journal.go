@@ -15,8 +15,10 @@ const (
 	journalAnnotation     = object.OwnAnnotationPrefix + "journal"
 	descendantsAnnotation = object.OwnAnnotationPrefix + "descendants"
 	formatVersion         = 1
+)
 
-	// MaxDescendants and MaxStrays keep the annotation under the 256 KiB that Kubernetes allows for all of them.
+// These limits keep the annotation under the 256 KiB that Kubernetes allows for all of them.
+const (
 	MaxDescendants = 4000
 	MaxStrays      = 1000
 )
