@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -77,4 +78,26 @@ func TestWhatACrossplaneClaimTakesAlongIsSeenGoneBeforeCrossplane(t *testing.T) 
 		assert.NotContains(t, r.Text(), "was to stay")
 		c.assertLeft()
 	})
+}
+
+func TestWhatACRDOwnsOutlivesIt(t *testing.T) {
+	for _, through := range []bool{false, true} {
+		t.Run(fmt.Sprint(through), func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.installOperator()
+				c.Apply(parts.Definition())
+				c.ApplyAs("operator", sim.Deployment("agent").In("ops"), claim("disk").In("ops"), parts.New("p").In("ops"), sim.LoadBalancer("front").In("ops").Finalized(cloudCleanup))
+				c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup})
+				for _, o := range []string{"Deployment.apps/ops/agent", "Part.example.org/ops/p", "Service/ops/front"} {
+					c.Own(o, widgetCRD)
+				}
+				c.Own("PersistentVolumeClaim/ops/disk", map[bool]string{false: widgetCRD, true: "Part.example.org/ops/p"}[through])
+				c.Apply(widget("stray"))
+				c.asPlanned(all)
+				c.assertIntact("PersistentVolumeClaim/ops/disk")
+				assert.False(t, c.Exists("Service/ops/front"))
+				assert.False(t, c.Exists("Widget.example.com/default/stray"))
+			})
+		})
+	}
 }

@@ -1,9 +1,11 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -246,5 +248,42 @@ func TestAClaimIsNotKeptForAResourceThatGoes(t *testing.T) {
 
 		require.False(t, c.Exists("Widget.example.com/shop/import"))
 		assert.False(t, c.Exists("PersistentVolumeClaim/shop/uploads"), r.Text())
+	})
+}
+
+func TestAMarkIsTriedAgainAfterOneServerError(t *testing.T) {
+	for _, hiccup := range []bool{false, true} {
+		t.Run(fmt.Sprint("hiccup ", hiccup), func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				const db = "Widget.example.com/default/db"
+				c.Apply(widgets.Definition(), widget("db"), sim.Operator("autoscaler", sim.May(widgets.Kind)).In("tools"))
+				c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")))
+				var failed atomic.Bool
+				c.Inject(func(_ context.Context, r sim.Request) error {
+					if hiccup && r.Verb == "patch" && r.Object == sim.ID(db) && failed.CompareAndSwap(false, true) {
+						return sim.ErrInternal
+					}
+					return nil
+				})
+				c.succeeds(all)
+				c.assertIntact(db)
+
+				r := c.teardown(all)
+
+				assert.True(t, c.Intact(db), r.Text())
+			})
+		})
+	}
+}
+
+func TestScratchClaimsGoAcrossAnInterruption(t *testing.T) {
+	simulate(t, func(_ *testing.T, c cluster) {
+		c.Install(csi, c.csiDriver())
+		scratch := sim.M{"ephemeral": sim.M{"volumeClaimTemplate": sim.M{"spec": claim("x")["spec"]}}}
+		c.Install(app, sim.Deployment("web").WithVolume("tmp", scratch).StoppingAfter(20*time.Second),
+			sim.StatefulSet("app", claim("data")).With("Delete", "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted").WithVolume("tmp", scratch).StoppingAfter(20*time.Second))
+		c.killed("delete", "StatefulSet.apps/shop/app", all)
+		c.asPlanned(all)
+		c.assertLeft()
 	})
 }

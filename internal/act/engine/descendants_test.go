@@ -157,3 +157,77 @@ func TestWhatAnOperatorOrphansStays(t *testing.T) {
 		assert.True(t, c.Intact(db), r.Text())
 	})
 }
+
+func TestWhatAFreedResourceOwnsIsNoLongerTheReleases(t *testing.T) {
+	for _, scope := range []string{"declared", "all"} {
+		t.Run(scope, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				const db, part, data = "StatefulSet.apps/shop/db", "Part.example.org/shop/cluster", "PersistentVolumeClaim/shop/data-db-0"
+				c.Apply(widgets.Definition(), parts.Definition(), c.csiDriver().In(csi.Namespace()))
+				c.Install(app, widgets.New("app"), sim.Job("retain").Hook("pre-delete"))
+				c.ApplyAs("operator", parts.New("cluster").In("shop"), sim.StatefulSet("db", claim("data")).In("shop"))
+				c.Own(part, "Widget.example.com/shop/app")
+				c.Own(db, part)
+				c.Program("shop/retain", func(w sim.World) object.Outcome {
+					assert.NoError(t, w.Patch(sim.ID(part), sim.M{"metadata": sim.M{"ownerReferences": nil}}))
+					return object.Succeeded
+				})
+				options := []option{only(app), set("Data", "delete"), set("Strays", "delete")}
+				if scope == "all" {
+					options = []option{all}
+				}
+
+				r := c.teardown(options...)
+
+				assert.True(t, r.Succeeded, r.Text())
+				assert.True(t, c.Intact(part), r.Text())
+				c.assertIntact(db, data)
+			})
+		})
+	}
+}
+
+func TestAFreedStatefulSetKeepsItsClaim(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const db, owner = "StatefulSet.apps/shop/db", "Widget.example.com/shop/app"
+		c.Apply(widgets.Definition(), c.csiDriver().In(csi.Namespace()))
+		c.Install(app, widgets.New("app").Finalized("example.com/retain"))
+		c.ApplyAs("operator", sim.StatefulSet("db", claim("data")).In("shop"))
+		c.Own(db, owner)
+		c.Run(sim.Func(func(w sim.World) {
+			if o := w.Get(sim.ID(owner)); o != nil && !o.Live() {
+				assert.NoError(t, w.Patch(sim.ID(db), sim.M{"metadata": sim.M{"ownerReferences": nil}}))
+				assert.NoError(t, w.Patch(o.ID, sim.M{"metadata": sim.M{"finalizers": nil}}))
+			}
+		}))
+
+		r := c.teardown(only(app), set("Data", "delete"))
+
+		assert.True(t, r.Succeeded, r.Text())
+		c.assertIntact(db, "PersistentVolumeClaim/shop/data-db-0")
+	})
+}
+
+func TestAFreedResourceKeepsTheChartsClaimThatItMounts(t *testing.T) {
+	for _, strays := range []string{"block", "delete"} {
+		t.Run(strays, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				const db, part = "Deployment.apps/shop/db", "Part.example.org/shop/cluster"
+				c.Apply(widgets.Definition(), parts.Definition(), c.csiDriver().In(csi.Namespace()))
+				c.Install(app, widgets.New("app"), claim("rows"), sim.Job("retain").Hook("pre-delete"))
+				c.ApplyAs("operator", parts.New("cluster").In("shop"), sim.Deployment("db").Mounting("rows").In("shop"))
+				c.Own(part, "Widget.example.com/shop/app")
+				c.Own(db, part)
+				c.Program("shop/retain", func(w sim.World) object.Outcome {
+					assert.NoError(t, w.Patch(sim.ID(part), sim.M{"metadata": sim.M{"ownerReferences": nil}}))
+					return object.Succeeded
+				})
+
+				r := c.teardown(only(app), set("Strays", strays))
+
+				assert.True(t, r.Succeeded && c.Intact(part), r.Text())
+				c.assertIntact(db, "PersistentVolumeClaim/shop/rows")
+			})
+		})
+	}
+}

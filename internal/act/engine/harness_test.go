@@ -369,3 +369,14 @@ func assertAbout(t *testing.T, want, got, tolerance time.Duration) {
 func plans(p plan.Plan, verb plan.Verb, exact string) bool {
 	return slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Verb == verb && a.Object == sim.ID(exact) })
 }
+
+// asPlanned tears down, and checks that the plan named every object that was written to.
+func (c cluster) asPlanned(options ...option) {
+	c.t.Helper()
+	p, before := c.plan(options...), len(c.Writes())
+	r := c.teardown(options...)
+	for _, w := range c.Writes()[before:] {
+		assert.True(c.t, slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Object == w.Object }), "not in the plan: %s %s", w.Verb, w.Object)
+	}
+	assert.True(c.t, r.Succeeded, r.Text())
+}

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
@@ -73,5 +75,33 @@ func TestReleasesWhoseHooksShareANameTakeTurns(t *testing.T) {
 		assert.Equal(t, 6, c.creations(cleanupJob))
 		assert.Equal(t, 6, finished)
 		c.assertLeft()
+	})
+}
+
+func TestARefusedHookGivesUpItsTurnOnARetry(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		for _, name := range []string{"a", "b"} {
+			c.Install(ident.Release("shop/"+name), sim.ConfigMap(name),
+				sim.NewManifest(object.ServiceAccount, "cleaner").Hook("pre-delete"), sim.Job("drain-"+name).Hook("pre-delete"))
+		}
+		c.failing("create", "Job.batch/shop/drain-a", apierrors.NewBadRequest(`admission webhook "validate.kyverno.svc" denied the request: images must come from our registry`))
+		require.False(t, c.teardown(only("shop/a")).Succeeded)
+
+		for range 2 {
+			r := c.teardown(all)
+			assert.False(t, c.Installed("shop/b"), "after %s: %s", r.took(), r.Text())
+		}
+	})
+}
+
+func TestHooksTakeTurnsAfterAnInterruption(t *testing.T) {
+	simulate(t, func(_ *testing.T, c cluster) {
+		for _, name := range []string{"a", "b", "c"} {
+			c.Install(ident.Release("shop/"+name), sim.ConfigMap(name),
+				sim.NewManifest(object.ServiceAccount, "cleaner").Hook("pre-delete"),
+				sim.Job("drain-"+name).Hook("pre-delete").WithPod("4m", "metadata", "annotations", sim.RunFor))
+		}
+		c.killed("create", "Job.batch/shop/drain-a", only("shop/a"))
+		c.asPlanned(all)
 	})
 }

@@ -29,6 +29,7 @@ const (
 	handleBytes     = 4 << 10
 	awaitedBytes    = 2 << 10
 	aggregatedBytes = 1 << 9
+	sparedBytes     = 1 << 9
 
 	maxSavedDescendants = 200
 	maxSavedReturns     = 20
@@ -93,6 +94,7 @@ func (e *Engine) fit(s *workflow.State) {
 	s.OmittedFindings = findings // every plan finds them again
 	s.Memory.Awaited, _ = cut(s.Memory.Awaited, awaitedBytes)
 	s.Memory.Aggregated, _ = cut(s.Memory.Aggregated, aggregatedBytes)
+	s.Memory.Spared, _ = cut(s.Memory.Spared, sparedBytes)
 	s.Cloud.Volumes, _ = cut(s.Cloud.Volumes, handleBytes)
 	s.Cloud.Snapshots, _ = cut(s.Cloud.Snapshots, handleBytes)
 }

@@ -115,14 +115,18 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 	r := plan.Request{
 		Request: policy.Request{
 			Settings: t.Settings, Overrides: t.Overrides, Declared: declared, KeepInstalledBefore: t.KeepInstalledBefore,
-			KeptEarlier: e.memory.kept, Now: time.Now(), Without: e.Without,
+			KeptEarlier: e.memory.kept, SparedEarlier: s.Memory.Spared, Now: time.Now(), Without: e.Without,
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
-		Earlier: e.memory.edges, AwaitedEarlier: s.Memory.Awaited, Resisting: sets.New[ident.Object](), HoldLoadBalancers: s.Cloud.AcceleratorPending,
+		Earlier: e.memory.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,
+		Resisting: sets.New[ident.Object](), Refused: sets.New[ident.Object](),
 	}
 	for id, a := range e.memory.attempts {
 		if a.cause != nil || a.done[plan.Delete] > 1 {
 			r.Resisting.Insert(id)
+		}
+		if a.cause != nil && (a.final || a.failures >= refusedAfter) {
+			r.Refused.Insert(id)
 		}
 	}
 	if s.Memory.HostsThere {
@@ -141,7 +145,7 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 	for uid, d := range p.Leaving {
 		mem.addDescendant(uid, d)
 	}
-	s.Memory.Awaited = p.Awaited()
+	s.Memory.Awaited, s.Memory.Spared = p.Awaited(), p.Decisions().Spared
 	s.Memory.Aggregated = aggregatedKinds(s.Memory.Aggregated, p)
 	mem.addVolumes(p.Volumes())
 	if p.HostsGoing || s.Memory.HostsThere {

@@ -161,3 +161,17 @@ func TestTheReadinessOfAControllerStoredInAnotherNamespace(t *testing.T) {
 		assert.Contains(t, c.fails(report.FinalizerStuck, all).Reason(), "served by flux/lb (0/1 ready)")
 	})
 }
+
+func TestTheHooksOfTheNewerOfTwoHistoriesRun(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		for range 3 {
+			c.InstallRelease(sim.Release{ID: app, InConfigMap: true, Templates: sim.Join(sim.Deployment("old"), sim.Deployment("app"))})
+		}
+		time.Sleep(time.Hour)
+		newer := sim.Release{ID: app, Templates: sim.Join(sim.Deployment("app"), sim.Job("cleanup").Hook("pre-delete"))}
+		c.ApplyAs("helm", newer.Objects(), newer.Record())
+		c.asPlanned(only(app))
+		assert.Equal(t, 1, c.creations(cleanupJob))
+		c.assertLeft()
+	})
+}

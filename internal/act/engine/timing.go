@@ -32,6 +32,8 @@ const (
 
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 30 * time.Second
+	// refusedAfter is after how many failures in a row a plan stops counting on a request.
+	refusedAfter = 3
 	// maxReturns is how often an object may be put back before it counts as coming back for good.
 	maxReturns = 8
 )

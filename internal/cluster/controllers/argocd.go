@@ -45,9 +45,7 @@ var argoCD = &Controller{
 			o.Detached = !slices.ContainsFunc(o.Finalizers, argoCascades)
 			destination := cmp.Or(b.Text("spec", "destination", "server"), b.Text("spec", "destination", "name"))
 			o.Remote = !slices.Contains([]string{"", "https://kubernetes.default.svc", "in-cluster"}, destination)
-			if !o.Remote {
-				o.Inventory = argoResources(b)
-			}
+			o.Inventory = argoResources(b)
 		}
 	},
 }

@@ -59,6 +59,7 @@ func (m *Model) Reconcilers(deployer *object.Object) []*Workload {
 // DeployersOf lists the deployers that put an object in the cluster, or that install the release that holds it.
 func (m *Model) DeployersOf(o *object.Object) []*object.Object {
 	found := slices.Concat(m.installers[m.holder[o]], m.listers[o.ID])
+	found = slices.DeleteFunc(found, func(parent *object.Object) bool { return parent.Remote }) // it counts only with its mark
 	for _, tool := range m.tools {
 		for _, parent := range m.byMark[mark{tool, tool.MarkOn(o)}] {
 			if parent != o && !slices.Contains(found, parent) {

@@ -43,10 +43,8 @@ func (m *Model) indexOwnership() {
 		hookOf: map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
 		descendants: map[types.UID]ident.Release{}, alsoListedBy: map[ident.Object][]ident.Release{},
 	}
-	for uid, d := range m.Descendants {
-		m.remember(uid, d)
-	}
 	m.indexReleases()
+	m.indexDescendants()
 	for _, o := range m.Objects {
 		if id := m.findHolder(o); id != "" {
 			m.holder[o], m.held[id] = id, append(m.held[id], o)
@@ -114,17 +112,27 @@ func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Relea
 // RestsOnInstaller reports whether a release's records would pass for a copy, were it not for the GitOps object that names them.
 func (m *Model) RestsOnInstaller(id ident.Release) bool { return m.restsOnInstaller[id] }
 
-// remember ties a UID to a release, unless somebody else has freed that object from its owners.
-func (m *Model) remember(uid types.UID, d Descendant) {
-	if o := m.byUID[uid]; o == nil || o.Terminating() || len(o.Owners) > 0 || d.Ownerless {
-		m.descendants[uid] = d.Release
+// indexDescendants ties the remembered UIDs to their releases. One that still hangs from live owners needs no tie, since
+// it belongs where they do. If somebody has freed it, or one of those owners, it therefore belongs to no release.
+func (m *Model) indexDescendants() {
+	remembered := map[types.UID]Descendant{}
+	maps.Copy(remembered, m.Descendants)
+	for _, id := range m.ReleaseIDs() {
+		for uid, ownerless := range m.Releases[id].Journal.Descendants {
+			remembered[uid] = Descendant{id, ownerless || remembered[uid].Ownerless}
+		}
+	}
+	adrift := func(root *object.Object) bool {
+		return len(root.Owners) > 0 || root.Terminating() || remembered[root.UID].Ownerless
+	}
+	for uid, d := range remembered {
+		if o := m.byUID[uid]; o == nil || o.Terminating() || d.Ownerless || slices.ContainsFunc(m.Roots(o), adrift) {
+			m.descendants[uid] = d.Release
+		}
 	}
 }
 
 func (m *Model) indexRelease(r *release.Release) {
-	for uid, ownerless := range r.Journal.Descendants {
-		m.remember(uid, Descendant{r.ID, ownerless})
-	}
 	// What a copy lists at cluster scope is the original's.
 	mayClaim := func(id ident.Object) bool { return id.Namespace != "" || !r.IsCopy() }
 	for _, item := range r.Items {

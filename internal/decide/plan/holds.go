@@ -65,7 +65,7 @@ func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller
 // holdForMarks annotates a resource that is kept as possible data, before the evidence for that is removed.
 func holdForMarks(b *builder) {
 	for _, mark := range b.Marks {
-		if b.Resisting.Has(mark.Object.ID) { // its operator's webhook may be down. The mark only helps a retry
+		if b.Refused.Has(mark.Object.ID) { // its operator's webhook may be down. The mark only helps a retry
 			b.warn("", mark.Object, "could not be marked as possible data. To be sure that a second attempt keeps it too, add its kind to KeepKinds")
 			continue
 		}

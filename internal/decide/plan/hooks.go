@@ -91,7 +91,7 @@ func (b *builder) otherUserOf(live *object.Object, u *unit) (other *unit, until 
 		node = other.postDelete
 	}
 	due := b.hooksDue(other, event)
-	if len(due) == 0 || !b.order.Ready(node) {
+	if len(due) == 0 || !b.order.Ready(node) || b.Refused.Has(due[0].ID) {
 		return nil, until
 	}
 	current := cmp.Or(b.m.Find(due[0].ID), live)

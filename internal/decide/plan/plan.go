@@ -34,7 +34,8 @@ type Request struct {
 	// AwaitedEarlier is what the run's last plan gave as Awaited.
 	AwaitedEarlier []workflow.Awaited
 	// Resisting holds the objects whose delete was refused, or that came back.
-	Resisting sets.Set[ident.Object]
+	// Refused holds those for which a request has failed for good, or several times in a row.
+	Resisting, Refused sets.Set[ident.Object]
 	// HostsSeen is when an object with a DNS name was last seen to be going.
 	HostsSeen time.Time
 	// QuiesceEnds is when the pods of quiesced Deployments are no longer waited for.

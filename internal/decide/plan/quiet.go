@@ -18,7 +18,7 @@ func (b *builder) detachesFirst(o *object.Object) bool {
 	if !b.toBeDeleted(o) || !b.Decisions[o].Detach {
 		return false
 	}
-	return b.all() || b.Selected[o.Installs]
+	return b.all() || b.Reinstalls(o)
 }
 
 // stopWhatReinstalls detaches or pauses GitOps objects from the root down, and then scales down the Deployments in
@@ -125,6 +125,14 @@ func (b *builder) stopOperators() {
 		if runs && !b.Goes(operator) {
 			b.nodes[operator] = b.scaleDown(operator, Wait{})
 			b.graph.Link(b.quiet, b.nodes[operator], structure)
+		}
+	}
+	for _, operator := range b.Stop {
+		for _, manager := range b.StopAfter[operator] {
+			first, managerRuns := b.nodes[manager]
+			if then, runs := b.nodes[operator]; runs && managerRuns {
+				b.graph.Link(first, then, controllerTier)
+			}
 		}
 	}
 	for _, o := range b.going {

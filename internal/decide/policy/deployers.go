@@ -16,6 +16,7 @@ import (
 // removeDeployers detaches the GitOps objects that would undo the teardown.
 func removeDeployers(d *decider) {
 	restorers := sync.OnceValue(d.findRestorers)
+	d.findReinstallers()
 	for _, o := range d.m.Deployers() {
 		if controllers.DeployerOf(o).Pause.Key != "" || d.Keeps(o) {
 			continue
@@ -32,16 +33,34 @@ func removeDeployers(d *decider) {
 	}
 }
 
-// mustDetach holds for a deployer that installs a selected release. When the whole cluster goes it holds for all
+// Reinstalls reports whether a deployer installs a selected release, or goes and would until then put back one that does.
+func (r *Result) Reinstalls(o *object.Object) bool {
+	return r.Selected[o.Installs] || r.reinstallers.Has(o)
+}
+
+func (d *decider) findReinstallers() {
+	d.reinstallers = sets.New[*object.Object]()
+	pending := slices.DeleteFunc(slices.Clone(d.m.Deployers()), func(o *object.Object) bool { return !d.Selected[o.Installs] || !d.Goes(o) })
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, parent := range d.m.SurelyDeployersOf(pending[0]) {
+			if !parent.Idle && !d.reinstallers.Has(parent) && (d.Goes(parent) || d.allReconcilers(parent, d.Goes)) {
+				d.reinstallers.Insert(parent)
+				pending = append(pending, parent)
+			}
+		}
+	}
+}
+
+// mustDetach holds for a deployer that would reinstall a selected release. When the whole cluster goes it holds for all
 // others too, except that one whose controller the user keeps is left alone if it stays and would put nothing back.
 // On a shared cluster it holds for one that would put back a stray, if its own controller goes.
 func (d *decider) mustDetach(o *object.Object, restorers func() map[*object.Object]*object.Object) bool {
 	switch {
-	case d.Selected[o.Installs]:
+	case d.Reinstalls(o):
 		return true
 	case d.all():
 		return d.Goes(o) || !d.reconcilerIsKept(o) || restorers()[o] != nil
-	case d.Decisions[o] != nil, o.Idle:
+	case d.Decisions[o] != nil:
 		return false
 	}
 	return d.allReconcilers(o, d.Goes) && restorers()[o] != nil
@@ -89,7 +108,7 @@ func detachFromWhatStays(d *decider) {
 			d.warnOfAftermath(o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
 		}
 		// Unless it goes before everything else, the garbage collector could delete it before it has been detached.
-		if goesFirst := d.all() || d.Selected[o.Installs]; d.Decisions[o].Detach && !goesFirst {
+		if goesFirst := d.all() || d.Reinstalls(o); d.Decisions[o].Detach && !goesFirst {
 			d.orphanAll(d.m.Ancestors(o)[1:])
 		}
 		if parent := controllers.DeployedFromGit(o); parent != "" && !d.all() && d.Decisions[o].Detach {

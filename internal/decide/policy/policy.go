@@ -31,7 +31,9 @@ type Request struct {
 	KeepInstalledBefore time.Time
 	// KeptEarlier holds the fingerprints of the objects that an earlier decision of this run kept.
 	KeptEarlier sets.Set[string]
-	Now         time.Time
+	// SparedEarlier is the last decision's Spared.
+	SparedEarlier []string
+	Now           time.Time
 	// Without switches off the rule of that name, so that a test can show that the rule is needed.
 	Without string
 }
@@ -79,9 +81,16 @@ type Result struct {
 	Going []*object.Object
 	// Pause lists the kept objects that would put back what is deleted. Stop lists the workloads that would.
 	Pause, Stop []*object.Object
-	Marks       []Mark
-	Blockers    []Blocker
-	Notes       []report.Note
+	// StopAfter gives, for a workload that is stopped, the operators that would start it again.
+	StopAfter map[*object.Object][]*object.Object
+	// Spared holds the fingerprints of the workloads that would be stopped as an operator, had no likelier one been seen.
+	Spared   []string
+	Marks    []Mark
+	Blockers []Blocker
+	Notes    []report.Note
+
+	// reinstallers holds the deployers that go, and would until then put back the installer of a selected release.
+	reinstallers sets.Set[*object.Object]
 }
 
 // Goes reports whether an object is deleted or awaited.
@@ -178,7 +187,10 @@ func Decide(m *model.Model, request Request) *Result {
 	request.Settings.KeepKinds = withProperNames(request.Settings.KeepKinds, m)
 	request.Settings.DeleteKinds = withProperNames(request.Settings.DeleteKinds, m)
 	d := &decider{
-		Result:  &Result{Selected: map[ident.Release]bool{}, Decisions: make(map[*object.Object]*Decision, len(m.Objects))},
+		Result: &Result{
+			Selected: map[ident.Release]bool{}, Decisions: make(map[*object.Object]*Decision, len(m.Objects)),
+			StopAfter: map[*object.Object][]*object.Object{}, Spared: slices.Clone(request.SparedEarlier),
+		},
 		Request: request, m: m,
 		staying: map[ident.Release]Code{}, keptStage: map[string]int{}, blocked: sets.New[*object.Object](),
 		kinds: map[ident.Kind]kindChoice{}, aboveKept: sets.New[*object.Object](),

@@ -91,7 +91,8 @@ func (d *decider) suspects(o *object.Object) (suspects []*model.Workload) {
 // markPossibleData has a resource annotated if the controllers that make it possible data go, while a harmless workload
 // could be taken for its controller afterwards. A second attempt would otherwise delete what the first kept.
 func markPossibleData(d *decider) {
-	harmless := func(w *model.Workload) bool { return d.m.ReachOutside(w) == "" }
+	// An operator that has been deleted loses its permissions, and then only seems harmless.
+	harmless := func(w *model.Workload) bool { return d.m.ReachOutside(w) == "" && !w.Terminating() }
 	for _, o := range d.m.Objects {
 		if !d.lasts(o) || o.HasAnnotation(PossibleDataAnnotation) {
 			continue
@@ -103,7 +104,7 @@ func markPossibleData(d *decider) {
 		if !slices.ContainsFunc(suspects, harmless) {
 			continue
 		}
-		removed := slices.DeleteFunc(suspects, func(w *model.Workload) bool { return harmless(w) || !d.Goes(w.Object) })
+		removed := slices.DeleteFunc(suspects, func(w *model.Workload) bool { return harmless(w) || !d.Goes(w.Object) || w.Terminating() })
 		if len(removed) > 0 {
 			d.Marks = append(d.Marks, Mark{o, removed})
 		}

@@ -46,7 +46,7 @@ func stopWhatWouldRestoreStrays(d *decider) {
 	for _, o := range d.m.Deployers() {
 		stray := restorers[o]
 		switch deployer := controllers.DeployerOf(o); {
-		case stray == nil, d.Goes(o), o.Terminating(), o.Idle, d.staying[d.m.Home(o)] == Skipped:
+		case stray == nil, d.Goes(o), o.Terminating(), d.staying[d.m.Home(o)] == Skipped:
 		case deployer.Pause.Key != "":
 			d.pause(o, deployer)
 		default:
@@ -78,7 +78,9 @@ func (d *decider) findRestorers() map[*object.Object]*object.Object {
 	}
 	for _, o := range changed {
 		for _, deployer := range d.m.SurelyDeployersOf(o) {
-			restorers[deployer] = cmp.Or(restorers[deployer], o)
+			if !deployer.Idle {
+				restorers[deployer] = cmp.Or(restorers[deployer], o)
+			}
 		}
 	}
 	return restorers

@@ -50,6 +50,7 @@ func (d *decider) stopOperators(balancer *object.Object) {
 		for _, operator := range operators {
 			if !d.Goes(operator.Object) && !slices.Contains(d.Stop, operator.Object) {
 				d.Stop = append(d.Stop, operator.Object)
+				d.StopAfter[operator.Object] = d.managersOf(operator, operators)
 			}
 			decision.After = append(decision.After, operator.Object)
 		}
@@ -57,6 +58,18 @@ func (d *decider) stopOperators(balancer *object.Object) {
 			d.warnOfAftermath(balancer, fmt.Sprintf("it may come back, since its owner %s stays and no operator of that could be stopped", owner.ID))
 		}
 	}
+}
+
+// managersOf picks from some workloads the operators of the resources that run another.
+func (d *decider) managersOf(managed *model.Workload, among []*model.Workload) (managers []*object.Object) {
+	for _, owner := range d.keptResourcesAbove(managed.Object) {
+		for _, w := range d.operatorsOf(owner) {
+			if w != managed && slices.Contains(among, w) {
+				managers = append(managers, w.Object)
+			}
+		}
+	}
+	return managers
 }
 
 // keptResourcesAbove lists the custom resources that stay, and own an object.
@@ -95,12 +108,18 @@ func (d *decider) operatorsOf(o *object.Object) (operators []*model.Workload) {
 	for _, s := range d.candidates(o) { // its finalizer may be the only sign of who its operator is
 		add(s.Candidate)
 	}
-	if len(operators) > 0 {
-		return operators
-	}
-	// A grant on every API group is no reason to stop a workload, but one that goes anyway had better go first.
+	identified := len(operators) > 0
 	for _, c := range d.m.Servers(o, controllers.Demand{}).Possible {
-		if d.Goes(c.Object) || slices.Contains(c.UpdatedGroups(), o.ID.Kind.Group) {
+		switch fingerprint := Fingerprint(c.Object); {
+		case d.Goes(c.Object): // it had better go first
+			if !identified {
+				add(c)
+			}
+		case !slices.Contains(c.UpdatedGroups(), o.ID.Kind.Group): // a grant on every API group is no reason to stop a workload
+		case slices.Contains(d.Spared, fingerprint):
+		case identified: // the real operator may go before the load balancer does
+			d.Spared = append(d.Spared, fingerprint)
+		default:
 			add(c)
 		}
 	}

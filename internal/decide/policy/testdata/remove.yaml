@@ -106,7 +106,7 @@ cases:
   - name: an excluded controller keeps those that would put nothing back
     with:
       release argo/argo: &argo {Deployment argo/controller: {image: argoproj/argocd}}
-      Application argo/door: {}
+      Application argo/door: {spec: {syncPolicy: {automated: {}}}}
       Service lab/door: {spec: {type: LoadBalancer}, labels: {argocd.argoproj.io/instance: door}}
     run: all Exclude=argo/argo
     want:

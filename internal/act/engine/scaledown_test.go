@@ -1,0 +1,74 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/helmteardown/helm-teardown/internal/cluster/object"
+	sim "github.com/helmteardown/helm-teardown/internal/rig/simcluster"
+)
+
+func (c cluster) databaseWithBalancer() {
+	c.Apply(widget("db"))
+	c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup},
+		sim.Restorer{Workload: "ops/operator", Parent: sim.ID("Widget.example.com/default/db"), Owned: true, Objects: sim.Join(sim.LoadBalancer("front").In("default").Finalized(cloudCleanup))})
+	c.Settle()
+	require.True(c.t, c.Exists("Service/default/front"))
+}
+
+func TestOperatorOfTheOperatorStopsFirst(t *testing.T) {
+	for _, slow := range []string{"10s", "2m"} {
+		t.Run(slow, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.Apply(widgets.Definition(), parts.Definition(), parts.New("csv").In("ops"))
+				c.Install("olm/olm", sim.Operator("olm", sim.May(parts.Kind)))
+				c.Install(app, sim.Job("cleanup").Hook("pre-delete").WithPod(slow, "metadata", "annotations", sim.RunFor))
+				c.Apply(sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")).In("ops"))
+				c.Own(operatorPods, "Part.example.org/ops/csv")
+				c.databaseWithBalancer()
+				c.Run(sim.Func(func(w sim.World) {
+					if sim.Running(w, "olm/olm") && w.Get(sim.ID(operatorPods)).Body.Number("spec", "replicas") == 0 && w.Lasted("heal", time.Second) {
+						_ = w.Patch(sim.ID(operatorPods), sim.M{"spec": sim.M{"replicas": 1}})
+					}
+				}))
+
+				c.succeeds(all, list(entry("olm/olm"), entry(app, "olm/olm")))
+				time.Sleep(time.Minute)
+
+				assert.False(t, c.Exists("Service/default/front"))
+			})
+		})
+	}
+}
+
+func TestNoWorkloadIsScaledDownUnplanned(t *testing.T) {
+	simulate(t, func(_ *testing.T, c cluster) {
+		c.Apply(widgets.Definition())
+		c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")))
+		c.Apply(sim.Access(sim.Deployment("portal"), sim.M{"apiGroups": sim.L{"example.com"}, "resources": sim.L{"*"}, "verbs": sim.L{"*"}}).In("tools"))
+		c.Apply(widgets.New("db"))
+		c.Apply(claim("disk").OwnedBy(c.Object("Widget.example.com/default/db")), sim.LoadBalancer("front").Finalized(cloudCleanup).OwnedBy(c.Object("Widget.example.com/default/db")))
+		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup})
+
+		c.asPlanned(all)
+	})
+}
+
+func TestAnOperatorInARolloutIsStopped(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		rollouts := sim.Custom("Rollout.argoproj.io")
+		c.Apply(rollouts.Definition(), widgets.Definition())
+		manifests := sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get"))
+		replicas := manifests[0].With("ReplicaSet", "kind").With("operator-abc", "metadata", "name")
+		manifests[0] = rollouts.New("operator")
+		c.Install(operator, manifests)
+		c.ApplyAs("rollouts", replicas.In("ops").OwnedBy(c.Object("Rollout.argoproj.io/ops/operator")))
+		c.databaseWithBalancer()
+		c.asPlanned(all)
+		time.Sleep(time.Minute)
+		assert.False(t, c.Exists("Service/default/front"))
+	})
+}
