@@ -137,10 +137,7 @@ func (c *Controller) RunsDriver(driver string) bool { return matchesAny(c.Driver
 func Recognise(workload *object.Object, chart string) []*Controller {
 	var found []*Controller
 	for _, image := range workload.Pod.Images {
-		repository, _, _ := strings.Cut(image, "@")
-		if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
-			repository = repository[:colon]
-		}
+		repository := Repository(image)
 		for _, c := range Table {
 			if cmp.Or(c.Namespace, workload.ID.Namespace) != workload.ID.Namespace || slices.Contains(found, c) {
 				continue
@@ -151,6 +148,15 @@ func Recognise(workload *object.Object, chart string) []*Controller {
 		}
 	}
 	return found
+}
+
+// Repository is an image without its tag and its digest.
+func Repository(image string) string {
+	repository, _, _ := strings.Cut(image, "@")
+	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
+		return repository[:colon]
+	}
+	return repository
 }
 
 func endsInPath(repository, end string) bool {

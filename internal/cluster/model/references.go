@@ -26,7 +26,7 @@ func (m *Model) indexReferences() {
 		names: map[*object.Object][]*object.Object{}, namedBy: map[*object.Object][]*object.Object{},
 		definers: map[ident.Kind][]*object.Object{},
 	}
-	targets := slices.Concat(m.custom, m.OfKind(object.Passive...), m.OfKind(object.Service, object.IngressClass, object.StorageClass))
+	targets := slices.Concat(m.custom, m.OfKind(object.Passive...), m.OfKind(object.LongRunning...), m.OfKind(object.Service, object.PVC, object.IngressClass, object.StorageClass))
 	m.byName = make(map[name][]*object.Object, len(targets))
 	for _, o := range targets {
 		key := name{o.ID.Namespace, o.ID.Name}
@@ -63,7 +63,13 @@ func (m *Model) indexDefiners() {
 }
 
 func (m *Model) resolve(from *object.Object, reference object.Reference) {
-	for _, namespace := range []string{cmp.Or(reference.Namespace, from.ID.Namespace), ""} {
+	namespaces := []string{cmp.Or(reference.Namespace, from.ID.Namespace), ""}
+	if namespaces[0] == "" && from.Custom() && reference.Fits(object.Secret) {
+		for _, operator := range m.Operators(from) { // a ClusterIssuer's Secret, for example, is in its operator's namespace
+			namespaces = append(namespaces, operator.ID.Namespace)
+		}
+	}
+	for _, namespace := range namespaces {
 		for _, to := range m.byName[name{namespace, reference.Name}] {
 			if reference.Fits(to.ID.Kind) {
 				m.link(from, to)

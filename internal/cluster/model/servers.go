@@ -30,6 +30,9 @@ type Servers struct {
 	Likely []Candidate
 	// Possible candidates have only a grant on a built-in kind, or a wildcard grant. That only orders.
 	Possible []Candidate
+	// Rivals are the possible candidates that have a second sign: their grant names the kind's API group, or they run
+	// the same images as a likely one. That is enough to protect an object, but not to delete one.
+	Rivals []Candidate
 }
 
 // Best gives the likely candidates, or the possible ones if there are none.
@@ -106,7 +109,19 @@ func (m *Model) findServers(key serverKey) Servers {
 		}
 	}
 	s.Likely = m.narrowByClass(s.Likely, key)
+	if !object.BuiltIn(key.kind) {
+		s.Rivals = slices.DeleteFunc(slices.Clone(s.Possible), func(c Candidate) bool {
+			return !slices.Contains(c.UpdatedGroups(), key.kind.Group) && !slices.ContainsFunc(s.Likely, c.runsSameAs)
+		})
+	}
 	return s
+}
+
+// runsSameAs ignores the images' tags and digests.
+func (c Candidate) runsSameAs(other Candidate) bool {
+	return len(c.Pod.Images) > 0 && slices.EqualFunc(c.Pod.Images, other.Pod.Images, func(a, b string) bool {
+		return controllers.Repository(a) == controllers.Repository(b)
+	})
 }
 
 // access is how a workload may update a kind, which it has to in order to remove a finalizer.
@@ -202,50 +217,6 @@ func (m *Model) narrowByClass(candidates []Candidate, key serverKey) []Candidate
 		}
 	}
 	return candidates
-}
-
-// Drivers finds the workloads that run a CSI driver: those that the table knows, those that register it with the
-// kubelet, and those of the release that holds its CSIDriver object or registers it.
-func (m *Model) Drivers(driver string) []Candidate {
-	key := serverKey{controller: controllers.CSI, name: driver}
-	if servers, known := m.servers[key]; known || driver == "" {
-		return servers.Likely
-	}
-	homes := map[ident.Release]bool{}
-	if registration := m.byID[object.CSIDriver.Object("", driver)]; registration != nil {
-		homes[m.home[registration]] = true
-	}
-	for _, w := range m.all {
-		if slices.Contains(w.Pod.Plugins, driver) {
-			homes[m.home[w.Object]] = true
-		}
-	}
-	delete(homes, "")
-	var found []Candidate
-	for _, w := range m.all {
-		known := slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.RunsDriver(driver) })
-		// A workload of the driver's release, or of its chart, that has such a volume is one of its users.
-		runs := (known || homes[m.home[w.Object]]) && !slices.Contains(m.DriversUsedBy(w.Object), driver)
-		if runs || slices.Contains(w.Pod.Plugins, driver) {
-			found = append(found, Candidate{w, Evidence("runs the driver " + driver)})
-		}
-	}
-	m.servers[key] = Servers{Likely: found}
-	return found
-}
-
-// DriversUsedBy names the CSI drivers that have to unmount the volumes of a pod, or of a workload's pods.
-func (m *Model) DriversUsedBy(user *object.Object) []string {
-	drivers := slices.Clone(user.Pod.InlineDrivers)
-	for _, claim := range m.claims[user] {
-		drivers = append(drivers, m.DriverOf(claim))
-	}
-	for _, volume := range user.Pod.Ephemeral {
-		if claim := m.byID[object.PVC.Object(user.ID.Namespace, user.ID.Name+"-"+volume)]; claim != nil {
-			drivers = append(drivers, m.DriverOf(claim))
-		}
-	}
-	return drivers
 }
 
 // Name is how messages name a workload: by its release if it has one.

@@ -34,6 +34,10 @@ type workloads struct {
 	all         []*Workload
 	byRelease   map[ident.Release][]*Workload
 	inNamespace map[string][]*Workload
+	// periodic lists the CronJobs. They keep no pod running, so they are in none of the other lists.
+	periodic []*Workload
+	// parts caches the ClusterRoles that each aggregated one is made of.
+	parts map[*object.Object][]*object.Object
 	// privileged lists the workloads that have a grant.
 	privileged []*Workload
 	// forAll holds the rules that every ServiceAccount is granted. They say nothing of which workload is a controller.
@@ -52,6 +56,7 @@ func (m *Model) indexWorkloads() {
 		byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
 		shippers: map[string][]ident.Release{}, groups: map[ident.Release][]string{}, servers: map[serverKey]Servers{},
 		updaters: map[ident.Kind]*updaters{}, runners: map[*controllers.Controller][]*Workload{},
+		parts: map[*object.Object][]*object.Object{},
 	}
 	bindings := map[ident.Object][]*object.Object{}
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
@@ -64,9 +69,15 @@ func (m *Model) indexWorkloads() {
 			m.forAll = append(m.forAll, role.Rules...)
 		}
 	}
-	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod) {
-		if !o.Is(object.Pod) || m.standsAlone(o) {
-			m.addWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")]))
+	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod, object.CronJob) {
+		if o.Is(object.Pod) && !m.standsAlone(o) {
+			continue
+		}
+		w := m.newWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")]))
+		if o.Is(object.CronJob) {
+			m.periodic = append(m.periodic, w)
+		} else {
+			m.addWorkload(w)
 		}
 	}
 	for _, id := range m.ReleaseIDs() {
@@ -95,7 +106,7 @@ func (m *Model) standsForPods(owner object.OwnerReference) bool {
 	return object.BuiltIn(owner.ID.Kind)
 }
 
-func (m *Model) addWorkload(o *object.Object, bindings []*object.Object) {
+func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Workload {
 	var chart string
 	if id := m.holder[o]; id != "" {
 		chart = m.Releases[id].Chart
@@ -114,6 +125,11 @@ func (m *Model) addWorkload(o *object.Object, bindings []*object.Object) {
 			}
 		}
 	}
+	return w
+}
+
+func (m *Model) addWorkload(w *Workload) {
+	o := w.Object
 	m.all = append(m.all, w)
 	m.byRelease[m.home[o]] = append(m.byRelease[m.home[o]], w)
 	m.inNamespace[o.ID.Namespace] = append(m.inNamespace[o.ID.Namespace], w)
@@ -176,58 +192,4 @@ func (m *Model) Behind(service *object.Object) []*Workload {
 		}
 	}
 	return selected
-}
-
-// May reports whether the workload is granted any of the verbs on a resource, anywhere.
-func (w *Workload) May(group, resource string, verbs ...string) bool {
-	return slices.ContainsFunc(w.grants, func(g grant) bool { return g.Covers(group, resource, verbs...) })
-}
-
-// MayByName is May, where the grant names the resource and has no wildcard for it.
-func (w *Workload) MayByName(group, resource string, verbs ...string) bool {
-	return slices.ContainsFunc(w.grants, func(g grant) bool {
-		return slices.Contains(g.Resources, resource) && g.Covers(group, resource, verbs...)
-	})
-}
-
-// ReachOutside says how a workload could act outside the cluster, or destroy a volume. It is worded to
-// follow the workload's name, and is empty if it could not.
-func (m *Model) ReachOutside(w *Workload) string {
-	if w.reach == nil {
-		w.reach = new(m.findReach(w))
-	}
-	return *w.reach
-}
-
-func (m *Model) findReach(w *Workload) string {
-	may := func(resource string, verbs ...string) bool {
-		return w.May("", resource, verbs...) || slices.ContainsFunc(m.forAll, func(r object.Rule) bool { return r.Covers("", resource, verbs...) })
-	}
-	switch {
-	case m.hasAWSIdentity(w):
-		return "has an AWS identity"
-	case may("secrets", "get", "list", "watch"):
-		return "may read Secrets"
-	case slices.Contains(w.Pod.InlineDrivers, "secrets-store.csi.k8s.io"):
-		return "mounts secrets from outside the cluster"
-	case slices.ContainsFunc(w.Pod.Mounts, func(id ident.Object) bool { return id.Kind == object.Secret }):
-		return "mounts a Secret"
-	case may("persistentvolumeclaims", "delete", "deletecollection"):
-		return "may delete claims"
-	case slices.ContainsFunc(object.Passive, func(kind ident.Kind) bool { return m.GapFor(kind) != nil }):
-		return "has permissions that could not be read"
-	}
-	return ""
-}
-
-func (m *Model) hasAWSIdentity(w *Workload) bool {
-	if account := m.byID[w.Pod.Account]; account != nil && account.HasAnnotation("eks.amazonaws.com/role-arn") {
-		return true
-	}
-	// EKS Pod Identity shows only in the pods, which are one or two owners down.
-	family := append([]*object.Object{w.Object}, m.children[w.Object]...)
-	for _, child := range m.children[w.Object] {
-		family = append(family, m.children[child]...)
-	}
-	return slices.ContainsFunc(family, func(o *object.Object) bool { return o.Pod.AWSIdentity })
 }

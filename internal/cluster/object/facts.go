@@ -38,6 +38,9 @@ type Facts struct {
 	Role     ident.Object
 	Accounts []ident.Object
 
+	// Aggregates selects the ClusterRoles that this one is made of.
+	Aggregates []labels.Selector
+
 	// Backends are the Services that a webhook configuration, an APIService or a CRD makes the API server call.
 	Backends []Backend
 	// MayConvert is set for a CRD whose metadata does not rule out a conversion webhook.
@@ -185,6 +188,8 @@ type Rule struct {
 	Named bool
 	// Scope is a webhook rule's: Cluster, Namespaced, or anything else for both.
 	Scope string
+	// Versions is set for a rule of a webhook that is not sent the requests for other versions.
+	Versions []string
 }
 
 // Covers reports whether the rule applies to a resource and any of the verbs, by name or by a wildcard.
@@ -207,7 +212,14 @@ func readRules(holder Body, verbs string) []Rule {
 	return rules
 }
 
-func readRole(_ *Object, b Body, f *Facts) { f.Rules = readRules(b, "verbs") }
+func readRole(_ *Object, b Body, f *Facts) {
+	f.Rules = readRules(b, "verbs")
+	for _, fields := range b.Maps("aggregationRule", "clusterRoleSelectors") {
+		if selector := fields.Selector(); selector != nil {
+			f.Aggregates = append(f.Aggregates, selector)
+		}
+	}
+}
 
 func readBinding(o *Object, b Body, f *Facts) {
 	f.Role = ClusterRole.Object("", b.Text("roleRef", "name"))
@@ -235,6 +247,8 @@ type Backend struct {
 	Rules   []Rule
 	// FailsClosed is set if a request fails when the Service does not answer.
 	FailsClosed bool
+	// Conditional is set if a webhook has match conditions, which are not evaluated here.
+	Conditional bool
 	// Namespaces and Objects are a webhook's selectors. Nil selects everything.
 	Namespaces, Objects labels.Selector
 }
@@ -248,10 +262,16 @@ func serviceOf(reference Body) ident.Object {
 
 func readWebhooks(_ *Object, b Body, f *Facts) {
 	for _, webhook := range b.Maps("webhooks") {
+		rules := readRules(webhook, "operations")
+		for i, rule := range webhook.Maps("rules") {
+			if versions := rule.Texts("apiVersions"); webhook.Text("matchPolicy") == "Exact" && !slices.Contains(versions, "*") {
+				rules[i].Versions = versions
+			}
+		}
 		f.Backends = append(f.Backends, Backend{
-			Service: serviceOf(webhook.Map("clientConfig", "service")), Rules: readRules(webhook, "operations"),
-			FailsClosed: webhook.Text("failurePolicy") != "Ignore",
-			Namespaces:  webhook.Selector("namespaceSelector"), Objects: webhook.Selector("objectSelector"),
+			Service: serviceOf(webhook.Map("clientConfig", "service")), Rules: rules,
+			FailsClosed: webhook.Text("failurePolicy") != "Ignore", Conditional: len(webhook.Maps("matchConditions")) > 0,
+			Namespaces: webhook.Selector("namespaceSelector"), Objects: webhook.Selector("objectSelector"),
 		})
 	}
 }

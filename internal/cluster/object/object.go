@@ -45,14 +45,14 @@ type Raw struct {
 	// Status is decoded only on demand, since a custom resource's can be very large.
 	Status json.RawMessage
 
-	Spec, Data, Rules, Subjects, RoleRef, Webhooks, Provisioner any
+	Spec, Data, Rules, Subjects, RoleRef, Webhooks, Provisioner, AggregationRule any
 }
 
 // Body gives the fields beside the metadata.
 func (r *Raw) Body(withStatus bool) Body {
 	body := Body{
 		"spec": r.Spec, "data": r.Data, "rules": r.Rules, "subjects": r.Subjects,
-		"roleRef": r.RoleRef, "webhooks": r.Webhooks, "provisioner": r.Provisioner,
+		"roleRef": r.RoleRef, "webhooks": r.Webhooks, "provisioner": r.Provisioner, "aggregationRule": r.AggregationRule,
 	}
 	var status any
 	if withStatus && json.Unmarshal(r.Status, &status) == nil {

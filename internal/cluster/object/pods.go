@@ -49,6 +49,13 @@ var awsVariables = []string{"AWS_ROLE_ARN", "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 // roleAnnotation on a pod has kube2iam or kiam give it that role.
 const roleAnnotation = "iam.amazonaws.com/role"
 
+// PodsOf describes the pods of a manifest that has not been applied yet.
+func PodsOf(id ident.Object, manifest Body) PodFacts {
+	var f Facts
+	readPods(&Object{ID: id}, manifest, &f)
+	return f.Pod
+}
+
 func readPods(o *Object, b Body, f *Facts) {
 	template := b.PodTemplate()
 	spec := template.Map("spec")

@@ -44,6 +44,8 @@ func (r Reference) Fits(kind ident.Kind) bool {
 		return true
 	case r.Explicit && kind == Secret:
 		return true
+	case kind == PVC:
+		return strings.HasSuffix(r.Field, "claim")
 	case BuiltIn(kind) || len(r.Field) < minField:
 		return false
 	}
@@ -86,14 +88,23 @@ func (f *Facts) collect(field string, value any, depth int) {
 			f.Defines = append(f.Defines, kind)
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if key != "name" && key != "namespace" {
-				f.collect(key, value[key], depth+1)
+			if key == "name" || key == "namespace" {
+				continue
+			}
+			f.collect(key, value[key], depth+1)
+			if name, isText := value[key].(string); isText { // as in secretName and secretNamespace
+				if namespace := cmp.Or(fields.Text(strings.TrimSuffix(key, "Name")+"Namespace"), fields.Text("namespace")); namespace != "" {
+					f.refer(key, Reference{Namespace: namespace, Name: name})
+				}
 			}
 		}
 	}
 }
 
 func (f *Facts) refer(field string, r Reference) {
+	if namespace, name, qualified := strings.Cut(r.Name, "/"); qualified && len(validation.IsDNS1123Label(namespace)) == 0 {
+		r.Namespace, r.Name = namespace, name
+	}
 	if r.Name == "" || len(f.References) >= maxReferences || len(validation.IsDNS1123Subdomain(r.Name)) > 0 {
 		return
 	}

@@ -60,6 +60,9 @@ func (h Hook) PodLabels() map[string]string {
 	return h.manifest.PodTemplate().Strings("metadata", "labels")
 }
 
+// Pod describes a hook's pod.
+func (h Hook) Pod() object.PodFacts { return object.PodsOf(h.ID, h.manifest) }
+
 // HooksDue lists the hooks of an event that have yet to pass, in the order in which they run.
 //
 // Only the journal, or Helm's own record of the hook, shows that one has passed. The status "uninstalling"

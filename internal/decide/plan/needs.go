@@ -27,9 +27,11 @@ func beforeControllers(b *builder) {
 		for _, demand := range b.m.Traits(o).Demands {
 			servers := b.m.Servers(o, demand)
 			link := func(c model.Candidate, tier order.Tier, strength order.Strength) {
-				b.needWorkload(o, c.Workload, reason{tier, strength, func() string {
-					return fmt.Sprintf("its %s %s", o.ID, policy.Need(b.m, demand, c))
-				}})
+				why := reason{tier, strength, func() string { return fmt.Sprintf("its %s %s", o.ID, policy.Need(b.m, demand, c)) }}
+				b.needWorkload(o, c.Workload, why)
+				for _, part := range b.m.RoleParts(c.Workload, o.ID.Kind) {
+					b.need(o, b.just(part), why)
+				}
 			}
 			for _, c := range servers.Likely {
 				link(c, controllerTier, order.Finalizer)
@@ -65,6 +67,22 @@ func beforeDrivers(b *builder) {
 		}
 		for _, driver := range b.m.DriversUsedBy(o) {
 			b.needDriver(o, driver, func() string { return fmt.Sprintf("its %s has a volume of the driver %s", o.ID, driver) })
+		}
+	}
+}
+
+// hooksBeforeDrivers has a release go before the drivers of the volumes that its hooks have yet to mount.
+func hooksBeforeDrivers(b *builder) {
+	for _, u := range b.releases() {
+		for _, hook := range slices.Concat(b.hooksDue(u, release.PreDelete), b.hooksDue(u, release.PostDelete)) {
+			for _, driver := range b.m.DriversOf(hook.ID.Namespace, hook.Pod()) {
+				why := reason{controllerTier, order.Finalizer, func() string { return fmt.Sprintf("its hook %s has a volume of the driver %s", hook.ID, driver) }}
+				for _, c := range b.m.Drivers(driver) {
+					for _, to := range b.running(c.Workload).units {
+						b.edge(u, to, why)
+					}
+				}
+			}
 		}
 	}
 }

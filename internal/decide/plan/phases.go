@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/cluster/controllers"
+	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/decide/order"
@@ -116,6 +118,7 @@ func (b *builder) phaseOf(o *object.Object) workflow.Phase {
 func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 	item, _ := b.m.Item(o)
 	switch u := b.unitOf(o); {
+	case o.Is(object.Namespace) && b.needsOwnRelease(o):
 	case o.Is(object.Namespace), b.Decisions[o].Reason.Code == policy.Record:
 		return workflow.Records
 	case u.stored != nil && o.HasAnnotation(release.MarkAnnotation) && u.stored.MarkOf(o).Event == release.PostDelete:
@@ -126,6 +129,20 @@ func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 		return workflow.OwnResources
 	}
 	return workflow.Resources
+}
+
+// needsOwnRelease reports whether a Namespace has a finalizer that its own release serves from another namespace.
+// It then cannot wait until the end, as others do, unless the release's records are in it.
+func (b *builder) needsOwnRelease(namespace *object.Object) bool {
+	u := b.unitOf(namespace)
+	if namespace.ID.Name == u.ID.Namespace() {
+		return false
+	}
+	return slices.ContainsFunc(b.m.Traits(namespace).Demands, func(demand controllers.Demand) bool {
+		return slices.ContainsFunc(b.m.Servers(namespace, demand).Best(), func(c model.Candidate) bool {
+			return b.m.Home(c.Object) == u.ID && c.ID.Namespace != namespace.ID.Name
+		})
+	})
 }
 
 func isCustomOwner(owner object.OwnerReference) bool { return !object.BuiltIn(owner.ID.Kind) }

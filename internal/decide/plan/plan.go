@@ -133,7 +133,7 @@ func Next(m *model.Model, request Request) Plan {
 // orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
 var orderRules = []func(*builder){
 	confirmRecords, rememberStrays, stopWhatReinstalls, holdForBlockers, holdForMarks, holdForHelm, holdForGaps, holdForAccelerator,
-	beforeControllers, beforeLaterStages, beforeDrivers, beforeClaims, beforeConversionWebhooks,
+	beforeControllers, beforeLaterStages, beforeDrivers, hooksBeforeDrivers, beforeClaims, beforeConversionWebhooks,
 	beforeContainers, beforeShippersRecords, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
 	afterUninstallers, afterDeployers, drainLast, infrastructureLast, outliveHosts,
 	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,

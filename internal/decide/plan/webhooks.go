@@ -31,6 +31,13 @@ func (b *builder) gates() []gate {
 	return gates
 }
 
+func (g gate) passage() string {
+	if g.Conditional {
+		return "may pass through " + g.registration.ID.String()
+	}
+	return "passes through " + g.registration.ID.String()
+}
+
 // covers reports whether a gate's rules take in any of the operations on a kind.
 func (g gate) covers(r object.Resource, operations ...string) bool {
 	if r.Kind == object.ValidatingWebhooks || r.Kind == object.MutatingWebhooks {
@@ -41,7 +48,8 @@ func (g gate) covers(r object.Resource, operations ...string) bool {
 		otherScope = "Cluster"
 	}
 	return slices.ContainsFunc(g.Rules, func(rule object.Rule) bool {
-		return rule.Scope != otherScope && rule.Covers(r.Kind.Group, r.Plural, operations...)
+		otherVersion := len(rule.Versions) > 0 && !slices.Contains(rule.Versions, r.Version)
+		return rule.Scope != otherScope && !otherVersion && rule.Covers(r.Kind.Group, r.Plural, operations...)
 	})
 }
 
@@ -86,7 +94,7 @@ func (b *builder) beforeGate(g gate, r object.Resource, objects []*object.Object
 	for _, o := range objects {
 		sent := deletes || len(o.Finalizers) > 0
 		if sent && b.selects(g, o.ID, o.Labels) {
-			b.hint(o, g.serving, func() string { return fmt.Sprintf("deleting its %s passes through %s", o.ID, g.registration.ID) })
+			b.hint(o, g.serving, func() string { return fmt.Sprintf("deleting its %s %s", o.ID, g.passage()) })
 		}
 	}
 }
@@ -109,7 +117,7 @@ func hooksBeforeWebhooks(b *builder) {
 func (b *builder) hookBeforeGate(u *unit, hook release.Hook, g gate) {
 	for _, to := range g.serving.units {
 		b.edge(u, to, reason{evidenceTier, order.Evidence, func() string {
-			return fmt.Sprintf("the pod of its hook %s passes through %s", hook.ID, g.registration.ID)
+			return fmt.Sprintf("the pod of its hook %s %s", hook.ID, g.passage())
 		}})
 	}
 }

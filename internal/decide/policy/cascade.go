@@ -8,7 +8,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // remove decides to delete an object, unless it is kept, and works out all that it takes along.
@@ -283,36 +282,6 @@ func awaitTerminating(d *decider) {
 // heldByPodThatStays reports whether a claim cannot go, however long ago it was deleted.
 func (d *decider) heldByPodThatStays(claim *object.Object) bool {
 	return slices.ContainsFunc(d.m.Users(claim), func(user *object.Object) bool { return d.holdsClaims(user) && !d.Goes(user) })
-}
-
-// passOverDeadNodes stops waiting for a pod that is past its grace period on a node that does not answer, when the
-// whole cluster goes. It holds nothing outside the cluster, and nothing will ever confirm that it has stopped.
-func passOverDeadNodes(d *decider) {
-	if !d.all() {
-		return
-	}
-	stuckIn := map[string]bool{}
-	for _, pod := range d.m.OfKind(object.Pod) {
-		if d.Goes(pod) && d.onDeadNode(pod) {
-			d.note(report.Warning, d.m.Holder(pod), pod, "not waited for, since its node "+pod.Pod.Node+" does not answer")
-			delete(d.Decisions, pod)
-			stuckIn[pod.ID.Namespace] = true
-		}
-	}
-	for _, namespace := range d.m.OfKind(object.Namespace) {
-		if stuckIn[namespace.ID.Name] && namespace.Terminating() && !slices.ContainsFunc(d.m.Contents(namespace), d.Goes) {
-			d.note(report.Warning, d.m.Holder(namespace), namespace, "not waited for, since it holds only pods on a node that does not answer")
-			delete(d.Decisions, namespace)
-		}
-	}
-}
-
-func (d *decider) onDeadNode(pod *object.Object) bool {
-	if pod.GraceEnds.IsZero() || d.Now.Before(pod.GraceEnds) || d.m.Traits(pod).Finalized {
-		return false
-	}
-	node := NodeOf(d.m, pod)
-	return node != nil && node.Unreachable
 }
 
 // awaitFollowers waits for what a controller removes by itself: the volume of a claim that has gone, or the

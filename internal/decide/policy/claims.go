@@ -42,8 +42,7 @@ func keepClaimsOfCustomWorkloads(d *decider, o *object.Object) (Reason, bool) {
 
 // becomesStray reports whether a resource is deleted, or else refuses the teardown, because all its controllers go.
 func (d *decider) becomesStray(o *object.Object) bool {
-	servers := d.candidates(o)
-	return d.mayDeleteStrays() && len(servers) > 0 && !slices.ContainsFunc(servers, d.outOfScope)
+	return d.mayDeleteStrays() && len(d.candidates(o)) > 0 && !slices.ContainsFunc(d.candidatesAndRivals(o), d.outOfScope)
 }
 
 // keepVolumesOfStrangers keeps a release's PersistentVolume if its claim is not in a selected release.

@@ -64,21 +64,30 @@ func (d *decider) whyPossiblyData(o *object.Object) string {
 }
 
 // suspects lists the workloads that may act on a resource's deletion. It is empty if any of its finalizers has no likely controller.
+// A workload with a wildcard grant counts only if none of the likely ones is surely the controller.
 func (d *decider) suspects(o *object.Object) (suspects []*model.Workload) {
 	candidates := d.m.Operators(o)
 	mayUpdate := func(c model.Candidate) bool {
 		return c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural, "update", "patch")
+	}
+	isController := func(c model.Candidate) bool {
+		return !d.mayBeClient(c, o) || c.May(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural+"/status", "update", "patch")
 	}
 	for _, demand := range d.m.Traits(o).Demands {
 		servers := d.m.Servers(o, demand)
 		if len(servers.Likely) == 0 {
 			return nil
 		}
-		candidates = slices.Concat(candidates, servers.Likely)
-		// A release may ship the CRD and run something else. Then a workload with a wildcard grant is the controller.
-		if !slices.ContainsFunc(servers.Likely, mayUpdate) {
+		candidates = slices.Concat(candidates, servers.Likely, servers.Rivals)
+		switch {
+		case !slices.ContainsFunc(servers.Likely, mayUpdate): // a release may ship the CRD and run something else
 			candidates = append(candidates, servers.Possible...)
+		case !slices.ContainsFunc(servers.Likely, isController): // the table's controllers are known to have other work
+			candidates = append(candidates, slices.DeleteFunc(slices.Clone(servers.Possible), func(c model.Candidate) bool { return len(c.Runs) > 0 })...)
 		}
+	}
+	if len(candidates) > 0 {
+		suspects = d.m.PeriodicUpdaters(o.ID.Kind)
 	}
 	for _, c := range candidates {
 		if !slices.Contains(suspects, c.Workload) {
@@ -134,7 +143,7 @@ func (d *decider) findOwnersOfDemands() {
 			d.ownsDemands.Insert(d.m.Ancestors(o)[1:]...)
 		}
 		for _, referrer := range d.m.NamedBy(o) {
-			if o.Custom() && d.heldFor(o, referrer) {
+			if d.standsInTheWay(referrer, o) {
 				d.ownsDemands.Insert(d.m.Ancestors(referrer)...)
 			}
 		}

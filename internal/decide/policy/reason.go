@@ -122,6 +122,9 @@ func (r Reason) String() string {
 	if r.About != nil {
 		text = strings.Replace(text, "{object}", r.About.ID.String(), 1)
 	}
+	if r.About != nil && r.Inherited {
+		text = "kept with its owner, which is " + text
+	}
 	return strings.Replace(text, "{detail}", r.Detail, 1)
 }
 

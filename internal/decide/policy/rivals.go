@@ -23,7 +23,7 @@ func keepRivalsObjects(d *decider, o *object.Object) (Reason, bool) {
 	if !definitionGoes && !d.goesWithItsController(o) {
 		return Reason{}, false
 	}
-	for _, s := range d.candidates(o) {
+	for _, s := range d.candidatesAndRivals(o) {
 		id := d.m.Home(s.Object)
 		if !definitionGoes && id == "" && s.ID.Namespace == o.ID.Namespace {
 			continue // it goes with the Namespace
@@ -88,7 +88,7 @@ func (d *decider) outOfScope(s server) bool {
 // serverOutOfScope finds a controller that is out of scope and may serve one of some objects.
 func (d *decider) serverOutOfScope(objects []*object.Object) (server, bool) {
 	for _, o := range objects {
-		servers := d.candidates(o)
+		servers := d.candidatesAndRivals(o)
 		if i := slices.IndexFunc(servers, d.outOfScope); i >= 0 && !d.overrulesRivals(o) {
 			return servers[i], true
 		}
@@ -122,7 +122,7 @@ func (d *decider) rival(o *object.Object) (server, bool) {
 		if d.Goes(a) && !d.undecided(a) {
 			continue
 		}
-		servers := d.candidates(a)
+		servers := d.candidatesAndRivals(a)
 		if d.all() && a != o && d.Keeps(a) && a.Custom() && d.m.Traits(o).LoadBalancer {
 			// With or without a finalizer, its operator would put the load balancer back.
 			for _, operator := range d.m.Operators(a) {
@@ -137,14 +137,12 @@ func (d *decider) rival(o *object.Object) (server, bool) {
 }
 
 // outsideRival finds a controller that EKS may be running for a resource on a shared cluster, if the workloads that may
-// update the resource could be mere clients of that. A controller also updates the status, and a client does not.
+// update the resource could be mere clients of that.
 func (d *decider) outsideRival(o *object.Object) *controllers.Controller {
 	if d.all() || !o.Custom() || len(d.m.Shippers(o.ID.Kind)) > 0 {
 		return nil
 	}
-	isController := func(c model.Candidate) bool {
-		return c.Evidence != model.MayUpdate || c.MayByName(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural+"/status", "update", "patch")
-	}
+	isController := func(c model.Candidate) bool { return !d.mayBeClient(c, o) }
 	for _, demand := range d.m.Traits(o).Demands {
 		if c := demand.Controller; c != nil && c.External && !slices.ContainsFunc(d.m.Servers(o, demand).Likely, isController) {
 			return c
@@ -157,4 +155,21 @@ func (d *decider) outsideRival(o *object.Object) *controllers.Controller {
 // That takes the whole cluster to go. Of anything else the setting makes an ordinary stray, and no more.
 func (d *decider) overrulesRivals(o *object.Object) bool {
 	return d.all() && d.choice(o.ID.Kind).delete && d.m.Traits(o).LoadBalancer
+}
+
+// candidatesAndRivals lists the controllers that protect an object if they stay.
+func (d *decider) candidatesAndRivals(o *object.Object) []server {
+	servers := d.candidates(o)
+	for _, demand := range d.m.Traits(o).Demands {
+		for _, rival := range d.m.Servers(o, demand).Rivals {
+			servers = append(servers, server{rival, demand})
+		}
+	}
+	return servers
+}
+
+// mayBeClient reports whether all that speaks for a candidate is a grant that a dashboard could have too.
+// A controller also updates the status, and a client does not.
+func (d *decider) mayBeClient(c model.Candidate, o *object.Object) bool {
+	return c.Evidence == model.MayUpdate && !c.MayByName(o.ID.Kind.Group, d.m.Resources[o.ID.Kind].Plural+"/status", "update", "patch")
 }

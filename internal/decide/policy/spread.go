@@ -183,35 +183,3 @@ func (d *decider) keepStagesAfter(c *controllers.Controller, stage int, kept *ob
 		}
 	}
 }
-
-// keepWhatIsInUse keeps what a kept resource names, if its controller would hold that for as long as it is in use.
-// An example is the ClusterQueue of a Workload that stays. This applies only when the whole cluster goes.
-func keepWhatIsInUse(d *decider, kept *object.Object, _ Reason) {
-	if !d.all() || !kept.Custom() {
-		return
-	}
-	for _, named := range d.m.Reaches(kept) {
-		if d.heldFor(named, kept) && !d.m.Traits(named).LoadBalancer {
-			d.keep(named, Reason{Code: NeededByKept, About: kept})
-		}
-	}
-}
-
-// heldFor reports whether an object's finalizer may be there for the sake of another that names it.
-// That takes a controller that the two have in common.
-func (d *decider) heldFor(named, referrer *object.Object) bool {
-	if !d.m.Traits(named).Finalized {
-		return false
-	}
-	if named.ID.Kind.Group == referrer.ID.Kind.Group || named.Is(object.Passive...) {
-		return true
-	}
-	for _, theirs := range d.m.Traits(named).Demands {
-		for _, ours := range d.m.Traits(referrer).Demands {
-			if theirs.Controller != nil && theirs.Controller == ours.Controller {
-				return true
-			}
-		}
-	}
-	return false
-}

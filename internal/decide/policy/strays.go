@@ -180,24 +180,3 @@ func removeClaimUsers(d *decider) {
 func (d *decider) holdsClaims(user *object.Object) bool {
 	return user.Is(object.Pod) && !d.leaving(user)
 }
-
-// removeReferrers removes what is no data and merely keeps another object's finalizer in place, when the whole
-// cluster goes. An example is a Gateway that was applied by hand, which holds its GatewayClass.
-func removeReferrers(d *decider) {
-	if !d.all() || !d.mayDeleteStrays() {
-		return
-	}
-	for _, named := range d.m.Objects {
-		if len(named.Finalizers) == 0 || !named.Custom() || !d.Goes(named) {
-			continue
-		}
-		for _, referrer := range d.m.NamedBy(named) {
-			if !referrer.Custom() || d.m.Traits(referrer).Finalized {
-				continue
-			}
-			if d.undecided(referrer) && d.heldFor(named, referrer) {
-				d.removeStray(referrer, Reason{Code: HoldsFinalizer, About: named})
-			}
-		}
-	}
-}

@@ -22,6 +22,17 @@ type operator struct {
 func (o *operator) kind(name string) sim.CustomKind { return sim.Custom(name + "." + o.name + ".test") }
 func (o *operator) finalizer() string               { return o.name + ".test/cleanup" }
 
+// manages gives the rules that a real operator has for its kinds. Unlike a client's, they cover the status.
+func manages(kinds ...sim.CustomKind) (rules []sim.M) {
+	for _, kind := range kinds {
+		rule := sim.May(kind.Kind)
+		plural := rule["resources"].(sim.L)[0].(string)
+		rule["resources"] = sim.L{plural, plural + "/status"}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
 func (g *generator) addOperators() {
 	var earlier *operator
 	for range g.random.IntN(3) {
@@ -42,7 +53,7 @@ func (g *generator) addOperator() *operator {
 	o.home, o.widget = g.controllerHome(o.name, false), o.kind("Widget")
 	o.rules = []sim.M{sim.May(ident.Kind{Group: o.widget.Kind.Group, Kind: "*"})}
 	if g.chance(50) {
-		o.rules = []sim.M{sim.May(o.widget.Kind), sim.May(o.kind("Outlet").Kind), sim.May(o.kind("Topic").Kind), sim.May(o.kind("Host").Kind), sim.May(o.kind("Broker").Kind)}
+		o.rules = manages(o.widget, o.kind("Outlet"), o.kind("Topic"), o.kind("Host"), o.kind("Broker"))
 	}
 	c := Controller{Kind: o.widget.Kind, Finalizer: o.finalizer()}
 	workload := g.slowly(sim.Deployment(o.name))
@@ -98,7 +109,7 @@ func (g *generator) addRival(o *operator, c Controller) *Controller {
 		access, c.Namespace = sim.LocalAccess, h.namespace
 	}
 	c.CouldActOutside, c.Obscure = false, false
-	c.Support = g.put(h, access(sim.Deployment(name).Image("example.test/"+o.name+":1"), sim.May(o.widget.Kind)))
+	c.Support = g.put(h, access(sim.Deployment(name).Image("example.test/"+o.name+":1"), manages(o.widget)...))
 	return g.serve(c, nil)
 }
 
@@ -179,7 +190,7 @@ func (g *generator) addBroker(o *operator) {
 	g.define(o.home, broker.Definition(), topic.Definition())
 	h := g.userHome().providing()
 	id := g.putOne(h, broker.New(g.name("broker")))
-	support := g.put(madeFor(id), sim.LocalAccess(sim.Deployment(g.name("tender")), sim.May(topic.Kind)))
+	support := g.put(madeFor(id), sim.LocalAccess(sim.Deployment(g.name("tender")), manages(topic)...))
 	c := g.serve(Controller{Kind: topic.Kind, Finalizer: o.name + ".test/topic", Support: support, Namespace: id.Namespace}, nil)
 	// The operator's own permissions cover Topics too, so from the outside it could be their controller.
 	seeming := *o.instances[0]

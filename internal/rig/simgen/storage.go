@@ -125,8 +125,7 @@ func (g *generator) addInfrastructure() {
 	} else {
 		h := g.controllerHome("buckets", false)
 		g.define(h, kind.Definition())
-		status := sim.M{"apiGroups": sim.L{kind.Kind.Group}, "resources": sim.L{"buckets/status"}, "verbs": sim.L{"get", "patch", "update"}}
-		c.Support = g.put(h, sim.Operator("buckets", sim.May(kind.Kind), status, sim.May(object.Secret, "get")))
+		c.Support = g.put(h, sim.Operator("buckets", append(manages(kind), sim.May(object.Secret, "get"))...))
 	}
 	g.serve(c, nil)
 	if c.Support == nil {

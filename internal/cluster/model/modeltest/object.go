@@ -53,6 +53,7 @@ type Object struct {
 	// These are as in Kubernetes. Spec is merged into what the keys above make.
 	Spec, Status, Data                              map[string]any
 	Rules, Subjects, RoleRef, Webhooks, Provisioner any
+	AggregationRule                                 any
 
 	id ident.Object
 	// made is set for what a controller made, which is in no manifest.
@@ -130,6 +131,7 @@ func (b *builder) manifest(o *Object) fields {
 		"apiVersion": apiVersion(o.id.Kind), "kind": o.id.Kind.Kind, "spec": spec, "data": o.Data,
 		"metadata": fields{"namespace": o.id.Namespace, "name": o.id.Name, "labels": o.Labels, "annotations": annotations},
 		"rules":    o.Rules, "subjects": o.Subjects, "roleRef": o.RoleRef, "webhooks": o.Webhooks, "provisioner": o.Provisioner,
+		"aggregationRule": o.AggregationRule,
 	}
 	if o.Calls != "" && o.Webhooks == nil {
 		all := []string{"*"}
@@ -156,6 +158,8 @@ func (b *builder) spec(o *Object) fields {
 		}
 		pod := fields{"metadata": fields{"labels": fields{"app": o.id.Name}}, "spec": b.podSpec(o)}
 		return fields{"replicas": 1, "template": pod, "volumeClaimTemplates": templates}
+	case kind == object.CronJob:
+		return fields{"jobTemplate": fields{"spec": fields{"template": fields{"spec": b.podSpec(o)}}}}
 	case kind == object.PV:
 		spec := fields{"csi": fields{"driver": o.Driver, "volumeHandle": "vol-" + o.id.Name}, "persistentVolumeReclaimPolicy": cmp.Or(o.Reclaim, "Delete")}
 		if o.Claim != "" {
@@ -192,7 +196,7 @@ func (b *builder) podSpec(o *Object) fields {
 	if o.Driver != "" {
 		volumes = append(volumes, fields{"csi": fields{"driver": o.Driver}})
 	}
-	spec := fields{"containers": []fields{{"image": cmp.Or(o.Image, "registry.test/app:1")}}, "volumes": volumes, "nodeName": o.Node}
+	spec := fields{"containers": []fields{{"image": cmp.Or(o.Image, "registry.test/"+o.id.Name+":1")}}, "volumes": volumes, "nodeName": o.Node}
 	if len(o.May)+len(o.MayHere) > 0 {
 		spec["serviceAccountName"] = o.id.Name
 	}

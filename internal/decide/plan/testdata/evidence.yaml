@@ -83,7 +83,16 @@ cases:
     with:
       ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, objectSelector: {matchLabels: {guarded: "yes"}}}]}
     edges: []
-  - name: nor one for the other scope
+  - name: nor one for exactly another version
+    with:
+      ValidatingWebhookConfiguration guard:
+        webhooks: [{<<: *webhook, matchPolicy: Exact, rules: [{apiGroups: [""], apiVersions: [v2], resources: [configmaps], operations: [DELETE]}]}]
+    edges: []
+  - name: one with match conditions may be sent the request
+    with:
+      ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, matchConditions: [{expression: "request.name == 'other'"}]}]}
+    says: ["may pass through ValidatingWebhookConfiguration guard"]
+  - name: no edge comes from one for the other scope
     with:
       ValidatingWebhookConfiguration guard:
         webhooks: [{<<: *webhook, rules: [{apiGroups: ["*"], resources: ["*"], operations: ["*"], scope: Cluster}]}]

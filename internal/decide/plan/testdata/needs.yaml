@@ -398,3 +398,66 @@ cases:
       release yard/wall:
         Brick yard/first: {finalizers: [example.test/made]}
     order: [Brick yard/first < Mould bricks < Deployment maker/maker]
+---
+rule: beforeReferences
+cluster:
+  release ops/operator: {crds: [Widget, Gadget], Deployment ops/operator: {may: [Widget, Gadget]}}
+  release shop/app: {Widget shop/main: {finalizers: [example.test/cleanup]}}
+cases:
+  - name: a workload
+    with:
+      release shop/app: {Widget shop/main: {spec: {targetRef: {kind: Deployment, name: web}}}}
+      release shop/web: {Deployment shop/web: {}}
+    order: [Widget shop/main < Deployment shop/web]
+  - name: a claim
+    with:
+      release shop/app: {Widget shop/main: {spec: {claimName: dumps}}}
+      release shop/disk: {PVC shop/dumps: {}}
+    order: [Widget shop/main < PVC shop/dumps]
+  - name: a Secret whose namespace has a field of its own
+    with:
+      release shop/app: {Widget shop/main: {spec: {secretName: login, secretNamespace: vault}}}
+      release vault/keys: {Secret vault/login: {}}
+    order: [Widget shop/main < Secret vault/login]
+  - name: a Secret named with its namespace
+    with:
+      release shop/app: {Widget shop/main: {spec: {secretRef: vault/login}}}
+      release vault/keys: {Secret vault/login: {}}
+    order: [Widget shop/main < Secret vault/login]
+  - name: a resource at cluster scope names a Secret in its operator's namespace
+    with:
+      release shop/app: {Gadget issuer: {finalizers: [example.test/cleanup], spec: {secretRef: {name: login}}}}
+      release ops/keys: {Secret ops/login: {}}
+    order: [Gadget issuer < Secret ops/login]
+---
+rule: beforeControllers
+cluster:
+  release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget, Namespace]}}
+cases:
+  - name: an object goes before the part of its controller's aggregated role that covers it
+    with:
+      release shop/app: {Widget shop/main: {finalizers: [example.test/cleanup]}}
+      ClusterRole whole: {aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: "yes"}}]}}
+      ClusterRoleBinding whole: {roleRef: {name: whole}, subjects: [{kind: ServiceAccount, namespace: ops, name: operator}]}
+      release ops/plugin: {ClusterRole part: {labels: {part: "yes"}, rules: [{apiGroups: [example.test], resources: [widgets], verbs: [update]}]}}
+      release ops/other: {ClusterRole other: {labels: {part: "yes"}, rules: [{apiGroups: [other.test], resources: [things], verbs: [update]}]}}
+    edges: [shop/app > ops/operator finalizer, shop/app > ops/plugin finalizer]
+  - name: a Namespace goes before the controller in its own release
+    with:
+      release ops/operator: {Namespace tenant: {finalizers: [example.test/evict]}, ConfigMap tenant/limits: {}}
+    order: [ConfigMap tenant/limits < Namespace tenant < Deployment ops/operator]
+---
+rule: hooksBeforeDrivers
+cluster:
+  release ops/badges: {CSIDriver badges.test: {}, DaemonSet ops/badges: {}}
+cases:
+  - name: a hook with an inline volume
+    with:
+      release shop/app:
+        Job shop/backup: {hook: post-delete, absent: true, spec: {template: {spec: {volumes: [{csi: {driver: badges.test}}]}}}}
+    edges: [shop/app > ops/badges finalizer]
+  - name: a hook that mounts a claim that stays
+    with:
+      release shop/app: {Job shop/backup: {hook: post-delete, absent: true, mounts: [PVC shop/dumps]}}
+      PVC shop/dumps: {driver: badges.test}
+    edges: [shop/app > ops/badges finalizer]

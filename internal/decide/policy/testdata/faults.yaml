@@ -48,7 +48,7 @@ cases:
     run: one/operator Strays=delete
     blockers: [OutOfScopeBlocks Widget lab/either]
   - name: a wildcard grant makes no rival
-    with: {release two/operator: {Deployment two/operator: {may: ["*"]}}}
+    with: {release two/operator: {Deployment two/operator: {may: ["*"], image: bystander}}}
     run: one/operator Strays=delete
     want: {Widget lab/either: delete Stray}
 ---

@@ -391,6 +391,13 @@ cases:
     run: all
     want: {Pod shop/web: nothing, Namespace shop: nothing}
     notes: {Pod shop/web: its node one does not answer, Namespace shop: holds only pods}
+  - name: nor is a claim that it holds, and the volume is named
+    with:
+      release shop/web: {Pod shop/web: {mounts: [PVC shop/logs]}, PVC shop/logs: {terminating: true}}
+      PV logs: {claim: PVC shop/logs, driver: disks.test}
+    run: all
+    want: {Pod shop/web: nothing, PVC shop/logs: nothing, PV logs: nothing}
+    notes: {PVC shop/logs: "not waited for, since Pod shop/web holds it", PV logs: vol-logs}
   - name: not on a shared one
     run: shop/web
     want: {Pod shop/web: delete InManifest}
