@@ -15,11 +15,14 @@ func passOverDeadNodes(d *decider) {
 	}
 	stuckIn := map[string]bool{}
 	for _, pod := range d.m.OfKind(object.Pod) {
-		if d.Goes(pod) && d.onDeadNode(pod) {
+		if !d.onDeadNode(pod) {
+			continue
+		}
+		d.passOverVolumes(pod) // once its release's records have gone, the pod has no decision
+		if d.Goes(pod) {
 			d.note(report.Warning, d.m.Holder(pod), pod, "not waited for, since its node "+pod.Pod.Node+" does not answer")
 			delete(d.Decisions, pod)
 			stuckIn[pod.ID.Namespace] = true
-			d.passOverVolumes(pod)
 		}
 	}
 	for _, namespace := range d.m.OfKind(object.Namespace) {

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/model"
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/report"
 	"github.com/helmteardown/helm-teardown/internal/model/settings"
 )
 
@@ -41,8 +42,7 @@ func QuiescedID(name string) ident.Object {
 	return object.Deployment.Object(namespace, name)
 }
 
-// stopOperators has a load balancer go after the operator of each resource above it that stays. It warns if there is
-// no operator that it can stop.
+// stopOperators has a load balancer go after the operator of each resource above it that stays.
 func (d *decider) stopOperators(balancer *object.Object) {
 	decision := d.Decisions[balancer]
 	for _, owner := range d.keptResourcesAbove(balancer) {
@@ -54,10 +54,32 @@ func (d *decider) stopOperators(balancer *object.Object) {
 			}
 			decision.After = append(decision.After, operator.Object)
 		}
-		if len(operators) == 0 && d.mayStillRun(owner) {
-			d.warnOfAftermath(balancer, fmt.Sprintf("it may come back, since its owner %s stays and no operator of that could be stopped", owner.ID))
+		if len(operators) == 0 {
+			d.refuseOrWarnOfReturn(balancer, owner)
 		}
 	}
+}
+
+// refuseOrWarnOfReturn refuses the teardown if a load balancer's owner has a likely operator that runs and cannot be stopped.
+// It only warns of a workload that has no more than a wildcard grant.
+func (d *decider) refuseOrWarnOfReturn(balancer, owner *object.Object) {
+	for _, operator := range d.m.Operators(owner) {
+		if operator.Pod.Wanted > 0 && !d.Goes(operator.Object) && !d.serves(operator.Workload, balancer) {
+			d.refuse(report.Cause{
+				Code: report.KeptObjectBlocks, Object: balancer.ID.String(), Exact: balancer.ID.Exact(),
+				Detail: fmt.Sprintf("would be put back for %s, which stays. Its operator %s cannot simply be scaled to zero", owner.ID, operator.ID),
+				Next:   "stop that operator yourself,",
+			})
+			return
+		}
+	}
+	if d.mayStillRun(owner) {
+		d.warnOfAftermath(balancer, fmt.Sprintf("it may come back, since its owner %s stays and no operator of that could be stopped", owner.ID))
+	}
+}
+
+func (d *decider) serves(w *model.Workload, o *object.Object) bool {
+	return slices.ContainsFunc(d.candidates(o), func(s server) bool { return s.Workload == w })
 }
 
 // managersOf picks from some workloads the operators of the resources that run another.
@@ -136,7 +158,7 @@ func (d *decider) mayStillRun(o *object.Object) bool {
 func (d *decider) mayStop(operator *model.Workload, balancer *object.Object) bool {
 	home := d.m.Home(operator.Object)
 	switch {
-	case slices.ContainsFunc(d.candidates(balancer), func(s server) bool { return s.Workload == operator }):
+	case d.serves(operator, balancer):
 		return false // it has to remove the load balancer
 	case d.Goes(operator.Object):
 		return true

@@ -390,7 +390,7 @@ cases:
       StatefulSet ops/operator: {may: [Widget, get Secret], templates: [data], spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}
     run: all
     want: {Service lab/front: delete LoadBalancer}
-    notes: {"-": it may come back}
+    blockers: [KeptObjectBlocks Service lab/front]
   - name: another operator would scale it up
     with:
       Deployment ops/manager: {may: [Gadget]}

@@ -398,6 +398,12 @@ cases:
     run: all
     want: {Pod shop/web: nothing, PVC shop/logs: nothing, PV logs: nothing}
     notes: {PVC shop/logs: "not waited for, since Pod shop/web holds it", PV logs: vol-logs}
+  - name: nor once nothing ties the pod to a release
+    with:
+      Pod shop/loose: {node: one, terminating: true, mounts: [PVC shop/logs]}
+      release shop/web: {PVC shop/logs: {terminating: true}, Namespace shop: {absent: true}}
+    run: all
+    want: {PVC shop/logs: nothing}
   - name: not on a shared one
     run: shop/web
     want: {Pod shop/web: delete InManifest}

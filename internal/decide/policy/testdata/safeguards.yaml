@@ -158,6 +158,7 @@ cases:
     with: *database
     run: all KeepKinds=Deployment.apps
     want: {Service lab/door: delete LoadBalancer}
+    blockers: [KeptObjectBlocks Service lab/door]
   - name: nor any on a shared cluster
     with:
       release shop/web: {Service shop/door: {owners: [Widget shop/db], spec: {type: LoadBalancer}}}
@@ -179,8 +180,14 @@ cases:
     run: all
     want: {Service lab/door: "delete LoadBalancer, after Deployment net/operator"}
     stop: [Deployment net/operator]
-  - name: one that cannot be scaled down gets a warning
+  - name: one that cannot be scaled down refuses the teardown
     with: {<<: *database, Deployment lab/operator: {may: []}, DaemonSet lab/agent: {may: [Widget]}}
+    run: all
+    want: {Service lab/door: delete LoadBalancer}
+    blockers: [KeptObjectBlocks Service lab/door]
+    says: ["Its operator DaemonSet lab/agent cannot simply be scaled to zero"]
+  - name: one that has only a wildcard grant gets a warning
+    with: {<<: *database, Deployment lab/operator: {may: ["*"]}}
     run: all
     want: {Service lab/door: delete LoadBalancer}
     notes: {"-": "Service lab/door: it may come back, since its owner Widget lab/db stays"}
