@@ -380,3 +380,7 @@ func (c cluster) asPlanned(options ...option) {
 	}
 	assert.True(c.t, r.Succeeded, r.Text())
 }
+
+func groupGrant(group string) sim.M {
+	return sim.M{"apiGroups": sim.L{group}, "resources": sim.L{"*"}, "verbs": sim.L{"get", "list", "watch", "update", "patch"}}
+}

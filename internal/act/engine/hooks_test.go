@@ -146,3 +146,16 @@ func TestOnlyHelmsRecordOfAHookShowsThatItPassed(t *testing.T) {
 		assert.Equal(t, 1, c.creations(cleanupJob))
 	})
 }
+
+func TestAPostDeleteHookRunsInTheChartsNamespace(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const rancher = "controller.cattle.io/namespace-auth"
+		c.Run(sim.Controller{Kind: object.Namespace, Finalizer: rancher})
+		c.Install(operator, sim.Namespace("tenant").Finalized(rancher), sim.Operator("operator", sim.May(object.Namespace)),
+			sim.Job("cleanup").In("tenant").Hook("post-delete"))
+
+		c.succeeds(only(operator))
+
+		assert.Equal(t, 1, c.creations("Job.batch/tenant/cleanup"))
+	})
+}

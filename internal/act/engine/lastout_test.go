@@ -162,3 +162,24 @@ func TestExternalDNSOutlivesTheLastIngressByOneSync(t *testing.T) {
 		assertNote(t, r.Notes, report.Warning, "", "dns/upsert never deletes DNS records")
 	})
 }
+
+func TestAVolumeOnADeadNodeIsWaitedForAWhile(t *testing.T) {
+	for after, reclaimed := range map[time.Duration]bool{3 * time.Minute: true, time.Hour: false} {
+		t.Run(after.String(), func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.Apply(sim.NewManifest(object.Node, "zdead"))
+				c.Install(csi, c.csiDriver())
+				c.Install(app, sim.Deployment("app").Mounting("logs").On("zdead"), claim("logs"))
+				c.LoseNode("zdead")
+				defer time.AfterFunc(after, func() { c.remove("Node/zdead") }).Stop()
+
+				r := c.succeeds(all)
+
+				assert.Equal(t, reclaimed, !c.Exists("PersistentVolume/pvc-shop-logs"))
+				if !reclaimed {
+					assertNote(t, r.Notes, report.Warning, "PersistentVolume pvc-shop-logs", "costing money")
+				}
+			})
+		})
+	}
+}

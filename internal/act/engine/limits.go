@@ -29,7 +29,7 @@ const (
 	handleBytes     = 4 << 10
 	awaitedBytes    = 2 << 10
 	aggregatedBytes = 1 << 9
-	sparedBytes     = 1 << 9
+	sparedBytes     = 1 << 10
 
 	maxSavedDescendants = 200
 	maxSavedReturns     = 20

@@ -292,3 +292,34 @@ func TestLoadBalancersWaitForTheAcceleratorAndOthersDoNot(t *testing.T) {
 		assertAbout(t, 3*time.Minute+15*time.Second, c.When(sim.Doomed, appRoute).At.Sub(r.Started), 15*time.Second)
 	})
 }
+
+func TestConsumersThatAStatusNamesAreNoNeeds(t *testing.T) {
+	for _, field := range []string{"workload", "claim"} {
+		t.Run(field, func(t *testing.T) {
+			simulate(t, func(_ *testing.T, c cluster) {
+				user, status := appPods, sim.M{"consumers": sim.L{sim.M{"kind": "Deployment", "name": "app"}}}
+				if field == "claim" {
+					user, status = "PersistentVolumeClaim/shop/rows", sim.M{"boundClaims": sim.L{sim.M{"kind": "PersistentVolumeClaim", "name": "rows"}}}
+				}
+				c.Apply(c.csiDriver().In(csi.Namespace()))
+				c.InstallRelease(sim.Release{ID: operator, CRDs: sim.Join(widgets.Definition()), Templates: sim.Operator("operator", sim.May(widgets.Kind))})
+				c.Run(sim.Controller{Workload: string(operator), Kind: widgets.Kind, Finalizer: cleanup, Cleanup: sim.InUseBy(sim.ID(user))})
+				c.Install("shop/pool", widget("pool"))
+				c.patch("Widget.example.com/shop/pool", status, "status")
+				c.Install(app, sim.Deployment("app").Mounting("rows"), claim("rows"))
+
+				c.succeeds(list(entry("shop/pool"), entry(app, "shop/pool")))
+			})
+		})
+	}
+}
+
+func TestANamespaceWithAFinalizerMayHoldAnotherRelease(t *testing.T) {
+	simulate(t, func(_ *testing.T, c cluster) {
+		c.Run(sim.Controller{Kind: object.Namespace, Finalizer: hold}, sim.Controller{Workload: "tenant/inner", Kind: widgets.Kind, Finalizer: cleanup})
+		c.Apply(widgets.Definition())
+		c.Install(operator, sim.Namespace("tenant").Finalized(hold), sim.Operator("operator", sim.May(object.Namespace)), widget("w"))
+		c.Install(ident.Release("tenant/inner"), sim.Operator("inner", sim.May(widgets.Kind)))
+		c.asPlanned(all)
+	})
+}

@@ -141,3 +141,18 @@ func TestAStrayOfAnApplicationThatKnowsThisClusterByANameIsRefused(t *testing.T)
 		assert.Equal(t, application, r.Causes[0].Exact)
 	})
 }
+
+// Argo CD on a hub deploys the same chart, under the same name, to another cluster.
+func TestAnotherClustersApplicationStays(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install("argo/argo", sim.Deployment("argo").Image("argoproj/argocd:v3"), applications.Definition())
+		c.Install("monitoring/metrics", sim.Deployment("metrics").Labelled("app.kubernetes.io/instance", "metrics"))
+		c.Apply(applications.New("metrics").In("argo").With(sim.M{"automated": sim.M{}}, "spec", "syncPolicy").
+			With("https://spoke.example.test", "spec", "destination", "server").
+			With(sim.L{sim.M{"group": "apps", "kind": "Deployment", "namespace": "monitoring", "name": "metrics"}}, "status", "resources"))
+
+		r := c.succeeds(all, set("Exclude", "argo/argo"))
+
+		assert.True(t, c.Intact("Application.argoproj.io/argo/metrics"), r.Text())
+	})
+}

@@ -125,3 +125,50 @@ func TestWhatAKeptOperatorGuardsForItselfBlocksNobody(t *testing.T) {
 		assert.Equal(t, []ident.Release{app}, c.succeeds(all).removed())
 	})
 }
+
+func TestAWildcardRivalIsNarrowedByClass(t *testing.T) {
+	for name, options := range map[string][]option{"declared": {only(lb), set("Strays", "delete")}, "all": {all, set("Exclude", "mesh/istiod")}} {
+		for _, grant := range []string{"byName", "wildcard"} {
+			t.Run(name+"/"+grant, func(t *testing.T) {
+				simulate(t, func(t *testing.T, c cluster) {
+					gateways, classes := sim.CustomKind{Kind: object.Gateway}, sim.ClusterCustom("GatewayClass.gateway.networking.k8s.io")
+					c.Run(sim.Controller{Workload: string(lb), Kind: object.Gateway, Finalizer: "gateway.k8s.aws/alb"})
+					c.Apply(gateways.Definition(), classes.Definition())
+					c.Install(lb, c.loadBalancerController())
+					rule := map[string]sim.M{"byName": sim.May(object.Gateway), "wildcard": groupGrant("gateway.networking.k8s.io")}[grant]
+					c.Install("mesh/istiod", sim.Access(sim.Deployment("istiod").Image("istio/pilot:1.20"), rule))
+					c.Apply(classes.New("alb").With("gateway.k8s.aws/alb", "spec", "controllerName"),
+						gateways.New("edge").In("shop").With("alb", "spec", "gatewayClassName").Finalized("gateway.k8s.aws/alb"))
+
+					c.succeeds(options...)
+
+					assert.False(t, c.Exists("Gateway.gateway.networking.k8s.io/shop/edge"))
+				})
+			})
+		}
+	}
+}
+
+// A client with grants on two unrelated kinds is no controller that they have in common.
+func TestASharedClientLicensesNoDelete(t *testing.T) {
+	for _, secrets := range []bool{false, true} {
+		t.Run(map[bool]string{false: "harmless", true: "readsSecrets"}[secrets], func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				c.installOperator()
+				c.Apply(parts.Definition())
+				rules := []sim.M{sim.May(widgets.Kind), sim.May(parts.Kind)}
+				if secrets {
+					rules = append(rules, sim.May(object.Secret, "get"))
+				}
+				c.Install("ui/dashboard", sim.Operator("dashboard", rules...))
+				c.Install(app, widget("main"))
+				c.Apply(parts.New("report").In("shop").With("main", "spec", "widgetRef", "name"))
+
+				r := c.succeeds(all)
+
+				assert.True(t, c.Intact("Part.example.org/shop/report"), r.Text())
+				assert.False(t, c.Exists("Widget.example.com/shop/main"), r.Text())
+			})
+		})
+	}
+}

@@ -72,3 +72,47 @@ func TestAnOperatorInARolloutIsStopped(t *testing.T) {
 		assert.False(t, c.Exists("Service/default/front"))
 	})
 }
+
+func TestNoRefusalOnceTheOperatorHasGone(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const db = "Widget.example.com/default/db"
+		c.InstallRelease(sim.Release{ID: operator, CRDs: sim.Join(widgets.Definition()), Templates: sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get"))})
+		c.Apply(widget("db"))
+		// The operator runs an agent on each node for its resource.
+		c.ApplyAs("operator", sim.Access(sim.DaemonSet("agent"), sim.May(widgets.Kind)).In("default"))
+		c.Own("DaemonSet.apps/default/agent", db)
+		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup},
+			sim.Restorer{Workload: "ops/operator", Parent: sim.ID(db), Owned: true, Objects: sim.Join(sim.LoadBalancer("front").In("default").Finalized(cloudCleanup))})
+		c.Settle()
+		assert.Empty(t, c.plan(all).Decisions().Blockers, "the plan refuses nothing")
+
+		r := c.teardown(all)
+
+		assert.True(t, r.Succeeded, r.Text())
+		assert.False(t, c.Exists("Service/default/front"), "operator still there: %v", c.Exists(operatorPods))
+	})
+}
+
+func TestAnOperatorSparedForOneKindIsStoppedForAnother(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		brokers := sim.Custom("Broker.example.com")
+		c.Apply(widgets.Definition(), brokers.Definition(), widgets.New("db"), brokers.New("mq"))
+		c.Apply(sim.Access(sim.Deployment("operator"), groupGrant("example.com")).In("ops"))
+		c.Install("tools/scaler", sim.Operator("scaler", sim.May(brokers.Kind)))
+		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup})
+		for name, owner := range map[string]string{"db": "Widget.example.com/default/db", "mq": "Broker.example.com/default/mq"} {
+			c.Apply(claim(name).OwnedBy(c.Object(owner)))
+			c.Run(sim.Restorer{Workload: "ops/operator", Parent: sim.ID(owner), Owned: true, Delay: 30 * time.Second,
+				Objects: sim.Join(sim.LoadBalancer(name).In("default").Finalized(cloudCleanup))})
+		}
+		time.Sleep(time.Minute)
+		c.Settle()
+		c.assertIntact("Service/default/db", "Service/default/mq")
+
+		r := c.succeeds(all)
+		time.Sleep(time.Minute)
+
+		assert.False(t, c.Exists("Service/default/db"), r.Text())
+		assert.False(t, c.Exists("Service/default/mq"))
+	})
+}

@@ -94,11 +94,15 @@ func (m *Model) DeploysToComposedCluster(deployer *object.Object) bool {
 // A doubtful one is reason enough to keep something, but not to delete or to refuse.
 func (m *Model) SurelyDeployersOf(o *object.Object) []*object.Object {
 	return slices.DeleteFunc(m.DeployersOf(o), func(parent *object.Object) bool {
-		if len(parent.Inventory) > 0 {
-			return !slices.Contains(m.listers[o.ID], parent)
+		listed := slices.Contains(m.listers[o.ID], parent)
+		if len(parent.Inventory) > 0 && !listed {
+			return true
 		}
 		ownMarkOn := controllers.DeployerOf(parent).OwnMarkOn
-		return parent.Remote && ownMarkOn != nil && ownMarkOn(o) == ""
+		if !parent.Remote || ownMarkOn == nil || ownMarkOn(o) != "" {
+			return false
+		}
+		return !listed || m.home[o] != "" // a release's objects have that label from their chart
 	})
 }
 

@@ -113,6 +113,8 @@ func (m *Model) findServers(key serverKey) Servers {
 		s.Rivals = slices.DeleteFunc(slices.Clone(s.Possible), func(c Candidate) bool {
 			return !slices.Contains(c.UpdatedGroups(), key.kind.Group) && !slices.ContainsFunc(s.Likely, c.runsSameAs)
 		})
+		fitting := m.narrowByClass(slices.Concat(s.Likely, s.Rivals), key)
+		s.Rivals = slices.DeleteFunc(s.Rivals, func(c Candidate) bool { return !slices.Contains(fitting, c) })
 	}
 	return s
 }

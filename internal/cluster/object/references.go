@@ -27,6 +27,8 @@ type Reference struct {
 	Explicit bool
 	// Kind and Namespace are set only if they stand beside the name.
 	Kind, Namespace, Name string
+	// Observed is set if it is not in the spec. A workload or a claim that is named there is more often a user than a need.
+	Observed bool
 }
 
 // minField keeps a field such as "to" from matching every kind that ends in it.
@@ -35,6 +37,9 @@ const minField = 4
 // Fits reports whether the reference can mean an object of this kind. For example, "queueName" can
 // mean a LocalQueue, and "passwordSecretRef" a Secret.
 func (r Reference) Fits(kind ident.Kind) bool {
+	if r.Observed && (kind == PVC || slices.Contains(LongRunning, kind)) {
+		return false
+	}
 	if r.Kind != "" {
 		return r.Kind == kind.Kind
 	}
@@ -58,11 +63,14 @@ func readReferences(o *Object, body Body, f *Facts) {
 		return
 	}
 	// What a finalizer needs is sometimes named only in the status or in an annotation.
-	defines := f.Defines
+	defines, inSpec := f.Defines, len(f.References)
 	f.collect("", body["status"], 0)
 	f.Defines = defines
 	for _, key := range slices.Sorted(maps.Keys(o.Annotations)) {
 		f.refer(strings.ReplaceAll(path.Base(key), "-", ""), Reference{Name: o.Annotations[key]})
+	}
+	for i := range f.References[inSpec:] {
+		f.References[inSpec+i].Observed = true
 	}
 }
 

@@ -138,8 +138,13 @@ func (b *builder) needsOwnRelease(namespace *object.Object) bool {
 	if namespace.ID.Name == u.ID.Namespace() {
 		return false
 	}
+	holdsHook := slices.ContainsFunc(b.hooksDue(u, release.PostDelete), func(hook release.Hook) bool { return hook.ID.Namespace == namespace.ID.Name })
 	return slices.ContainsFunc(b.m.Traits(namespace).Demands, func(demand controllers.Demand) bool {
-		return slices.ContainsFunc(b.m.Servers(namespace, demand).Best(), func(c model.Candidate) bool {
+		servers := b.m.Servers(namespace, demand)
+		if holdsHook { // a guess is no reason to take its namespace from a hook
+			servers.Possible = nil
+		}
+		return slices.ContainsFunc(servers.Best(), func(c model.Candidate) bool {
 			return b.m.Home(c.Object) == u.ID && c.ID.Namespace != namespace.ID.Name
 		})
 	})

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/model/report"
@@ -34,9 +35,14 @@ func passOverDeadNodes(d *decider) {
 }
 
 // passOverVolumes also stops waiting for the claims that such a pod holds, and for their volumes. The report names those as remaining.
+// A volume that is to be deleted first gets half of a release's time, since a dead node is often removed within minutes.
 func (d *decider) passOverVolumes(pod *object.Object) {
+	patience := time.Duration(d.Settings.ReleaseTimeout) / 2
 	for _, claim := range d.m.Claims(pod) {
 		volume := d.m.VolumeOf(claim)
+		if d.Goes(volume) && d.Now.Before(pod.GraceEnds.Add(patience)) {
+			continue
+		}
 		for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
 			if volume != nil && d.m.BoundTo(attachment) == volume && d.Goes(attachment) {
 				delete(d.Decisions, attachment)
@@ -48,6 +54,7 @@ func (d *decider) passOverVolumes(pod *object.Object) {
 		d.note(report.Warning, d.m.Holder(claim), claim, "not waited for, since "+pod.ID.String()+" holds it")
 		delete(d.Decisions, claim)
 		if d.Goes(volume) && (d.Decisions[volume].Verb == Await || volume.Terminating()) {
+			d.note(report.Warning, "", volume, "was to be deleted, but a pod on a node that does not answer held its claim. It goes on costing money")
 			delete(d.Decisions, volume)
 		}
 	}

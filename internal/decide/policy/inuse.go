@@ -52,7 +52,10 @@ func (d *decider) servedByOperatorOf(named, referrer *object.Object) bool {
 		return false
 	}
 	return slices.ContainsFunc(d.candidates(named), func(s server) bool {
-		return slices.ContainsFunc(d.m.Operators(referrer), func(c model.Candidate) bool { return c.Workload == s.Workload })
+		if named.Custom() && d.mayBeClient(s.Candidate, named) {
+			return false
+		}
+		return slices.ContainsFunc(d.m.Operators(referrer), func(c model.Candidate) bool { return c.Workload == s.Workload && !d.mayBeClient(c, referrer) })
 	})
 }
 

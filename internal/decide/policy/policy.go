@@ -83,7 +83,7 @@ type Result struct {
 	Pause, Stop []*object.Object
 	// StopAfter gives, for a workload that is stopped, the operators that would start it again.
 	StopAfter map[*object.Object][]*object.Object
-	// Spared holds the fingerprints of the workloads that would be stopped as an operator, had no likelier one been seen.
+	// Spared pairs workloads with the kinds whose operator they would be taken for, had no likelier one been seen.
 	Spared   []string
 	Marks    []Mark
 	Blockers []Blocker

@@ -56,6 +56,12 @@ func (d *decider) stopOperators(balancer *object.Object) {
 		}
 		if len(operators) == 0 {
 			d.refuseOrWarnOfReturn(balancer, owner)
+			continue
+		}
+		for _, other := range d.m.Operators(owner) {
+			if !slices.Contains(operators, other.Workload) {
+				d.spare(other.Workload, owner)
+			}
 		}
 	}
 }
@@ -64,7 +70,10 @@ func (d *decider) stopOperators(balancer *object.Object) {
 // It only warns of a workload that has no more than a wildcard grant.
 func (d *decider) refuseOrWarnOfReturn(balancer, owner *object.Object) {
 	for _, operator := range d.m.Operators(owner) {
-		if operator.Pod.Wanted > 0 && !d.Goes(operator.Object) && !d.serves(operator.Workload, balancer) {
+		if d.isSpared(operator.Workload, owner) || d.serves(operator.Workload, balancer) {
+			continue
+		}
+		if operator.Pod.Wanted > 0 && !d.Goes(operator.Object) {
 			d.refuse(report.Cause{
 				Code: report.KeptObjectBlocks, Object: balancer.ID.String(), Exact: balancer.ID.Exact(),
 				Detail: fmt.Sprintf("would be put back for %s, which stays. Its operator %s cannot simply be scaled to zero", owner.ID, operator.ID),
@@ -130,22 +139,38 @@ func (d *decider) operatorsOf(o *object.Object) (operators []*model.Workload) {
 	for _, s := range d.candidates(o) { // its finalizer may be the only sign of who its operator is
 		add(s.Candidate)
 	}
-	identified := len(operators) > 0
+	found := len(operators) > 0
+	sure := slices.ContainsFunc(d.m.Operators(o), func(c model.Candidate) bool { return !d.mayBeClient(c, o) })
 	for _, c := range d.m.Servers(o, controllers.Demand{}).Possible {
-		switch fingerprint := Fingerprint(c.Object); {
+		switch {
 		case d.Goes(c.Object): // it had better go first
-			if !identified {
+			if !found {
 				add(c)
 			}
 		case !slices.Contains(c.UpdatedGroups(), o.ID.Kind.Group): // a grant on every API group is no reason to stop a workload
-		case slices.Contains(d.Spared, fingerprint):
-		case identified: // the real operator may go before the load balancer does
-			d.Spared = append(d.Spared, fingerprint)
-		default:
+		case sure:
+			d.spare(c.Workload, o)
+		case !d.isSpared(c.Workload, o):
 			add(c)
 		}
 	}
 	return operators
+}
+
+// spare remembers that a workload is not taken for the operator of a resource's kind. The likelier operator may go
+// before the load balancer does, and the run must not then act on a workload that its plan did not name.
+func (d *decider) spare(w *model.Workload, o *object.Object) {
+	if !d.isSpared(w, o) {
+		d.Spared = append(d.Spared, sparedKey(w, o))
+	}
+}
+
+func (d *decider) isSpared(w *model.Workload, o *object.Object) bool {
+	return slices.Contains(d.Spared, sparedKey(w, o))
+}
+
+func sparedKey(w *model.Workload, o *object.Object) string {
+	return Fingerprint(w.Object) + " " + o.ID.Kind.Kind
 }
 
 // mayStillRun reports whether any workload that stays is allowed to update a resource.

@@ -71,7 +71,7 @@ type Progress struct {
 type Memory struct {
 	// Kept holds the fingerprints of objects whose reason to stay may itself be removed, separated by spaces.
 	Kept string `json:",omitempty"`
-	// Spared holds the fingerprints of workloads that are not to be stopped as an operator, since a likelier one was seen.
+	// Spared pairs workloads with the kinds whose operator they are not taken for, since a likelier one was seen.
 	Spared []string `json:",omitempty"`
 	// Descendants lists, for strays and for releases without records, the UIDs of deleted owners whose dependents are still there.
 	// Ownerless has those that go even if they have no owner.

@@ -50,7 +50,7 @@ cases:
 ---
 rule: an operator holds a chart's object for a resource without a finalizer
 cluster:
-  release ops/relay: {crds: [Link], Deployment ops/relay: {may: [Link, Profile.config.test, update Secret]}}
+  release ops/relay: {crds: [Link, Profile.config.test], Deployment ops/relay: {may: [Link, Profile.config.test, update Secret]}}
 cases:
   - name: a resource of another of its API groups
     with:

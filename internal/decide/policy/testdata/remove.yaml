@@ -395,9 +395,9 @@ cases:
     with:
       release shop/web: {Pod shop/web: {mounts: [PVC shop/logs]}, PVC shop/logs: {terminating: true}}
       PV logs: {claim: PVC shop/logs, driver: disks.test}
-    run: all
+    run: all ReleaseTimeout=1m
     want: {Pod shop/web: nothing, PVC shop/logs: nothing, PV logs: nothing}
-    notes: {PVC shop/logs: "not waited for, since Pod shop/web holds it", PV logs: vol-logs}
+    notes: {PVC shop/logs: "not waited for, since Pod shop/web holds it", PV logs: goes on costing money}
   - name: nor once nothing ties the pod to a release
     with:
       Pod shop/loose: {node: one, terminating: true, mounts: [PVC shop/logs]}
