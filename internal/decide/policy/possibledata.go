@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cluster/object"
 	"github.com/helmteardown/helm-teardown/internal/cluster/release"
 	"github.com/helmteardown/helm-teardown/internal/model/ident"
+	"github.com/helmteardown/helm-teardown/internal/model/workflow"
 )
 
 // PossibleDataAnnotation is on a resource that a teardown kept as possible data before it removed the controller
@@ -109,6 +110,9 @@ func markPossibleData(d *decider) {
 		if reason := d.Decisions[o].Reason; reason.Code != PossiblyData || reason.Inherited {
 			continue
 		}
+		if slices.ContainsFunc(d.m.Shippers(o.ID.Kind), d.isBeingDismantled) { // what is left of it is no evidence, and no plan named the mark
+			continue
+		}
 		suspects := d.suspects(o)
 		if !slices.ContainsFunc(suspects, harmless) {
 			continue
@@ -118,6 +122,12 @@ func markPossibleData(d *decider) {
 			d.Marks = append(d.Marks, Mark{o, removed})
 		}
 	}
+}
+
+// isBeingDismantled reports whether a teardown has begun to delete the workloads of a release.
+func (d *decider) isBeingDismantled(id ident.Release) bool {
+	r := d.m.Releases[id]
+	return d.Selected[id] && len(d.m.WorkloadsOf(id)) > 0 && !r.Journal.Phase.Before(workflow.Resources)
 }
 
 // hasLostItsWorkloads reports whether a release runs nothing, although it did or may have.

@@ -253,7 +253,16 @@ cases:
     with: {release ops/operator: *operator}
     run: all
     want: {Widget lab/db: keep PossiblyData}
-  - name: or if its operator is not removed
+  - name: none is added once its operator's release is half gone
+    with:
+      release ops/operator:
+        crds: [Widget]
+        annotations: {helm-teardown/journal: '{"version":1,"phase":"resources"}'}
+        Deployment ops/helper: {}
+      release ops/admin: {Deployment ops/admin: {may: ["*"]}}
+    run: all
+    want: {Widget lab/db: keep PossiblyData}
+  - name: nor if its operator is not removed
     with: {Deployment ops/operator: {may: [Widget, get Secret]}, Deployment ops/scaler: *scaler}
     run: all
     want: {Widget lab/db: keep PossiblyData}
