@@ -21,20 +21,24 @@ const enoughForEveryRule = 1000
 
 // beyondTheOracle says why switching off a rule gives no finding. The policy's own tests cover these.
 var beyondTheOracle = map[string]string{
-	"refuseUnseenLoadBalancers":  "none of the first thousand clusters shows it",
-	"keepVolumesOfStrangers":     "none of the first thousand clusters shows it",
-	"keepClaimsOfStrangers":      "none of the first thousand clusters shows it",
-	"keepWhatRivalsWouldLose":    "it takes a rare cluster, such as that of seed 7024",
-	"keepSnapshotContents":       "no generated cluster has a VolumeSnapshotContent",
-	"keepDeployers":              "no generated cluster has kro",
-	"keepLaterStages":            "no generated cluster has Crossplane or Rook",
-	"keepBoundComposites":        "no generated cluster has Crossplane",
-	"keepDeletersOfClaims":       "no generated operator deletes claims that its resource does not own",
-	"keepWhatPredatesStack":      "no generated teardown is the rollback of a first deploy",
-	"orphanWhatIsUnseen":         "no generated cluster hides its claims or backups",
-	"keepUnlistableDefinitions":  "it matters only once a conversion webhook has gone, and so changes no first plan",
-	"keepUnlistableNamespaces":   "it matters only once a conversion webhook has gone, and so changes no first plan",
-	"keepChildrenOfUnseenOwners": "it matters only once a conversion webhook has gone, and so changes no first plan",
+	"refuseUnseenLoadBalancers":   "none of the first thousand clusters shows it",
+	"keepVolumesOfStrangers":      "none of the first thousand clusters shows it",
+	"keepClaimsOfStrangers":       "none of the first thousand clusters shows it",
+	"keepWhatRivalsWouldLose":     "none of the first thousand clusters shows it",
+	"keepRivalsObjects":           "none of the first thousand clusters shows it",
+	"keepClaimsOfCustomWorkloads": "none of the first thousand clusters shows it",
+	"stopWhatWouldRestoreStrays":  "none of the first thousand clusters shows it",
+	"markPossibleData":            "none of the first thousand clusters shows it",
+	"keepSnapshotContents":        "no generated cluster has a VolumeSnapshotContent",
+	"keepDeployers":               "no generated cluster has kro",
+	"keepLaterStages":             "no generated cluster has Crossplane or Rook",
+	"keepBoundComposites":         "no generated cluster has Crossplane",
+	"keepDeletersOfClaims":        "no generated operator deletes claims that its resource does not own",
+	"keepWhatPredatesStack":       "no generated teardown is the rollback of a first deploy",
+	"orphanWhatIsUnseen":          "no generated cluster hides its claims or backups",
+	"keepUnlistableDefinitions":   "it matters only once a conversion webhook has gone, and so changes no first plan",
+	"keepUnlistableNamespaces":    "it matters only once a conversion webhook has gone, and so changes no first plan",
+	"keepChildrenOfUnseenOwners":  "it matters only once a conversion webhook has gone, and so changes no first plan",
 }
 
 func TestTheOracleCatchesEachSafetyRuleSwitchedOff(t *testing.T) {
