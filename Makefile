@@ -21,7 +21,7 @@ dist-tools:
 
 demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@echo "Building the demo (the first build compiles Helm and CDK, which takes minutes)" >&2
-	@go build -o $(TOOLS)/build/demo ./internal/rig/demo
+	@go build -o $(TOOLS)/build/demo ./test/demo
 	@$(TOOLS)/build/demo
 
 # The tests are short of processor time, not of memory: hence GOGC. On two cores a third package fills the others' waits.
@@ -31,12 +31,13 @@ test: tools dist-tools ## Run every test, none skipped
 
 compat: tools dist-tools ## Try the npm package with EKS Blueprints
 	@scripts/tools.sh blueprints
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -tags compat -run Blueprints ./internal/packaging/npm
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -tags compat -run Blueprints ./internal/release/npm
 
 lint: dist-tools ## Check the Go, TypeScript, Python, JavaScript and shell code
 	@scripts/tools.sh lint
 	golangci-lint run --allow-parallel-runners
-	cd scripts && ruff check && ruff format --check && mypy && biome check
+	cd test && ruff check && ruff format --check && mypy
+	cd test/rig/awsrig && biome check
 	cd infra/jsii && biome check && PATH="$(TOOLS)/pack/bin:$$PATH" $(TOOLS)/jsii/node_modules/.bin/tsc --project tsconfig.check.json
 	shellcheck scripts/*.sh .ci/run
 
@@ -47,16 +48,16 @@ dist: generate ## Write the npm and Python packages, the CLI and the plain templ
 	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION) $(if $(HOST_ONLY),-host)
 
 bench: tools ## Measure against Helm and helmfile, and at scale
-	@go build -o $(TOOLS)/build/bench ./internal/rig/bench
+	@go build -o $(TOOLS)/build/bench ./test/bench
 	@$(TOOLS)/build/bench
 	@echo; echo "Releases that are stuck for the whole window, in simulated time:"
-	@go test -count 1 -v -run StuckReleasesFit ./internal/act/engine -whole-window >$(TOOLS)/build/stuck.log
+	@go test -count 1 -v -run StuckReleasesFit ./internal/engine -whole-window >$(TOOLS)/build/stuck.log
 	@grep 'events in' $(TOOLS)/build/stuck.log
 
 soak: tools ## Run 10,000 generated clusters, the whole fault campaign, and the race detector (an hour; needs a C compiler)
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 2h -v ./internal/rig/simulation -seeds 10000 -rule-seeds 1000 -replays 20
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 2h -v ./e2e/soak -parallel 4 -clusters 4 -first 0 -stride 1 -runs 600
-	HELM_TEARDOWN_REQUIRE_TOOLS=1 CGO_ENABLED=1 go test -count 1 -timeout 1h -race ./internal/act/engine ./e2e/soak
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 2h -v ./test/simulation -seeds 10000 -rule-seeds 1000 -replays 20
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 2h -v ./test/soak -parallel 4 -clusters 4 -first 0 -stride 1 -runs 600
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 CGO_ENABLED=1 go test -count 1 -timeout 1h -race ./internal/engine ./test/soak
 
 fuzz: ## Fuzz the property, chart list and record decoders for a minute each
 	@set -e; for file in $$(grep -rl --include '*_test.go' '^func Fuzz' internal); do \

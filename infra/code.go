@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 
-	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
+	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 )
 
 // zips gives the path of each function's code, by its handler.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 func TestEveryGoExampleInTheDocsIsInThisFile(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/internal/release/bundle"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 func TestMain(m *testing.M) { cdktest.Main(m) }

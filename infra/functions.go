@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/helmteardown/helm-teardown/internal/function/preflight"
+	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
 )
 
 // The worker's memory, in MB. Lambda shares out processor time by memory.

@@ -12,8 +12,8 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/function/drain"
-	"github.com/helmteardown/helm-teardown/internal/function/preflight"
+	"github.com/helmteardown/helm-teardown/internal/handler/drain"
+	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
 )
 
 // FenceError is the error with which FenceCheck fails an install.

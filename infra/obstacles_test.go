@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 // kubectlCluster is an imported cluster that takes charts and patches, and adds no resource to the stack.

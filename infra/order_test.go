@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 func allow(role awsiam.IRole, resource *string) {

@@ -12,10 +12,10 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
+	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
-	"github.com/helmteardown/helm-teardown/internal/function/provider"
-	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
 
 // tokenPattern matches how CDK encodes a token in a string, or as the one item of a list.

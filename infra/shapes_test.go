@@ -9,7 +9,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 // clusterByParameter is named by a Ref that reads the same in every stack.

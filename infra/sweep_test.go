@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/function/cloud"
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
+	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 const sweepType = "Custom::HelmTeardownSweep"

@@ -16,8 +16,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
-	"github.com/helmteardown/helm-teardown/internal/function/preflight"
-	"github.com/helmteardown/helm-teardown/internal/function/provider"
+	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
+	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
 
 // The types of the two custom resources.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/helmteardown/helm-teardown/infra"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/function/cloud"
-	"github.com/helmteardown/helm-teardown/internal/rig/cdktest"
-	"github.com/helmteardown/helm-teardown/internal/rig/golden"
+	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/test/golden"
+	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 func assertGolden(t *testing.T, name string, lines []string) {

@@ -21,14 +21,14 @@ const (
 
 // layers pairs packages with what they must not link, even by way of another package.
 var layers = map[string][]string{
-	`internal/model/`:   {`internal/(cluster|decide|act|aws|function|cli)`, kubernetes, helm, awsSDK},
-	`internal/cluster/`: {`internal/(decide|act|aws|function|cli)`, awsSDK},
-	`internal/decide/`:  {`internal/(act|aws|function|cli)`, awsSDK},
-	`internal/act/`:     {`internal/(aws|function|cli)`, awsSDK},
-	`internal/aws/`:     {`internal/(function|cli)`},
-	`internal/function/(provider|drain|preflight|cloud|sweep)`: {kubernetes, helm},
-	`lambda|cmd/helm-teardown`:                                 {`internal/(rig|packaging)/`, cdk},
-	`infra|cmd/dist`:                                           {`internal/rig/`, kubernetes, helm},
+	`internal/(api/|workflow)`:   {`internal/(kube|helm|graph|policy|plan|engine|aws|handler|cli)`, kubernetes, helm, awsSDK},
+	`internal/(kube|helm|graph)`: {`internal/(policy|plan|engine|aws|handler|cli)`, awsSDK},
+	`internal/(policy|plan)`:     {`internal/(engine|aws|handler|cli)`, awsSDK},
+	`internal/engine`:            {`internal/(aws|handler|cli)`, awsSDK},
+	`internal/aws/`:              {`internal/(handler|cli)`},
+	`internal/handler/(provider|drain|preflight|cloud|sweep)`: {kubernetes, helm},
+	`lambda|cmd/helm-teardown`:                                {`test/`, `internal/release/`, cdk},
+	`infra|cmd/dist`:                                          {`test/`, kubernetes, helm},
 }
 
 func TestEachFolderKeepsToItsLayer(t *testing.T) {

@@ -13,13 +13,13 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
-	"github.com/helmteardown/helm-teardown/internal/function/cloud"
-	"github.com/helmteardown/helm-teardown/internal/function/drain"
-	"github.com/helmteardown/helm-teardown/internal/function/preflight"
-	"github.com/helmteardown/helm-teardown/internal/function/provider"
-	"github.com/helmteardown/helm-teardown/internal/function/sweep"
-	"github.com/helmteardown/helm-teardown/internal/function/worker"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/handler/drain"
+	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
+	"github.com/helmteardown/helm-teardown/internal/handler/provider"
+	"github.com/helmteardown/helm-teardown/internal/handler/sweep"
+	"github.com/helmteardown/helm-teardown/internal/handler/worker"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // handlers has an entry for each name in bundle.Functions. None of them returns.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
+	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 )
 
 func TestEveryFunctionHasAHandler(t *testing.T) {

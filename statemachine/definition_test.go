@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
-	"github.com/helmteardown/helm-teardown/internal/rig/golden"
-	"github.com/helmteardown/helm-teardown/internal/rig/host"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/test/golden"
+	"github.com/helmteardown/helm-teardown/test/rig/host"
 )
 
 // parsed is what the tests read back from the committed definition.

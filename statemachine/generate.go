@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // generate makes the definition from the workflow's table. A test holds the committed file to it.

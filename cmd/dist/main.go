@@ -10,9 +10,9 @@ import (
 
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/helmteardown/helm-teardown/internal/packaging/bundle"
-	"github.com/helmteardown/helm-teardown/internal/packaging/dist"
-	"github.com/helmteardown/helm-teardown/internal/packaging/generate"
+	"github.com/helmteardown/helm-teardown/internal/release/bundle"
+	"github.com/helmteardown/helm-teardown/internal/release/dist"
+	"github.com/helmteardown/helm-teardown/internal/release/generate"
 )
 
 func main() {

@@ -21,10 +21,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/cli/confirm"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/rig/golden"
-	rig "github.com/helmteardown/helm-teardown/internal/rig/kuberig"
+	"github.com/helmteardown/helm-teardown/test/golden"
+	rig "github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
 
 func TestMain(m *testing.M) {

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"github.com/helmteardown/helm-teardown/internal/model/chartlist"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/override"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
-	rig "github.com/helmteardown/helm-teardown/internal/rig/kuberig"
+	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/override"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	rig "github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
 
 // withCurrentContext gives the test a current context, whose cluster nothing can reach.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/helmteardown/helm-teardown/internal/act/engine"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
+	"github.com/helmteardown/helm-teardown/internal/engine"
 )
 
 // stackPlanVersion is the format of the JSON that `plan --stack` prints around its plans.

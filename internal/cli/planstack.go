@@ -13,17 +13,17 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/helmteardown/helm-teardown/internal/api/override"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/stackcmd"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
-	"github.com/helmteardown/helm-teardown/internal/function/cloud"
-	"github.com/helmteardown/helm-teardown/internal/function/provider"
-	"github.com/helmteardown/helm-teardown/internal/function/worker"
-	"github.com/helmteardown/helm-teardown/internal/model/override"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/handler/provider"
+	"github.com/helmteardown/helm-teardown/internal/handler/worker"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // stackFlags are the flags that go with --stack. Any other would plan something else than the stack's delete.

@@ -17,13 +17,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
-	"github.com/helmteardown/helm-teardown/internal/function/worker"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/handler/worker"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 const shopStack = "arn:aws:cloudformation:us-east-1:123456789012:stack/shop/5f0c1a20-7d3e-11f0-9b1c-0affd1e2c3b4"
@@ -34,7 +34,7 @@ func teardownOf(cluster string) stack.Teardown {
 
 // deployedStack answers with the first release's template, after those replacements in its text.
 func deployedStack(t *testing.T, replacements ...string) *awsxtest.Script {
-	body, err := os.ReadFile("../../e2e/testdata/first-release/upgraded.template.json")
+	body, err := os.ReadFile("../../test/e2e/testdata/first-release/upgraded.template.json")
 	require.NoError(t, err)
 	var compact bytes.Buffer
 	require.NoError(t, json.Compact(&compact, body))

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/stackcmd"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // Main runs one command and gives its exit code.

@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 func TestErrorsAreClassifiedByCode(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 )
 
 // MaxMessageBytes bounds a function's error message after JSON escaping. CloudFormation drops a response

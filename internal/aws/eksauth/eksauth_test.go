@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 // serve gives a configuration under which DescribeCluster points at a local server.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 const kubectlRole = "arn:aws:iam::123456789012:role/kubectl"

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 var shop = fence.Fence{Project: "shop", Region: "eu-west-1"}

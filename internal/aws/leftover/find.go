@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // Search says whose resources to find, and at which point of the cluster's deletion.

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx/awsxtest"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 func TestAskWaitsForAnInactiveFunctionAndPassesOnItsFailure(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 )
 
 // deploymentOf reads a template as if each resource's physical id were its logical one.
@@ -24,7 +24,7 @@ func deploymentOf(t *testing.T, body, machine string, parameters map[string]stri
 }
 
 func TestAStackOfTheFirstReleaseShowsItsSetupAndCannotPreview(t *testing.T) {
-	body, err := os.ReadFile("../../../e2e/testdata/first-release/upgraded.template.json")
+	body, err := os.ReadFile("../../../test/e2e/testdata/first-release/upgraded.template.json")
 	require.NoError(t, err)
 
 	d, err := deploymentOf(t, string(body), "TeardownWorkflowMachine3AC9BFCC", nil)

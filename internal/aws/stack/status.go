@@ -12,11 +12,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
+	"github.com/helmteardown/helm-teardown/internal/api/override"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/overridestore"
-	"github.com/helmteardown/helm-teardown/internal/model/override"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // StatusVersion is the format of a Status in JSON.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 )
 
 // Text is the status for a terminal. Unless it is verbose, a report's repeated notes are folded.

@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/helmteardown/helm-teardown/internal/act/engine"
-	"github.com/helmteardown/helm-teardown/internal/decide/plan"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/helmteardown/helm-teardown/internal/act/engine"
-	"github.com/helmteardown/helm-teardown/internal/decide/order"
-	"github.com/helmteardown/helm-teardown/internal/decide/plan"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 func play(d *Display) {

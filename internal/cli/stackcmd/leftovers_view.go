@@ -11,9 +11,9 @@ import (
 
 	"github.com/mitchellh/go-wordwrap"
 
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // leftoversVersion is the format of the command's JSON.

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/override"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/override"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 func overrideCommand() *cobra.Command {

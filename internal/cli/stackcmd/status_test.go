@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 func TestStatusThroughAFailedDeleteAndASecondOne(t *testing.T) {

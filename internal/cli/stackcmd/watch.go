@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
 )
 
 // repeatWaitsAfter is how often a wait that has not changed is told again, with how long it has lasted.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
-	"github.com/helmteardown/helm-teardown/internal/model/workflow"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 func TestAWatchNamesWhatIsWaitedForAndRepeatsItOnceAMinute(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/helmteardown/helm-teardown/internal/decide/plan"
-	"github.com/helmteardown/helm-teardown/internal/decide/policy"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
 // maxApart is how many things of one sort get a line each. More share one.

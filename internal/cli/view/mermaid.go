@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/helmteardown/helm-teardown/internal/decide/order"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
 // maxLabelled is the most arrows that a picture can have while their reasons still leave it readable.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/helmteardown/helm-teardown/internal/decide/order"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
 // maxOrderLines is how many releases and edges together are still given a line each.

@@ -7,15 +7,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
-	"github.com/helmteardown/helm-teardown/internal/decide/order"
-	"github.com/helmteardown/helm-teardown/internal/decide/plan"
-	"github.com/helmteardown/helm-teardown/internal/decide/policy"
-	"github.com/helmteardown/helm-teardown/internal/function/cloud"
-	"github.com/helmteardown/helm-teardown/internal/model/ident"
-	"github.com/helmteardown/helm-teardown/internal/model/report"
-	"github.com/helmteardown/helm-teardown/internal/model/settings"
-	"github.com/helmteardown/helm-teardown/internal/rig/golden"
+	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/test/golden"
 )
 
 // crowded is a plan with twelve apps, each with an Ingress, a stray, a hook and a kept CRD.

@@ -50,7 +50,7 @@ export const projectPattern = new RegExp("^[-\\w.]+(/[-\\w.]+)*$");
 export const maxProjectLength = 256;
 export const maxProjectLevels = 10;
 
-// From internal/model/chartlist.
+// From internal/api/chartlist.
 export const MaxBytes = 4194304;
 export const MaxReleases = 1000;
 export const maxWarnings = 50;
@@ -60,16 +60,16 @@ export const entryKeys = ["namespace", "needs", "timeout"];
 export const installKeys = ["enabled", "chart", "version", "repo_name", "repo_url", "use_oci", "create_namespace", "wait", "wait_timeout", "values", "autoscaled_replicas"];
 export const synonyms: Record<string, string> = { "ns": "namespace", "dependson": "needs", "requires": "needs", "after": "needs" };
 
-// From internal/model/ident.
+// From internal/api/ident.
 export const maxReleaseName = 53;
 export const coreKinds = ["ConfigMap", "Endpoints", "Event", "LimitRange", "Namespace", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod", "PodTemplate", "ReplicationController", "ResourceQuota", "Secret", "Service", "ServiceAccount"];
 
-// From internal/model/settings.
+// From internal/api/settings.
 export const DefaultInFlightSeconds = 960;
 export const kindName = new RegExp("^(\\*|[A-Za-z][-A-Za-z0-9]{0,62})$");
 export const builtInGroups = ["apps", "autoscaling", "batch", "extensions", "policy"];
 
-// From internal/model/workflow.
+// From internal/workflow.
 export const MaxInputBytes = 98304;
 export const reserveShare = 10;
 

@@ -1,0 +1,280 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// quiesce stops what would undo the teardown. It asks to be repeated until that is done.
+func (e *Engine) quiesce(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+	if !s.MustQuiesce {
+		s.Go(workflow.Deregister)
+		return
+	}
+	if s.Memory.QuiesceEnds == 0 {
+		share := min(time.Duration(s.Target.Settings.ReleaseTimeout), time.Until(s.Target.Deadline)/4)
+		s.Memory.QuiesceEnds = s.Target.Offset(time.Now().Add(share))
+	}
+	switch e.work(ctx, s, declared, workflow.Quiesce) {
+	case quiet, clusterGone, newRelease:
+		s.Go(workflow.Deregister)
+	case handBack:
+		s.Go(workflow.Quiesce)
+	default:
+		s.Go(workflow.Report)
+	}
+}
+
+// advance deletes whatever nothing else needs any more, and watches it go, until nothing is left that can go on.
+// In the worker it hands back to the state machine earlier: when there is news, or after about a minute.
+func (e *Engine) advance(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+	s.News = nil
+	if s.Cloud.ClusterGone {
+		s.Go(workflow.LookAgain)
+		return
+	}
+	ending := e.work(ctx, s, declared, workflow.Advance)
+	failed := slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed })
+	switch {
+	case ending == handBack:
+		s.Go(workflow.Advance)
+	case ending == acceleratorDue:
+		s.AcceleratorSeen = s.Target.Offset(time.Now())
+		s.Go(workflow.CheckAccelerator)
+	case ending == newRelease:
+		s.Go(workflow.Plan)
+	case ending == clusterGone, ending == settled && !failed:
+		s.Go(workflow.LookAgain)
+	default:
+		s.Go(workflow.Report)
+	}
+}
+
+// ending is why a round ended.
+type ending int
+
+const (
+	goesOn ending = iota
+	// settled means that every release is removed, has failed, or is held back by one that has.
+	settled
+	quiet
+	handBack
+	acceleratorDue
+	newRelease
+	clusterGone
+	// aborted means that the window has closed, or that State.Causes says what went wrong.
+	aborted
+)
+
+// round is one call of Quiesce or Advance. Only its own goroutine touches the state.
+type round struct {
+	*Engine
+	s        *workflow.State
+	declared []chartlist.Entry
+	action   workflow.Action
+
+	began time.Time
+	// firstLook is how long the round's first observation took.
+	firstLook time.Duration
+	// latest is the newest plan. It is unobserved until the first look has succeeded.
+	latest plan.Plan
+	// wakeAt is when the plan has to be made again, even if the cluster does not change.
+	wakeAt time.Time
+	// changed is set once the state shows something else than when the round began.
+	changed bool
+
+	sender   sender
+	busy     map[lane]bool
+	finished chan batch
+	// lastStep is when each release's latest step succeeded, and lastDelete its latest delete.
+	lastStep, lastDelete map[ident.Release]time.Time
+	// announced is what each release's latest event said, and when.
+	announced map[ident.Release]announcement
+}
+
+func (e *Engine) work(ctx context.Context, s *workflow.State, declared []chartlist.Entry, action workflow.Action) ending {
+	e.recall(s)
+	s.Rounds++
+	e.memory.rounds = s.Rounds
+	r := &round{
+		Engine: e, s: s, declared: declared, action: action, began: time.Now(),
+		sender: sender{slots: make(chan struct{}, totalWidth)}, busy: map[lane]bool{}, finished: make(chan batch),
+		lastStep: map[ident.Release]time.Time{}, lastDelete: map[ident.Release]time.Time{}, announced: map[ident.Release]announcement{},
+	}
+	requests, cancel := context.WithDeadline(ctx, r.requestsEnd())
+	defer cancel()
+
+	end := r.turn(ctx, requests)
+	for end == goesOn {
+		end = r.turn(ctx, requests)
+	}
+	for len(r.busy) > 0 {
+		r.takeIn(ctx, <-r.finished)
+	}
+	if r.latest.Observed() && end != clusterGone {
+		r.listStuck()
+		e.conclude(s, r.latest)
+	}
+	e.fit(s)
+	return end
+}
+
+func (r *round) requestsEnd() time.Time {
+	end := lastCall(r.s.Target).Add(workflow.Reserve(r.s.Target.Settings.Timeout) / 3)
+	if call := r.began.Add(callTime); r.Bounded && call.Before(end) {
+		return call
+	}
+	return end
+}
+
+// turn observes, plans, sends what can be sent, and then waits until there is reason to look again.
+func (r *round) turn(ctx, requests context.Context) ending {
+	if ctx.Err() != nil {
+		return handBack
+	}
+	began := time.Now()
+	m, err := r.observe(ctx, r.s.Target)
+	if err != nil {
+		return r.blind(ctx, err)
+	}
+	r.follow()
+	r.s.Setbacks, r.s.Blind = 0, 0
+	if !r.latest.Observed() {
+		r.firstLook, r.sender.until = time.Since(began), r.roundEnd(time.Now())
+		began = time.Now()
+	}
+
+	p := plan.Next(m, r.request(r.s, r.declared))
+	r.latest, r.wakeAt = p, time.Now().Add(idleTime)
+	r.memory.edges = p.Edges
+	r.memory.learn(r.s, p)
+	forgetKept(r.s, p)
+	r.addFindings(r.s, p, false)
+	switch {
+	case r.action == workflow.Quiesce && p.Quiet:
+		return quiet
+	case !r.admit(p):
+		return newRelease
+	}
+
+	active := r.track(ctx, p)
+	if end := r.ending(active); end != goesOn {
+		return end
+	}
+	r.dispatch(requests, p)
+	r.wait(ctx, time.Since(began))
+	return goesOn
+}
+
+// blind waits out a failure to read the cluster. Nothing is sent meanwhile.
+func (r *round) blind(ctx context.Context, err error) ending {
+	switch {
+	case isGone(err):
+		r.clusterGone(r.s)
+		return clusterGone
+	case ctx.Err() != nil:
+		return handBack
+	}
+	pause, retry := r.setBack(r.s, err, time.Duration(r.s.Target.Settings.ReleaseTimeout))
+	if !retry {
+		return aborted
+	}
+	kube.Sleep(ctx, pause)
+	if r.Bounded { // the next read may take the whole of a call
+		return handBack
+	}
+	return goesOn
+}
+
+// roundEnd is when the round sends its last step.
+func (r *round) roundEnd(now time.Time) time.Time {
+	end := lastCall(r.s.Target)
+	if own := now.Add(max(roundTime-now.Sub(r.began), leastRoundTime)); r.Bounded && own.Before(end) {
+		return own
+	}
+	return end
+}
+
+// ending says whether the round is over, given whether any release has something to do or to wait for.
+func (r *round) ending(active bool) ending {
+	now, t := time.Now(), r.s.Target
+	awaitsAccelerator := r.action == workflow.Advance && r.s.Cloud.AcceleratorPending
+	switch {
+	case awaitsAccelerator && r.passed(t.Deadline):
+		r.s.Fail(report.Cause{Code: report.AcceleratorPending, Detail: "The accelerator is still not DEPLOYED, so no load balancer was deleted"})
+		return aborted
+	case !active && len(r.busy) == 0 && !awaitsAccelerator:
+		return settled
+	case r.passed(lastCall(t)):
+		return aborted
+	case r.passed(r.sender.until):
+		return handBack
+	case len(r.busy) > 0:
+		return goesOn
+	}
+
+	elapsed := now.Sub(t.Started)
+	if awaitsAccelerator && r.passed(r.earliestReturn(clamp(elapsed/10, 2*time.Second, 20*time.Second))) {
+		return acceleratorDue
+	}
+	// The execution shows only what a call hands back. Each call costs history, so late ones last longer.
+	switch {
+	case !r.Bounded:
+	case len(r.s.News) > 0 && r.passed(r.earliestReturn(clamp(elapsed/30, 2*time.Second, 5*time.Second))):
+		return handBack
+	case r.changed && r.passed(r.earliestReturn(clamp(elapsed/10, 2*time.Second, 30*time.Second))):
+		return handBack
+	}
+	return goesOn
+}
+
+// earliestReturn is when a round has lasted long enough. One that had to read the whole cluster lasts many times as
+// long as that took, since the next call may have to do so too.
+func (r *round) earliestReturn(least time.Duration) time.Time {
+	const worthwhile = 8
+	return r.began.Add(max(least, worthwhile*r.firstLook))
+}
+
+// passed reports whether a moment has come. If it has not, the round wakes up for it.
+func (r *round) passed(moment time.Time) bool {
+	if !time.Now().Before(moment) {
+		return true
+	}
+	if moment.Before(r.wakeAt) {
+		r.wakeAt = moment
+	}
+	return false
+}
+
+// wait returns once a new plan could differ. It first rests for as long as the last one took to make, so that on a
+// large cluster planning leaves time for the requests and the watches.
+func (r *round) wait(ctx context.Context, planning time.Duration) {
+	kube.Sleep(ctx, min(planning, time.Second))
+	timer := time.NewTimer(time.Until(r.wakeAt))
+	defer timer.Stop()
+	select {
+	case b := <-r.finished:
+		r.takeIn(ctx, b)
+	case <-r.mirror.Changed():
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	for {
+		select {
+		case b := <-r.finished:
+			r.takeIn(ctx, b)
+		case <-r.mirror.Changed():
+		default:
+			r.follow()
+			return
+		}
+	}
+}

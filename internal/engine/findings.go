@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// note records what the teardown itself did, and announces it.
+func (e *Engine) note(s *workflow.State, notes ...report.Note) {
+	before := len(s.Notes)
+	if len(notes) > 0 {
+		s.Note(notes...)
+	}
+	if len(s.Notes) > before {
+		e.Observe(Event{Notes: slices.Clone(s.Notes[before:])})
+	}
+}
+
+// subject is what a finding is about. Only the first finding about each is kept: it was made with the most evidence.
+func subject(n report.Note) report.Note {
+	if n.Object != "" {
+		n.Release, n.Text = "", ""
+	}
+	return n
+}
+
+// addFindings takes in a plan's notes. A warning that is about no one object counts only from the first plan, since
+// a later one would warn of what the teardown has done: that a declared release is not installed, for example.
+// A warning about what a delete leads to is recorded for good, since it is still true once that object has gone.
+func (e *Engine) addFindings(s *workflow.State, p plan.Plan, first bool) {
+	notes := p.Notes
+	s.Findings = withoutOutdated(s.Findings, notes)
+	known := make(map[report.Note]bool, len(s.Findings))
+	for _, n := range slices.Concat(s.Findings, s.Notes) {
+		known[subject(n)] = true
+	}
+	var fresh, lasting []report.Note
+	for _, n := range notes {
+		switch {
+		case known[subject(n)], n.Kind == report.Warning && n.Object == "" && !first:
+		case n.Kind == report.Warning && aboutToGo(p, n.Object):
+			lasting = append(lasting, n)
+		default:
+			fresh = append(fresh, n)
+		}
+		known[subject(n)] = true
+	}
+	e.note(s, lasting...)
+	if s.Findings = append(s.Findings, fresh...); len(fresh) > 0 {
+		e.Observe(Event{Notes: fresh})
+	}
+}
+
+// withoutOutdated drops the findings that a plan's notes overtake: what could not be checked but now has been, and
+// what was said about a volume that now reads otherwise. A new snapshot, for example, gets its id only after a while.
+func withoutOutdated(findings, notes []report.Note) []report.Note {
+	volumes := map[string]string{}
+	for _, n := range notes {
+		if n.Kind == report.Kept && aboutVolume(n) {
+			volumes[n.Object] = n.Text
+		}
+	}
+	return slices.DeleteFunc(findings, func(n report.Note) bool {
+		if text, found := volumes[n.Object]; found && n.Kind == report.Kept {
+			return text != n.Text
+		}
+		return n.Kind == report.Unchecked && !slices.Contains(notes, n)
+	})
+}
+
+func aboutToGo(p plan.Plan, name string) bool {
+	return name != "" && slices.ContainsFunc(p.Decisions().Going, func(o *object.Object) bool {
+		return !o.Terminating() && strings.HasSuffix(name, o.ID.Name) && o.ID.String() == name
+	})
+}
+
+// forgetKept drops what was said about the objects that a plan now removes, apart from those that somebody else deleted.
+func forgetKept(s *workflow.State, p plan.Plan) {
+	if len(s.Findings) == 0 {
+		return
+	}
+	going := sets.New[string]()
+	for _, o := range p.Decisions().Going {
+		if p.Decisions().Decisions[o].Reason.Code != policy.AlreadyDeleting {
+			going.Insert(o.ID.String())
+		}
+	}
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return n.Kind == report.Kept && going.Has(n.Object) })
+}
+
+// conclude ends a call. It checks what the report would say against the latest observation, and saves the memory.
+func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
+	forgetKept(s, p)
+	present, staying := sets.New[string](), sets.New[string]()
+	for _, o := range p.Model().Objects {
+		if present.Insert(o.ID.String()); !o.Terminating() {
+			staying.Insert(o.ID.String())
+		}
+	}
+	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
+		for _, n := range slices.AppendSeq(slices.Clone(s.Findings), maps.Values(e.memory.volumes)) {
+			if mayHide(gap, s.Memory.Aggregated, n.Object) {
+				present.Insert(n.Object)
+				staying.Insert(n.Object)
+			}
+		}
+	}
+
+	var gone []report.Note
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool {
+		if n.Kind != report.Kept {
+			return n.Kind == report.Warning && n.Object != "" && !present.Has(n.Object)
+		}
+		lost := n.Object != "" && !staying.Has(n.Object)
+		if n.Object == "" && n.Release != "" {
+			lost = p.Model().Releases[n.Release] == nil
+		}
+		if lost && !aboutVolume(n) {
+			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
+		}
+		return lost
+	})
+	e.note(s, slices.Concat(gone, e.trackVolumes(s, p, present))...)
+
+	s.Cloud.Held, s.Cloud.HeldNodePools = p.Cloud.Held, p.Cloud.HeldNodePools
+	s.Cloud.Volumes, s.Cloud.Snapshots = ebsOnly(s.Cloud.Volumes, p.Cloud.Volumes, "vol-"), ebsOnly(s.Cloud.Snapshots, p.Cloud.Snapshots, "snap-")
+	e.memory.save(s, p)
+}
+
+// mayHide reports whether a gap may hide the object that a note names. Notes leave out the API group.
+func mayHide(gap graph.Gap, aggregated []ident.Kind, name string) bool {
+	kind, _, _ := strings.Cut(name, " ")
+	return gap.Kind.Kind == kind || gap.Kind.Kind == "" && slices.Contains(aggregated, ident.Kind{Group: gap.Kind.Group, Kind: kind})
+}
+
+// trackVolumes gives the notes for the volumes that have gone, and saves the others. Those that are going come
+// first, since the list may be cut short.
+func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[string]) (gone []report.Note) {
+	going := sets.New[string]()
+	for _, o := range p.Model().OfKind(controllers.Volumes...) {
+		if p.Decisions().Goes(o) {
+			going.Insert(o.ID.String())
+		}
+	}
+	e.memory.goingVolumes = going
+	var first, rest []report.Note
+	for _, name := range slices.Sorted(maps.Keys(e.memory.volumes)) {
+		switch n := e.memory.volumes[name]; {
+		case going.Has(name):
+			first = append(first, n)
+		case present.Has(name):
+			rest = append(rest, n)
+		default:
+			gone = append(gone, n)
+			delete(e.memory.volumes, name)
+		}
+	}
+	s.Memory.Volumes = slices.Concat(first, rest)
+	return gone
+}
+
+func aboutVolume(n report.Note) bool {
+	for _, kind := range controllers.Volumes {
+		if strings.HasPrefix(n.Object, kind.Kind+" ") {
+			return true
+		}
+	}
+	return false
+}
+
+// ebsOnly merges two lists of handles, and leaves out those that are not EBS's. A retained volume outlives its object.
+func ebsOnly(earlier, now []string, prefix string) []string {
+	handles := slices.DeleteFunc(slices.Concat(earlier, now), func(handle string) bool { return !strings.Contains(handle, prefix) })
+	return slices.Compact(slices.Sorted(slices.Values(handles)))
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/kube/mirror"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// observe gives the cluster as it is now. It reads all of it again only if the mirror may have fallen behind.
+func (e *Engine) observe(ctx context.Context, t workflow.Target) (*graph.Model, error) {
+	if e.mirror != nil && time.Now().After(e.trustedUntil) {
+		e.Close()
+	}
+	if e.mirror == nil {
+		if err := e.load(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	m, err := e.mirror.Model(e.memory.descendants)
+	if err != nil {
+		e.Close()
+	}
+	return m, err
+}
+
+func (e *Engine) load(ctx context.Context, t workflow.Target) (err error) {
+	if e.Bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, clamp(time.Until(t.Deadline), leastLookTime, lookTime))
+		defer cancel()
+	}
+	if e.api == nil {
+		if e.api, err = e.Connect(ctx); err != nil {
+			e.api = nil
+			return err
+		}
+	}
+	if e.mirror, err = mirror.Load(ctx, e.api, &e.records); err != nil {
+		e.api = nil // so that EKS is asked whether the cluster still exists
+	}
+	e.trustedUntil = time.Now().Add(unwatchedTime)
+	return err
+}
+
+// follow keeps the mirror current. A Lambda's sandbox is frozen between calls, so that lasts only a little beyond each.
+func (e *Engine) follow() {
+	if e.mirror != nil {
+		e.mirror.Follow()
+		e.trustedUntil = time.Now().Add(frozenTime)
+	}
+}
+
+// clusterGone ends the work in a cluster that no longer exists.
+func (e *Engine) clusterGone(s *workflow.State) {
+	s.Cloud.ClusterGone = true
+	s.Cloud.Held, s.Cloud.HeldNodePools = nil, nil
+	s.Releases = slices.DeleteFunc(s.Releases, func(r workflow.Release) bool { return r.Phase != workflow.Removed || r.ID == ident.Cluster })
+	s.Setbacks, s.Blind, s.MustQuiesce = 0, 0, false
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return !aboutVolume(n) })
+	e.note(s, report.Note{Kind: report.Warning, Text: "The cluster no longer exists, so only the steps in AWS were taken"})
+}
+
+// setBack takes in a failure to read the cluster. It gives the pause before the next try, or fails the run if the
+// failure will not pass, or has lasted for as long as patience.
+func (e *Engine) setBack(s *workflow.State, err error, patience time.Duration) (pause time.Duration, retry bool) {
+	cause, final := explain(err)
+	now := time.Now()
+	if s.Setbacks++; s.Setbacks == 1 {
+		s.Blind = s.Target.Offset(now)
+	}
+	if kube.Unauthorized(err) || cause.Code == report.LoginFailed {
+		patience = min(patience, loginPatience)
+	}
+	pause = backoff(s.Setbacks)
+	if next := now.Add(pause); final || next.After(s.Target.Deadline) || next.Sub(s.Target.Time(s.Blind)) > patience {
+		s.Fail(*cause)
+		return 0, false
+	}
+	if s.Setbacks == 1 {
+		e.Observe(Event{Cause: cause})
+	}
+	return pause, true
+}
+
+// explain gives an error's cause, and whether trying again is pointless.
+func explain(err error) (cause *report.Cause, final bool) {
+	c := kube.CauseOf(err)
+	return &c, c.Code == report.AccessDenied && !kube.Unauthorized(err)
+}
+
+func isGone(err error) bool { return errors.Is(err, ErrClusterGone) }

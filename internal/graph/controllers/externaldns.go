@@ -1,0 +1,67 @@
+package controllers
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+const defaultSyncInterval = time.Minute
+
+// Checked against external-dns's flags, annotation prefix and chart.
+var externalDNS = &Controller{
+	Name: "external-dns", Images: []string{"external-dns"}, Charts: []string{"external-dns"}, Role: DNSSync,
+	Read: func(o *object.Object, b object.Body) {
+		if o.Is(object.LongRunning...) {
+			o.SyncInterval = syncInterval(b)
+		}
+	},
+}
+
+// syncInterval reads the --interval and --policy flags, or their environment variables.
+// It is zero under the policies that never remove a record.
+func syncInterval(workload object.Body) time.Duration {
+	interval := defaultSyncInterval
+	for _, container := range workload.PodTemplate().Maps("spec", "containers") {
+		if policy := option(container, "policy"); policy == "upsert-only" || policy == "create-only" {
+			return 0
+		}
+		if given, err := time.ParseDuration(option(container, "interval")); err == nil && given > 0 {
+			interval = given
+		}
+	}
+	return interval
+}
+
+func option(container object.Body, name string) (value string) {
+	for _, variable := range container.Maps("env") {
+		if variable.Text("name") == "EXTERNAL_DNS_"+strings.ToUpper(name) {
+			value = variable.Text("value")
+		}
+	}
+	args := append(container.Texts("command"), container.Texts("args")...)
+	for i, arg := range args {
+		if given, ok := strings.CutPrefix(arg, "--"+name+"="); ok {
+			value = given
+		} else if arg == "--"+name && i+1 < len(args) {
+			value = args[i+1]
+		}
+	}
+	return value
+}
+
+var dnsEndpoint = ident.ParseKind("DNSEndpoint.externaldns.k8s.io")
+
+// hostnameAnnotations has the annotation's present name and its earlier one.
+var hostnameAnnotations = []string{"external-dns.kubernetes.io/hostname", "external-dns.alpha.kubernetes.io/hostname"}
+
+// NamesHost reports whether external-dns may keep a record for an object.
+func NamesHost(o *object.Object) bool {
+	if o.ID.Kind.Group == object.Gateway.Group {
+		return !o.Is(object.GatewayClass)
+	}
+	return o.Is(object.Ingress, dnsEndpoint) || o.TypeLoadBalancer || slices.ContainsFunc(hostnameAnnotations, o.HasAnnotation)
+}

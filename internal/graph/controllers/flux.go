@@ -1,0 +1,77 @@
+package controllers
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+const fluxFinalizer = "finalizers.fluxcd.io"
+
+var (
+	fluxHelmRelease   = ident.ParseKind("HelmRelease.helm.toolkit.fluxcd.io")
+	fluxKustomization = ident.ParseKind("Kustomization.kustomize.toolkit.fluxcd.io")
+)
+
+// Checked against the source of the Helm and Kustomize controllers, and the flux2 chart. A test compares it with helm-controller/api.
+var flux = []*Controller{
+	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "suspended and deleted, so Flux uninstalled nothing")),
+	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, "suspended and deleted, so Flux pruned nothing")),
+	fluxController("source", []string{"fluxcd/source-controller"}),
+	fluxController("notification", []string{"fluxcd/notification-controller"}),
+	fluxController("image", []string{"fluxcd/image-reflector-controller", "fluxcd/image-automation-controller"}),
+}
+
+// fluxController is one of Flux's controllers. All use the same finalizer, so the API group tells them apart.
+func fluxController(api string, images []string, deployers ...Deployer) *Controller {
+	c := &Controller{
+		Name: "flux-" + api, Images: images, Charts: []string{"flux2"}, Deployers: deployers,
+		Needs: []Need{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
+	}
+	for _, deployer := range deployers {
+		c.Read = func(o *object.Object, b object.Body) {
+			if o.Is(deployer.Kind) {
+				o.Detached = b.Field("spec", "suspend") == true
+				o.Idle = o.Detached
+				o.Installs = fluxRelease(o.ID, b)
+			}
+		}
+	}
+	return c
+}
+
+func fluxDeployer(kind ident.Kind, note string) Deployer {
+	nameLabel, namespaceLabel := kind.Group+"/name", kind.Group+"/namespace"
+	return Deployer{
+		Kind: kind, Note: note,
+		Detach: func(*object.Object) object.Body { return object.Body{"spec": map[string]any{"suspend": true}} },
+		Marks:  func(parent *object.Object) []string { return []string{parent.ID.Path()} },
+		MarkOn: func(child *object.Object) string {
+			return path.Join(child.Labels[namespaceLabel], child.Labels[nameLabel])
+		},
+	}
+}
+
+// fluxRelease names the release that a HelmRelease installs in this cluster, if any.
+func fluxRelease(id ident.Object, b object.Body) ident.Release {
+	if id.Kind != fluxHelmRelease || b.Map("spec", "kubeConfig") != nil {
+		return ""
+	}
+	name := id.Name
+	if target := b.Text("spec", "targetNamespace"); target != "" {
+		name = target + "-" + name
+	}
+	name = cmp.Or(b.Text("spec", "releaseName"), name)
+	if helmLimit := 53; len(name) > helmLimit {
+		sum := sha256.Sum256([]byte(name))
+		name = fmt.Sprintf("%.40s-%x", name, sum[:6])
+	}
+	return ident.NewRelease(cmp.Or(b.Text("spec", "storageNamespace"), id.Namespace), name)
+}
+
+// DeployedFromGit names the Flux Kustomization that applied an object, if one did.
+func DeployedFromGit(o *object.Object) string { return o.Labels[fluxKustomization.Group+"/name"] }

@@ -1,0 +1,212 @@
+// Package graph is a cluster in memory: its objects, its releases, and the relations between them.
+// It has no client, so a test can build one from YAML.
+package graph
+
+import (
+	"cmp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// Observation is what was read from a cluster. It is not atomic: each kind was read on its own.
+type Observation struct {
+	// Objects is sorted by object.Compare, so that every result derived from it is stable.
+	Objects   []*object.Object
+	Stored    map[ident.Release]helm.Stored
+	Resources map[ident.Kind]object.Resource
+	Gaps      []Gap
+	// SeenGone reports whether an object's deletion was observed, as opposed to its never having been seen.
+	SeenGone func(types.UID) bool
+	// Descendants remembers whose objects these were, for releases that have no record to hold a journal.
+	Descendants map[types.UID]Descendant
+}
+
+// Descendant is an entry of helm.Descendants, and the release that it goes with.
+type Descendant struct {
+	Release   ident.Release
+	Ownerless bool
+}
+
+// Gap is a kind that could not be listed.
+type Gap struct {
+	// Kind has only its Group if discovery failed.
+	Kind  ident.Kind
+	Cause report.Cause
+}
+
+// Hides reports whether objects of a kind may exist unseen.
+func (g Gap) Hides(kind ident.Kind) bool {
+	return g.Kind == kind || g.Kind == ident.Kind{Group: kind.Group}
+}
+
+// Model is an Observation and its indexes. It is not safe for concurrent use.
+type Model struct {
+	Observation
+	// Releases holds each release that has records, or that some object still belongs to.
+	Releases map[ident.Release]*helm.Release
+
+	byID        map[ident.Object]*object.Object
+	byUID       map[types.UID]*object.Object
+	byKind      map[ident.Kind][]*object.Object
+	byNamespace map[string][]*object.Object
+	custom      []*object.Object
+	namespaces  map[string]*object.Object
+	byCRD       map[string]ident.Kind
+	definitions map[ident.Kind]*object.Object
+	owners      map[*object.Object][]*object.Object
+	children    map[*object.Object][]*object.Object
+	composites  map[*object.Object]*object.Object
+	traits      map[*object.Object]controllers.Traits
+
+	ownership
+	storage
+	references
+	workloads
+	deployments
+}
+
+// New indexes an observation. The work is linear in the number of objects.
+// The lists that a Model gives are its own, so clone one before changing it.
+func New(observed Observation) *Model {
+	m := &Model{Observation: observed, traits: map[*object.Object]controllers.Traits{}}
+	m.indexObjects()
+	m.indexContainers()
+	m.indexOwners()
+	m.indexComposites()
+	for _, o := range m.Objects {
+		m.indexTraits(o)
+	}
+	m.indexDeployments()
+	m.indexOwnership()
+	m.indexStorage()
+	m.indexWorkloads()
+	m.indexReferences()
+	return m
+}
+
+func (m *Model) indexObjects() {
+	m.byID, m.byUID = make(map[ident.Object]*object.Object, len(m.Objects)), make(map[types.UID]*object.Object, len(m.Objects))
+	m.byKind, m.byNamespace = map[ident.Kind][]*object.Object{}, map[string][]*object.Object{}
+	for _, o := range m.Objects {
+		m.byID[o.ID], m.byUID[o.UID] = o, o
+		m.byKind[o.ID.Kind] = append(m.byKind[o.ID.Kind], o)
+		m.byNamespace[o.ID.Namespace] = append(m.byNamespace[o.ID.Namespace], o)
+		if o.Custom() {
+			m.custom = append(m.custom, o)
+		}
+	}
+}
+
+func (m *Model) indexContainers() {
+	m.namespaces, m.byCRD, m.definitions = map[string]*object.Object{}, map[string]ident.Kind{}, map[ident.Kind]*object.Object{}
+	for _, namespace := range m.byKind[object.Namespace] {
+		m.namespaces[namespace.ID.Name] = namespace
+	}
+	for kind, resource := range m.Resources {
+		if !object.BuiltIn(kind) {
+			m.byCRD[resource.CRDName()] = kind
+			m.definitions[kind] = m.byID[object.CRD.Object("", resource.CRDName())]
+		}
+	}
+}
+
+func (m *Model) indexTraits(o *object.Object) {
+	if len(o.Finalizers) == 0 && !object.NeedsBody(o.ID.Kind) {
+		return
+	}
+	t := controllers.TraitsOf(o)
+	if o.Is(object.Ingress, object.Gateway) && controllers.MakesLoadBalancers(m.Implementation(o)) {
+		t.LoadBalancer = true // its controller may not have added the finalizer yet
+	}
+	if len(t.Demands) > 0 || t.LoadBalancer || t.Effect != controllers.Unknown {
+		m.traits[o] = t
+	}
+}
+
+// Traits is what the table of known controllers says about an object.
+func (m *Model) Traits(o *object.Object) controllers.Traits { return m.traits[o] }
+
+// Implementation is the controller name of an object's class, or of the class itself.
+func (m *Model) Implementation(o *object.Object) string {
+	if class := m.byID[o.Class]; class != nil {
+		return class.Implementation
+	}
+	return o.Implementation
+}
+
+// Find gives the object of that name, or nil. The namespace is ignored for a kind at cluster scope.
+func (m *Model) Find(id ident.Object) *object.Object {
+	if o := m.byID[id]; o != nil {
+		return o
+	}
+	return m.byID[id.Kind.Object("", id.Name)]
+}
+
+// OfKind lists the objects of the given kinds.
+func (m *Model) OfKind(kinds ...ident.Kind) []*object.Object {
+	var objects []*object.Object
+	for _, kind := range kinds {
+		objects = append(objects, m.byKind[kind]...)
+	}
+	return objects
+}
+
+// Contents lists what deleting a Namespace or a CRD would delete with it.
+func (m *Model) Contents(container *object.Object) []*object.Object {
+	switch container.ID.Kind {
+	case object.Namespace:
+		return m.byNamespace[container.ID.Name]
+	case object.CRD:
+		return m.byKind[m.byCRD[container.ID.Name]]
+	}
+	return nil
+}
+
+// Containers lists the Namespace and the CRD whose deletion would delete an object.
+func (m *Model) Containers(o *object.Object) []*object.Object {
+	var containers []*object.Object
+	if namespace := m.namespaces[o.ID.Namespace]; namespace != nil {
+		containers = append(containers, namespace)
+	}
+	if crd := m.Definition(o.ID.Kind); crd != nil {
+		containers = append(containers, crd)
+	}
+	return containers
+}
+
+// Definition is a kind's CRD, or nil.
+func (m *Model) Definition(kind ident.Kind) *object.Object { return m.definitions[kind] }
+
+// GapFor finds the gap that hides a kind, or nil.
+func (m *Model) GapFor(kind ident.Kind) *Gap {
+	for i, gap := range m.Gaps {
+		if gap.Hides(kind) {
+			return &m.Gaps[i]
+		}
+	}
+	return nil
+}
+
+// GapInside finds a gap that may hide some of the contents of a Namespace or a CRD, or nil.
+func (m *Model) GapInside(container *object.Object) *Gap {
+	if container.Is(object.CRD) {
+		_, group, _ := strings.Cut(container.ID.Name, ".")
+		return m.GapFor(cmp.Or(m.byCRD[container.ID.Name], ident.Kind{Group: group}))
+	}
+	if !container.Is(object.Namespace) {
+		return nil
+	}
+	for i, gap := range m.Gaps {
+		if resource, known := m.Resources[gap.Kind]; resource.Namespaced || !known {
+			return &m.Gaps[i]
+		}
+	}
+	return nil
+}

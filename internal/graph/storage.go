@@ -1,0 +1,119 @@
+package graph
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// storage relates claims to their volumes and their users.
+type storage struct {
+	volumes map[*object.Object]*object.Object
+	users   map[*object.Object][]*object.Object
+	claims  map[*object.Object][]*object.Object
+	// wouldMount relates a claim to the custom resources whose pod templates have it.
+	wouldMount map[*object.Object][]*object.Object
+	// replicas is how many pods the StatefulSet of each stem is meant to have.
+	replicas map[ident.Object]int64
+	// stems maps what the names of a StatefulSet's claims have in common to the release whose manifest has that set.
+	stems map[ident.Object]ident.Release
+}
+
+func (m *Model) indexStorage() {
+	m.storage = storage{
+		volumes: map[*object.Object]*object.Object{}, users: map[*object.Object][]*object.Object{},
+		claims: map[*object.Object][]*object.Object{}, stems: map[ident.Object]ident.Release{},
+		wouldMount: map[*object.Object][]*object.Object{}, replicas: map[ident.Object]int64{},
+	}
+	for _, volume := range m.OfKind(controllers.Volumes...) {
+		if claim := m.BoundTo(volume); claim != nil {
+			m.volumes[claim] = volume
+		}
+	}
+	byStem := map[ident.Object][]*object.Object{}
+	for _, claim := range m.byKind[object.PVC] {
+		byStem[object.StemOf(claim.ID)] = append(byStem[object.StemOf(claim.ID)], claim)
+	}
+	for _, user := range m.OfKind(object.Pod, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.CronJob) {
+		for _, name := range user.Pod.Claims {
+			m.use(user, m.byID[object.PVC.Object(user.ID.Namespace, name)])
+		}
+		for _, template := range user.Pod.Templates {
+			m.replicas[object.ClaimStem(user.ID, template)] = user.Pod.Wanted
+			for _, claim := range byStem[object.ClaimStem(user.ID, template)] {
+				m.use(user, claim)
+			}
+		}
+	}
+	for _, o := range m.custom {
+		for _, name := range o.NamedClaims {
+			if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
+				m.wouldMount[claim] = append(m.wouldMount[claim], o)
+			}
+		}
+	}
+	m.indexStems()
+}
+
+func (m *Model) indexStems() {
+	for _, id := range m.ReleaseIDs() {
+		for _, item := range m.Releases[id].Items {
+			for _, template := range item.ClaimTemplates {
+				if stem := object.ClaimStem(item.ID, template); item.Current {
+					m.stems[stem], m.replicas[stem] = id, max(m.replicas[stem], item.Replicas)
+				}
+			}
+		}
+	}
+}
+
+func (m *Model) use(user, claim *object.Object) {
+	if claim != nil {
+		m.users[claim] = append(m.users[claim], user)
+		m.claims[user] = append(m.claims[user], claim)
+	}
+}
+
+// BoundTo is a volume's claim, a content's snapshot or an attachment's volume. It is nil if that is gone.
+func (m *Model) BoundTo(o *object.Object) *object.Object {
+	bound := m.byID[o.Storage.Bound]
+	if bound != nil && cmp.Or(o.Storage.BoundUID, bound.UID) != bound.UID {
+		return nil
+	}
+	return bound
+}
+
+// VolumeOf is a claim's volume or a snapshot's content, or nil.
+func (m *Model) VolumeOf(claim *object.Object) *object.Object { return m.volumes[claim] }
+
+// Users lists the pods and workloads that mount a claim, and the StatefulSet that made it.
+func (m *Model) Users(claim *object.Object) []*object.Object { return m.users[claim] }
+
+// Claims is the inverse of Users.
+func (m *Model) Claims(user *object.Object) []*object.Object { return m.claims[user] }
+
+// WouldMount lists the custom resources whose pods mount a claim whenever they run.
+func (m *Model) WouldMount(claim *object.Object) []*object.Object { return m.wouldMount[claim] }
+
+// OnlyNamedLikeAReplicas reports whether somebody applied a claim whose number is that of no replica of the
+// StatefulSet that its name suggests. An example is a copy that is called data-postgres-20260115.
+func (m *Model) OnlyNamedLikeAReplicas(claim *object.Object) bool {
+	stem := object.StemOf(claim.ID)
+	ordinal, err := strconv.ParseInt(strings.TrimPrefix(claim.ID.Name, stem.Name+"-"), 10, 64)
+	return claim.Applied && (err != nil || ordinal >= m.replicas[stem])
+}
+
+// MadeBy is the release whose StatefulSet made a claim of this name, even if the set or the claim has gone.
+func (m *Model) MadeBy(claim ident.Object) ident.Release { return m.stems[object.StemOf(claim)] }
+
+// DriverOf names the driver that a claim, a volume or an attachment needs. It is empty if none does.
+func (m *Model) DriverOf(o *object.Object) string {
+	if volume := m.volumes[o]; volume != nil {
+		return volume.Storage.Driver
+	}
+	return o.Storage.Driver
+}

@@ -1,0 +1,78 @@
+// Package provider is the pair of handlers behind the teardown's custom resource, written for CDK's
+// Provider framework. They act only on Delete. It imports nothing that talks to a cluster.
+package provider
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/handler/drain"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// EnvTeardownMachine is the environment variable that names the teardown state machine.
+const EnvTeardownMachine = "TEARDOWN_STATE_MACHINE_ARN"
+
+// The request types.
+const (
+	Create = "Create"
+	Update = "Update"
+	Delete = "Delete"
+)
+
+// Event is CloudFormation's request. It has no field for the presigned response URL, so that cannot leak.
+type Event struct {
+	RequestType       string
+	StackID           string `json:"StackId"`
+	RequestID         string `json:"RequestId"`
+	LogicalResourceID string `json:"LogicalResourceId"`
+	// ResourceProperties may hold chart values: never log it.
+	ResourceProperties json.RawMessage
+	// Result is how the framework hands OnEvent's answer to IsComplete: laid over the request.
+	Result
+}
+
+// Result is OnEvent's answer.
+type Result struct {
+	PhysicalResourceID string `json:"PhysicalResourceId"`
+	// TeardownSkipped is set when the Delete came from a stack that lives on.
+	TeardownSkipped bool `json:",omitempty"`
+	// TeardownBegan is when the Delete arrived.
+	TeardownBegan time.Time `json:",omitzero"`
+}
+
+// ExecutionName is the same for every delivery of one request, which makes starting it idempotent.
+func (e Event) ExecutionName() string {
+	sum := sha256.Sum256([]byte(e.StackID + "|" + e.RequestID + "|" + e.LogicalResourceID))
+	return workflow.ExecutionPrefix + hex.EncodeToString(sum[:16])
+}
+
+// IsDelete tells Delete from Create and Update. Anything else is an error.
+func (e Event) IsDelete() (bool, error) {
+	switch e.RequestType {
+	case Create, Update, Delete:
+		return e.RequestType == Delete, nil
+	}
+	return false, fmt.Errorf("RequestType %.40q is not Create, Update or Delete", e.RequestType)
+}
+
+// Executions is the part of Step Functions that the provider uses.
+type Executions interface {
+	drain.API
+	StartExecution(context.Context, *sfn.StartExecutionInput, ...func(*sfn.Options)) (*sfn.StartExecutionOutput, error)
+}
+
+func teardownMachine(api Executions, arn string) (drain.Machine, error) {
+	parsed, err := awsx.ParseStateMachine(arn)
+	if err != nil {
+		return drain.Machine{}, fmt.Errorf("%s: %w", EnvTeardownMachine, err)
+	}
+	return drain.Machine{API: api, ARN: parsed}, nil
+}

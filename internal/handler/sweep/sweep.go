@@ -1,0 +1,174 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+)
+
+const (
+	// maxListed is how many resources each part of the report names. It has to fit in one log record.
+	maxListed = 100
+	// storeTime is the part of reportTime that looking for data may not take.
+	storeTime = 15 * time.Second
+)
+
+// run is one Delete.
+type run struct {
+	Handler
+	properties
+	stackID string
+	result  report.Sweep
+}
+
+// sweep cleans up and stores its report. In mode report it never fails.
+func (r *run) sweep(ctx context.Context) report.Sweep {
+	r.result = report.Sweep{Version: report.SweepVersion, Mode: string(r.Mode), StackID: r.stackID, Region: r.AWS.Region, Started: time.Now().UTC()}
+	working, cancel := endingEarlier(ctx, reportTime)
+	defer cancel()
+	record, err := r.goneCluster(working)
+	switch {
+	case err != nil:
+		r.couldNot("tell whether the cluster has gone with its stack", err)
+	case record == nil:
+		return r.result
+	default:
+		search := r.remember(working, *record)
+		r.clean(working, search, r.mayDelete(*record))
+		r.noteCosts(ctx, search)
+	}
+	r.result.Succeeded, r.result.Finished = len(r.result.Causes) == 0, time.Now().UTC()
+	if err := archive.WriteSweep(ctx, cloudwatchlogs.NewFromConfig(r.AWS), r.ReportGroup, r.result); err != nil {
+		slog.WarnContext(ctx, "could not store the sweep's report", "error", err)
+	}
+	slog.InfoContext(ctx, "sweep ended", "cluster", r.result.Cluster, "succeeded", r.result.Succeeded)
+	return r.result
+}
+
+// remember joins the record and the properties, and stores the result for the CLI.
+func (r *run) remember(ctx context.Context, record leftover.Record) leftover.Search {
+	known := leftover.Cluster{Name: record.Name, VPC: r.VPC, Roles: r.Roles, InstanceProfiles: r.InstanceProfiles}
+	if err := (leftover.Record{Cluster: known, VPCGoes: r.VPCGoes}).Store(ctx, cloudwatchlogs.NewFromConfig(r.AWS), r.ReportGroup); err != nil {
+		slog.WarnContext(ctx, "could not record the stack's VPC and roles", "error", err)
+	}
+	return leftover.Search{Cluster: record.Merge(known), Gone: true, VPCGoes: r.VPCGoes}
+}
+
+// mayDelete lists the classes that this sweep deletes. An override of Leftovers can withdraw what the stack granted.
+func (r *run) mayDelete(record leftover.Record) []leftover.Class {
+	deployed := strings.EqualFold(strings.TrimSpace(r.Leftovers), string(settings.LeftoversDelete))
+	withdrawn := record.Leftovers != "" && record.Leftovers != settings.LeftoversDelete
+	switch {
+	case r.Mode != settings.SweepDelete:
+		return nil
+	case deployed && !withdrawn:
+		return []leftover.Class{leftover.Network, leftover.Launch}
+	}
+	return []leftover.Class{leftover.Network}
+}
+
+func (r *run) clean(ctx context.Context, search leftover.Search, classes []leftover.Class) {
+	cleanup := leftover.Cleanup{
+		Account: leftover.NewAccount(r.AWS), Search: search, Kinds: leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch),
+		May:   func(found leftover.Resource) bool { return slices.Contains(classes, found.Kind.Class()) },
+		Pause: r.Pause,
+		Tried: func(found leftover.Resource, err error) {
+			if err != nil {
+				slog.WarnContext(ctx, "could not delete a leftover", "kind", found.Kind, "id", found.ID, "error", awsx.Explain(err))
+			} else {
+				slog.InfoContext(ctx, "deleted a leftover", "kind", found.Kind, "id", found.ID)
+			}
+		},
+	}
+	if r.Mode == settings.SweepReport {
+		cleanup.Pause = func(context.Context, time.Duration) bool { return false } // one look holds up nothing
+	}
+	outcome, err := cleanup.Run(ctx)
+	if err != nil {
+		r.couldNot("look for leftovers in AWS", err)
+	}
+	for _, kind := range cleanup.Kinds {
+		if ids := leftover.IDs(leftover.Filter(outcome.Deleted, func(gone leftover.Resource) bool { return gone.Kind == kind })); len(ids) > 0 {
+			r.note(report.Note{Kind: report.Changed, Text: fmt.Sprintf("Deleted %s: %s", report.Count(len(ids), string(kind)), report.Some(ids, 0))})
+		}
+	}
+	r.note(outcome.Unchecked...)
+	if len(outcome.Resources) > 0 {
+		slog.InfoContext(ctx, "still there", "ids", leftover.IDs(outcome.Resources))
+	}
+	var others []leftover.Resource
+	for _, left := range outcome.Resources {
+		if r.failsOver(left, outcome) {
+			r.fail(report.Cause{Code: report.CloudLeftovers, Object: left.String(), Detail: outcome.Explain(left), Next: r.next(left)})
+		} else {
+			others = append(others, left)
+		}
+	}
+	r.note(leftover.Notes(report.Warning, others, r.AWS.Region, maxListed)...)
+}
+
+// failsOver reports whether a resource that is still there fails the stack's deletion now, with its id, rather than
+// twenty minutes later without it.
+func (r *run) failsOver(left leftover.Resource, outcome leftover.Outcome) bool {
+	switch {
+	case r.Mode != settings.SweepDelete, left.Foreign:
+		return false
+	case left.Going: // CloudFormation goes on trying to delete a subnet for a while
+		return false
+	case left.Kind == leftover.InstanceProfile: // what holds one may be another cluster of the stack, which is yet to go
+		return !left.Held && slices.Contains(r.Roles, left.Role())
+	case !left.Kind.BlocksVPC():
+		return false
+	}
+	return r.VPCGoes || outcome.Failed(left)
+}
+
+func (r *run) next(left leftover.Resource) string {
+	run := "run `" + left.Command(r.AWS.Region) + "`"
+	if left.Held {
+		return "remove what uses it, " + run
+	}
+	return run
+}
+
+// noteCosts names what goes on costing money.
+func (r *run) noteCosts(ctx context.Context, search leftover.Search) {
+	ctx, cancel := endingEarlier(ctx, storeTime)
+	defer cancel()
+	// Data is no serving or network kind, so what cannot be listed is in Unchecked.
+	costs, _ := leftover.NewAccount(r.AWS).Find(ctx, search, leftover.Kinds(leftover.Data)...)
+	r.note(costs.Unchecked...)
+	r.note(leftover.Notes(report.Kept, costs.Resources, r.AWS.Region, maxListed)...)
+}
+
+func (r *run) note(notes ...report.Note) { r.result.Notes = append(r.result.Notes, notes...) }
+
+// fail keeps the first causes, and counts the rest on the last one.
+func (r *run) fail(cause report.Cause) {
+	if len(r.result.Causes) == maxListed {
+		r.result.Causes[maxListed-1].More++
+		return
+	}
+	r.result.Causes = append(r.result.Causes, cause)
+}
+
+// couldNot fails a sweep that deletes, since it cannot say that the network is clear.
+func (r *run) couldNot(what string, err error) {
+	cause := awsx.CouldNot(what, err)
+	if r.Mode == settings.SweepDelete {
+		r.fail(cause)
+	} else {
+		r.note(report.Note{Kind: report.Unchecked, Text: cause.Detail})
+	}
+}

@@ -1,0 +1,129 @@
+package object
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+)
+
+// Limits on the search for references in one object. Both are far above what real resources need.
+const (
+	maxReferences = 256
+	maxDepth      = 12
+)
+
+// Reference is a name that may stand for another object. Custom resources have no common way to say so,
+// so the kind is taken from a "kind" beside the name, or else from the name of the field.
+type Reference struct {
+	// Field is the field's name in lower case, without an ending such as "Ref" or "Name".
+	Field string
+	// Explicit is set if the field's name ended in "Ref".
+	Explicit bool
+	// Kind and Namespace are set only if they stand beside the name.
+	Kind, Namespace, Name string
+	// Observed is set if it is not in the spec. A workload or a claim that is named there is more often a user than a need.
+	Observed bool
+}
+
+// minField keeps a field such as "to" from matching every kind that ends in it.
+const minField = 4
+
+// Fits reports whether the reference can mean an object of this kind. For example, "queueName" can
+// mean a LocalQueue, and "passwordSecretRef" a Secret.
+func (r Reference) Fits(kind ident.Kind) bool {
+	if r.Observed && (kind == PVC || slices.Contains(LongRunning, kind)) {
+		return false
+	}
+	if r.Kind != "" {
+		return r.Kind == kind.Kind
+	}
+	name := strings.ToLower(kind.Kind)
+	switch {
+	case strings.Contains(r.Field, name):
+		return true
+	case r.Explicit && kind == Secret:
+		return true
+	case kind == PVC:
+		return strings.HasSuffix(r.Field, "claim")
+	case BuiltIn(kind) || len(r.Field) < minField:
+		return false
+	}
+	return strings.HasSuffix(name, r.Field) || strings.HasSuffix(name, strings.TrimSuffix(r.Field, "s"))
+}
+
+func readReferences(o *Object, body Body, f *Facts) {
+	f.collect("", body["spec"], 0)
+	if len(o.Finalizers) == 0 {
+		return
+	}
+	// What a finalizer needs is sometimes named only in the status or in an annotation.
+	defines, inSpec := f.Defines, len(f.References)
+	f.collect("", body["status"], 0)
+	f.Defines = defines
+	for _, key := range slices.Sorted(maps.Keys(o.Annotations)) {
+		f.refer(strings.ReplaceAll(path.Base(key), "-", ""), Reference{Name: o.Annotations[key]})
+	}
+	for i := range f.References[inSpec:] {
+		f.References[inSpec+i].Observed = true
+	}
+}
+
+func (f *Facts) collect(field string, value any, depth int) {
+	if depth > maxDepth {
+		return
+	}
+	switch value := value.(type) {
+	case string:
+		f.refer(field, Reference{Name: value})
+	case []any:
+		for _, item := range value {
+			f.collect(field, item, depth+1)
+		}
+	case map[string]any:
+		fields := Body(value)
+		kind, name := fields.Text("kind"), fields.Text("name")
+		f.refer(field, Reference{Kind: kind, Namespace: fields.Text("namespace"), Name: name})
+		if claim := fields.Text("persistentVolumeClaim", "claimName"); claim != "" && len(f.NamedClaims) < maxReferences {
+			f.NamedClaims = append(f.NamedClaims, claim)
+		}
+		if kind != "" && name == "" && len(f.Defines) < maxReferences {
+			f.Defines = append(f.Defines, kind)
+		}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if key == "name" || key == "namespace" {
+				continue
+			}
+			f.collect(key, value[key], depth+1)
+			if name, isText := value[key].(string); isText { // as in secretName and secretNamespace
+				if namespace := cmp.Or(fields.Text(strings.TrimSuffix(key, "Name")+"Namespace"), fields.Text("namespace")); namespace != "" {
+					f.refer(key, Reference{Namespace: namespace, Name: name})
+				}
+			}
+		}
+	}
+}
+
+func (f *Facts) refer(field string, r Reference) {
+	if namespace, name, qualified := strings.Cut(r.Name, "/"); qualified && len(validation.IsDNS1123Label(namespace)) == 0 {
+		r.Namespace, r.Name = namespace, name
+	}
+	if r.Name == "" || len(f.References) >= maxReferences || len(validation.IsDNS1123Subdomain(r.Name)) > 0 {
+		return
+	}
+	field = strings.ToLower(field)
+	for _, ending := range []string{"refs", "ref", "names", "name"} {
+		if stem, ok := strings.CutSuffix(field, ending); ok {
+			field, r.Explicit = stem, strings.HasPrefix(ending, "ref")
+			break
+		}
+	}
+	if r.Field = field; cmp.Or(r.Field, r.Kind) != "" && !slices.Contains(f.References, r) {
+		f.References = append(f.References, r)
+	}
+}

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// Action is one thing that a teardown does, or waits for. Every step is one of the actions of its plan.
+type Action struct {
+	Verb   Verb         `json:"verb"`
+	Object ident.Object `json:"object"`
+	// Release is the one with which it is done, or ident.Cluster.
+	Release ident.Release `json:"release"`
+	// Code is the policy's reason for a delete, a detach or a wait. Reason is for people.
+	Code   policy.Code `json:"code,omitempty"`
+	Reason string      `json:"reason"`
+	// Data is set if a volume, a snapshot, a backup or outside infrastructure may go with the object.
+	Data bool `json:"data,omitempty"`
+	// Volume is the id of the volume or the snapshot that is destroyed with the object.
+	Volume string `json:"volume,omitempty"`
+}
+
+// Removal is an object whose deletion a user may not expect: data, and all that is in no manifest.
+type Removal struct {
+	Object ident.Object `json:"object"`
+	// Release is the one with which it goes. It is empty for what is detached before any.
+	Release ident.Release `json:"release,omitempty"`
+	Reason  string        `json:"reason"`
+}
+
+func (b *builder) actions() []Action {
+	var actions []Action
+	add := func(verb Verb, o ident.Object, id ident.Release, reason string) {
+		actions = append(actions, Action{Verb: verb, Object: o, Release: id, Reason: reason})
+	}
+	for _, o := range b.toPause() {
+		add(Pause, o.ID, ident.Cluster, "it would re-create what is deleted")
+	}
+	for _, o := range b.quiesced() {
+		add(ScaleToZero, o.ID, ident.Cluster, "it is in the Quiesce setting")
+	}
+	for _, o := range b.Stop {
+		if _, pending := b.nodes[o]; pending && !b.Goes(o) {
+			add(ScaleToZero, o.ID, ident.Cluster, "it would re-create a load balancer for a resource that stays")
+		}
+	}
+	for _, mark := range b.Marks {
+		add(Annotate, mark.Object.ID, ident.Cluster, "it is kept as possible data, which a retry could not tell once its controller has gone")
+	}
+	for _, o := range b.Going {
+		actions = append(actions, b.actionFor(o))
+		if stripped := b.toStrip(o); len(stripped) > 0 {
+			add(StripFinalizer, o.ID, b.unitOf(o).ID, "an override names "+report.Some(stripped, 0))
+		}
+	}
+	for _, u := range b.releases() {
+		for _, event := range []helm.Event{helm.PreDelete, helm.PostDelete} {
+			for _, hook := range b.hooksDue(u, event) {
+				add(RunHook, b.scoped(hook.ID), u.ID, fmt.Sprintf("it is a %s hook", event))
+			}
+		}
+		for _, o := range b.toPin(u) {
+			add(Annotate, o.ID, u.ID, "it has "+object.PolicyAnnotation+" only in the manifest")
+		}
+		if u.Records > 0 {
+			add(Annotate, u.stored.Newest().ID, u.ID, "it holds the journal from which a retry carries on")
+		}
+	}
+	return actions
+}
+
+// scoped drops the namespace of an object whose kind is at cluster scope.
+func (b *builder) scoped(id ident.Object) ident.Object {
+	if resource, served := b.m.Resources[id.Kind]; served && !resource.Namespaced {
+		id.Namespace = ""
+	}
+	return id
+}
+
+func (b *builder) actionFor(o *object.Object) Action {
+	decision := b.Decisions[o]
+	a := Action{Verb: Await, Object: o.ID, Release: decision.Unit, Code: decision.Reason.Code, Reason: decision.Reason.String()}
+	switch {
+	case decision.Detach:
+		a.Verb = Detach
+		return a
+	case decision.Verb == policy.Delete:
+		a.Verb = Delete
+	}
+	traits := b.m.Traits(o)
+	a.Data = traits.Effect >= controllers.Outside && !traits.Follows
+	switch volume := b.m.VolumeOf(o); {
+	case volume == nil:
+	case volume.Storage.Reclaimed:
+		a.Volume = volume.Storage.Handle
+		a.Reason += "; volume " + a.Volume + " goes with it"
+	case volume.Storage.MayBeReclaimed:
+		a.Volume = volume.Storage.Handle
+		a.Reason += "; volume " + a.Volume + " may go with it, since its reclaim policy is Delete"
+	default:
+		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
+	}
+	if decision.Orphan {
+		a.Reason += "; what it owns is orphaned, since some of that stays"
+	}
+	return a
+}
+
+func (b *builder) removals(actions []Action) []Removal {
+	var removals []Removal
+	for _, a := range actions {
+		switch {
+		case a.Verb == Detach:
+			removals = append(removals, Removal{a.Object, "", a.Reason})
+		case a.Data, a.Verb == Delete && unexpected(a.Code), a.Verb == Await && b.lostWithContainer(a):
+			removals = append(removals, Removal{a.Object, a.Release, a.Reason})
+		}
+	}
+	return removals
+}
+
+// lostWithContainer reports whether a Namespace or a CRD takes along an object that somebody made by hand.
+func (b *builder) lostWithContainer(a Action) bool {
+	o := b.m.Find(a.Object)
+	if a.Code != policy.GoesWithHolder || len(o.Owners) > 0 {
+		return false
+	}
+	return o.Applied || o.Custom()
+}
+
+// cloud is what the steps in AWS need to know about the cluster.
+func (b *builder) cloud() workflow.Cloud {
+	var c workflow.Cloud
+	for _, o := range b.m.Objects {
+		traits := b.m.Traits(o)
+		switch balancer := traits.LoadBalancer && !traits.Follows; {
+		case balancer && b.Goes(o):
+			c.Going = append(c.Going, controllers.Stack(o))
+		case balancer && b.all():
+			c.Held = append(c.Held, controllers.Stack(o))
+		case o.Is(controllers.NodePool) && b.all() && b.Keeps(o):
+			c.HeldNodePools = append(c.HeldNodePools, o.ID.Name)
+		case !o.Is(controllers.Volumes...), b.Goes(o) && o.Storage.Reclaimed, !b.ConcernsVolume(b.m, b.all(), o):
+		case o.Is(object.PV):
+			c.Volumes = append(c.Volumes, o.Storage.Handle)
+		default:
+			c.Snapshots = append(c.Snapshots, o.Storage.Handle)
+		}
+	}
+	c.Going, c.Held = slices.Compact(slices.Sorted(slices.Values(c.Going))), slices.Compact(slices.Sorted(slices.Values(c.Held)))
+	return c
+}
+
+// Volumes says, for each volume and snapshot in scope, what to report if its object turns out to have gone.
+func (p Plan) Volumes() []report.Note {
+	var notes []report.Note
+	for _, o := range p.b.m.OfKind(controllers.Volumes...) {
+		if !p.b.ConcernsVolume(p.b.m, p.b.all(), o) {
+			continue
+		}
+		note := report.Note{Kind: report.Changed, Object: o.ID.String(), Text: "gone, and so is " + policy.VolumeText(o)}
+		switch {
+		case !o.Storage.MayBeReclaimed:
+			note.Text = "gone, but " + policy.VolumeText(o) + " is retained"
+		case !o.Storage.Reclaimed:
+			note.Text = "gone, and its driver may have deleted " + policy.VolumeText(o)
+		case len(p.b.toStrip(o)) > 0:
+			note.Text = "gone, but " + policy.VolumeText(o) + " may remain, since a finalizer was stripped"
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}

@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// The tiers, strongest first. In a cycle the link of the weakest tier yields.
+const (
+	// structure is the phases that no release can do without, and an owner's going before its dependents.
+	structure order.Tier = iota
+	// protectionTier is for what Kubernetes itself enforces: a pod before its claim, and a claim before its volume.
+	protectionTier
+	// These order one object before another.
+	controllerTier
+	containerTier
+	uninstallerTier
+	referenceTier
+	lastOutTier
+	// These widen the same reasons: to the other release's workloads, to all of it, and to all of both releases.
+	beforeResourcesTier
+	beforeStartTier
+	wholeReleaseTier
+	lastOutReleaseTier
+	// phaseTier has a release's custom resources and load balancers go before the rest of it.
+	phaseTier
+	declaredTier
+	listOrderTier
+	guessTier
+	evidenceTier
+	earlierTier
+	// clockTier is for what is already being deleted. It only says from when the wait counts against a release's time.
+	clockTier
+)
+
+type builder struct {
+	Request
+	*policy.Result
+	m *graph.Model
+
+	graph order.Graph
+	order *order.Order
+	// going is Result.Going, newest first. So of two links of one tier, that of the object made later is kept.
+	going []*object.Object
+	nodes map[*object.Object]order.Node
+	units map[ident.Release]*unit
+	// quiet comes after all that would undo the teardown has been stopped, and before everything else.
+	quiet  order.Node
+	chores []chore
+
+	triggers map[*object.Object][]*object.Object
+	groups   map[any]*group
+	edges    map[[2]ident.Release]*edge
+
+	notes      []report.Note
+	refusals   []report.Cause
+	hostsGoing bool
+}
+
+// unit is a release in the graph. Its nodes come in this order, with its objects between them.
+type unit struct {
+	*Release
+	stored                                                 *helm.Release
+	start, preDelete, resources, postDelete, records, done order.Node
+}
+
+// chore is a task other than the removal of an object. Once it is ready, it adds its steps or waits to its unit.
+type chore struct {
+	node  order.Node
+	unit  *unit
+	phase workflow.Phase
+	do    func(*unit)
+}
+
+func newBuilder(m *graph.Model, request Request) *builder {
+	b := &builder{
+		Request: request, Result: policy.Decide(m, request.Request), m: m,
+		units: map[ident.Release]*unit{}, triggers: map[*object.Object][]*object.Object{},
+		groups: map[any]*group{}, edges: map[[2]ident.Release]*edge{},
+	}
+	b.notes = b.Notes
+	b.quiet = b.graph.Marker()
+	b.going = slices.SortedFunc(slices.Values(b.Going), func(x, y *object.Object) int {
+		return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(x.UID, y.UID))
+	})
+	b.nodes = make(map[*object.Object]order.Node, len(b.going))
+	for _, o := range b.going {
+		b.nodes[o] = b.graph.Task()
+		b.unit(b.Decisions[o].Unit)
+	}
+	return b
+}
+
+// unit gives a release's unit, and adds it to the graph if it is not there yet.
+func (b *builder) unit(id ident.Release) *unit {
+	if u := b.units[id]; u != nil {
+		return u
+	}
+	u := &unit{Release: &Release{ID: id}, stored: b.m.Releases[id]}
+	b.units[id] = u
+	if id == ident.Cluster {
+		return u
+	}
+	u.Chart, u.Records = u.stored.Chart, len(u.stored.Records)
+	for _, entry := range b.Declared {
+		if entry.Name == id.Name() && entry.ID() == id {
+			u.Timeout = time.Duration(entry.Timeout)
+		}
+	}
+	u.start, u.resources, u.records, u.done = b.graph.Marker(), b.graph.Marker(), b.graph.Marker(), b.graph.Marker()
+	u.preDelete = b.hookNode(u, helm.PreDelete, workflow.PreDeleteHooks)
+	u.postDelete = b.hookNode(u, helm.PostDelete, workflow.PostDeleteHooks)
+	chain := []order.Node{b.quiet, u.start, u.preDelete, u.resources, u.postDelete, u.records, u.done}
+	for i, node := range chain[1:] {
+		b.graph.Link(chain[i], node, structure)
+	}
+	return u
+}
+
+func (b *builder) unitOf(o *object.Object) *unit {
+	if !b.Goes(o) {
+		return b.unit(ident.Cluster)
+	}
+	return b.units[b.Decisions[o].Unit]
+}
+
+// releases lists the units apart from that of the strays, in order of name.
+func (b *builder) releases() []*unit {
+	var units []*unit
+	for _, id := range slices.Sorted(maps.Keys(b.units)) {
+		if id != ident.Cluster {
+			units = append(units, b.units[id])
+		}
+	}
+	return units
+}
+
+func (b *builder) addChore(u *unit, phase workflow.Phase, do func(*unit)) order.Node {
+	node := b.graph.Task()
+	b.chores = append(b.chores, chore{node, u, phase, do})
+	return node
+}
+
+// addWait adds a chore that is only to wait.
+func (b *builder) addWait(u *unit, w Wait) order.Node {
+	return b.addChore(u, workflow.Pending, func(u *unit) { u.Waits = append(u.Waits, w) })
+}
+
+func (b *builder) all() bool { return b.Settings.Scope == settings.ScopeAll }
+
+func (b *builder) warn(id ident.Release, o *object.Object, text string) {
+	b.notes = append(b.notes, warning(id, o, text))
+}
+
+func warning(id ident.Release, o *object.Object, text string) report.Note {
+	n := report.Note{Kind: report.Warning, Release: releaseOnly(id), Text: text}
+	if o != nil {
+		n.Object = o.ID.String()
+	}
+	return n
+}
+
+// releaseOnly is empty for the unit of the strays.
+func releaseOnly(id ident.Release) ident.Release {
+	if id == ident.Cluster {
+		return ""
+	}
+	return id
+}
+
+func causeFor(code report.Code, o *object.Object, detail string) *report.Cause {
+	return &report.Cause{Code: code, Object: o.ID.String(), Exact: o.ID.Exact(), Detail: report.Clip(detail, report.MaxText)}
+}

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// health is the state of a finalizer's controller, from the least worrying to the most.
+type health int
+
+const (
+	// unidentified means that the controller may run outside the cluster, or be any of several with broad grants.
+	unidentified health = iota
+	running
+	stopped
+	unserved
+)
+
+// service is one finalizer of an object, and who should remove it.
+type service struct {
+	finalizer string
+	health    health
+	// controller names the release or the workload, and release is set only if it is a release.
+	controller    string
+	release       ident.Release
+	ready, wanted int64
+}
+
+func (s service) down() bool { return s.health >= stopped }
+
+func (s service) readiness() string {
+	if s.controller == "" {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.ready, s.wanted)
+}
+
+// services looks up the controller of each of an object's finalizers, apart from Kubernetes' own and those that are to be stripped.
+func (b *builder) services(o *object.Object) []service {
+	var services []service
+	for _, demand := range b.m.Traits(o).Demands {
+		finalizer := demand.Finalizer
+		if i := slices.IndexFunc(o.Finalizers, controllers.OfDriver); o.Is(object.PV) && finalizer == "" && i >= 0 {
+			finalizer = o.Finalizers[i]
+		}
+		if finalizer != "" && !slices.Contains(b.toStrip(o), finalizer) {
+			s := b.serviceFor(o, demand)
+			s.finalizer = finalizer
+			services = append(services, s)
+		}
+	}
+	return services
+}
+
+func (b *builder) serviceFor(o *object.Object, demand controllers.Demand) service {
+	servers := b.m.Servers(o, demand)
+	candidates := slices.DeleteFunc(slices.Clone(servers.Likely), func(c graph.Candidate) bool { return !slices.Contains(c.Runs, demand.Controller) })
+	if len(candidates) == 0 {
+		candidates = servers.Likely
+	}
+	if len(candidates) == 0 {
+		external := demand.Controller != nil && demand.Controller.External
+		hidden := slices.ContainsFunc(slices.Concat(object.Passive, podKinds), func(kind ident.Kind) bool { return b.m.GapFor(kind) != nil })
+		if external || hidden || len(servers.Possible) > 0 {
+			return service{}
+		}
+		return service{health: unserved}
+	}
+
+	first := candidates[0]
+	s := service{health: stopped, controller: b.m.Name(first.Workload), release: releaseOnly(b.m.Home(first.Object))}
+	for _, c := range candidates {
+		if b.m.Name(c.Workload) == s.controller {
+			s.ready, s.wanted = s.ready+c.Pod.Ready, s.wanted+c.Pod.Wanted
+		}
+		if c.Pod.Ready > 0 {
+			s.health = running
+		}
+	}
+	return s
+}
+
+// worstService is that of the finalizer that is most likely to hold an object.
+func (b *builder) worstService(o *object.Object) service {
+	var worst service
+	for _, s := range b.services(o) {
+		if worst.finalizer == "" || s.health > worst.health {
+			worst = s
+		}
+	}
+	if worst.finalizer == "" && len(o.Finalizers) > 0 {
+		worst.finalizer = o.Finalizers[0]
+	}
+	return worst
+}
+
+// whyCannotRun says why no pod with this ServiceAccount can start. It is empty if one may.
+func (b *builder) whyCannotRun(account ident.Object) string {
+	if account.Name != "default" && b.m.Find(account) == nil && b.m.GapFor(object.ServiceAccount) == nil {
+		return account.String() + " does not exist"
+	}
+	return b.whyNoNode()
+}
+
+func (b *builder) whyNoNode() string {
+	alive := slices.ContainsFunc(b.m.OfKind(object.Node), func(node *object.Object) bool { return !node.Unreachable })
+	if alive || len(b.m.OfKind(controllers.NodePool)) > 0 || b.m.GapFor(object.Node) != nil {
+		return ""
+	}
+	return "the cluster has no node that answers"
+}

@@ -1,0 +1,212 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+const (
+	// blockerPatience is how long a blocker that turns up during a run may stand before it fails a release.
+	// Kinds are watched one by one, so for a moment the model can show an object without its new owner.
+	blockerPatience = 5 * time.Second
+
+	// helmTimeout is how long Helm waits for each thing by default. A pending record that is older was left by a
+	// client that died, unless one of its hooks is still running. Then helmHookTimeout applies.
+	helmTimeout     = 5 * time.Minute
+	helmHookTimeout = 15 * time.Minute
+)
+
+// holdForBlockers refuses for each blocker. If one turns up during a run, it holds back only the controllers that it needs.
+func holdForBlockers(b *builder) {
+	for _, blocker := range b.Blockers {
+		wait := Wait{Cause: &blocker.Cause, Patience: blockerPatience}
+		if len(blocker.Controllers) == 0 {
+			if blocker.Cause.Object == "" && blocker.Cause.Code != report.NamespaceUnclear {
+				wait = waitOut(blocker.Cause)
+			}
+			b.refuse(blocker.Cause)
+			b.graph.Link(b.addWait(b.unit(ident.Cluster), wait), b.quiet, structure)
+			continue
+		}
+		uninstaller := b.mayBeRemovedByHook(blocker)
+		if uninstaller == nil {
+			b.refuse(blocker.Cause)
+		}
+		for _, w := range blocker.Controllers {
+			b.holdController(b.unitOf(w.Object), b.running(w), wait, uninstaller)
+		}
+	}
+}
+
+func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller *unit) {
+	node := b.addWait(u, wait)
+	b.graph.Link(node, running.node, structure)
+	if uninstaller != nil {
+		b.graph.Link(uninstaller.preDelete, node, structure)
+	}
+	if u.ID == ident.Cluster {
+		return
+	}
+	b.graph.Link(node, u.resources, structure)
+	if uninstaller == nil {
+		b.graph.Link(node, u.start, structure)
+	}
+}
+
+// holdForMarks annotates a resource that is kept as possible data, before the evidence for that is removed.
+func holdForMarks(b *builder) {
+	for _, mark := range b.Marks {
+		if b.Refused.Has(mark.Object.ID) { // its operator's webhook may be down. The mark only helps a retry
+			b.warn("", mark.Object, "could not be marked as possible data. To be sure that a second attempt keeps it too, add its kind to KeepKinds")
+			continue
+		}
+		node := b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) {
+			u.Steps = append(u.Steps, patchStep(Annotate, mark.Object, annotation(policy.PossibleDataAnnotation, `{"version":1}`)))
+		})
+		b.graph.Link(b.quiet, node, structure)
+		for _, w := range mark.Controllers {
+			b.holdWorkload(w, node, b.unit(ident.Cluster))
+		}
+	}
+}
+
+// mayBeRemovedByHook finds the release whose pre-delete hook may yet remove a blocker. That is the release of its
+// controller, if the blocker is that release's own object or was made by its operator.
+func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {
+	id, err := ident.ParseObject(blocker.Cause.Exact)
+	o, u := b.m.Find(id), b.unitOf(blocker.Controllers[0].Object)
+	switch {
+	case err != nil, o == nil, !b.hasUninstaller(u), blocker.Cause.Code == report.OutOfScopeBlocks:
+	case b.m.Home(o) == u.ID, b.m.Home(o) == "" && madeByOperator(o, u):
+		return u
+	}
+	return nil
+}
+
+// refuse records a cause, under an earlier one if that has the same root.
+func (b *builder) refuse(c report.Cause) {
+	i := slices.IndexFunc(b.refusals, func(root report.Cause) bool {
+		return root.Code == c.Code && root.ServedBy == c.ServedBy && root.Next == c.Next
+	})
+	if i < 0 || c.Object == "" {
+		b.refusals = append(b.refusals, c)
+		return
+	}
+	b.refusals[i].Others = append(b.refusals[i].Others, c.Object)
+}
+
+// waitOut waits for a failure to read to pass, unless it is of a kind that does not pass.
+func waitOut(cause report.Cause) Wait {
+	return Wait{Cause: &cause, Final: cause.Code == report.RecordUndecodable || cause.Code == report.AccessDenied}
+}
+
+// holdForHelm holds back a release whose records cannot be read, or on which a Helm client is at work.
+func holdForHelm(b *builder) {
+	for _, u := range b.releases() {
+		switch {
+		case u.stored.Err != nil:
+			read := b.addWait(u, waitOut(report.CauseOf(u.stored.Err)))
+			b.graph.Link(read, u.start, structure)
+			b.holdControllersOf(u, read)
+		case b.helmAtWork(u):
+			status := u.stored.Newest().Labels["status"]
+			b.graph.Link(b.addWait(u, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
+				Code:   report.InstallsRunning,
+				Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(u.stored.PendingSince()))),
+				Next:   "wait for that Helm command to end",
+			}}), u.start, structure)
+		}
+	}
+}
+
+// holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
+// data now may turn out to be in its manifest, and have to go.
+func (b *builder) holdControllersOf(u *unit, read order.Node) {
+	for _, o := range b.m.WithDescendants(b.m.Held(u.ID)) {
+		if !b.Keeps(o) {
+			continue
+		}
+		for _, demand := range b.m.Traits(o).Demands {
+			for _, c := range b.m.Servers(o, demand).Best() {
+				b.holdWorkload(c.Workload, read, u)
+			}
+		}
+	}
+}
+
+// holdWorkload keeps a workload running until a task of another unit is done.
+func (b *builder) holdWorkload(w *graph.Workload, task order.Node, of *unit) {
+	running := b.running(w)
+	b.graph.Link(task, running.node, structure)
+	for _, u := range running.units {
+		if u != of && u.ID != ident.Cluster {
+			b.graph.Link(task, u.start, structure)
+			u.alsoAfter(of)
+		}
+	}
+}
+
+func (b *builder) helmAtWork(u *unit) bool {
+	since := u.stored.PendingSince()
+	if since.IsZero() {
+		return false
+	}
+	patience := helmTimeout
+	for _, hook := range u.stored.Hooks {
+		o := b.m.Find(hook.ID)
+		if o == nil || o.HasAnnotation(helm.MarkAnnotation) {
+			continue
+		}
+		if hook.Runs() && o.Pod.Outcome == "" {
+			patience = helmHookTimeout
+		}
+	}
+	return b.Now.Before(since.Add(patience))
+}
+
+// holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.
+func holdForAccelerator(b *builder) {
+	if !b.HoldLoadBalancers {
+		return
+	}
+	deployed := b.graph.Task()
+	for _, o := range b.going {
+		if item, _ := b.m.Item(o); !item.LoadBalancer && !b.m.Traits(o).LoadBalancer {
+			continue
+		}
+		nodes := []order.Node{b.just(o).node}
+		if u := b.unitOf(o); u.ID != ident.Cluster {
+			nodes = append(nodes, u.start)
+		}
+		for _, node := range nodes {
+			b.graph.Link(deployed, node, structure)
+		}
+	}
+}
+
+// copiesFirst keeps a release's records until a restored copy that has hooks has gone. Without the original, the copy would
+// pass for records that are stored in another namespace, and its hooks would run in the original's.
+func copiesFirst(b *builder) {
+	for _, u := range b.releases() {
+		if !u.stored.IsCopy() || !slices.ContainsFunc(u.stored.Hooks, isDeleteHook) {
+			continue
+		}
+		if original := b.units[b.m.StoredAs(u.stored.WrittenFor())]; original != nil && original != u {
+			b.graph.Link(u.done, original.records, controllerTier)
+			original.alsoAfter(u)
+		}
+	}
+}
+
+func isDeleteHook(h helm.Hook) bool {
+	return slices.Contains(h.Events, helm.PreDelete) || slices.Contains(h.Events, helm.PostDelete)
+}

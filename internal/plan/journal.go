@@ -1,0 +1,198 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// takenAlong gives what has to be remembered by UID when an object is deleted.
+func (b *builder) takenAlong(o *object.Object) helm.Descendants {
+	found := helm.Descendants{}
+	b.findDescendants(o, found, sets.New[*object.Object]())
+	if b.leavesNoTrace(o) {
+		found.Add(o.UID, len(o.Owners) == 0)
+	}
+	return found
+}
+
+func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen sets.Set[*object.Object]) {
+	if seen.Insert(o); b.leavesNoTrace(o) {
+		found.Add(o.UID, false)
+	}
+	for _, claim := range b.m.Claims(o) {
+		if b.Goes(claim) && b.Decisions[claim].Reason.Code == policy.MadeByRelease {
+			found.Add(claim.UID, true) // its StatefulSet may be the only sign of that
+		}
+	}
+	for _, child := range b.m.Children(o) {
+		if !b.Goes(child) || seen.Has(child) {
+			continue
+		}
+		if b.Decisions[o].Orphan || b.Decisions[o].Detach {
+			found.Add(child.UID, true) // it is about to lose its owner reference
+		}
+		b.findDescendants(child, found, seen)
+	}
+}
+
+// leavesNoTrace reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
+func (b *builder) leavesNoTrace(o *object.Object) bool {
+	takesOthers := len(b.m.Children(o)) > 0 || b.m.VolumeOf(o) != nil
+	return takesOthers && b.m.ListedBy(o.ID) == ""
+}
+
+// leaving finds the owners that were made after the delete that takes them along was planned.
+func (b *builder) leaving() map[types.UID]graph.Descendant {
+	leaving := map[types.UID]graph.Descendant{}
+	for _, o := range b.Going {
+		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.leavesNoTrace(o) {
+			leaving[o.UID] = graph.Descendant{Release: home, Ownerless: len(o.Owners) == 0}
+		}
+	}
+	return leaving
+}
+
+// descendantsOf gives the descendants of all that a release holds. Nothing is deleted yet, so any of them may still be freed.
+func (b *builder) descendantsOf(u *unit) helm.Descendants {
+	found, seen := helm.Descendants{}, sets.New[*object.Object]()
+	for _, o := range b.m.Held(u.ID) {
+		if b.Goes(o) && !seen.Has(o) {
+			b.findDescendants(o, found, seen)
+		}
+	}
+	for uid := range found {
+		found[uid] = false
+	}
+	return found
+}
+
+// withDescendants adds to a journal the descendants that fit.
+func (u *unit) withDescendants(journal helm.Journal, more helm.Descendants) helm.Journal {
+	// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
+	if u.stored.IsCopy() || len(more) == 0 {
+		return journal
+	}
+	all := helm.Descendants{}
+	maps.Copy(all, journal.Descendants)
+	for _, uid := range slices.Sorted(maps.Keys(more)) {
+		if _, known := all[uid]; known || len(all) < helm.MaxDescendants {
+			all.Add(uid, more[uid])
+		}
+	}
+	journal.Descendants = all
+	return journal
+}
+
+// extended adds to a journal's list the UIDs that it lacks, as far as they fit.
+func extended(list, uids []types.UID, limit int) []types.UID {
+	known := sets.New(list...)
+	list = slices.Clip(list)
+	for _, uid := range uids {
+		if !known.Has(uid) && len(list) < limit {
+			known.Insert(uid)
+			list = append(list, uid)
+		}
+	}
+	return list
+}
+
+// addJournalStep records, before a release's objects are deleted, what a retry could not see afterwards.
+func (b *builder) addJournalStep(u *unit) {
+	before := u.stored.Journal
+	journal := before
+	entersResources := before.Phase.Before(workflow.Resources) && b.order.Ready(u.resources)
+	descendants := helm.Descendants{}
+	for _, s := range u.Steps {
+		if s.IsJournal() || s.Verb == RunHook {
+			return
+		}
+		deletesObject := s.Verb == Delete && s.Settle == 0 // only a record's delete has to settle
+		if deletesObject && entersResources {
+			journal.Phase = workflow.Resources
+		}
+		for uid, ownerless := range s.Descendants {
+			descendants.Add(uid, ownerless)
+		}
+	}
+	journal = u.withDescendants(journal, descendants)
+	if journal.Phase != before.Phase || !maps.Equal(journal.Descendants, before.Descendants) {
+		u.Steps = append(u.Steps, journalStep(u, journal))
+	}
+}
+
+// journalTask writes a release's journal for the sake of a stray, and so before that release's own turn.
+func (b *builder) journalTask(u *unit, journal helm.Journal) order.Node {
+	return b.addChore(b.unit(ident.Cluster), workflow.Strays, func(strays *unit) { strays.Steps = append(strays.Steps, journalStep(u, journal)) })
+}
+
+// confirmRecords writes down that a HelmRelease names some records, before it is deleted. It may be the only sign that
+// they are the release's own and not a copy.
+func confirmRecords(b *builder) {
+	for _, o := range b.m.Deployers() {
+		u := b.units[o.Installs]
+		if u == nil || !b.toBeDeleted(o) || !b.m.RestsOnInstaller(u.ID) {
+			continue
+		}
+		journal := u.stored.Journal
+		journal.Confirmed = u.stored.Newest().UID
+		b.graph.Link(b.journalTask(u, journal), b.nodes[o], structure)
+	}
+}
+
+// rememberStrays writes down a stray that owns others in the journal of its controller's release, and keeps that journal
+// until they have gone. On a shared cluster a retry would otherwise have no reason to wait for them.
+func rememberStrays(b *builder) {
+	if b.all() {
+		return
+	}
+	strays, uids := map[*unit][]*object.Object{}, map[*unit][]types.UID{}
+	for _, o := range b.Going {
+		if !b.IsStray(o) || b.Decisions[o].Detach || len(b.m.Children(o)) == 0 {
+			continue
+		}
+		if u := b.keeperOfStray(o); u != nil {
+			strays[u], uids[u] = append(strays[u], o), append(uids[u], slices.Sorted(maps.Keys(b.takenAlong(o)))...)
+		}
+	}
+	for _, u := range b.releases() {
+		journal := u.stored.Journal
+		if journal.Strays = extended(journal.Strays, uids[u], helm.MaxStrays); len(journal.Strays) > len(u.stored.Journal.Strays) {
+			written := b.journalTask(u, journal)
+			b.graph.Link(b.quiet, written, structure)
+			for _, o := range strays[u] {
+				b.graph.Link(written, b.nodes[o], structure)
+			}
+		}
+		for _, o := range b.m.DependentsOf(u.stored.Journal.Strays) {
+			if b.Goes(o) && b.unitOf(o).ID == ident.Cluster {
+				b.graph.Link(b.nodes[o], u.records, referenceTier)
+				u.alsoAfter(b.unitOf(o))
+			}
+		}
+	}
+}
+
+// keeperOfStray is a release with records for whose sake a stray is deleted, or nil.
+func (b *builder) keeperOfStray(stray *object.Object) *unit {
+	for _, o := range b.m.WithDescendants([]*object.Object{stray}) {
+		for _, demand := range b.m.Traits(o).Demands {
+			for _, c := range b.m.Servers(o, demand).Likely {
+				if u := b.units[b.m.Home(c.Object)]; u != nil && u.Records > 0 {
+					return u
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// placeObjects puts every object that goes between two of its release's nodes.
+func (b *builder) placeObjects() {
+	unstalling := b.budgetsInTheWay()
+	for _, o := range b.going {
+		for _, trigger := range b.triggersOf(o) {
+			if trigger != o {
+				b.graph.Link(b.nodes[trigger], b.nodes[o], structure)
+			}
+		}
+		from, to := b.bounds(o)
+		if to != nil {
+			b.graph.Link(b.nodes[o], *to, structure)
+		}
+		switch {
+		case b.detachesFirst(o), unstalling[o]:
+		case b.toBeDeleted(o):
+			b.graph.Link(from, b.nodes[o], structure)
+		case len(b.triggersOf(o)) == 0:
+			b.graph.Link(from, b.nodes[o], clockTier)
+		}
+		if b.holdsResources(o) {
+			b.graph.Link(b.nodes[o], b.unitOf(o).resources, phaseTier)
+		}
+	}
+}
+
+// bounds gives the node that an object comes after, and the one that it comes before, if any.
+func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
+	u := b.unitOf(o)
+	if u.ID == ident.Cluster {
+		return b.quiet, nil
+	}
+	switch phase := b.phaseOf(o); {
+	case phase == workflow.OwnResources, phase == workflow.Resources && !b.toBeDeleted(o):
+		return u.preDelete, &u.postDelete
+	case phase == workflow.Resources:
+		return u.resources, &u.postDelete
+	case b.goesWithRecords(o):
+		return u.records, &u.done
+	}
+	return u.postDelete, &u.records
+}
+
+// goesWithRecords reports whether an object is a record, the Namespace that holds the records, or goes with one of those.
+func (b *builder) goesWithRecords(o *object.Object) bool {
+	own := object.Namespace.Object("", b.unitOf(o).ID.Namespace())
+	return slices.ContainsFunc(append([]*object.Object{o}, b.triggersOf(o)...), func(x *object.Object) bool {
+		return x.ID == own || b.Decisions[x].Reason.Code == policy.Record
+	})
+}
+
+// toBeDeleted reports whether a delete of ours has yet to be sent for an object.
+func (b *builder) toBeDeleted(o *object.Object) bool {
+	return b.Goes(o) && b.Decisions[o].Verb == policy.Delete && !o.Terminating()
+}
+
+// triggersOf lists the objects whose deletes, yet to be sent, make an object go: itself, an owner or a container.
+// It is empty for an object that is already on its way.
+func (b *builder) triggersOf(o *object.Object) []*object.Object {
+	if triggers, known := b.triggers[o]; known || !b.Goes(o) || o.Terminating() {
+		return triggers
+	}
+	b.triggers[o] = nil // owner references can form a cycle
+	var triggers []*object.Object
+	if b.toBeDeleted(o) {
+		triggers = append(triggers, o)
+	}
+	for _, via := range b.Decisions[o].Via {
+		for _, trigger := range b.triggersOf(via) {
+			if !slices.Contains(triggers, trigger) {
+				triggers = append(triggers, trigger)
+			}
+		}
+	}
+	b.triggers[o] = triggers
+	return triggers
+}
+
+// phaseOf is the phase of its release in which an object goes. One that goes with others does so in the latest of theirs.
+func (b *builder) phaseOf(o *object.Object) workflow.Phase {
+	if b.unitOf(o).ID == ident.Cluster {
+		return workflow.Strays
+	}
+	// A webhook configuration is known to be the release's only for as long as the Service that it calls is there.
+	if b.Decisions[o].Reason.Code == policy.Registration {
+		if service := b.m.Find(o.Backends[0].Service); b.Goes(service) && b.phaseOf(service) == workflow.OwnResources {
+			return workflow.OwnResources
+		}
+	}
+	triggers := b.triggersOf(o)
+	if len(triggers) == 0 {
+		return b.ownPhase(o)
+	}
+	phase := workflow.OwnResources
+	for _, trigger := range triggers {
+		if later := b.ownPhase(trigger); phase.Before(later) {
+			phase = later
+		}
+	}
+	return phase
+}
+
+func (b *builder) ownPhase(o *object.Object) workflow.Phase {
+	item, _ := b.m.Item(o)
+	switch u := b.unitOf(o); {
+	case o.Is(object.Namespace) && b.needsOwnRelease(o):
+	case o.Is(object.Namespace), b.Decisions[o].Reason.Code == policy.Record:
+		return workflow.Records
+	case u.stored != nil && o.HasAnnotation(helm.MarkAnnotation) && u.stored.MarkOf(o).Event == helm.PostDelete:
+		return workflow.PostDeleteHooks
+	case o.Custom(), item.LoadBalancer, b.m.Traits(o).LoadBalancer:
+		return workflow.OwnResources
+	case o.Is(object.Pod) && slices.ContainsFunc(o.Owners, isCustomOwner):
+		return workflow.OwnResources
+	}
+	return workflow.Resources
+}
+
+// needsOwnRelease reports whether a Namespace has a finalizer that its own release serves from another namespace.
+// It then cannot wait until the end, as others do, unless the release's records are in it.
+func (b *builder) needsOwnRelease(namespace *object.Object) bool {
+	u := b.unitOf(namespace)
+	if namespace.ID.Name == u.ID.Namespace() {
+		return false
+	}
+	holdsHook := slices.ContainsFunc(b.hooksDue(u, helm.PostDelete), func(hook helm.Hook) bool { return hook.ID.Namespace == namespace.ID.Name })
+	return slices.ContainsFunc(b.m.Traits(namespace).Demands, func(demand controllers.Demand) bool {
+		servers := b.m.Servers(namespace, demand)
+		if holdsHook { // a guess is no reason to take its namespace from a hook
+			servers.Possible = nil
+		}
+		return slices.ContainsFunc(servers.Best(), func(c graph.Candidate) bool {
+			return b.m.Home(c.Object) == u.ID && c.ID.Namespace != namespace.ID.Name
+		})
+	})
+}
+
+func isCustomOwner(owner object.OwnerReference) bool { return !object.BuiltIn(owner.ID.Kind) }
+
+// holdsResources reports whether an object goes while its release's pods still run. One that is put back, and needs
+// no controller in order to go, does not. It may be those very pods that put it back.
+func (b *builder) holdsResources(o *object.Object) bool {
+	if b.phaseOf(o) != workflow.OwnResources || b.ownPhase(o) != workflow.OwnResources {
+		return false
+	}
+	traits := b.m.Traits(o)
+	return traits.Finalized || traits.LoadBalancer || !b.Resisting.Has(o.ID)
+}

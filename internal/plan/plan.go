@@ -1,0 +1,156 @@
+// Package plan puts the policy's decisions in order. From a model alone it gives every action of a teardown, and
+// says which of them can be taken now. It calls nothing.
+//
+// A teardown does not follow a stored plan. It makes a new one whenever the cluster has changed, so an object that
+// arrives late is judged by the same rules, and a run that was cut short carries on from what it finds.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// Request is what the user asked for, and what the run has learnt that the cluster does not show.
+type Request struct {
+	policy.Request
+
+	// Run names this attempt. Started is when it began, and Deadline when it ends.
+	Run               string
+	Started, Deadline time.Time
+	// Earlier holds the edges of the run's last plan. They still apply once the objects behind them have gone.
+	Earlier []order.Edge
+	// AwaitedEarlier is what the run's last plan gave as Awaited.
+	AwaitedEarlier []workflow.Awaited
+	// Resisting holds the objects whose delete was refused, or that came back.
+	// Refused holds those for which a request has failed for good, or several times in a row.
+	Resisting, Refused sets.Set[ident.Object]
+	// HostsSeen is when an object with a DNS name was last seen to be going.
+	HostsSeen time.Time
+	// QuiesceEnds is when the pods of quiesced Deployments are no longer waited for.
+	QuiesceEnds time.Time
+	// HoldLoadBalancers is set while an accelerator may still send them traffic.
+	HoldLoadBalancers bool
+}
+
+// Plan is what a teardown would do now. With any refusal it does not begin.
+type Plan struct {
+	// Releases lists what has something left to do. Each comes after those that it waits for.
+	Releases []*Release
+	Edges    []order.Edge
+	Notes    []report.Note
+	Refusals []report.Cause
+	Cloud    workflow.Cloud
+
+	// Actions lists all that will be done, and Removals the deletes that a user may not expect.
+	// Obstacles warns of what is already known to be in the way. Next leaves these three out.
+	Actions   []Action
+	Removals  []Removal
+	Obstacles []report.Note
+
+	// Quiet is set if nothing is left to detach, pause or scale down before the releases can go.
+	Quiet bool
+	// HostsGoing is set if an object with a DNS name is still there.
+	HostsGoing bool
+	// Leaving holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
+	Leaving map[types.UID]graph.Descendant
+
+	b *builder
+}
+
+// Release is one release, or ident.Cluster for all that goes with none.
+type Release struct {
+	ID    ident.Release
+	Chart string
+	// Timeout is the chart list's for this release, if it gives one.
+	Timeout time.Duration
+	// Records counts its Helm records.
+	Records int
+	// AlsoAfter lists what some of its objects wait for, although no edge says so: strays, or a release on a cycle with it.
+	AlsoAfter []ident.Release
+
+	// Steps are the requests that can be sent now, and Waits what has to happen by itself. With neither, the
+	// release's turn has not come. Phase is the earliest phase of any of them.
+	Steps []Step
+	Waits []Wait
+	Phase workflow.Phase
+}
+
+// Wait is one thing that a release waits for.
+type Wait struct {
+	// Object has to go, or to finish if it is a hook of the event Hook. Without one, What or Cause says what is awaited.
+	Object *object.Object
+	Hook   helm.Event
+	What   string
+	// Cause is set if it is already known what to report should the wait not end.
+	Cause *report.Cause
+	// Final is set if waiting cannot help. Patience, if it is set, limits the wait more narrowly than the timeout.
+	Final    bool
+	Patience time.Duration
+	// Until is set for a pause that ends by itself. It does not count against the release's time.
+	Until time.Time
+}
+
+// Make plans a teardown, and describes all of it.
+func Make(m *graph.Model, request Request) Plan {
+	p := Next(m, request)
+	p.Actions = p.b.actions()
+	p.Removals = p.b.removals(p.Actions)
+	p.Obstacles = p.b.obstacles()
+	p.Notes = append(p.Notes, p.b.advisories()...)
+	return p
+}
+
+// Next is Make without the descriptions that only a reader needs.
+func Next(m *graph.Model, request Request) Plan {
+	b := newBuilder(m, request)
+	b.placeObjects()
+	for _, rule := range orderRules {
+		rule(b)
+	}
+	b.linkReleases()
+	b.order = b.graph.Resolve()
+
+	p := Plan{Edges: b.keptEdges(), Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
+	p.Leaving = b.leaving()
+	b.fillReleases()
+	p.Releases = b.sortedReleases(p.Edges)
+	p.Notes = slices.Concat(b.notes, b.unchecked())
+	return p
+}
+
+// orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
+var orderRules = []func(*builder){
+	confirmRecords, rememberStrays, stopWhatReinstalls, holdForBlockers, holdForMarks, holdForHelm, holdForGaps, holdForAccelerator,
+	beforeControllers, beforeLaterStages, beforeDrivers, hooksBeforeDrivers, beforeClaims, beforeConversionWebhooks,
+	beforeContainers, beforeShippersRecords, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
+	afterUninstallers, afterDeployers, drainLast, infrastructureLast, outliveHosts,
+	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
+}
+
+// Model is the cluster that the plan was made for.
+func (p Plan) Model() *graph.Model { return p.b.m }
+
+// Decisions are the policy's, on which the plan rests.
+func (p Plan) Decisions() *policy.Result { return p.b.Result }
+
+// Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.
+func (p Plan) Observed() bool { return p.b != nil }
+
+// WouldMatter reports whether a teardown could ever delete an object that is now kept. On a cluster that lives on,
+// it never touches what belongs to a release that stays.
+func (p Plan) WouldMatter(o *object.Object) bool {
+	home := p.b.m.Home(o)
+	return home == "" || home == ident.Cluster || p.b.Selected[home]
+}

@@ -1,0 +1,211 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/policy"
+)
+
+// unchecked reports the kinds and the records that could not be read.
+func (b *builder) unchecked() []report.Note {
+	var notes []report.Note
+	for _, gap := range b.m.Gaps {
+		notes = append(notes, report.Note{Kind: report.Unchecked, Text: gap.Cause.Detail})
+	}
+	for _, u := range b.releases() {
+		if u.stored.Err != nil {
+			cause := report.CauseOf(u.stored.Err)
+			notes = append(notes, report.Note{Kind: report.Unchecked, Release: u.ID, Object: cause.Object, Text: cause.Detail})
+		}
+	}
+	return notes
+}
+
+// obstacles warns of all that is already known to be in the way.
+func (b *builder) obstacles() []report.Note {
+	return slices.Concat(b.deadControllers(), b.hooksThatCannotRun(), b.heldReleases())
+}
+
+func (b *builder) deadControllers() []report.Note {
+	var dead []service
+	held := map[service][]string{}
+	for _, o := range b.Going {
+		for _, s := range b.services(o) {
+			if !s.down() {
+				continue
+			} else if held[s] == nil {
+				dead = append(dead, s)
+			}
+			held[s] = append(held[s], o.ID.String())
+		}
+	}
+	var notes []report.Note
+	for _, s := range dead {
+		text := "Nothing in the cluster serves the finalizer " + s.finalizer
+		if s.health == stopped {
+			text = fmt.Sprintf("The finalizer %s needs %s, which has no ready pod (%s)", s.finalizer, s.controller, s.readiness())
+		}
+		notes = append(notes, warning("", nil, text+". It will hold "+report.Some(held[s], 0)))
+	}
+	return notes
+}
+
+func (b *builder) hooksThatCannotRun() []report.Note {
+	var notes []report.Note
+	b.eachStuckHook(func(u *unit, hook helm.Hook, event helm.Event, why string) {
+		notes = append(notes, report.Note{
+			Kind: report.Warning, Release: u.ID, Object: hook.ID.String(), Text: fmt.Sprintf("is a %s hook that cannot run, since %s", event, why),
+		})
+	})
+	return notes
+}
+
+func (b *builder) stuckHooks() []report.Stuck {
+	var stuck []report.Stuck
+	b.eachStuckHook(func(u *unit, hook helm.Hook, _ helm.Event, why string) {
+		stuck = append(stuck, report.Stuck{Object: hook.ID.String(), Exact: hook.ID.Exact(), Release: u.ID, Down: true, Hook: why})
+	})
+	return stuck
+}
+
+// eachStuckHook visits the hooks that are due and cannot run.
+func (b *builder) eachStuckHook(visit func(u *unit, hook helm.Hook, event helm.Event, why string)) {
+	for _, u := range b.releases() {
+		for _, event := range []helm.Event{helm.PreDelete, helm.PostDelete} {
+			for _, hook := range b.hooksDue(u, event) {
+				if why := b.whyHookCannotRun(u, hook, event); why != "" {
+					visit(u, hook, event, why)
+				}
+			}
+		}
+	}
+}
+
+func (b *builder) whyHookCannotRun(u *unit, hook helm.Hook, event helm.Event) string {
+	if live := b.m.Find(hook.ID); live != nil && !live.Is(object.CRD) && !b.Goes(live) && !live.Terminating() {
+		if _, isHook := u.stored.HookOf(live); !isHook {
+			return "an object of that name is there, and is none of this release's hooks"
+		}
+	}
+	if !hook.Runs() {
+		return ""
+	}
+	account := hook.Account()
+	if slices.ContainsFunc(b.hooksDue(u, event), func(other helm.Hook) bool { return other.ID == account }) {
+		return b.whyNoNode()
+	}
+	if o := b.m.Find(account); event == helm.PostDelete && b.toBeDeleted(o) && b.unitOf(o) == u {
+		return account.String() + " is deleted with the release before then"
+	}
+	return b.whyCannotRun(account)
+}
+
+// heldReleases warns of the releases that cannot begin: their records or their objects cannot be read, or Helm is at work.
+func (b *builder) heldReleases() []report.Note {
+	var notes []report.Note
+	for _, u := range b.releases() {
+		switch hidden := b.hiddenPart(u); {
+		case u.stored.Err != nil:
+			notes = append(notes, warning(u.ID, nil, "cannot be removed while its records cannot be read"))
+		case hidden != nil:
+			notes = append(notes, warning(u.ID, nil, "cannot be removed while some of its objects cannot be seen. "+hidden.Detail))
+		case b.helmAtWork(u):
+			notes = append(notes, warning(u.ID, nil, "is "+u.stored.Newest().Labels["status"]+", so the teardown will wait for the Helm client"))
+		}
+	}
+	return notes
+}
+
+// advisories are the warnings that are worth reading before a teardown begins, although they do not stop it.
+func (b *builder) advisories() []report.Note {
+	return slices.Concat(b.brokenCycles(), b.idleOverrides(), b.recordsThatStay(), b.selfHosted(),
+		b.dataLeftToHooks(), b.dataLeftToOperators(), b.podsLeftWithoutDriver())
+}
+
+// brokenCycles names the edges that yielded, if the user declared them or a finalizer asks for them.
+func (b *builder) brokenCycles() []report.Note {
+	var notes []report.Note
+	for _, e := range b.sortedEdges() {
+		if b.order.Holds(e.link) || e.why.strength == order.Evidence || e.why.strength == order.LastOut {
+			continue
+		}
+		text := fmt.Sprintf("does not go wholly before %s, to break a cycle, although %s", e.to.ID, e.why.text())
+		if e.why.strength == order.Finalizer {
+			text += "; such objects still go first"
+		}
+		notes = append(notes, warning(e.from.ID, nil, text))
+	}
+	return notes
+}
+
+// idleOverrides names the overrides, and the entries of the Quiesce setting, that match nothing.
+func (b *builder) idleOverrides() []report.Note {
+	var notes []report.Note
+	for _, id := range b.Overrides.SkipReleases {
+		if b.m.Releases[id] == nil {
+			notes = append(notes, warning(id, nil, "an override skips it, but it is not installed; check the name"))
+		}
+	}
+	for _, id := range b.Overrides.SkipHooks {
+		if u := b.units[id]; u == nil || len(u.stored.HooksDue(helm.PreDelete))+len(u.stored.HooksDue(helm.PostDelete)) == 0 {
+			notes = append(notes, warning(id, nil, "an override skips its hooks, but this teardown would run none; check the name"))
+		}
+	}
+	for _, strip := range b.Overrides.Strip {
+		if slices.ContainsFunc(b.Going, func(o *object.Object) bool {
+			return strip.Covers(o.ID) && slices.Contains(o.Finalizers, strip.Finalizer)
+		}) {
+			continue
+		}
+		what := "no object that this teardown deletes carries it"
+		if !strip.Everywhere() {
+			what = strip.Object.String() + " does not carry it, or is not deleted"
+		}
+		notes = append(notes, warning("", nil, fmt.Sprintf("The override that strips %s matches nothing: %s", strip.Finalizer, what)))
+	}
+	for _, name := range b.Settings.Quiesce {
+		if id := policy.QuiescedID(name); b.m.Find(id) == nil {
+			notes = append(notes, warning("", nil, id.String()+" is named in Quiesce, but is not there"))
+		}
+	}
+	return notes
+}
+
+// recordsThatStay warns of an external-dns that will not remove its DNS records in time.
+func (b *builder) recordsThatStay() []report.Note {
+	var notes []report.Note
+	for _, w := range b.m.Workloads() {
+		endsWithCluster := b.all() && b.hostsGoing
+		switch {
+		case w.Role() != controllers.DNSSync, w.Is(object.Pod), !b.Goes(w.Object) && !endsWithCluster:
+		case w.SyncInterval == 0:
+			notes = append(notes, warning("", nil, "The policy of "+b.m.Name(w)+" never deletes DNS records, so they will stay"))
+		case w.SyncInterval > maxLinger:
+			text := fmt.Sprintf("%s syncs every %s but is given only %s, so DNS records may stay", b.m.Name(w), report.Span(w.SyncInterval), report.Span(maxLinger))
+			notes = append(notes, warning("", nil, text))
+		}
+	}
+	return notes
+}
+
+// selfHosted warns if the last drain would take away Karpenter itself, or the DNS that it needs.
+func (b *builder) selfHosted() []report.Note {
+	var notes []report.Note
+	for _, w := range b.m.Workloads() {
+		if role := w.Role(); role != controllers.Autoscaler && role != controllers.ClusterDNS {
+			continue
+		}
+		pods := slices.DeleteFunc(b.podsOf(w.Object), func(pod *object.Object) bool { return pod.Pod.Node == "" })
+		if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !b.Goes(policy.NodeOf(b.m, pod)) }) {
+			text := w.ID.String() + " runs only on Karpenter's own nodes, so the last drain may not finish; move it to a managed node group or Fargate"
+			notes = append(notes, warning("", nil, text))
+		}
+	}
+	return notes
+}

@@ -1,0 +1,163 @@
+// Package dist writes a release for people without Go: the functions' zips, the CLI, a CloudFormation
+// template made from the construct, the npm and Python packages, and checksums. No product code imports it.
+package dist
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/release/bundle"
+	"github.com/helmteardown/helm-teardown/internal/release/npm"
+)
+
+// The files of a release, besides bundle.ZipName's, the CLI's and the packages'.
+const (
+	TemplateFile      = "helm-teardown.template.json"
+	SweepTemplateFile = "helm-teardown-sweep.template.json"
+	FrameworkFile     = "framework.zip"
+	ChecksumsFile     = "SHA256SUMS"
+)
+
+var versionPattern = regexp.MustCompile(`^\w[-\w.+]*$`)
+
+// Options says what to build.
+type Options struct {
+	Dir, Version string
+	// HostOnly builds for this machine's processor and system alone.
+	HostOnly bool
+	SkipCLI  bool
+	// SkipPackages leaves out the npm and Python packages.
+	SkipPackages bool
+	Progress     io.Writer
+}
+
+// Build writes a release into a folder, over the files of an earlier one. It needs Node.js, for CDK.
+func Build(ctx context.Context, o Options) error {
+	if !versionPattern.MatchString(o.Version) {
+		return fmt.Errorf("%.80q is not a version such as v1.2.3", o.Version)
+	}
+	var err error
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
+		return err
+	}
+	if err := WriteTemplate(o.Dir, o.Version); err != nil {
+		return err
+	}
+	files := []string{TemplateFile, SweepTemplateFile, FrameworkFile}
+	architectures := slices.DeleteFunc([]bundle.Arch{bundle.ARM64, bundle.X8664}, func(arch bundle.Arch) bool {
+		return o.HostOnly && arch.GOARCH() != runtime.GOARCH
+	})
+	for _, arch := range architectures {
+		zips, err := o.writeZips(ctx, arch)
+		if err != nil {
+			return err
+		}
+		binaries, err := o.writeCLI(ctx, arch.GOARCH())
+		if err != nil {
+			return err
+		}
+		files = slices.Concat(files, zips, binaries)
+	}
+	packages, err := o.writePackages(ctx, architectures)
+	if err != nil {
+		return err
+	}
+	return writeChecksums(o.Dir, append(files, packages...))
+}
+
+// writeZips gives the one zip a name for each function. The names are hard links, so they take no more room.
+func (o Options) writeZips(ctx context.Context, arch bundle.Arch) (names []string, err error) {
+	fmt.Fprintf(o.Progress, "functions for %s\n", arch)
+	built, err := bundle.Lambda(ctx, arch, o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	for _, function := range bundle.Functions() {
+		name := bundle.ZipName(function, arch)
+		if err := os.RemoveAll(filepath.Join(o.Dir, name)); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	first := filepath.Join(o.Dir, names[0])
+	if err := npm.CopyFile(built, first); err != nil {
+		return nil, err
+	}
+	for _, name := range names[1:] {
+		if err := os.Link(first, filepath.Join(o.Dir, name)); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+// writePackages takes the functions and the framework from the files that are already in the folder.
+func (o Options) writePackages(ctx context.Context, architectures []bundle.Arch) ([]string, error) {
+	if o.SkipPackages {
+		return nil, nil
+	}
+	fmt.Fprintln(o.Progress, "the npm and Python packages")
+	module, err := bundle.ModuleDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Their names hold a version, so an earlier release's would stay beside them.
+	for _, pattern := range []string{"helm-teardown-*.tgz", "helm_teardown-*.whl"} {
+		earlier, _ := fs.Glob(os.DirFS(o.Dir), pattern)
+		for _, name := range earlier {
+			if err := os.Remove(filepath.Join(o.Dir, name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	assets := map[string]string{npm.FrameworkAsset: filepath.Join(o.Dir, FrameworkFile)}
+	for _, arch := range architectures {
+		assets[npm.FunctionsAsset(string(arch))] = filepath.Join(o.Dir, bundle.ZipName(bundle.Functions()[0], arch))
+	}
+	return npm.Build(ctx, npm.Options{Module: module, Dir: o.Dir, Version: o.Version, Assets: assets})
+}
+
+func (o Options) writeCLI(ctx context.Context, goarch string) (names []string, err error) {
+	module, err := bundle.ModuleDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, goos := range []string{"linux", "darwin"} {
+		if o.SkipCLI || o.HostOnly && goos != runtime.GOOS {
+			continue
+		}
+		name := "helm-teardown-" + goos + "-" + goarch
+		fmt.Fprintln(o.Progress, name)
+		toolchain := bundle.Toolchain{Module: module, GOOS: goos, GOARCH: goarch}
+		if err := toolchain.Build(ctx, "./cmd/helm-teardown", filepath.Join(o.Dir, name), "-X main.version="+o.Version); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+// writeChecksums uses the format that `sha256sum --check` reads.
+func writeChecksums(dir string, files []string) error {
+	var sums strings.Builder
+	for _, name := range slices.Sorted(slices.Values(files)) {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(content), name)
+	}
+	return os.WriteFile(filepath.Join(dir, ChecksumsFile), []byte(sums.String()), 0o644)
+}

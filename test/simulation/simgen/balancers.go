@@ -1,0 +1,112 @@
+package simgen
+
+import (
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
+)
+
+// balancer is one way to get a load balancer.
+type balancer struct {
+	controller *Controller
+	manifest   func(name string) sim.Manifest
+}
+
+func (g *generator) addLoadBalancers() {
+	g.addBalancer(Controller{Kind: object.Service, Finalizer: "service.kubernetes.io/load-balancer-cleanup"}, sim.LoadBalancer)
+	g.maybe(50, "the load balancer controller", g.addBalancerController)
+	for range g.random.IntN(3) {
+		g.maybe(70, "a load balancer", func() { g.putBalancer(g.userHome(), 5) })
+	}
+	g.simulated(10, "a late load balancer", func() {
+		b := pick(g, g.balancers...)
+		g.arrive(b.controller, g.loose(), b.manifest(g.name("late"))).LoadBalancer = true
+	})
+	g.simulated(5, "a finalizer whose controller went long ago", func() {
+		const finalizer = "service.departed.test/resources"
+		g.put(g.loose(), sim.Service(g.name("haunted")).Finalized(finalizer))
+		g.after = append(g.after, func(c *sim.Cluster) {
+			c.Apply(sim.NewManifest(object.Service, "kubernetes").Finalized(finalizer))
+		})
+	})
+}
+
+func (g *generator) addBalancer(c Controller, manifest func(string) sim.Manifest) {
+	g.balancers = append(g.balancers, balancer{g.serve(c, nil), func(name string) sim.Manifest { return manifest(name).Finalized(c.Finalizer) }})
+}
+
+func (g *generator) addBalancerController() {
+	h := g.controllerHome("balancers", false)
+	workload := sim.Deployment("balancers").Image("public.ecr.test/eks/aws-load-balancer-controller:v2")
+	support := g.put(h, sim.Access(workload, sim.May(object.Service), sim.May(object.Ingress), sim.May(object.Secret, "get")))
+	g.put(h, sim.NewManifest(object.IngressClass, "alb").With("ingress.k8s.aws/alb", "spec", "controller"))
+	g.addBalancer(Controller{Kind: object.Ingress, Finalizer: "ingress.k8s.aws/resources", Support: support}, func(name string) sim.Manifest {
+		return sim.Ingress(name, "alb")
+	})
+	g.addBalancer(Controller{Kind: object.Service, Finalizer: "service.k8s.aws/resources", Support: support}, func(name string) sim.Manifest {
+		return sim.LoadBalancer(name).With("service.k8s.aws/nlb", "spec", "loadBalancerClass")
+	})
+	g.kinds = append(g.kinds, object.Ingress)
+}
+
+// putBalancer adds a load balancer object, which has the resource policy with the given chance.
+func (g *generator) putBalancer(h home, kept int) sim.Manifest {
+	m := g.sometimesKept(kept, pick(g, g.balancers...).manifest(g.name("front"))).In(h.namespace)
+	g.Facts[g.putOne(h, m)].LoadBalancer = true
+	return m
+}
+
+func (g *generator) addProtectedBalancer() {
+	m := pick(g, g.balancers...).manifest(g.name("protected"))
+	annotation := "service.beta.kubernetes.io/aws-load-balancer-attributes"
+	if m.ID().Kind == object.Ingress {
+		annotation = "alb.ingress.kubernetes.io/load-balancer-attributes"
+	}
+	fact := g.Facts[g.putOne(homeOf(pick(g, g.apps...)), m.Annotated(annotation, "deletion_protection.enabled=true"))]
+	fact.LoadBalancer, fact.Protected = true, true
+}
+
+func (g *generator) addNetwork() {
+	r := g.newRelease("kube-system", "cilium")
+	r.Network = true
+	h := homeOf(r).providing()
+	g.put(h, g.onEachNode("cilium").Image("quay.test/cilium/cilium:v1"))
+	if g.chance(50) {
+		g.putBalancer(h, 0)
+	}
+}
+
+// onEachNode is a DaemonSet, where there are nodes.
+func (g *generator) onEachNode(name string) sim.Manifest {
+	if g.portable {
+		return sim.Deployment(name)
+	}
+	return sim.DaemonSet(name)
+}
+
+// arrive has an object appear while its controller is busy with another, so that the teardown has time to see it.
+// If the controller is outside the cluster, any pod that is stopping will do.
+func (g *generator) arrive(c *Controller, h home, m sim.Manifest) *Fact {
+	m = m.In(h.namespace)
+	fact := g.describe(h, m)
+	fact.Late = true
+	busy := func(w sim.World) bool {
+		if len(c.Support) == 0 {
+			return anyTerminating(w, object.Pod, func(*sim.Object) bool { return true })
+		}
+		return w.Get(c.Support[0]).Live() && anyTerminating(w, c.Kind, c.Serves)
+	}
+	g.arrivals = append(g.arrivals, sim.Once(busy, func(w sim.World) {
+		_, _ = w.Create(h.manager, m) // its Namespace may be going
+	}))
+	return fact
+}
+
+func anyTerminating(w sim.World, kind ident.Kind, matches func(*sim.Object) bool) bool {
+	for _, o := range w.All(kind) {
+		if o.Terminating() && matches(o) {
+			return true
+		}
+	}
+	return false
+}
