@@ -9,7 +9,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // The ids of two children of an awseks cluster: the one that manages aws-auth, and the one that takes its place.
@@ -95,7 +95,7 @@ func (t *HelmTeardown) grantWithoutAccessEntry(created awseks.Cluster) {
 
 // assume has the worker sign in to the cluster as another role. If this stack creates both roles, it adds the trust too.
 func (t *HelmTeardown) assume(role awsiam.IRole) {
-	t.worker.setenv(awsx.EnvClusterRole, *role.RoleArn())
+	t.worker.setenv(wiring.EnvClusterRole, *role.RoleArn())
 	t.worker.allow(statement{sid: "AssumeKubectlRole", actions: []string{"sts:AssumeRole"}, resources: []string{*role.RoleArn()}})
 	// Preflight does not read this. A change to it makes it check again.
 	t.preflightResource.AddPropertyOverride(new("KubectlRoleArn"), role.RoleArn())

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // releasedAwsAuthID is the logical id of the aws-auth manifest that the first release added to a cluster with the id Cluster.
@@ -26,7 +26,7 @@ func TestAwsAuthIsLeftAloneWhereCDKDoesNotManageIt(t *testing.T) {
 
 	assert.NotContains(t, encode(tpl), "aws-auth")
 	kubectlRole := tpl.id("/CreationRole/Resource")
-	assert.Contains(t, encode(tpl.at(workerPath).Properties["Environment"]), `"`+awsx.EnvClusterRole+`":{"Fn::GetAtt":["`+kubectlRole)
+	assert.Contains(t, encode(tpl.at(workerPath).Properties["Environment"]), `"`+wiring.EnvClusterRole+`":{"Fn::GetAtt":["`+kubectlRole)
 	assert.Contains(t, encode(tpl.at("/Worker/Policy/Resource").Properties), kubectlRole)
 	assert.Contains(t, encode(tpl.Resources[kubectlRole].Properties), tpl.id("/Worker/Role/Resource"), "the role trusts the worker")
 
@@ -47,7 +47,7 @@ func TestTheWorkerIsMappedInAnAwsAuthThatComesLater(t *testing.T) {
 	assert.Contains(t, encode(tpl.Resources[releasedAwsAuthID].Properties), tpl.id("/Worker/Role/Resource"))
 	assert.True(t, tpl.goesBefore(preflightPath, "/AwsAuth/manifest/Resource/Default"))
 	assert.NotContains(t, encode(tpl), "placeholder")
-	assert.NotContains(t, encode(tpl), awsx.EnvClusterRole)
+	assert.NotContains(t, encode(tpl), wiring.EnvClusterRole)
 }
 
 func TestAKubectlRoleTakesThePlaceOfAnAccessEntry(t *testing.T) {

@@ -11,9 +11,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/handler/drain"
-	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // FenceError is the error with which FenceCheck fails an install.
@@ -29,7 +28,7 @@ func (t *HelmTeardown) SetInstallStateMachine(machine awsstepfunctions.IStateMac
 	arn := *machine.StateMachineArn()
 	list := statement{sid: "ListInstalls", actions: []string{"states:ListExecutions"}, resources: []string{machinePart(arn, "stateMachine:%s")}}
 	for _, f := range []*function{t.onEvent, t.drain, t.preflight} {
-		f.setenv(drain.EnvInstallMachine, arn)
+		f.setenv(wiring.EnvInstallMachine, arn)
 		f.allow(list)
 		if f != t.preflight {
 			f.allow(onExecutions("StopInstalls", arn, "states:StopExecution", "states:DescribeExecution"))
@@ -50,7 +49,7 @@ func (t *HelmTeardown) checkInstaller(machine awsstepfunctions.IStateMachine) er
 		return errors.New("must be of type Standard: executions of an Express workflow can be neither listed nor stopped")
 	}
 	if arn := *machine.StateMachineArn(); !isToken(arn) {
-		if _, err := awsx.ParseStateMachine(arn); err != nil {
+		if _, err := awsname.ParseStateMachine(arn); err != nil {
 			return err
 		}
 	}
@@ -58,7 +57,7 @@ func (t *HelmTeardown) checkInstaller(machine awsstepfunctions.IStateMachine) er
 	if err != nil || isToken(t.properties.text("Drain")) {
 		return err
 	}
-	return preflight.CheckDrainFits(request.Input.Settings)
+	return wiring.CheckDrainFits(request.Input.Settings)
 }
 
 // AddInstallTrigger makes whatever starts the install workflow during a deploy wait for the teardown to

@@ -14,7 +14,8 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
-	"github.com/helmteardown/helm-teardown/internal/aws/fence"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
 
@@ -79,7 +80,7 @@ func resolveProperties(stack awscdk.Stack, props *HelmTeardownProps) (p properti
 // defaultProject is the stack's name, behind a prefix if SSM reserves how that begins. A nested stack's name is
 // not known yet, but begins with that of its top-level stack.
 func defaultProject(stack awscdk.Stack) string {
-	if fence.IsReserved(*topLevel(stack).StackName()) {
+	if awsname.IsReserved(*topLevel(stack).StackName()) {
 		return "stack-" + *stack.StackName()
 	}
 	return *stack.StackName()
@@ -105,7 +106,7 @@ func declared(props *HelmTeardownProps) (entries []chartlist.Entry, warnings []s
 }
 
 // decode runs the decoder that a Delete will run, on everything but the tokens.
-func (p properties) decode() (provider.Request, error) {
+func (p properties) decode() (wiring.Request, error) {
 	known := map[string]any{"ClusterName": "cluster", "Region": "us-east-1", "ProjectName": "project"}
 	for name, value := range p {
 		switch value := value.(type) {
@@ -122,7 +123,7 @@ func (p properties) decode() (provider.Request, error) {
 	}
 	encoded, err := json.Marshal(known)
 	if err != nil {
-		return provider.Request{}, err
+		return wiring.Request{}, err
 	}
 	return provider.Decode(provider.Event{ResourceProperties: encoded})
 }

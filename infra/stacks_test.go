@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 func TestAStackThatDeclaresNothingDeclaresItsOwnCharts(t *testing.T) {
@@ -80,7 +80,7 @@ func TestATeardownInEachStackOfAClusterThatTakesNoAccessEntries(t *testing.T) {
 		assert.Empty(t, tpl.ofType("AWS::EKS::AccessEntry"))
 		worker := tpl.at(workerPath).Properties
 		assert.Contains(t, encode(worker["Role"]), "KubectlHandlerRole", "which the kubectl role already trusts")
-		assert.Regexp(t, awsx.EnvClusterRole+`":{"Fn::ImportValue":"Platform:\w+CreationRole`, encode(worker["Environment"]))
+		assert.Regexp(t, wiring.EnvClusterRole+`":{"Fn::ImportValue":"Platform:\w+CreationRole`, encode(worker["Environment"]))
 	}
 	for _, teardown := range teardowns {
 		assert.Empty(t, warnings(teardown))

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
@@ -70,7 +70,7 @@ func TestTheSweepSitsBetweenTheClusterAndWhatLeftoversBlock(t *testing.T) {
 		assert.Equal(t, "<Profile>", tpl.flatten(properties["InstanceProfiles"]))
 		assert.Equal(t, tpl.id("Shop/Cluster/Resource"), properties["ClusterLogicalId"])
 		variables := tpl.at("/Cloud/Function/Resource").Properties["Environment"].(map[string]any)["Variables"].(map[string]any)
-		assert.Equal(t, []any{"delete", properties["VpcId"], "true"}, []any{variables[cloud.EnvSweepMode], variables[cloud.EnvSweepVPC], variables[cloud.EnvSweepVPCGoes]})
+		assert.Equal(t, []any{"delete", properties["VpcId"], "true"}, []any{variables[wiring.EnvSweepMode], variables[wiring.EnvSweepVPC], variables[wiring.EnvSweepVPCGoes]})
 	})
 
 	t.Run("permissions are these, and are documented", func(t *testing.T) {

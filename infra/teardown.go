@@ -16,8 +16,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
-	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
-	"github.com/helmteardown/helm-teardown/internal/handler/provider"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // The types of the two custom resources.
@@ -56,9 +55,9 @@ func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownP
 	t.must(t.addFunctions())
 
 	machine := t.addWorkflow()
-	t.onEvent.setenv(provider.EnvTeardownMachine, *machine.StateMachineArn())
-	t.isComplete.setenv(provider.EnvTeardownMachine, *machine.StateMachineArn())
-	t.preflight.setenv(preflight.EnvWorker, *t.worker.FunctionArn())
+	t.onEvent.setenv(wiring.EnvTeardownMachine, *machine.StateMachineArn())
+	t.isComplete.setenv(wiring.EnvTeardownMachine, *machine.StateMachineArn())
+	t.preflight.setenv(wiring.EnvWorker, *t.worker.FunctionArn())
 	reports := t.addReportLog()
 	t.addLocator(machine, reports)
 	t.grant(machine, reports)

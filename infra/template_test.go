@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/test/golden"
 	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
@@ -122,8 +122,8 @@ func TestWithEveryOption(t *testing.T) {
 			assert.Equal(t, strings.Contains(group.Metadata.Path, "/Reports/"), group.DeletionPolicy == "Retain", group.Metadata.Path)
 		}
 		name := tpl.flatten(tpl.at("/Reports/Resource").Properties["LogGroupName"])
-		assert.True(t, strings.HasPrefix(name, awsx.NamePrefix("<AWS::StackName>")+"<2.</.<AWS::StackId>>>/"), name)
-		assert.Contains(t, encode(tpl.at("/Cloud/Function/Resource").Properties["Environment"]), cloud.EnvReportGroup)
+		assert.True(t, strings.HasPrefix(name, awsname.NamePrefix("<AWS::StackName>")+"<2.</.<AWS::StackId>>>/"), name)
+		assert.Contains(t, encode(tpl.at("/Cloud/Function/Resource").Properties["Environment"]), wiring.EnvReportGroup)
 	})
 
 	t.Run("the workflow is logged and traced, without its data", func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
@@ -41,8 +42,8 @@ func serveOnEvent() {
 			History:         cloudformation.NewFromConfig(cfg),
 			Parameters:      ssm.NewFromConfig(cfg),
 			Executions:      sfn.NewFromConfig(cfg),
-			TeardownMachine: os.Getenv(provider.EnvTeardownMachine),
-			InstallMachine:  os.Getenv(drain.EnvInstallMachine),
+			TeardownMachine: os.Getenv(properties.EnvTeardownMachine),
+			InstallMachine:  os.Getenv(properties.EnvInstallMachine),
 		}.OnEvent
 	})
 }
@@ -52,7 +53,7 @@ func serveIsComplete() {
 	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Completion] {
 		return provider.Poller{
 			Executions:      sfn.NewFromConfig(cfg),
-			TeardownMachine: os.Getenv(provider.EnvTeardownMachine),
+			TeardownMachine: os.Getenv(properties.EnvTeardownMachine),
 		}.IsComplete
 	})
 }
@@ -60,7 +61,7 @@ func serveIsComplete() {
 // serveDrain stops installs and says how long to wait for their last task.
 func serveDrain() {
 	awsx.Serve(func(cfg aws.Config) awsx.Handler[drain.Event, workflow.Installs] {
-		return drain.Drainer{API: sfn.NewFromConfig(cfg), InstallMachine: os.Getenv(drain.EnvInstallMachine)}.Check
+		return drain.Drainer{API: sfn.NewFromConfig(cfg), InstallMachine: os.Getenv(properties.EnvInstallMachine)}.Check
 	})
 }
 
@@ -72,8 +73,8 @@ func servePreflight() {
 			Parameters:     ssm.NewFromConfig(cfg),
 			Executions:     sfn.NewFromConfig(cfg),
 			Functions:      lambda.NewFromConfig(cfg),
-			Worker:         os.Getenv(preflight.EnvWorker),
-			InstallMachine: os.Getenv(drain.EnvInstallMachine),
+			Worker:         os.Getenv(properties.EnvWorker),
+			InstallMachine: os.Getenv(properties.EnvInstallMachine),
 		}.OnEvent
 	})
 }
@@ -83,14 +84,14 @@ func serveCloud() {
 	awsx.Serve(func(config aws.Config) awsx.Handler[cloud.Event, any] {
 		steps := cloud.New(config)
 		steps.Sweep = cloud.SweepFromEnvironment()
-		return cloud.Handler{Steps: steps, ReportGroup: os.Getenv(cloud.EnvReportGroup)}.Handle
+		return cloud.Handler{Steps: steps, ReportGroup: os.Getenv(properties.EnvReportGroup)}.Handle
 	})
 }
 
 // serveSweep clears the VPC once the cluster has gone.
 func serveSweep() {
 	awsx.Serve(func(config aws.Config) awsx.Handler[sweep.Event, struct{}] {
-		return sweep.Handler{AWS: config, ReportGroup: os.Getenv(cloud.EnvReportGroup)}.Handle
+		return sweep.Handler{AWS: config, ReportGroup: os.Getenv(properties.EnvReportGroup)}.Handle
 	})
 }
 
@@ -98,6 +99,6 @@ func serveSweep() {
 func serveWorker() {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go's errors reach the report; its own log would repeat them on every poll
 	awsx.Serve(func(config aws.Config) awsx.Handler[workflow.Event, any] {
-		return (&worker.Handler{AWS: eksauth.WithRole(config, os.Getenv(awsx.EnvClusterRole)), Log: slog.Default()}).Handle
+		return (&worker.Handler{AWS: eksauth.WithRole(config, os.Getenv(properties.EnvClusterRole)), Log: slog.Default()}).Handle
 	})
 }

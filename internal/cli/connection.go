@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/ekscluster"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
 	"github.com/helmteardown/helm-teardown/internal/kube"
@@ -63,14 +63,14 @@ func (f *connectionFlags) resolve(ctx context.Context) (connection, error) {
 }
 
 func (f *connectionFlags) toEKS(ctx context.Context) (connection, error) {
-	if err := awsx.CheckClusterName(f.cluster); err != nil {
+	if err := awsname.CheckClusterName(f.cluster); err != nil {
 		return connection{}, fmt.Errorf("--cluster: %w", err)
 	}
 	aws, err := config.LoadDefaultConfig(ctx, config.WithRegion(f.region), config.WithSharedConfigProfile(f.profile))
 	if err != nil {
 		return connection{}, err
 	}
-	if err := awsx.CheckRegion(aws.Region); err != nil {
+	if err := awsname.CheckRegion(aws.Region); err != nil {
 		return connection{}, fmt.Errorf("--region: %w", err)
 	}
 	return connection{name: f.cluster, where: aws.Region, connect: ekscluster.Connect(aws, f.cluster), aws: cloud.New(aws), region: aws.Region}, nil

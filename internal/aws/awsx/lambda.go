@@ -84,6 +84,3 @@ func (h withRequestID) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h withRequestID) WithGroup(name string) slog.Handler {
 	return withRequestID{h.Handler.WithGroup(name)}
 }
-
-// EnvClusterRole is the worker's environment variable that names the role to sign in to the cluster as, if not its own.
-const EnvClusterRole = "KUBECTL_ROLE_ARN"

@@ -1,28 +1,19 @@
 // Package fence is the SSM parameter that tells install workflows that a teardown has begun.
-// It outlives the stack, so that a redriven install still finds it. It imports only awsx and the SSM client.
+// It outlives the stack, so that a redriven install still finds it. It imports no client but SSM's.
 package fence
 
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 )
-
-// SSM allows 15 levels and about 1,000 characters in a name. These leave room for what follows the project.
-const (
-	maxProjectLevels = 10
-	maxProjectLength = 256
-)
-
-var projectPattern = regexp.MustCompile(`^[-\w.]+(/[-\w.]+)*$`)
 
 // API is the part of SSM that a fence uses.
 type API interface {
@@ -41,27 +32,8 @@ type Raised struct {
 	Since     time.Time
 }
 
-// CheckProject rejects a project name under which SSM would refuse the fence.
-func CheckProject(project string) error {
-	switch {
-	case !projectPattern.MatchString(project):
-		return fmt.Errorf("%.80q cannot be part of an SSM parameter's name: use letters, digits, '_', '.' and '-'", project)
-	case IsReserved(project):
-		return fmt.Errorf("%.80q begins with %q, which SSM reserves: choose another project name", project, project[:3])
-	case len(project) > maxProjectLength, strings.Count(project, "/") >= maxProjectLevels:
-		return fmt.Errorf("%.80q has more than %d characters or %d levels", project, maxProjectLength, maxProjectLevels)
-	}
-	return nil
-}
-
-// IsReserved reports whether SSM keeps names that begin as this one does for itself.
-func IsReserved(project string) bool {
-	lower := strings.ToLower(project)
-	return strings.HasPrefix(lower, "aws") || strings.HasPrefix(lower, "ssm")
-}
-
 // Name is the parameter's name.
-func (f Fence) Name() string { return "/" + f.Project + "/addons/" + f.Region + "/_teardown" }
+func (f Fence) Name() string { return awsname.Fence(f.Project, f.Region) }
 
 // Write raises the fence for an execution. It is safe to repeat.
 func (f Fence) Write(ctx context.Context, api API, execution string) error {

@@ -1,7 +1,6 @@
 package fence_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -46,14 +45,4 @@ func TestLiftSaysWhetherTheFenceWasUp(t *testing.T) {
 	}
 	_, err := shop.Lift(t.Context(), api)
 	assert.ErrorContains(t, err, "InternalServerError")
-}
-
-func TestProjectNamesThatSSMWouldRefuse(t *testing.T) {
-	for _, good := range []string{"shop", "My_Shop-2.0", "team/shop", "my-aws"} {
-		assert.NoError(t, fence.CheckProject(good))
-	}
-	for _, bad := range []string{"", "my shop", "/shop", "shop/", "a//b", "AwsShop", "ssm-shop", "shöp", "shop\n",
-		strings.Repeat("a", 257), strings.Repeat("a/", 10) + "a"} {
-		assert.Error(t, fence.CheckProject(bad), bad)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 )
 
@@ -43,7 +44,7 @@ type Listing struct {
 // cannot be listed, nothing is. Any other kind that cannot be listed gets a note.
 func (a *Account) Find(ctx context.Context, search Search, kinds ...Kind) (Listing, error) {
 	// Everything is found by the cluster's name, so an empty one or a wildcard must go no further.
-	if err := errors.Join(awsx.CheckClusterName(search.Name), awsx.CheckRegion(a.region)); err != nil {
+	if err := errors.Join(awsname.CheckClusterName(search.Name), awsname.CheckRegion(a.region)); err != nil {
 		return Listing{}, err
 	}
 	f := &finder{Account: a, Search: search, kinds: kinds, now: time.Now(), inUse: map[string]string{}, holders: map[string]string{}}

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/helmteardown/helm-teardown/internal/api/override"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 )
 
@@ -32,8 +33,8 @@ type Store struct {
 
 // New calls nothing. It fails on a malformed stack id or cluster name.
 func New(api API, stackID, cluster string) (Store, error) {
-	stack, err := awsx.ParseStack(stackID)
-	if err := errors.Join(err, awsx.CheckClusterName(cluster)); err != nil {
+	stack, err := awsname.ParseStack(stackID)
+	if err := errors.Join(err, awsname.CheckClusterName(cluster)); err != nil {
 		return Store{}, err
 	}
 	name := stack.Prefix() + "overrides/" + cluster

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 )
 
@@ -60,7 +60,7 @@ func (c *Client) LiftFences(ctx context.Context, s Stack) ([]Fence, error) {
 	if err != nil || !slices.ContainsFunc(before, func(f Fence) bool { return f.Up }) {
 		return before, err
 	}
-	everyone, err := c.deployed(ctx, awsx.StoredRoot)
+	everyone, err := c.deployed(ctx, awsname.StoredRoot)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 )
 
@@ -73,7 +74,7 @@ func (s Stack) Going() bool {
 
 // CheckName rejects what is neither a stack's name nor its id.
 func CheckName(nameOrID string) error {
-	if _, err := awsx.ParseStack(nameOrID); err != nil && !namePattern.MatchString(nameOrID) {
+	if _, err := awsname.ParseStack(nameOrID); err != nil && !namePattern.MatchString(nameOrID) {
 		return fmt.Errorf("%.140q is not a stack's name or id", nameOrID)
 	}
 	return nil
@@ -134,7 +135,7 @@ func (c *Client) describe(ctx context.Context, nameOrID string) (Stack, error) {
 		found := out.Stacks[0]
 		return Stack{Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId), Status: found.StackStatus}, nil
 	}
-	if id, err := awsx.ParseStack(nameOrID); err == nil {
+	if id, err := awsname.ParseStack(nameOrID); err == nil {
 		return Stack{Name: id.Name, Status: types.StackStatusDeleteComplete}, nil
 	}
 	return c.lastDeleted(ctx, nameOrID)
@@ -160,7 +161,7 @@ func (c *Client) lastDeleted(ctx context.Context, name string) (Stack, error) {
 
 // walk lists the teardowns of a stack and of those nested under it, deleted or not.
 func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
-	stack, err := awsx.ParseStack(id)
+	stack, err := awsname.ParseStack(id)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +182,7 @@ func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
 		}
 		for _, resource := range page.StackResourceSummaries {
 			child := aws.ToString(resource.PhysicalResourceId)
-			if _, err := awsx.ParseStack(child); err != nil || aws.ToString(resource.ResourceType) != "AWS::CloudFormation::Stack" {
+			if _, err := awsname.ParseStack(child); err != nil || aws.ToString(resource.ResourceType) != "AWS::CloudFormation::Stack" {
 				continue
 			}
 			nested, err := c.walk(ctx, child)
@@ -196,10 +197,10 @@ func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
 
 // forgotten finds a stack by its report groups alone, which can outlast CloudFormation's memory of it.
 func (c *Client) forgotten(ctx context.Context, nameOrID string) ([]Teardown, error) {
-	if id, err := awsx.ParseStack(nameOrID); err == nil {
+	if id, err := awsname.ParseStack(nameOrID); err == nil {
 		return c.teardowns(ctx, id.Prefix())
 	}
-	prefix := awsx.NamePrefix(nameOrID)
+	prefix := awsname.NamePrefix(nameOrID)
 	groups, err := archive.Groups(ctx, c.logs, prefix)
 	if err != nil || len(groups) == 0 {
 		return nil, err

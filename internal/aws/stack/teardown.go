@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/aws/overridestore"
 )
@@ -112,8 +112,8 @@ func decodeLocator(value string) (Teardown, error) {
 		return Teardown{}, err
 	}
 	t := locator.Teardown
-	_, err = awsx.ParseStateMachine(t.StateMachine)
-	return t, errors.Join(err, awsx.CheckClusterName(t.Cluster), awsx.CheckRegion(t.Region), fence.CheckProject(t.Project))
+	_, err = awsname.ParseStateMachine(t.StateMachine)
+	return t, errors.Join(err, awsname.CheckClusterName(t.Cluster), awsname.CheckRegion(t.Region), awsname.CheckProject(t.Project))
 }
 
 // Overrides is the store of the stack's one deployed teardown. With none, or with several, it is ErrNoMatch.

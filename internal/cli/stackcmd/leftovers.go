@@ -13,6 +13,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
@@ -91,7 +92,7 @@ func (f *leftoversFlags) check(cmd *cobra.Command) error {
 	case f.remove && !f.yes && !confirm.IsTerminal(cmd.InOrStdin()):
 		return errors.New("there is no terminal to ask on: look at the list without --delete first, then pass --yes")
 	}
-	if err := awsx.CheckClusterName(f.cluster); err != nil && f.cluster != "" {
+	if err := awsname.CheckClusterName(f.cluster); err != nil && f.cluster != "" {
 		return fmt.Errorf("--cluster: %w", err)
 	}
 	return nil

@@ -23,7 +23,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -123,7 +123,7 @@ func deployAs(t *testing.T, name, project string) *deployment {
 	created := must(a.CreateStack(t.Context(), name,
 		fmt.Sprintf(template, withUUID(prefix, "/c8a1"), withUUID(prefix, "/teardowns/c8a1"), withUUID(locator, `/c8a1"}`), provider), nil))
 	require.EqualValues(t, "CREATE_COMPLETE", created.Status, created.Reason())
-	d.id, d.reports = created.ID, prefix+must(awsx.ParseStack(created.ID)).UUID+"/c8a1"
+	d.id, d.reports = created.ID, prefix+must(awsname.ParseStack(created.ID)).UUID+"/c8a1"
 	return d
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/helmteardown/helm-teardown/internal/api/override"
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 )
@@ -63,7 +63,7 @@ func (t *target) connect(ctx context.Context) (*stack.Client, error) {
 
 // configure loads the user's AWS configuration, for the region of the flags or of the stack's id.
 func (t *target) configure(ctx context.Context) (aws.Config, error) {
-	id, _ := awsx.ParseStack(t.stack) // a name has no region
+	id, _ := awsname.ParseStack(t.stack) // a name has no region
 	if id.Region != "" && t.region != "" && id.Region != t.region {
 		return aws.Config{}, fmt.Errorf("--region is %.40q, but that stack is in %.40q", t.region, id.Region)
 	}
@@ -74,7 +74,7 @@ func (t *target) configure(ctx context.Context) (aws.Config, error) {
 	case cfg.Region == "":
 		return cfg, errors.New("no region is configured: give --region")
 	}
-	return cfg, awsx.CheckRegion(cfg.Region)
+	return cfg, awsname.CheckRegion(cfg.Region)
 }
 
 // classify marks the errors that are the user's input.

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 )
 
@@ -79,7 +79,7 @@ func TestExecutionWithoutAReportShowsItsCause(t *testing.T) {
 func TestAStoppedExecutionSaysSoAndWhatToDo(t *testing.T) {
 	d := deploy(t)
 	d.start("now")
-	arn := must(awsx.ParseStateMachine(d.machine)).Execution("now")
+	arn := must(awsname.ParseStateMachine(d.machine)).Execution("now")
 	must(sfn.NewFromConfig(d.aws.Config()).StopExecution(t.Context(), &sfn.StopExecutionInput{ExecutionArn: &arn}))
 
 	got := d.run("status")

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -72,7 +73,7 @@ func (s *Steps) drainAccelerator(ctx context.Context, state *workflow.State) []r
 	if group == "" {
 		return nil
 	}
-	accelerator, err := awsx.AcceleratorOf(group)
+	accelerator, err := awsname.AcceleratorOf(group)
 	if err != nil {
 		return []report.Cause{badInput(err)}
 	}

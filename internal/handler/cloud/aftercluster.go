@@ -15,15 +15,9 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
-)
-
-// The environment variables that describe the stack's sweep to the cloud function.
-const (
-	EnvSweepMode    = "SWEEP_MODE"
-	EnvSweepVPC     = "SWEEP_VPC"
-	EnvSweepVPCGoes = "SWEEP_VPC_GOES"
 )
 
 // recordCall bounds the recording that follows CheckProtection, which has to fit in the function's timeout with it.
@@ -39,8 +33,8 @@ type Sweep struct {
 
 // SweepFromEnvironment reads the cloud function's variables.
 func SweepFromEnvironment() Sweep {
-	mode, _ := settings.ParseSweep(os.Getenv(EnvSweepMode)) // the sweep's own resource refuses a bad one during the deploy
-	return Sweep{Mode: mode, VPC: os.Getenv(EnvSweepVPC), VPCGoes: strings.EqualFold(os.Getenv(EnvSweepVPCGoes), "true")}
+	mode, _ := settings.ParseSweep(os.Getenv(properties.EnvSweepMode)) // the sweep's own resource refuses a bad one during the deploy
+	return Sweep{Mode: mode, VPC: os.Getenv(properties.EnvSweepVPC), VPCGoes: strings.EqualFold(os.Getenv(properties.EnvSweepVPCGoes), "true")}
 }
 
 // removes reports whether the sweep will delete the resource, so that the teardown need not fail over it.

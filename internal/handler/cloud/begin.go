@@ -15,8 +15,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/override"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/aws/overridestore"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -96,12 +96,12 @@ func readInput(raw json.RawMessage) (workflow.Input, error) {
 			errs = append(errs, fmt.Errorf("input %s: %w", name, err))
 		}
 	}
-	check("ClusterName", in.ClusterName, true, awsx.CheckClusterName)
-	check("Region", in.Region, true, awsx.CheckRegion)
-	check("ProjectName", in.ProjectName, true, fence.CheckProject)
-	check("RegistryRegion", in.RegistryRegion, false, awsx.CheckRegion)
-	check("StackId", in.StackID, false, func(id string) error { _, err := awsx.ParseStack(id); return err })
-	check("EndpointGroupArn", in.EndpointGroupArn, false, func(arn string) error { _, err := awsx.AcceleratorOf(arn); return err })
+	check("ClusterName", in.ClusterName, true, awsname.CheckClusterName)
+	check("Region", in.Region, true, awsname.CheckRegion)
+	check("ProjectName", in.ProjectName, true, awsname.CheckProject)
+	check("RegistryRegion", in.RegistryRegion, false, awsname.CheckRegion)
+	check("StackId", in.StackID, false, func(id string) error { _, err := awsname.ParseStack(id); return err })
+	check("EndpointGroupArn", in.EndpointGroupArn, false, func(arn string) error { _, err := awsname.AcceleratorOf(arn); return err })
 	_, err := chartlist.Merge(in.Releases, in.EnabledCharts, in.Charts)
 	in.InFlightSeconds = cmp.Or(in.InFlightSeconds, &in.WaitForInFlightSeconds)
 	return in, errors.Join(append(errs, err, checkSettings(&in.Settings))...)

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -56,7 +57,7 @@ func (s *Steps) account(state *workflow.State) *leftover.Account {
 // run gives a step its share of time. What a step concludes after its caller gave up is dropped.
 func (s *Steps) run(ctx context.Context, state *workflow.State, step func(context.Context, *workflow.State)) error {
 	// Everything is found by the cluster's name, so an empty one or a wildcard must go no further.
-	if err := errors.Join(awsx.CheckClusterName(state.Target.ClusterName), awsx.CheckRegion(state.Target.Region)); err != nil {
+	if err := errors.Join(awsname.CheckClusterName(state.Target.ClusterName), awsname.CheckRegion(state.Target.Region)); err != nil {
 		state.Fail(badInput(err))
 		return nil
 	}

@@ -18,9 +18,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// EnvReportGroup names the log group that outlives the stack.
-const EnvReportGroup = "REPORT_LOG_GROUP"
-
 // reportCall bounds each of Report's three calls, which together must fit in the minute held back for it.
 const reportCall = 15 * time.Second
 
@@ -33,7 +30,7 @@ type Event struct {
 // Handler is the cloud function.
 type Handler struct {
 	Steps *Steps
-	// ReportGroup is the value of EnvReportGroup.
+	// ReportGroup is the value of properties.EnvReportGroup.
 	ReportGroup string
 }
 

@@ -15,9 +15,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// EnvInstallMachine is the environment variable that names the install state machine, if there is one.
-const EnvInstallMachine = "INSTALL_STATE_MACHINE_ARN"
-
 // secondLook is the pause after which a listing is read again, since listings lag.
 const secondLook = 3 * time.Second
 
@@ -34,7 +31,7 @@ type Event struct {
 // Drainer is the drain task.
 type Drainer struct {
 	API API
-	// InstallMachine is the value of EnvInstallMachine.
+	// InstallMachine is the value of properties.EnvInstallMachine.
 	InstallMachine string
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 	"github.com/helmteardown/helm-teardown/test/awsxtest"
@@ -184,7 +185,7 @@ func TestBadInputStopsNothing(t *testing.T) {
 		assert.Error(t, err)
 	}
 	_, err := drain.Drainer{InstallMachine: "install"}.Check(t.Context(), drain.Event{})
-	assert.ErrorContains(t, err, drain.EnvInstallMachine)
+	assert.ErrorContains(t, err, properties.EnvInstallMachine)
 }
 
 func TestWithoutAnInstallerThereIsNothingToWaitFor(t *testing.T) {

@@ -12,7 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 const pageSize = 100
@@ -27,17 +29,17 @@ type API interface {
 // Machine is a state machine whose executions can be stopped.
 type Machine struct {
 	API API
-	ARN awsx.StateMachine
+	ARN awsname.StateMachine
 }
 
-// Installer is the machine that EnvInstallMachine names, or nil if that is empty.
+// Installer is the machine that properties.EnvInstallMachine names, or nil if that is empty.
 func Installer(api API, arn string) (*Machine, error) {
 	if arn == "" {
 		return nil, nil
 	}
-	parsed, err := awsx.ParseStateMachine(arn)
+	parsed, err := awsname.ParseStateMachine(arn)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", EnvInstallMachine, err)
+		return nil, fmt.Errorf("%s: %w", properties.EnvInstallMachine, err)
 	}
 	return &Machine{API: api, ARN: parsed}, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -74,7 +75,7 @@ func (c Checker) listInstalls(ctx context.Context, in workflow.Input) (time.Dura
 	case err != nil:
 		return 0, fmt.Errorf("the install state machine must exist and be of type Standard: %w", err)
 	}
-	return 0, CheckDrainFits(in.Settings)
+	return 0, properties.CheckDrainFits(in.Settings)
 }
 
 // askWorker has the worker itself try the cluster, which tests its real role and its real network.

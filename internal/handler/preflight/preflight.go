@@ -7,17 +7,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
-
-// EnvWorker is the environment variable that names the worker function.
-const EnvWorker = "WORKER_FUNCTION_ARN"
 
 const defaultPhysicalID = "helm-teardown-preflight"
 
@@ -27,7 +21,7 @@ type Checker struct {
 	Parameters fence.API
 	Executions drain.API
 	Functions  Functions
-	// Worker and InstallMachine are the values of EnvWorker and drain.EnvInstallMachine.
+	// Worker and InstallMachine are the values of properties.EnvWorker and properties.EnvInstallMachine.
 	Worker, InstallMachine string
 }
 
@@ -52,19 +46,9 @@ func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Re
 	if event.RequestType == provider.Update {
 		return result, nil
 	}
-	lifted, err := request.Fence().Lift(ctx, c.Parameters)
+	lifted, err := provider.FenceOf(request).Lift(ctx, c.Parameters)
 	if lifted {
-		slog.InfoContext(ctx, "lifted the fence of an earlier stack", "parameter", request.Fence().Name())
+		slog.InfoContext(ctx, "lifted the fence of an earlier stack", "parameter", provider.FenceOf(request).Name())
 	}
 	return result, err
-}
-
-// CheckDrainFits rejects settings under which the wait for installs alone always uses up the timeout.
-func CheckDrainFits(s settings.Settings) error {
-	s = s.WithDefaults()
-	wait := time.Duration(*s.InFlightSeconds) * time.Second
-	if s.Drain == settings.DrainFull && wait >= time.Duration(s.Timeout)-workflow.Reserve(s.Timeout) {
-		return fmt.Errorf("setting Timeout: %s leaves no time after the InFlightSeconds of %d that Drain \"full\" always waits", s.Timeout, *s.InFlightSeconds)
-	}
-	return nil
 }

@@ -12,13 +12,12 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	"github.com/helmteardown/helm-teardown/internal/aws/fence"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
-
-// EnvTeardownMachine is the environment variable that names the teardown state machine.
-const EnvTeardownMachine = "TEARDOWN_STATE_MACHINE_ARN"
 
 // The request types.
 const (
@@ -54,6 +53,16 @@ func (e Event) ExecutionName() string {
 	return workflow.ExecutionPrefix + hex.EncodeToString(sum[:16])
 }
 
+// Decode checks all of an event's properties.
+func Decode(event Event) (properties.Request, error) {
+	return properties.Decode(event.ResourceProperties, event.StackID)
+}
+
+// FenceOf is the fence of a request's project and region.
+func FenceOf(r properties.Request) fence.Fence {
+	return fence.Fence{Project: r.Input.ProjectName, Region: r.Input.Region}
+}
+
 // IsDelete tells Delete from Create and Update. Anything else is an error.
 func (e Event) IsDelete() (bool, error) {
 	switch e.RequestType {
@@ -70,9 +79,9 @@ type Executions interface {
 }
 
 func teardownMachine(api Executions, arn string) (drain.Machine, error) {
-	parsed, err := awsx.ParseStateMachine(arn)
+	parsed, err := awsname.ParseStateMachine(arn)
 	if err != nil {
-		return drain.Machine{}, fmt.Errorf("%s: %w", EnvTeardownMachine, err)
+		return drain.Machine{}, fmt.Errorf("%s: %w", properties.EnvTeardownMachine, err)
 	}
 	return drain.Machine{API: api, ARN: parsed}, nil
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // History is the part of CloudFormation that tells what became of a stack before its delete.
@@ -16,7 +18,7 @@ type History = cloudformation.DescribeStackEventsAPIClient
 
 // keepOlderReleases sets KeepInstalledBefore if the stack's first deploy failed and the cluster outlives it.
 // Such a stack never took over the declared releases that it found there, so it must not uninstall them.
-func (s Starter) keepOlderReleases(ctx context.Context, request Request) (Request, error) {
+func (s Starter) keepOlderReleases(ctx context.Context, request properties.Request) (properties.Request, error) {
 	if request.Input.OwnsCluster {
 		return request, nil
 	}
@@ -38,8 +40,7 @@ func (s Starter) keepOlderReleases(ctx context.Context, request Request) (Reques
 		return request, nil
 	}
 	request.Input.KeepInstalledBefore = aws.ToTime(stack.CreationTime).UTC().Truncate(time.Second)
-	request.Encoded, err = encode(request.Input)
-	return request, err
+	return properties.NewRequest(request.Input)
 }
 
 // statusBeforeDelete reads the stack's events, newest first. A failed first deploy can end in a delete too: when rollback

@@ -29,7 +29,7 @@ type Completion struct{ IsComplete bool }
 // Poller is the iscomplete handler.
 type Poller struct {
 	Executions Executions
-	// TeardownMachine is the value of EnvTeardownMachine.
+	// TeardownMachine is the value of properties.EnvTeardownMachine.
 	TeardownMachine string
 }
 

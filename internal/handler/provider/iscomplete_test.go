@@ -14,6 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
@@ -98,5 +99,5 @@ func TestIsCompleteNeedsAValidStateMachine(t *testing.T) {
 	f := newFixture(t)
 	f.poller.TeardownMachine = "arn:aws:states:us-east-1:123456789012:activity:teardown"
 	_, err := f.isComplete(event(t, "Delete", nil))
-	assert.ErrorContains(t, err, provider.EnvTeardownMachine)
+	assert.ErrorContains(t, err, properties.EnvTeardownMachine)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 )
 
@@ -24,7 +25,7 @@ type Starter struct {
 	History    History
 	Parameters fence.API
 	Executions Executions
-	// TeardownMachine and InstallMachine are the values of EnvTeardownMachine and drain.EnvInstallMachine.
+	// TeardownMachine and InstallMachine are the values of properties.EnvTeardownMachine and properties.EnvInstallMachine.
 	TeardownMachine, InstallMachine string
 }
 
@@ -59,10 +60,10 @@ func (s Starter) OnEvent(ctx context.Context, event Event) (Result, error) {
 	}
 
 	name := event.ExecutionName()
-	if err := request.Fence().Write(ctx, s.Parameters, name); err != nil {
+	if err := FenceOf(request).Write(ctx, s.Parameters, name); err != nil {
 		return result, err
 	}
-	slog.InfoContext(ctx, "raised the fence", "parameter", request.Fence().Name())
+	slog.InfoContext(ctx, "raised the fence", "parameter", FenceOf(request).Name())
 	if installer != nil {
 		if _, err := installer.StopRunning(ctx); err != nil {
 			return result, fmt.Errorf("stop running installs: %w", err)
@@ -72,7 +73,7 @@ func (s Starter) OnEvent(ctx context.Context, event Event) (Result, error) {
 	return result, s.start(ctx, teardown, name, request.Encoded)
 }
 
-func (s Starter) skip(ctx context.Context, request Request) (bool, error) {
+func (s Starter) skip(ctx context.Context, request properties.Request) (bool, error) {
 	if request.Input.OnRemoval == settings.OnRemovalTeardown {
 		return false, nil
 	}

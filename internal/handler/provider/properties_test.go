@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -22,7 +23,7 @@ var everyProperty = object{
 	"DeleteKinds": []string{"*.velero.io"}, "KeepKinds": "Backup.velero.io, Secret",
 }
 
-func decode(t *testing.T, properties object) provider.Request {
+func decode(t *testing.T, properties object) properties.Request {
 	request, err := provider.Decode(event(t, "Delete", properties))
 	require.NoError(t, err)
 	return request

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
@@ -43,7 +43,7 @@ func (r *run) goneCluster(ctx context.Context) (*leftover.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if awsx.CheckClusterName(record.Name) != nil {
+	if awsname.CheckClusterName(record.Name) != nil {
 		return skip("the stack never had a cluster")
 	}
 	r.result.Cluster = record.Name

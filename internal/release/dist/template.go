@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
-	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 )
 
@@ -118,8 +118,8 @@ func (t *template) parameterize(version string) {
 			}
 			if p["Handler"] == "cloud" {
 				variables := p["Environment"].(object)["Variables"].(object)
-				variables[cloud.EnvSweepMode] = choose("HasSweep", settings.SweepDelete, settings.SweepOff)
-				variables[cloud.EnvSweepVPC] = ref("SweepVpcId")
+				variables[properties.EnvSweepMode] = choose("HasSweep", settings.SweepDelete, settings.SweepOff)
+				variables[properties.EnvSweepVPC] = ref("SweepVpcId")
 			}
 			if environment, _ := p["Environment"].(object); environment != nil && environment["Variables"].(object)["GOMEMLIMIT"] != nil {
 				p["MemorySize"] = ref("WorkerMemorySize")

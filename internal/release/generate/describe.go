@@ -8,7 +8,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/infra"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
-	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 )
 
@@ -147,10 +147,10 @@ func leaveToInputs(kind, path string, properties object) {
 		}
 		properties["code"] = object{"$code": code}
 		environment, _ := properties["environment"].(object)
-		if variables, _ := environment["variables"].(object); variables[cloud.EnvSweepMode] != nil {
-			variables[cloud.EnvSweepMode] = placeholder("SweepMode")
-			variables[cloud.EnvSweepVPC] = placeholder("SweepVpcId")
-			variables[cloud.EnvSweepVPCGoes] = placeholder("SweepVpcGoes")
+		if variables, _ := environment["variables"].(object); variables[properties.EnvSweepMode] != nil {
+			variables[properties.EnvSweepMode] = placeholder("SweepMode")
+			variables[properties.EnvSweepVPC] = placeholder("SweepVpcId")
+			variables[properties.EnvSweepVPCGoes] = placeholder("SweepVpcGoes")
 		}
 	}
 	if path == "Resource/Default" { // these are known only at synth

@@ -1,4 +1,4 @@
-package provider
+package properties
 
 import (
 	"bytes"
@@ -12,15 +12,15 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 )
 
-// properties reads values by name and collects what is wrong with them.
-type properties struct {
+// reader reads values by name and collects what is wrong with them.
+type reader struct {
 	raw    map[string]json.RawMessage
 	values map[string]any
 	faults []error
 }
 
-func readProperties(data json.RawMessage) (*properties, error) {
-	var p properties
+func read(data json.RawMessage) (*reader, error) {
+	var p reader
 	if len(data) == 0 {
 		return &p, nil
 	}
@@ -32,15 +32,15 @@ func readProperties(data json.RawMessage) (*properties, error) {
 	return &p, nil
 }
 
-func (p *properties) fault(name string, err error) {
+func (p *reader) fault(name string, err error) {
 	if err != nil {
 		p.faults = append(p.faults, fmt.Errorf("property %s: %w", name, err))
 	}
 }
 
-func (p *properties) has(name string) bool { return p.values[name] != nil }
+func (p *reader) has(name string) bool { return p.values[name] != nil }
 
-func (p *properties) text(name string) string {
+func (p *reader) text(name string) string {
 	text, ok := p.values[name].(string)
 	if !ok && p.has(name) {
 		p.fault(name, errors.New("must be a string"))
@@ -49,7 +49,7 @@ func (p *properties) text(name string) string {
 }
 
 // setting is a value as settings.Set reads it. Only a caller other than CloudFormation can send a number or a boolean.
-func (p *properties) setting(name string) string {
+func (p *reader) setting(name string) string {
 	switch value := p.values[name].(type) {
 	case json.Number, bool:
 		return fmt.Sprint(value)
@@ -59,7 +59,7 @@ func (p *properties) setting(name string) string {
 	return strings.TrimSpace(p.text(name))
 }
 
-func (p *properties) optional(name string, check func(string) error) string {
+func (p *reader) optional(name string, check func(string) error) string {
 	text := p.text(name)
 	if text != "" {
 		p.fault(name, check(text))
@@ -67,14 +67,14 @@ func (p *properties) optional(name string, check func(string) error) string {
 	return text
 }
 
-func (p *properties) required(name string, check func(string) error) string {
+func (p *reader) required(name string, check func(string) error) string {
 	if !p.has(name) || p.values[name] == "" {
 		p.fault(name, errors.New("is required"))
 	}
 	return p.optional(name, check)
 }
 
-func (p *properties) flag(name string) bool {
+func (p *reader) flag(name string) bool {
 	text := strings.ToLower(p.setting(name))
 	if text != "" && text != "true" && text != "false" {
 		p.fault(name, fmt.Errorf("%.40q is not true or false", text))
@@ -83,7 +83,7 @@ func (p *properties) flag(name string) bool {
 }
 
 // list drops empty items, since an empty CommaDelimitedList parameter is a list of one.
-func (p *properties) list(name string) []string {
+func (p *reader) list(name string) []string {
 	var all []string
 	if p.has(name) && json.Unmarshal(p.raw[name], &all) != nil {
 		p.fault(name, errors.New("must be a list of strings"))
@@ -98,7 +98,7 @@ func (p *properties) list(name string) []string {
 }
 
 // document is JSON that comes inside a string, or as it is. A string may have been read from a file, with its byte order mark.
-func (p *properties) document(name string) string {
+func (p *reader) document(name string) string {
 	switch value := p.values[name].(type) {
 	case nil:
 		return ""
@@ -109,7 +109,7 @@ func (p *properties) document(name string) string {
 }
 
 // object is only compacted, never decoded, so its keys keep their order and its numbers their digits.
-func (p *properties) object(name string) json.RawMessage {
+func (p *reader) object(name string) json.RawMessage {
 	var compact bytes.Buffer
 	var keys map[string]json.RawMessage
 	if json.Compact(&compact, []byte(cmp.Or(p.document(name), "{}"))) != nil {
@@ -120,7 +120,7 @@ func (p *properties) object(name string) json.RawMessage {
 	return compact.Bytes()
 }
 
-func (p *properties) releases() []chartlist.Entry {
+func (p *reader) releases() []chartlist.Entry {
 	entries, err := chartlist.Decode(p.document("Releases"))
 	if err != nil {
 		p.faults = append(p.faults, err)
@@ -128,7 +128,7 @@ func (p *properties) releases() []chartlist.Entry {
 	return entries
 }
 
-func (p *properties) settings() settings.Settings {
+func (p *reader) settings() settings.Settings {
 	var s settings.Settings
 	for _, name := range settings.Names() {
 		value := p.setting(name)

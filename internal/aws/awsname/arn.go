@@ -1,4 +1,5 @@
-package awsx
+// Package awsname checks and takes apart the names of things in AWS. It imports no client, so that a synth can use it.
+package awsname
 
 import (
 	"fmt"
