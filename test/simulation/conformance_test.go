@@ -88,12 +88,14 @@ func awkwardRequests(t *testing.T, api kube.API, w sim.World) (answers []string)
 		create(sim.ConfigMap("shared").OwnedBy(parent).OwnedBy(create(sim.ConfigMap("survivor")))),
 		create(sim.NewManifest(object.ClusterRole, "cluster-scoped").OwnedBy(parent)),
 		create(sim.ConfigMap("child").OwnedBy(parent)),
+		create(sim.ConfigMap("anchored").OwnedBy(parent).OwnedBy(w.Get(object.Namespace.Object("", "default")))),
 	}
 	time.Sleep(time.Second) // the garbage collector has to know of a dependent in order to orphan it
 	remove("orphan", deserter.ID, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)})
 	remove("cascade", parent.ID, metav1.DeleteOptions{})
 	pending := func() bool {
-		return read(deserter.ID) != nil || read(dependents[4].ID) != nil || len(read(dependents[2].ID).Metadata.OwnerReferences) > 1
+		owners := len(read(dependents[2].ID).Metadata.OwnerReferences) + len(read(dependents[5].ID).Metadata.OwnerReferences)
+		return read(deserter.ID) != nil || read(dependents[4].ID) != nil || owners > 2
 	}
 	for deadline := time.Now().Add(time.Minute); pending() && time.Now().Before(deadline); {
 		time.Sleep(100 * time.Millisecond)

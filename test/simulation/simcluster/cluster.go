@@ -117,6 +117,15 @@ func (c *Cluster) Run(standIns ...StandIn) {
 	c.change(func() { c.standIns = append(c.standIns, standIns...) })
 }
 
+// Withdraw stops serving built-in kinds, as an older version of Kubernetes would not have them.
+func (c *Cluster) Withdraw(kinds ...ident.Kind) {
+	c.change(func() {
+		for _, kind := range kinds {
+			c.kinds[kind].served = false
+		}
+	})
+}
+
 // change alters the cluster's set-up, and has the controllers look again.
 func (c *Cluster) change(alter func()) {
 	c.mu.Lock()
@@ -235,8 +244,10 @@ var plurals = map[string]string{
 	"Role.rbac.authorization.k8s.io": "roles", "RoleBinding.rbac.authorization.k8s.io": "rolebindings", "Secret": "secrets",
 	"Service": "services", "ServiceAccount": "serviceaccounts", "StatefulSet.apps": "statefulsets",
 	"StorageClass.storage.k8s.io": "/storageclasses", "VolumeAttachment.storage.k8s.io": "/volumeattachments",
-	"MutatingWebhookConfiguration.admissionregistration.k8s.io":   "/mutatingwebhookconfigurations",
-	"ValidatingWebhookConfiguration.admissionregistration.k8s.io": "/validatingwebhookconfigurations",
+	"ValidatingAdmissionPolicy.admissionregistration.k8s.io":        "/validatingadmissionpolicies",
+	"ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": "/validatingadmissionpolicybindings",
+	"MutatingWebhookConfiguration.admissionregistration.k8s.io":     "/mutatingwebhookconfigurations",
+	"ValidatingWebhookConfiguration.admissionregistration.k8s.io":   "/validatingwebhookconfigurations",
 }
 
 // BuiltIn lists the kinds that a new cluster serves.

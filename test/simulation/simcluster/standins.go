@@ -113,6 +113,18 @@ func InUseBy(ids ...ident.Object) func(World, *Object) string {
 	}
 }
 
+// Deleting is a Cleanup that deletes these objects and does not wait for them, as some operators do with claims.
+func Deleting(ids ...ident.Object) func(World, *Object) string {
+	return func(w World, _ *Object) string {
+		for _, id := range ids {
+			if w.Get(id).Live() && w.Delete(id) != nil {
+				return id.String() + " cannot be deleted"
+			}
+		}
+		return ""
+	}
+}
+
 // Restorer puts objects back for as long as their parent asks for them, as an operator or a GitOps tool does.
 type Restorer struct {
 	// Workload is "namespace/name". Empty means a controller outside the cluster.
@@ -127,12 +139,21 @@ type Restorer struct {
 	Manager string
 	// Delay is how long it takes to notice. The default is one second.
 	Delay time.Duration
+	// Lag is how long it carries on once its parent is paused or deleted, as a reconciliation that has begun does.
+	Lag time.Duration
+}
+
+// Stopped reports whether it has noticed that its parent no longer asks for the objects.
+func (r Restorer) Stopped(w World) bool {
+	parent := w.Get(r.Parent)
+	told := r.Parent.Name != "" && (!parent.Live() || r.Paused != nil && r.Paused(parent))
+	return told && w.Lasted("stop restoring for "+r.Parent.Exact(), r.Lag)
 }
 
 // Act creates what is missing.
 func (r Restorer) Act(w World) {
 	parent := w.Get(r.Parent)
-	if r.Parent.Name != "" && (!parent.Live() || r.Paused != nil && r.Paused(parent)) {
+	if r.Stopped(w) || r.Owned && parent == nil {
 		return
 	}
 	for _, m := range r.Objects {

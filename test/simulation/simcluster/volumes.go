@@ -2,6 +2,7 @@ package simcluster
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -12,10 +13,13 @@ const (
 	provisionerAnnotation = "volume.kubernetes.io/storage-provisioner"
 	provisionedBy         = "pv.kubernetes.io/provisioned-by"
 	provisionerFinalizer  = "external-provisioner.volume.kubernetes.io/finalizer"
+	// erasing is the status message of a volume whose reclaim policy was Delete when it had no claim.
+	erasing = "the disk is being erased"
 )
 
 // Driver is a CSI driver, together with Kubernetes' binding of its claims. It gives each claim of its StorageClasses
 // a volume named "pvc-NAMESPACE-CLAIM" whose id is "vol-NAMESPACE-CLAIM", and reclaims that once the claim has gone.
+// It reads the reclaim policy as the claim goes, so Retain comes too late after that.
 // A pod that mounts one of its volumes can neither start nor stop without it.
 type Driver struct {
 	Name string
@@ -36,8 +40,8 @@ func (d Driver) Act(w World) {
 		}
 	}
 	for _, volume := range w.All(object.PV) {
-		if volume.Body.Text("spec", "csi", "driver") == d.Name && volume.Body.Text("spec", "claimRef", "uid") != "" && ClaimOf(w, volume) == nil {
-			d.reclaim(w, volume)
+		if volume.Body.Text("spec", "csi", "driver") == d.Name {
+			d.tend(w, volume)
 		}
 	}
 }
@@ -71,17 +75,36 @@ func (d Driver) provision(w World, claim *Object, reference M) {
 	_, _ = w.Create("csi-provisioner", volume)
 }
 
+func (d Driver) tend(w World, volume *Object) {
+	released := volume.Body.Text("spec", "claimRef", "uid") != "" && ClaimOf(w, volume) == nil
+	reclaimed := volume.Body.Text("spec", "persistentVolumeReclaimPolicy") == "Delete"
+	switch {
+	case Erased(volume):
+		d.reclaim(w, volume)
+	case released && reclaimed:
+		_ = w.Patch(volume.ID, M{"status": M{"phase": "Released", "message": erasing}})
+	case released && volume.Body.Text("status", "phase") != "Released":
+		_ = w.Patch(volume.ID, M{"status": M{"phase": "Released"}})
+	case reclaimed == volume.Has(provisionerFinalizer) || !Can(w, d.Workload, "update", volume.ID):
+	case !reclaimed: // the provisioner keeps its finalizer in step with the policy
+		setFinalizers(w, volume, without(volume.Finalizers, provisionerFinalizer))
+	case volume.Live():
+		setFinalizers(w, volume, append(slices.Clone(volume.Finalizers), provisionerFinalizer))
+	}
+}
+
 func (d Driver) reclaim(w World, volume *Object) {
 	switch {
-	case volume.Body.Text("status", "phase") != "Released":
-		_ = w.Patch(volume.ID, M{"status": M{"phase": "Released"}})
-	case !volume.Has(provisionerFinalizer) || !Can(w, d.Workload, "update", volume.ID) || !w.Lasted("reclaim "+string(volume.UID), time.Second):
+	case !Can(w, d.Workload, "update", volume.ID) || !w.Lasted("reclaim "+string(volume.UID), time.Second):
 	case volume.Live():
 		_ = w.Delete(volume.ID)
 	default:
 		setFinalizers(w, volume, without(volume.Finalizers, provisionerFinalizer))
 	}
 }
+
+// Erased reports whether a volume's data is lost, or will be as soon as its driver runs.
+func Erased(volume *Object) bool { return volume.Body.Text("status", "message") == erasing }
 
 // ClaimOf gives the claim that a volume is bound to, or nil.
 func ClaimOf(w World, volume *Object) *Object {

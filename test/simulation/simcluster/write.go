@@ -100,7 +100,7 @@ func (c *Cluster) create(by string, o *Object) (*Object, error) {
 	if !kind.resource.Namespaced {
 		o.Namespace, o.ID.Namespace = "", ""
 	}
-	if err := cmp.Or(c.checkContainers(kind.resource, o), c.admit("CREATE", o)); err != nil {
+	if err := cmp.Or(c.checkContainers(kind.resource, o), c.checkPolicies(o), c.admit("CREATE", o)); err != nil {
 		return nil, err
 	}
 	if c.objects[o.ID] != nil {
