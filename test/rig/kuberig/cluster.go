@@ -1,5 +1,6 @@
 // Package kuberig runs a real Kubernetes control plane on loopback: etcd, kube-apiserver and
-// kube-controller-manager. A kubelet and the controllers that charts would run are stood in for.
+// kube-controller-manager. A kubelet and the controllers that charts would run are stood in for,
+// unless Options.Programs has real ones run.
 // It imports no product code but ident, so that it can judge the product independently.
 package kuberig
 
@@ -40,6 +41,9 @@ type Options struct {
 	CountRequests bool
 	// DefaultStreams keeps the API server's own limit of requests on a connection, as a measurement should.
 	DefaultStreams bool
+	// Programs gives, by image, what runs for a pod. If there are any, no stand-in controller runs, and the cluster has
+	// what real ones need: kube-scheduler, ready Nodes, and EndpointSlices with addresses from PodRange.
+	Programs map[string]Program
 }
 
 // Cluster is a running control plane.
@@ -61,6 +65,7 @@ type Cluster struct {
 	etcd      *host.Process
 	apiserver *host.Process
 	manager   *host.Process
+	scheduler *host.Process
 	kubelet   *kubelet
 	builtIn   servedKinds
 	baseline  Inventory
@@ -100,7 +105,12 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.startControlPlane(ctx); err != nil {
 		return err
 	}
-	c.kubelet = startKubelet(c.life, c.Client)
+	c.kubelet = startKubelet(c)
+	if c.runsPrograms() {
+		if err := c.startScheduling(ctx); err != nil {
+			return err
+		}
+	}
 	c.Timeline = &Timeline{cluster: c}
 	if err := c.Timeline.follow(ctx); err != nil {
 		return err
@@ -117,13 +127,20 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 
 func (c *Cluster) beginLease() {
 	c.lease, c.endLease = context.WithCancel(c.life)
-	c.Run(c.standardControllers()...)
+	if !c.runsPrograms() {
+		c.Run(c.standardControllers()...)
+	}
 }
+
+func (c *Cluster) runsPrograms() bool { return len(c.options.Programs) > 0 }
 
 // Stop ends every process and removes their files.
 func (c *Cluster) Stop() {
 	c.end()
-	for _, p := range []*host.Process{c.manager, c.apiserver, c.etcd} {
+	if c.kubelet != nil {
+		c.kubelet.awaitContainers()
+	}
+	for _, p := range []*host.Process{c.scheduler, c.manager, c.apiserver, c.etcd} {
 		if p != nil {
 			p.Stop()
 		}

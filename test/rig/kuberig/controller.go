@@ -3,6 +3,7 @@ package kuberig
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,9 +24,17 @@ type Controller struct {
 	Image    string
 	Resource schema.GroupVersionResource
 	// Finalizer is removed from deleted objects, once Finalize has succeeded. Charts put it there themselves.
+	// One that ends in a slash stands for all that begin so.
 	Finalizer string
 	// Provision is called for each live object, at least once. Gone is called when one has disappeared.
 	Provision, Finalize, Gone Action
+}
+
+func (c Controller) serves(finalizer string) bool {
+	if strings.HasSuffix(c.Finalizer, "/") {
+		return strings.HasPrefix(finalizer, c.Finalizer)
+	}
+	return finalizer == c.Finalizer
 }
 
 // Run adds stand-in controllers, until Reset or Stop.
@@ -45,6 +54,12 @@ func (c *Cluster) Run(controllers ...Controller) {
 			}
 		})
 	}
+}
+
+// StopStandIns stops every stand-in controller until Reset, for a test that brings its own.
+func (c *Cluster) StopStandIns() {
+	c.endLease()
+	c.standIns.Wait()
 }
 
 func (c *Cluster) operate(ctx context.Context, controller Controller, running func() bool) {
@@ -81,7 +96,7 @@ func (c *Cluster) operate(ctx context.Context, controller Controller, running fu
 		case o.GetDeletionTimestamp() == nil && !provisioned[uid]:
 			provisioned[uid] = true
 			do(0, controller.Provision, o)
-		case o.GetDeletionTimestamp() != nil && !finalizing[uid] && slices.Contains(o.GetFinalizers(), controller.Finalizer):
+		case o.GetDeletionTimestamp() != nil && !finalizing[uid] && slices.ContainsFunc(o.GetFinalizers(), controller.serves):
 			finalizing[uid] = true
 			do(delay(o, FinalizeAfter), finalize, o)
 		}
@@ -92,7 +107,7 @@ func (c *Cluster) removeFinalizer(ctx context.Context, controller Controller, o 
 	objects := c.Dynamic.Resource(controller.Resource).Namespace(o.GetNamespace())
 	live, err := objects.Get(ctx, o.GetName(), metav1.GetOptions{})
 	if err == nil && live.GetUID() == o.GetUID() {
-		live.SetFinalizers(slices.DeleteFunc(live.GetFinalizers(), func(f string) bool { return f == controller.Finalizer }))
+		live.SetFinalizers(slices.DeleteFunc(live.GetFinalizers(), controller.serves))
 		_, err = objects.Update(ctx, live, metav1.UpdateOptions{})
 	}
 	if apierrors.IsNotFound(err) {

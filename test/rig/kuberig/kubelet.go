@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -19,10 +21,9 @@ const (
 	StopAfter = "rig.test/stop-after"
 	// FinalizeAfter, on any object, is how long its controller takes to clean up after it.
 	FinalizeAfter = "rig.test/finalize-after"
+	// ApplyAfter, on a Kustomization, is how long a reconciliation runs before it applies the manifest.
+	ApplyAfter = "rig.test/apply-after"
 )
-
-// NodeName is where the stand-in kubelet binds pods that name no node.
-const NodeName = "rig-node"
 
 type health int
 
@@ -32,30 +33,41 @@ const (
 	hung
 )
 
-// kubelet schedules pods and reports on them as if they ran. No container ever does.
+// kubelet schedules pods and reports on them as if they ran. Only those with a Program really do.
 type kubelet struct {
-	ctx    context.Context
-	client kubernetes.Interface
+	ctx     context.Context
+	cluster *Cluster
+	client  kubernetes.Interface
+	// addresses counts the pod addresses that have been given out.
+	addresses atomic.Int32
 
 	mu     sync.Mutex
 	pods   map[types.UID]*corev1.Pod
-	busy   map[types.UID]bool
+	nodes  map[string]*corev1.Node
 	images map[string]health
+	// containers has an entry for as long as a pod's program runs or is about to be restarted.
+	containers map[types.UID]*container
+	// busy holds the pods that are being tended, and stale those of them that need another pass.
+	busy, stale sets.Set[types.UID]
 	// changed is closed, and replaced, when pods or images change.
 	changed chan struct{}
 }
 
-func startKubelet(ctx context.Context, client kubernetes.Interface) *kubelet {
+func startKubelet(c *Cluster) *kubelet {
+	ctx, client := c.life, c.Client
 	k := &kubelet{
-		ctx: ctx, client: client, changed: make(chan struct{}),
-		pods: map[types.UID]*corev1.Pod{}, busy: map[types.UID]bool{}, images: map[string]health{},
+		ctx: ctx, cluster: c, client: client, changed: make(chan struct{}), containers: map[types.UID]*container{},
+		pods: map[types.UID]*corev1.Pod{}, nodes: map[string]*corev1.Node{}, images: map[string]health{},
+		busy: sets.New[types.UID](), stale: sets.New[types.UID](),
 	}
+	go follow(ctx, client.CoreV1().Nodes(), func() {}, k.noteNode)
 	go follow(ctx, client.CoreV1().Pods(""), func() {}, func(o metav1.Object, gone bool) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.announce()
 		if gone {
 			delete(k.pods, o.GetUID())
+			k.stopContainer(o.GetUID(), errKilled)
 			return
 		}
 		k.pods[o.GetUID()] = o.(*corev1.Pod)
@@ -64,8 +76,8 @@ func startKubelet(ctx context.Context, client kubernetes.Interface) *kubelet {
 	return k
 }
 
-// Break makes the pods of an image unready, or fail if they run to completion. An image is named by
-// the end of its repository, such as "aws-load-balancer-controller".
+// Break makes the pods of an image unready, or fail if they run to completion. A Program is killed.
+// An image is named by the end of its repository, such as "aws-load-balancer-controller".
 func (c *Cluster) Break(image string) { c.kubelet.set(image, broken) }
 
 // Hang makes the pods of an image never finish, and never stop once deleted.
@@ -79,9 +91,7 @@ func (k *kubelet) set(image string, h health) {
 	defer k.mu.Unlock()
 	k.images[image] = h
 	k.announce()
-	for uid := range k.pods {
-		k.wake(uid)
-	}
+	k.wakeAll()
 }
 
 func (k *kubelet) repairAll() {
@@ -149,14 +159,29 @@ func (k *kubelet) health(pod *corev1.Pod) health {
 	return healthy
 }
 
+// wakeAll wakes every pod. The caller holds mu.
+func (k *kubelet) wakeAll() {
+	for uid := range k.pods {
+		k.wake(uid)
+	}
+}
+
 // wake looks after one pod until a pass finds that nothing changed meanwhile. The caller holds mu.
 func (k *kubelet) wake(uid types.UID) {
 	pod := k.pods[uid]
-	if pod == nil || k.busy[uid] {
+	if pod == nil || k.ctx.Err() != nil {
 		return
 	}
-	k.busy[uid] = true
-	h := k.health(pod)
+	k.syncContainer(pod)
+	if k.busy.Has(uid) {
+		k.stale.Insert(uid)
+		return
+	}
+	if k.isOrphan(pod) {
+		return
+	}
+	k.busy.Insert(uid)
+	h := k.containerHealth(pod)
 	go func() {
 		err := k.tend(pod, h)
 		if err != nil {
@@ -164,8 +189,10 @@ func (k *kubelet) wake(uid types.UID) {
 		}
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		delete(k.busy, uid)
-		if k.ctx.Err() == nil && (err != nil || k.pods[uid] != pod || k.health(pod) != h) {
+		again := err != nil || k.stale.Has(uid)
+		k.busy.Delete(uid)
+		k.stale.Delete(uid)
+		if again {
 			k.wake(uid)
 		}
 	}()
@@ -184,9 +211,7 @@ func (k *kubelet) tend(pod *corev1.Pod, h health) error {
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		}))
 	case pod.Spec.NodeName == "":
-		return ignoreGone(pods.Bind(k.ctx, &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: NodeName},
-		}, metav1.CreateOptions{}))
+		return k.schedule(pod)
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return nil
 	case completes && h == broken:
@@ -202,7 +227,7 @@ func (k *kubelet) tend(pod *corev1.Pod, h health) error {
 }
 
 func (k *kubelet) report(pod *corev1.Pod, phase corev1.PodPhase, ready corev1.ConditionStatus) error {
-	patch := fmt.Sprintf(`{"status":{"phase":%q,"conditions":[{"type":"Ready","status":%q}]}}`, phase, ready)
+	patch := fmt.Sprintf(`{"status":{"phase":%q,"conditions":[{"type":"Ready","status":%q}]%s}}`, phase, ready, k.addressFields(pod))
 	_, err := k.client.CoreV1().Pods(pod.Namespace).Patch(k.ctx, pod.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
 	return ignoreGone(err)
 }

@@ -2,6 +2,8 @@ package kuberig
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -192,6 +195,25 @@ func (f *Fixture) AssertOrder(objects ...string) {
 func (f *Fixture) Eventually(what string, check func(context.Context) error) {
 	f.T.Helper()
 	f.must(until(f.T.Context(), what, check))
+}
+
+// AwaitCondition waits until an object exists and a condition in its status, such as Ready, is true.
+func (f *Fixture) AwaitCondition(exact, condition string) {
+	f.T.Helper()
+	f.Eventually(exact+" to be "+condition, func(ctx context.Context) error {
+		o, err := f.Get(ctx, exact)
+		if err != nil {
+			return err
+		}
+		var seen struct {
+			Status struct{ Conditions []metav1.Condition }
+		}
+		text, _ := o.MarshalJSON() // it was read from JSON
+		if err := json.Unmarshal(text, &seen); err != nil || meta.IsStatusConditionTrue(seen.Status.Conditions, condition) {
+			return err
+		}
+		return fmt.Errorf("its conditions are %v", seen.Status.Conditions)
+	})
 }
 
 // As gives the configuration of a user who has only these RBAC rules, written in YAML, across the cluster.

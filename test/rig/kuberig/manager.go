@@ -16,7 +16,10 @@ import (
 // No endpoints controller runs and no pod gets an address, so a dead webhook or APIService never makes
 // the API server dial anything.
 const controllers = "garbagecollector,namespace,pvc-protection,pv-protection,deployment,replicaset," +
-	"statefulset,daemonset,job,serviceaccount,ttl-after-finished,clusterrole-aggregation"
+	"statefulset,daemonset,job,serviceaccount,ttl-after-finished,clusterrole-aggregation,disruption"
+
+// forPrograms are added where real programs run, whose webhooks have to be reached and whose nodes come and go.
+const forPrograms = ",endpoint,endpointslice,podgc"
 
 // RestartManager starts a new kube-controller-manager, whose garbage collector knows exactly the kinds served now.
 // A running one looks for changes only every 30 s.
@@ -26,8 +29,12 @@ func (c *Cluster) RestartManager(ctx context.Context) error {
 }
 
 func (c *Cluster) startManager(ctx context.Context) (err error) {
+	enabled := controllers
+	if c.runsPrograms() {
+		enabled += forPrograms
+	}
 	c.manager, err = c.spawn("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--controllers="+controllers, fmt.Sprintf("--kube-api-qps=%d", ControllerQPS), fmt.Sprintf("--kube-api-burst=%d", ControllerQPS*3/2))
+		"--controllers="+enabled, fmt.Sprintf("--kube-api-qps=%d", ControllerQPS), fmt.Sprintf("--kube-api-burst=%d", ControllerQPS*3/2))
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func Service(name string, metadata ...string) string {
 // Ingress writes an Ingress that carries the load balancer controller's finalizer.
 func Ingress(name string, metadata ...string) string {
 	return Object("networking.k8s.io/v1", "Ingress", name, "spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}",
-		append(metadata, "finalizers: ["+loadBalancerFinalizer+"]")...)
+		append(metadata, "finalizers: ["+ingressFinalizer+"]")...)
 }
 
 // Claim writes a PersistentVolumeClaim of the stand-in CSI driver.

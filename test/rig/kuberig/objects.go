@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
@@ -121,6 +122,11 @@ func (c *Cluster) Get(ctx context.Context, exact string) (*unstructured.Unstruct
 // Apply creates or updates the objects in a YAML stream, as `kubectl apply` would.
 // Objects of namespaced kinds must name their namespace.
 func (c *Cluster) Apply(ctx context.Context, manifest string) error {
+	return c.applyAs(ctx, "kubectl", nil, manifest)
+}
+
+// applyAs is Apply for another field manager, which adds labels of its own.
+func (c *Cluster) applyAs(ctx context.Context, manager string, marks map[string]string, manifest string) error {
 	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifest), 4096)
 	for {
 		var o unstructured.Unstructured
@@ -132,6 +138,9 @@ func (c *Cluster) Apply(ctx context.Context, manifest string) error {
 		if o.Object == nil {
 			continue
 		}
+		if len(marks) > 0 {
+			o.SetLabels(labels.Merge(o.GetLabels(), marks))
+		}
 		exact := ident.Kind{Group: o.GroupVersionKind().Group, Kind: o.GetKind()}.Object(o.GetNamespace(), o.GetName()).Exact()
 		var objects dynamic.ResourceInterface
 		err := until(ctx, "the kind of "+exact, func(context.Context) (err error) {
@@ -139,7 +148,7 @@ func (c *Cluster) Apply(ctx context.Context, manifest string) error {
 			return err
 		})
 		if err == nil {
-			_, err = objects.Apply(ctx, o.GetName(), &o, metav1.ApplyOptions{FieldManager: "kubectl", Force: true})
+			_, err = objects.Apply(ctx, o.GetName(), &o, metav1.ApplyOptions{FieldManager: manager, Force: true})
 		}
 		if err != nil {
 			return fmt.Errorf("apply %s: %w", exact, err)

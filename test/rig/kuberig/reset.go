@@ -14,8 +14,7 @@ import (
 
 // Reset forces the cluster back to how it started, which is much quicker than starting another.
 func (c *Cluster) Reset(ctx context.Context) error {
-	c.endLease()
-	c.standIns.Wait()
+	c.StopStandIns()
 	c.kubelet.repairAll()
 	err := until(ctx, "an empty cluster", func(ctx context.Context) error {
 		if err := c.clearObstacles(ctx); err != nil {

@@ -13,6 +13,9 @@ import (
 // nodes. Call it after installing and before breaking anything.
 func (c *Cluster) Settle(ctx context.Context) error {
 	err := until(ctx, "the cluster to settle", func(ctx context.Context) error {
+		if c.runsPrograms() {
+			return c.workloadsReady(ctx)
+		}
 		return errors.Join(c.workloadsReady(ctx),
 			c.provided(ctx, CSIImage, "persistentvolumeclaims", "persistentvolumes"),
 			c.provided(ctx, KarpenterImage, "nodepools.karpenter.sh", "nodes"))

@@ -13,9 +13,11 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
 
-// LoadBalancers is the AWS side of one cluster's load balancer controller. For each Ingress or Service
+// LoadBalancers is the AWS side of one cluster's load balancer controller. For each Service, Ingress or group
 // it keeps a security group, a target group and a load balancer of one name, tagged as the real one does.
 type LoadBalancers struct {
 	cluster string
@@ -80,11 +82,11 @@ func (l LoadBalancers) Create(ctx context.Context, kind, path string) error {
 }
 
 func (l LoadBalancers) create(ctx context.Context, o *unstructured.Unstructured) error {
-	return l.Create(ctx, o.GetKind(), o.GetNamespace()+"/"+o.GetName())
+	return l.Create(ctx, o.GetKind(), kuberig.Stack(o))
 }
 
 func (l LoadBalancers) remove(ctx context.Context, o *unstructured.Unstructured) error {
-	found, err := l.find(ctx, l.name(o.GetKind(), o.GetNamespace()+"/"+o.GetName()))
+	found, err := l.find(ctx, l.name(o.GetKind(), kuberig.Stack(o)))
 	if err != nil {
 		return err
 	}
