@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 // Process is a running child, in a process group of its own.
@@ -20,7 +22,9 @@ type Process struct {
 // Start runs cmd until Stop, or until this program ends.
 func Start(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, done: make(chan struct{})}
-	cmd.SysProcAttr = childAttributes()
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.SysProcAttr.Setpgid = true
+	endWithParent(cmd.SysProcAttr)
 	started := make(chan error)
 	go func() {
 		// Linux signals the child when the starting thread ends, so that thread must outlive it.
@@ -78,6 +82,16 @@ func (p *Process) Stop() {
 	default:
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // it may have ended just now
 		<-p.done
+	}
+}
+
+// Terminate asks the child to end, and calls Stop if it has not within the grace period.
+func (p *Process) Terminate(grace time.Duration) {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM) // it may have ended just now
+	select {
+	case <-p.done:
+	case <-time.After(grace):
+		p.Stop()
 	}
 }
 

@@ -2,6 +2,4 @@ package host
 
 import "syscall"
 
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-}
+func endWithParent(child *syscall.SysProcAttr) { child.Pdeathsig = syscall.SIGKILL }

@@ -5,4 +5,4 @@ package host
 import "syscall"
 
 // Only Linux can kill a child when its parent dies. Elsewhere the rig relies on Stop.
-func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+func endWithParent(*syscall.SysProcAttr) {}
