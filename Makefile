@@ -8,10 +8,10 @@ TEST_JOBS ?= 3
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/lint/bin:$(PATH)
 
-.PHONY: help tools dist-tools demo test compat lint generate dist bench soak fuzz
+.PHONY: help tools dist-tools demo test test-controllers compat lint generate dist bench soak fuzz
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 tools: ## Fetch the rig's pinned programs into .tools/
 	@scripts/tools.sh rig
@@ -25,9 +25,13 @@ demo: tools ## Deploy and destroy a stack on this machine, and show the teardown
 	@$(TOOLS)/build/demo
 
 # The tests are short of processor time, not of memory: hence GOGC. On two cores a third package fills the others' waits.
-test: tools dist-tools ## Run every test, none skipped
+test: tools dist-tools ## Run every test but those with real controllers, none skipped
 	@scripts/tools.sh apps
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 30m -p $(TEST_JOBS) ./...
+
+test-controllers: tools ## Run the tests with real controllers (RUN=pattern: only some)
+	@scripts/tools.sh controllers
+	HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 30m -parallel $(TEST_JOBS) -tags controllers -run '$(RUN)' ./test/controllers
 
 compat: tools dist-tools ## Try the npm package with EKS Blueprints
 	@scripts/tools.sh blueprints

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|dist|apps|blueprints|lint
+# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|controllers|dist|apps|blueprints|lint
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools
@@ -35,6 +35,36 @@ npm_env() {
   echo "$*" >"$prefix/.pins"
 }
 
+# copy_from MODULE DESTINATION PATH... copies files out of a module that the current go.mod pins.
+copy_from() {
+  local module destination=$2
+  module=$(go list -m -f '{{.Dir}}' "$1")
+  shift 2
+  mkdir -p "$destination"
+  (cd "$module" && cp -R --no-preserve=mode "$@" "$destination")
+}
+
+# real_controllers builds the programs that test/controllers/programs pins into .tools/controllers, with their charts and CRDs.
+real_controllers() (
+  local prefix=$tools/controllers pins
+  cd test/controllers/programs
+  pins=$(cat go.mod go.sum | cksum)
+  [[ -f $prefix/.pins && $(<"$prefix/.pins") == "$pins" ]] && return
+  echo "Building the real controllers (the first build takes about 7 minutes of processor time)" >&2
+  rm -rf "$prefix"
+  # They compile much sooner without optimization. The standard library keeps it, and so is already in the build cache.
+  CGO_ENABLED=0 GOGC=400 go build -trimpath -buildvcs=false -gcflags='all=-N -l -dwarf=false' -gcflags=std= -ldflags='-s -w' -o "$prefix/bin/" tool
+  copy_from sigs.k8s.io/aws-load-balancer-controller/v3 "$prefix" helm/aws-load-balancer-controller
+  copy_from sigs.k8s.io/gateway-api "$prefix/gateway-api" config/crd/standard/.
+  copy_from sigs.k8s.io/karpenter "$prefix/karpenter" kwok/charts/.
+  # The chart has a symbolic link to this CRD, and a module holds no links.
+  copy_from sigs.k8s.io/karpenter "$prefix/karpenter/crds" kwok/apis/crds/.
+  for name in source kustomize helm; do
+    copy_from "github.com/fluxcd/$name-controller" "$prefix/flux" config/crd/bases/.
+  done
+  echo "$pins" >"$prefix/.pins"
+)
+
 case ${1:-} in
 rig)
   conda_env env kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=3.19.0 helmfile=1.5.2 \
@@ -44,6 +74,10 @@ rig)
   mkdir -p "$tools/bin"
   ln -sf ../helm4/bin/helm "$tools/bin/helm4"
   npm_env node env aws-cdk@2.1149.0 asl-validator@4.0.0 @aws-sdk/client-sfn@3.1184.0 @aws-sdk/client-lambda@3.1184.0
+  ;;
+controllers)
+  real_controllers
+  go mod download # the tests build the functions and the CDK app where there is no network
   ;;
 dist)
   conda_env pack nodejs=24 python=3.12 setuptools=84
@@ -60,7 +94,7 @@ lint)
   conda_env lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0 shellcheck=0.11.0 biome=2.4.10
   ;;
 *)
-  echo "usage: $0 rig|dist|apps|blueprints|lint" >&2
+  echo "usage: $0 rig|controllers|dist|apps|blueprints|lint" >&2
   exit 2
   ;;
 esac

@@ -1,0 +1,132 @@
+//go:build controllers
+
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/stretchr/testify/require"
+
+	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/test/rig/podrig"
+	"github.com/helmteardown/helm-teardown/test/rig/stackrig"
+	"github.com/helmteardown/helm-teardown/test/rig/vpcrig"
+)
+
+const clusterName = "shop"
+
+// withAWS runs a test on an EKS cluster in a VPC of the emulator.
+func withAWS(t *testing.T, test func(*world)) {
+	podrig.Isolate(t, func() {
+		aws, err := awsrig.Start(t.Context())
+		require.NoError(t, err)
+		t.Cleanup(aws.Stop)
+		network := vpcrig.New(t, aws.Config())
+		network.Cluster(clusterName)
+		_, err = network.EC2.CreateTags(t.Context(), &ec2.CreateTagsInput{
+			Resources: network.Subnets(), Tags: []ec2types.Tag{{Key: new("kubernetes.io/role/internal-elb"), Value: new("1")}},
+		})
+		require.NoError(t, err)
+		test(startEKS(t, &stackrig.Rig{AWS: aws}))
+	})
+}
+
+// startEKS starts the control plane of the EKS cluster, which need not exist yet.
+func startEKS(t *testing.T, rig *stackrig.Rig) *world {
+	w := &world{t: t, aws: rig.AWS}
+	cluster, err := rig.StartCluster(t.Context(), w.clusterOptions())
+	require.NoError(t, err)
+	w.adopt(cluster.Cluster)
+	require.NoError(t, cluster.Attach(t.Context(), clusterName))
+	return w
+}
+
+func (w *world) vpc() string {
+	network, _ := vpcrig.Around(w.t, w.aws.Config(), clusterName)
+	return network.VPC()
+}
+
+// inAWS names every load balancer and target group of the account, and the security groups that a controller has made.
+// It goes by name, where the product goes by tag.
+func (w *world) inAWS() (found stackrig.Resources) {
+	w.t.Helper()
+	ctx, client := w.t.Context(), elb.NewFromConfig(w.aws.Config())
+	balancers, err := client.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{})
+	require.NoError(w.t, err)
+	for _, balancer := range balancers.LoadBalancers {
+		found.LoadBalancers = append(found.LoadBalancers, *balancer.LoadBalancerName)
+	}
+	targets, err := client.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{})
+	require.NoError(w.t, err)
+	for _, group := range targets.TargetGroups {
+		found.TargetGroups = append(found.TargetGroups, *group.TargetGroupName)
+	}
+	found.SecurityGroups = w.securityGroups("group-name", "k8s-*")
+	return found
+}
+
+func (w *world) securityGroups(filter, value string) (names []string) {
+	w.t.Helper()
+	groups, err := ec2.NewFromConfig(w.aws.Config()).DescribeSecurityGroups(w.t.Context(), &ec2.DescribeSecurityGroupsInput{
+		Filters: []ec2types.Filter{{Name: &filter, Values: []string{value}}},
+	})
+	require.NoError(w.t, err)
+	for _, group := range groups.SecurityGroups {
+		names = append(names, *group.GroupName)
+	}
+	return names
+}
+
+// awaitLoadBalancer waits until AWS has one load balancer, and so many target groups, each with its TargetGroupBinding.
+func (w *world) awaitLoadBalancer(targetGroups int) {
+	w.t.Helper()
+	w.Eventually("the load balancer", func(ctx context.Context) error {
+		bindings, err := w.Dynamic.Resource(targetGroupBindings).List(ctx, everything)
+		if err != nil {
+			return err
+		}
+		held := 0
+		for _, binding := range bindings.Items {
+			held += len(binding.GetFinalizers())
+		}
+		if held != targetGroups {
+			return fmt.Errorf("%d TargetGroupBindings have their finalizer", held)
+		}
+		if found := w.inAWS(); len(found.LoadBalancers) != 1 || len(found.TargetGroups) != targetGroups {
+			return fmt.Errorf("AWS has %+v", found)
+		}
+		return nil
+	})
+}
+
+func (w *world) requireNothingLeft() {
+	w.t.Helper()
+	require.Zero(w.t, w.inAWS(), "left in AWS")
+	w.requireEmptyCluster()
+}
+
+// awaitProtection waits until the controller has set its one load balancer's deletion protection to "true" or "false".
+func (w *world) awaitProtection(want string) {
+	w.t.Helper()
+	client := elb.NewFromConfig(w.aws.Config())
+	balancers, err := client.DescribeLoadBalancers(w.t.Context(), &elb.DescribeLoadBalancersInput{})
+	require.NoError(w.t, err)
+	w.Eventually("deletion protection to be "+want, func(ctx context.Context) error {
+		out, err := client.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: balancers.LoadBalancers[0].LoadBalancerArn})
+		if err != nil {
+			return err
+		}
+		for _, attribute := range out.Attributes {
+			if *attribute.Key == "deletion_protection.enabled" && *attribute.Value == want {
+				return nil
+			}
+		}
+		return errors.New("it is not")
+	})
+}

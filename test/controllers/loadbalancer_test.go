@@ -1,0 +1,172 @@
+//go:build controllers
+
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
+)
+
+const store ident.Release = "shop/store"
+
+const storeIngress = "Ingress.networking.k8s.io/shop/store"
+
+func (w *world) installStore(annotations ...string) {
+	w.t.Helper()
+	w.InstallYAML(store, web("store", ""), ingress("store", annotations...))
+}
+
+// Every test here rests on this: in the wrong order, a load balancer really is stranded.
+func TestUninstallingTheControllerFirstStrandsALoadBalancer(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.installStore()
+		w.awaitLoadBalancer(1)
+
+		_, err := w.Command(t.Context(), "helm", nil, "uninstall", balancer.Name(), "-n", balancer.Namespace(), "--wait", "--cascade=foreground")
+		require.NoError(t, err)
+		_, err = w.Command(t.Context(), "helm", nil, "uninstall", store.Name(), "-n", store.Namespace(), "--wait", "--timeout=3s")
+
+		assert.Error(t, err)
+		assert.True(t, w.Exists(storeIngress))
+		assert.Len(t, w.inAWS().LoadBalancers, 1)
+	})
+}
+
+func TestAnIngressGoesWithAllThatItHasInAWS(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.installStore()
+		w.awaitLoadBalancer(1)
+		require.Len(t, w.inAWS().SecurityGroups, 2, "its own, and the one that all load balancers share")
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+func TestAGroupsLoadBalancerStaysUntilItsLastReleaseGoes(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.installStore("group.name: public")
+		w.InstallYAML("news/blog", web("blog", ""), ingress("blog", "group.name: public"))
+		w.InstallYAML("news/forum", web("forum", ""), ingress("forum", "group.name: public"))
+		w.awaitLoadBalancer(3)
+		shared := w.inAWS().LoadBalancers
+
+		w.tearDown(string(store))
+
+		assert.False(t, w.Exists(storeIngress))
+		assert.Equal(t, shared, w.inAWS().LoadBalancers)
+		assert.Len(t, w.inAWS().TargetGroups, 2)
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+// The chart's webhook gives the Service its class, so the release's manifest does not show whose it is.
+func TestAServiceGoesWithItsNetworkLoadBalancer(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.InstallYAML(store, web("store", ""),
+			kuberig.Object("v1", "Service", "public", "spec: {type: LoadBalancer, selector: {app: store}, ports: [{port: 80}]}"))
+		w.awaitLoadBalancer(1)
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+// installGateway installs a Gateway whose load balancer has these attributes, and a route to it in another release.
+func (w *world) installGateway(attributes string) {
+	w.t.Helper()
+	const gatewayAPI = "gateway.networking.k8s.io/v1"
+	w.applyGatewayAPI()
+	w.installLoadBalancerController()
+	w.InstallYAML("edge/edge",
+		kuberig.Object(gatewayAPI, "GatewayClass", "alb", "spec: {controllerName: gateway.k8s.aws/alb}"),
+		kuberig.Object("gateway.k8s.aws/v1beta1", "LoadBalancerConfiguration", "settings", "spec: {loadBalancerAttributes: ["+attributes+"]}"),
+		kuberig.Object(gatewayAPI, "Gateway", "front", `spec:
+  gatewayClassName: alb
+  infrastructure: {parametersRef: {group: gateway.k8s.aws, kind: LoadBalancerConfiguration, name: settings}}
+  listeners: [{name: http, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: All}}}]`))
+	w.InstallYAML(store, web("store", ""),
+		kuberig.Object(gatewayAPI, "HTTPRoute", "store", "spec: {parentRefs: [{name: front, namespace: edge}], rules: [{backendRefs: [{name: store, port: 80}]}]}"))
+	w.awaitLoadBalancer(1)
+}
+
+func TestAGatewayGoesWithItsClassAndItsConfiguration(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installGateway("")
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+func TestAProtectedIngressIsRefusedUntilItsProtectionIsLifted(t *testing.T) {
+	const protection = "load-balancer-attributes: deletion_protection.enabled="
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.installStore(protection + "true")
+		w.awaitLoadBalancer(1)
+		w.awaitProtection("true")
+
+		assert.Contains(t, w.requireRefusal(), report.DeletionProtected)
+
+		w.installStore(protection + "false")
+		w.awaitProtection("false")
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+// failWhileTheControllerIsDown kills it, runs a teardown that must fail and harm nothing, and restarts it.
+func (w *world) failWhileTheControllerIsDown() {
+	w.t.Helper()
+	const pods = "Deployment.apps/kube-system/aws-load-balancer-controller"
+	w.Break(kuberig.LoadBalancerImage)
+	w.Eventually("the controller to be down", func(ctx context.Context) error {
+		deployment, err := w.Client.AppsV1().Deployments(balancer.Namespace()).Get(ctx, balancer.Name(), metav1.GetOptions{})
+		if err == nil && deployment.Status.ReadyReplicas > 0 {
+			err = fmt.Errorf("%d pods are ready", deployment.Status.ReadyReplicas)
+		}
+		return err
+	})
+
+	output := w.helmTeardown(1, "run", "--yes", "--all", "--release-timeout", "8s")
+
+	assert.Contains(w.t, output, report.FinalizerStuck)
+	assert.Contains(w.t, output, "Ingress shop/store")
+	assert.True(w.t, w.Intact(pods))
+	assert.Len(w.t, w.inAWS().LoadBalancers, 1)
+	w.Repair(kuberig.LoadBalancerImage)
+}
+
+func TestATeardownResumesOnceADeadControllerIsRestarted(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController("enableBackendSecurityGroup=false") // a restarted controller forgets that shared group
+		w.installStore()
+		w.awaitLoadBalancer(1)
+		w.failWhileTheControllerIsDown()
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
