@@ -8,7 +8,7 @@ TEST_JOBS ?= 3
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/lint/bin:$(PATH)
 
-.PHONY: help tools dist-tools demo test test-controllers compat lint generate dist bench soak fuzz
+.PHONY: help tools dist-tools demo test test-controllers compat lint generate dist publish bench soak fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,19 +37,23 @@ compat: tools dist-tools ## Try the npm package with EKS Blueprints
 	@scripts/tools.sh blueprints
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -tags compat -run Blueprints ./internal/release/npm
 
-lint: dist-tools ## Check the Go, TypeScript, Python, JavaScript and shell code
+lint: dist-tools ## Check the Go, TypeScript, Python, JavaScript and shell code, and the GitHub workflows
 	@scripts/tools.sh lint
 	golangci-lint run --allow-parallel-runners
 	cd test && ruff check && ruff format --check && mypy
 	cd test/rig/awsrig && biome check
 	cd infra/jsii && biome check && PATH="$(TOOLS)/pack/bin:$$PATH" $(TOOLS)/jsii/node_modules/.bin/tsc --project tsconfig.check.json
 	shellcheck scripts/*.sh .ci/run
+	actionlint
 
 generate: dist-tools ## Rewrite what the TypeScript construct takes from Go
 	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -generate
 
 dist: generate ## Write the npm and Python packages, the CLI and the plain template to dist/ (HOST_ONLY=1: for this machine only)
 	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -out dist -version $(VERSION) $(if $(HOST_ONLY),-host)
+
+publish: ## Upload dist/ with the token in PUBLISH_TOKEN (TO=github, npm or pypi; VERSION=v1.2.3)
+	@scripts/publish.sh '$(TO)' '$(VERSION)'
 
 bench: tools ## Measure against Helm and helmfile, and at scale
 	@go build -o $(TOOLS)/build/bench ./test/bench

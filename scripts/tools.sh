@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|controllers|dist|apps|blueprints|lint
+# Installs pinned tools into .tools/. Usage: scripts/tools.sh rig|controllers|dist|apps|blueprints|lint|publish
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools
@@ -91,10 +91,13 @@ blueprints)
   npm_env blueprints pack @aws-quickstart/eks-blueprints@1.19.0 aws-cdk-lib@2.261.0
   ;;
 lint)
-  conda_env lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0 shellcheck=0.11.0 biome=2.4.10
+  conda_env lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0 shellcheck=0.11.0 biome=2.4.10 actionlint=1.7.12
+  ;;
+publish)
+  conda_env publish gh=2.102.0 nodejs=24 twine=6.2.0
   ;;
 *)
-  echo "usage: $0 rig|controllers|dist|apps|blueprints|lint" >&2
+  echo "usage: $0 rig|controllers|dist|apps|blueprints|lint|publish" >&2
   exit 2
   ;;
 esac
