@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
 	"github.com/helmteardown/helm-teardown/test/rig/podrig"
 	"github.com/helmteardown/helm-teardown/test/rig/stackrig"
 	"github.com/helmteardown/helm-teardown/test/rig/vpcrig"
@@ -21,19 +23,22 @@ import (
 
 const clusterName = "shop"
 
-// withAWS runs a test on an EKS cluster in a VPC of the emulator.
+// withAWS runs a test on an EKS cluster in a VPC of the emulator. Its node is an instance in the cluster's security
+// group, so the load balancer controller adds a rule to that group, as it does on AWS.
 func withAWS(t *testing.T, test func(*world)) {
 	podrig.Isolate(t, func() {
 		aws, err := awsrig.Start(t.Context())
 		require.NoError(t, err)
 		t.Cleanup(aws.Stop)
 		network := vpcrig.New(t, aws.Config())
-		network.Cluster(clusterName)
+		node := network.Instance(nil, network.Cluster(clusterName))
 		_, err = network.EC2.CreateTags(t.Context(), &ec2.CreateTagsInput{
 			Resources: network.Subnets(), Tags: []ec2types.Tag{{Key: new("kubernetes.io/role/internal-elb"), Value: new("1")}},
 		})
 		require.NoError(t, err)
-		test(startEKS(t, &stackrig.Rig{AWS: aws}))
+		w := startEKS(t, &stackrig.Rig{AWS: aws})
+		w.Patch("Node/"+kuberig.NodeName, fmt.Sprintf(`{"spec":{"providerID":"aws:///%sa/%s"}}`, awsrig.Region, node))
+		test(w)
 	})
 }
 
@@ -83,8 +88,37 @@ func (w *world) securityGroups(filter, value string) (names []string) {
 	return names
 }
 
-// awaitLoadBalancer waits until AWS has one load balancer, and so many target groups, each with its TargetGroupBinding.
+// nodeRules lists the security groups that the controller has let reach the nodes.
+func (w *world) nodeRules() (sources []string) {
+	w.t.Helper()
+	out, err := ec2.NewFromConfig(w.aws.Config()).DescribeSecurityGroups(w.t.Context(), &ec2.DescribeSecurityGroupsInput{})
+	require.NoError(w.t, err)
+	for _, group := range out.SecurityGroups {
+		for _, rule := range group.IpPermissions {
+			for _, source := range rule.UserIdGroupPairs {
+				if source.Description != nil && strings.HasPrefix(*source.Description, "elbv2.k8s.aws/") {
+					sources = append(sources, *source.GroupId)
+				}
+			}
+		}
+	}
+	return sources
+}
+
+// awaitLoadBalancer is awaitTargetGroups, and then waits until the load balancer may reach the node.
 func (w *world) awaitLoadBalancer(targetGroups int) {
+	w.t.Helper()
+	w.awaitTargetGroups(targetGroups)
+	w.Eventually("a rule in the node's security group", func(context.Context) error {
+		if len(w.nodeRules()) == 0 {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+}
+
+// awaitTargetGroups waits until AWS has one load balancer, and so many target groups, each with its TargetGroupBinding.
+func (w *world) awaitTargetGroups(targetGroups int) {
 	w.t.Helper()
 	w.Eventually("the load balancer", func(ctx context.Context) error {
 		bindings, err := w.Dynamic.Resource(targetGroupBindings).List(ctx, everything)
@@ -108,6 +142,7 @@ func (w *world) awaitLoadBalancer(targetGroups int) {
 func (w *world) requireNothingLeft() {
 	w.t.Helper()
 	require.Zero(w.t, w.inAWS(), "left in AWS")
+	require.Empty(w.t, w.nodeRules())
 	w.requireEmptyCluster()
 }
 

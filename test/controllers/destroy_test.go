@@ -32,7 +32,7 @@ func TestCDKDestroyLeavesNothingOfAClusterThatRunsAllThree(t *testing.T) {
 		require.NoError(t, err)
 		vpc := w.vpc()
 
-		w.installLoadBalancerController()
+		w.installLoadBalancerController("defaultTargetType=ip") // kwok's nodes have no instances
 		w.installKarpenter()
 		w.installFlux()
 		w.serveGit(repository{"apps/all.yaml": kuberig.Stream(kuberig.Namespace("shop"), helmRelease("store"))}.
@@ -40,7 +40,7 @@ func TestCDKDestroyLeavesNothingOfAClusterThatRunsAllThree(t *testing.T) {
 		w.Apply(kustomization("interval: 5s"))
 		w.AwaitCondition(storeRelease, "Ready")
 		w.awaitPodsOnKarpenter("shop", 1)
-		w.awaitLoadBalancer(1)
+		w.awaitTargetGroups(1)
 
 		require.NoError(t, rig.QuietCDK(ctx, rig.Dir, "destroy", "--app", string(app), "--force"))
 

@@ -38,7 +38,7 @@ func (w *world) installLoadBalancerController(set ...string) {
 		// The emulator does not have these services.
 		"enableShield=false", "enableWaf=false", "enableWafv2=false",
 		// Pods share the test's ports, so a second replica could not listen.
-		"replicaCount=1", "defaultTargetType=ip")...)
+		"replicaCount=1")...)
 	probe := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
 	w.Eventually("the controller's webhook", func(ctx context.Context) error {
 		_, err := w.Client.CoreV1().Services("default").Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
@@ -94,7 +94,7 @@ const onKarpenter = "nodeSelector: {" + kuberig.NodePoolLabel + ": default}"
 // web writes a Deployment and its Service. Spec is further YAML for its pod.
 func web(name, spec string) string {
 	return kuberig.Stream(kuberig.Deployment(name, kuberig.Pod{Image: "registry.invalid/web", Spec: spec}),
-		kuberig.Object("v1", "Service", name, fmt.Sprintf("spec: {selector: {app: %s}, ports: [{port: 80}]}", name)))
+		kuberig.Object("v1", "Service", name, fmt.Sprintf("spec: {type: NodePort, selector: {app: %s}, ports: [{port: 80}]}", name)))
 }
 
 // ingress writes an Ingress for the Service of the same name. Annotations are given without the controller's prefix.
