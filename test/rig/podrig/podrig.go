@@ -68,7 +68,8 @@ func (i Image) Run(ctx context.Context, c *kuberig.Cluster, pod *corev1.Pod, rea
 	}()
 	select {
 	case <-process.Done():
-		return errors.Join(errors.New("the program exited"), process.Wait())
+		text, _ := os.ReadFile(log) // the exit is reported either way
+		return errors.Join(fmt.Errorf("the program exited, and its log ends: %s", text[max(0, len(text)-500):]), process.Wait())
 	case <-ctx.Done():
 	}
 	if errors.Is(context.Cause(ctx), kuberig.ErrPodDeleted) {
