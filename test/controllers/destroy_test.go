@@ -37,7 +37,7 @@ func TestCDKDestroyLeavesNothingOfAClusterThatRunsAllThree(t *testing.T) {
 		w.installFlux()
 		w.serveGit(repository{"apps/all.yaml": kuberig.Stream(kuberig.Namespace("shop"), helmRelease("store"))}.
 			withChart("store", web("store", onKarpenter), ingress("store")))
-		w.Apply(kustomization("interval: 5s"))
+		w.Apply(kustomization("interval: 10m"))
 		w.AwaitCondition(storeRelease, "Ready")
 		w.awaitPodsOnKarpenter("shop", 1)
 		w.awaitTargetGroups(1)

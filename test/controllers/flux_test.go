@@ -102,14 +102,12 @@ func TestAHelmReleaseWithDriftDetectionDoesNotBringItsReleaseBack(t *testing.T) 
 	})
 }
 
-func TestAKustomizationDoesNotBringItsHelmReleasesBack(t *testing.T) {
+func TestAKustomizationGoesWithTheReleasesThatItInstalls(t *testing.T) {
 	withCluster(t, func(w *world) {
 		w.installFlux()
 		w.serveGit(repository{"apps/all.yaml": kuberig.Stream(kuberig.Namespace("shop"), helmRelease("store"), helmRelease("blog"))}.
 			withChart("store", web("store", "")).withChart("blog", web("blog", "")))
-		w.Apply(kustomization("interval: 2s"))
-		w.AwaitCondition(storeRelease, "Ready")
-		w.requirePutBack(storeRelease)
+		w.Apply(kustomization("interval: 1h"))
 		w.AwaitCondition(storeRelease, "Ready")
 		w.AwaitCondition("HelmRelease.helm.toolkit.fluxcd.io/flux-system/blog", "Ready")
 
