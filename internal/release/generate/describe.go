@@ -125,8 +125,8 @@ func put(to object, set, key string, value any) {
 func placeholder(words ...string) string { return "${{" + strings.Join(words, " ") + "}}" }
 
 // leaveToInputs replaces the values that pass from a prop to a property and change nothing else.
-func leaveToInputs(kind, path string, properties object) {
-	set := func(key, input string) { properties[key] = placeholder(input) }
+func leaveToInputs(kind, path string, values object) {
+	set := func(key, input string) { values[key] = placeholder(input) }
 	switch kind {
 	case "Custom::HelmTeardown", "Custom::HelmTeardownPreflight":
 		for _, name := range append(settings.Names(), "Releases") {
@@ -142,11 +142,11 @@ func leaveToInputs(kind, path string, properties object) {
 		set("retentionInDays", "RetentionInDays")
 	case "AWS::Lambda::Function":
 		code := "framework"
-		if handler := properties["handler"].(string); slices.Contains(bundle.Functions(), handler) {
-			code, properties["architectures"] = handler, []any{placeholder("Architecture")}
+		if handler := values["handler"].(string); slices.Contains(bundle.Functions(), handler) {
+			code, values["architectures"] = handler, []any{placeholder("Architecture")}
 		}
-		properties["code"] = object{"$code": code}
-		environment, _ := properties["environment"].(object)
+		values["code"] = object{"$code": code}
+		environment, _ := values["environment"].(object)
 		if variables, _ := environment["variables"].(object); variables[properties.EnvSweepMode] != nil {
 			variables[properties.EnvSweepMode] = placeholder("SweepMode")
 			variables[properties.EnvSweepVPC] = placeholder("SweepVpcId")
