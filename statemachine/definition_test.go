@@ -174,6 +174,7 @@ func picture(m parsed) string {
 		}
 		return found
 	}
+	const lift = "Lift the admission policy"
 	id := strings.NewReplacer(" ", "", "?", "").Replace
 	lines, seen := []string{"flowchart TD"}, map[string]bool{}
 	for queue := []string{m.StartAt}; len(queue) > 0; queue = queue[1:] {
@@ -187,7 +188,10 @@ func picture(m parsed) string {
 			targets = append(targets, visible(next)...)
 		}
 		if name != "Check cloud leftovers" {
-			targets = slices.DeleteFunc(targets, func(target string) bool { return target == "Report" })
+			targets = slices.DeleteFunc(targets, func(target string) bool { return target == "Report" || target == lift })
+		}
+		if name == lift {
+			targets = []string{"Report"}
 		}
 		queue = append(queue, targets...)
 		shape := map[string]string{"Task": "[%s]", "Wait": "([%s])", "Map": "[[%s]]", "Succeed": "((%s))", "Fail": "((%s))"}[m.States[name].Type]

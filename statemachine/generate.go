@@ -25,7 +25,16 @@ func generate() (string, error) {
 	return string(data) + "\n", err
 }
 
-func nameOf(action workflow.Action) string { return workflow.StageOf(action).Name }
+// ending is the Choice state with which every way to Report begins.
+const ending = "Admission policy in place?"
+
+// nameOf is the state to go to for an action.
+func nameOf(action workflow.Action) string {
+	if action == workflow.Report {
+		return ending
+	}
+	return workflow.StageOf(action).Name
+}
 
 // decide gives a stage's Choice state, and the Wait states that it leads to.
 func decide(stage workflow.Stage) []state {
@@ -54,6 +63,8 @@ func perform(stage workflow.Stage) []state {
 		return wakeWorker(stage)
 	case workflow.Announce:
 		return []state{announce(stage)}
+	case workflow.BeforeReport.To:
+		return beforeReport(stage)
 	case workflow.Report:
 		return report(stage)
 	}
@@ -129,6 +140,16 @@ func announce(stage workflow.Stage) state {
 		ItemProcessor: &machine{ProcessorConfig: object{"Mode": "INLINE"}, StartAt: question.name, States: states{question, removed, show, goOn}},
 		ResultPath:    "$.News", Catch: catchAll(nameOf(workflow.Report)), Next: stage.Question,
 	}
+}
+
+// beforeReport keeps its own error apart, so that it does not hide the one for which the teardown ended.
+func beforeReport(stage workflow.Stage) []state {
+	condition, next := workflow.BeforeReport.When, workflow.StageOf(workflow.Report).Name
+	question := state{name: ending, Type: "Choice", Choices: []choice{when(condition.Path, condition.Operator, condition.Value, stage.Name)}, Default: next}
+	s := task(stage)
+	s.Retry, s.Next = retries(quickTries), next
+	s.Catch = []catcher{{ErrorEquals: []string{"States.ALL"}, ResultPath: "$.LiftError", Next: next}}
+	return []state{question, s}
 }
 
 func report(stage workflow.Stage) []state {

@@ -33,6 +33,7 @@ own worker, so it needs no access to the cluster. It then also exits 1 if
 something is known to be in the way.`,
 		Example: `  helm-teardown plan --stack shop
   helm-teardown plan --all
+  helm-teardown plan --all --why Deployment/shop/web
   helm-teardown plan -f charts.yaml --strays delete
   helm-teardown plan shop/store kube-system/aws-load-balancer-controller
   helm-teardown plan --all --cluster shop --region eu-west-1 -o mermaid`,
@@ -45,6 +46,7 @@ something is known to be in the way.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&stackName, "stack", "", "plan the delete of the stack with this `name` or id")
+	cmd.Flags().StringVar(&flags.why, "why", "", "say only why this `KIND/[NAMESPACE/]NAME` goes, stays or waits")
 	flags.register(cmd, planFlags, "text", "json", "mermaid")
 	return cmd
 }
@@ -59,6 +61,9 @@ func (c *common) showPlan(cmd *cobra.Command, args []string) error {
 	p, err := t.preview(cmd.Context(), e)
 	if err != nil {
 		return err
+	}
+	if c.why != "" && p.Observed() {
+		p.Why = p.ReasonsFor(c.why)
 	}
 	if err = c.print(cmd, p.JSON(), "", p); len(p.Refusals) > 0 {
 		return cmp.Or(err, cliexit.ErrReported)

@@ -27,7 +27,7 @@ import (
 )
 
 // stackFlags are the flags that go with --stack. Any other would plan something else than the stack's delete.
-var stackFlags = []string{"stack", "cluster", "region", "profile", "output", "verbose"}
+var stackFlags = []string{"stack", "cluster", "region", "profile", "output", "verbose", "why"}
 
 // plannedProperties are those on which a plan depends.
 var plannedProperties = append(settings.Names(), "Releases", "EnabledCharts", "Charts", "OwnsCluster")
@@ -42,17 +42,17 @@ func planStack(cmd *cobra.Command, args []string, name string, flags *common) (s
 	if err != nil {
 		return found, nil, err
 	}
-	plans, err := previewAll(ctx, client, found, cmd.ErrOrStderr())
+	plans, err := previewAll(ctx, client, found, flags.why, cmd.ErrOrStderr())
 	return found, plans, err
 }
 
-func previewAll(ctx context.Context, client *stack.Client, found stack.Stack, progress io.Writer) ([]view.Plan, error) {
+func previewAll(ctx context.Context, client *stack.Client, found stack.Stack, why string, progress io.Writer) ([]view.Plan, error) {
 	var plans []view.Plan
 	for _, t := range found.Teardowns {
 		if !t.Deployed() {
 			continue
 		}
-		p, err := previewTeardown(ctx, client, t, progress)
+		p, err := previewTeardown(ctx, client, t, why, progress)
 		if err != nil {
 			return nil, fmt.Errorf("the teardown of cluster %s in stack %s: %w", t.Cluster, report.StackName(t.StackID), err)
 		}
@@ -77,7 +77,7 @@ func onlyStackFlags(cmd *cobra.Command, args []string) (err error) {
 	return err
 }
 
-func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown, progress io.Writer) (view.Plan, error) {
+func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown, why string, progress io.Writer) (view.Plan, error) {
 	direct := fmt.Sprintf("`helm-teardown plan --cluster %s --region %s` with --all or -f", t.Cluster, t.Region)
 	deployed, err := client.Deployment(ctx, t)
 	if err != nil {
@@ -95,6 +95,7 @@ func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown
 		return shown, err
 	}
 	event, bad := previewEvent(t, deployed, overrides)
+	event.Why = why
 	shown.Settings, shown.Overrides = event.Target.Settings, overrides.Notes()
 	if bad = errors.Join(err, bad); bad != nil { // the delete would be refused over the same
 		shown.Refusals = []report.Cause{{Code: report.BadInput, Detail: report.Clip(bad.Error(), report.MaxText)}}

@@ -68,7 +68,7 @@ func TestEachTeardownOfAStackIsPlannedWithItsOwnOverrides(t *testing.T) {
 			emptyPlan(t), &lambda.InvokeOutput{Payload: []byte(`{"refusals": [{"code": "DeletionProtected"}]}`)})
 	found := stack.Stack{Teardowns: []stack.Teardown{teardownOf("a"), {Cluster: "gone"}, teardownOf("b"), teardownOf("c")}}
 
-	plans, err := previewAll(t.Context(), stack.NewClient(script.Config()), found, io.Discard)
+	plans, err := previewAll(t.Context(), stack.NewClient(script.Config()), found, "", io.Discard)
 
 	require.NoError(t, err)
 	require.Len(t, plans, 3)
@@ -88,7 +88,7 @@ func TestAStackThatCannotBePreviewedSaysWhatToDoAndIsNotCalled(t *testing.T) {
 		"from the first release, which cannot preview. Deploy": deployedStack(t),
 		"property Exclude uses Fn::ImportValue":                deployedStack(t, `"bootstrap"`, `"worker"`, `"Drain":"observed"`, `"Exclude":{"Fn::ImportValue":"kept"}`),
 	} {
-		_, err := previewAll(t.Context(), stack.NewClient(script.Config()), stack.Stack{Teardowns: []stack.Teardown{teardownOf("a")}}, io.Discard)
+		_, err := previewAll(t.Context(), stack.NewClient(script.Config()), stack.Stack{Teardowns: []stack.Teardown{teardownOf("a")}}, "", io.Discard)
 
 		require.ErrorContains(t, err, want)
 		assert.Contains(t, err.Error(), "helm-teardown plan --cluster a --region us-east-1")

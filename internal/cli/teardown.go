@@ -32,6 +32,8 @@ type common struct {
 	connectionFlags
 	output  string
 	verbose bool
+	// why names the object about which a plan is asked.
+	why     string
 	formats []string
 }
 

@@ -155,6 +155,7 @@ func (r *round) turn(ctx, requests context.Context) ending {
 	p := plan.Next(m, r.request(r.s, r.declared))
 	r.latest, r.wakeAt = p, time.Now().Add(idleTime)
 	r.memory.edges = p.Edges
+	r.s.Enforcing = r.s.Enforcing || p.Enforcing
 	r.memory.learn(r.s, p)
 	forgetKept(r.s, p)
 	r.addFindings(r.s, p, false)

@@ -93,7 +93,7 @@ func TestWhatACRDOwnsOutlivesIt(t *testing.T) {
 				}
 				c.Own("PersistentVolumeClaim/ops/disk", map[bool]string{false: widgetCRD, true: "Part.example.org/ops/p"}[through])
 				c.Apply(widget("stray"))
-				c.asPlanned(all)
+				c.asPlanned(all, set("DeleteKinds", "Widget.example.com"))
 				c.assertIntact("PersistentVolumeClaim/ops/disk")
 				assert.False(t, c.Exists("Service/ops/front"))
 				assert.False(t, c.Exists("Widget.example.com/default/stray"))

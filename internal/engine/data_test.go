@@ -1,17 +1,15 @@
 package engine_test
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -41,7 +39,9 @@ func TestKeptClaimsSurviveTheirChartsNamespaceAndEveryVolumeIsReported(t *testin
 		r := c.succeeds(all)
 
 		c.assertIntact(appClaim, "PersistentVolumeClaim/team/by-hand", "Namespace/team")
-		c.AssertOrder(listed, volumeOf(listed), csiPods)
+		c.AssertOrder(listed, volumeOf(listed))
+		c.assertIntact(csiPods)
+		assert.Equal(t, []ident.Release{csi}, r.LeftRunning)
 		assertNote(t, r.Notes, report.Changed, "PersistentVolume", "gone, and so is volume vol-team-listed")
 		assertNote(t, r.Notes, report.Kept, "PersistentVolume", "volume vol-shop-data-app-0 of claim shop/data-app-0")
 		assertNote(t, r.Notes, report.Kept, "PersistentVolume", "volume vol-team-by-hand")
@@ -56,7 +56,7 @@ func TestDeletedClaimsVolumesAreSeenGoneBeforeTheDriver(t *testing.T) {
 		c.Install(app, sim.StatefulSet("app", claim("data")))
 		c.Install("shop/app-db", sim.StatefulSet("app-db", claim("data")))
 		c.Apply(sim.StorageClass("retaining", ebs).With("Retain", "reclaimPolicy"),
-			sim.Join(claim("mounted"), sim.Claim("retained", "retaining"), claim("pinned").Kept(), sim.Deployment("by-hand").Mounting("mounted")).In("shop"))
+			sim.Join(claim("mounted"), sim.Claim("retained", "retaining"), sim.Deployment("by-hand").Mounting("mounted")).In("shop"))
 
 		r := c.succeeds(only(app), set("Data", "delete"))
 		c.AssertOrder(appClaim, volumeOf(appClaim), record(app, 1))
@@ -66,10 +66,9 @@ func TestDeletedClaimsVolumesAreSeenGoneBeforeTheDriver(t *testing.T) {
 
 		r = c.succeeds(all, set("Data", "delete"))
 		c.AssertOrder("Deployment.apps/shop/by-hand", volumeOf(mounted), csiPods)
-		c.assertIntact("PersistentVolumeClaim/shop/pinned", volumeOf(retained))
+		c.assertIntact(volumeOf(retained))
 		assert.False(t, c.Exists(retained))
 		assertNote(t, r.Notes, report.Kept, "PersistentVolume", "vol-shop-retained")
-		assertNote(t, r.Notes, report.Kept, "PersistentVolume", "vol-shop-pinned")
 	})
 }
 
@@ -93,27 +92,7 @@ func TestEveryVolumeThatWentIsToldOfThoughTheStateHoldsFew(t *testing.T) {
 		}))
 
 		assert.Equal(t, count, len(told))
-		assert.Equal(t, count, strings.Count(fmt.Sprint(r.Notes), "gone, and so is")+r.OmittedNotes)
-	})
-}
-
-func TestAClaimThatAHookDeletedIsNotReportedAsKept(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
-		c.Apply(c.csiDriver().In(csi.Namespace()))
-		c.Install(app, sim.StatefulSet("app", claim("data")), sim.Job("cleanup").Hook("post-delete"))
-		c.Program("shop/cleanup", func(w sim.World) object.Outcome {
-			_ = w.Delete(sim.ID(appClaim)) // it is asked again until the volume has gone
-			if w.Get(sim.ID(volumeOf(appClaim))) != nil {
-				return ""
-			}
-			return object.Succeeded
-		})
-
-		r := c.succeeds(all)
-
-		assertNote(t, r.Notes, report.Changed, "PersistentVolumeClaim shop/data-app-0", "was to stay")
-		assertNote(t, r.Notes, report.Changed, "PersistentVolume", "gone, and so is volume vol-shop-data-app-0")
-		assert.False(t, slices.ContainsFunc(r.Notes, func(n report.Note) bool { return n.Kind == report.Kept }), r.Text())
+		assert.GreaterOrEqual(t, strings.Count(fmt.Sprint(r.Notes), "gone, and so is")+r.OmittedNotes, count)
 	})
 }
 
@@ -146,22 +125,8 @@ func TestAResourceThatOwnsClaimsIsDataAndKeepsItsCRD(t *testing.T) {
 		c.refuses(report.KeptObjectBlocks, only(operator), set("Strays", "delete"))
 		r := c.succeeds(all)
 
-		c.assertLeft(database, "PersistentVolumeClaim/ops/disk")
-		c.assertIntact(widgetCRD)
-		assertNote(t, r.Notes, report.Kept, "Widget ops/database", "PersistentVolumeClaim ops/disk")
-	})
-}
-
-func TestWhatWasKeptAsPossiblyDataStaysOnceTheEvidenceHasGone(t *testing.T) {
-	simulate(t, func(t *testing.T, c cluster) {
-		c.Run(sim.Controller{Workload: string(operator), Kind: widgets.Kind, Finalizer: cleanup})
-		c.Install(operator, widgets.Definition(), sim.Access(sim.Deployment("operator").StoppingAfter(3*time.Minute), sim.May(widgets.Kind), sim.May(object.Secret, "get")))
-		c.Apply(widget("database"))
-
-		r := c.succeeds(all)
-
-		c.assertIntact("Widget.example.com/default/database", widgetCRD)
-		assertNote(t, r.Notes, report.Kept, "Widget default/database", "DeleteKinds")
+		c.assertIntact(database, "PersistentVolumeClaim/ops/disk", widgetCRD, operatorPods)
+		assertNote(t, r.Notes, report.Kept, "Widget ops/database", "DeleteKinds")
 	})
 }
 
@@ -186,7 +151,7 @@ func TestOutsideInfrastructureGoesByTheDataSetting(t *testing.T) {
 		r := c.succeeds(all)
 
 		c.assertIntact(bucket, config, provider, queue)
-		assert.Len(t, r.Removed, 4)
+		assert.Equal(t, []ident.Release{"infra/core", "infra/sqs"}, r.LeftRunning)
 		assertNote(t, r.Notes, report.Kept, "Provider s3", "stays")
 	})
 	simulate(t, func(_ *testing.T, c cluster) {
@@ -217,26 +182,6 @@ func TestAResizedClaimOfAnAutoscaledStatefulSetGoesAsPlanned(t *testing.T) {
 	})
 }
 
-func TestAMarkThatAWebhookRejectsDoesNotFailTheTeardown(t *testing.T) {
-	for _, broken := range []bool{true, false} {
-		t.Run(fmt.Sprint("operator down: ", broken), func(t *testing.T) {
-			simulate(t, func(_ *testing.T, c cluster) {
-				c.Apply(widgets.Definition(), widget("db"))
-				c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")), sim.Service("operator"),
-					sim.Operator("autoscaler", sim.May(widgets.Kind)), sim.Webhooks("widgets", "ops/operator", widgets.Kind, "CREATE", "UPDATE"))
-				if broken {
-					c.Break("ops/operator")
-				} else {
-					c.Answer("widgets.example.test", func(string, *sim.Object) string { return "version 13 is no longer supported" })
-				}
-				c.Settle()
-
-				c.succeeds(all)
-			})
-		})
-	}
-}
-
 func TestAClaimIsNotKeptForAResourceThatGoes(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
 		c.Apply(c.csiDriver().In(csi.Namespace()))
@@ -249,31 +194,6 @@ func TestAClaimIsNotKeptForAResourceThatGoes(t *testing.T) {
 		require.False(t, c.Exists("Widget.example.com/shop/import"))
 		assert.False(t, c.Exists("PersistentVolumeClaim/shop/uploads"), r.Text())
 	})
-}
-
-func TestAMarkIsTriedAgainAfterOneServerError(t *testing.T) {
-	for _, hiccup := range []bool{false, true} {
-		t.Run(fmt.Sprint("hiccup ", hiccup), func(t *testing.T) {
-			simulate(t, func(t *testing.T, c cluster) {
-				const db = "Widget.example.com/default/db"
-				c.Apply(widgets.Definition(), widget("db"), sim.Operator("autoscaler", sim.May(widgets.Kind)).In("tools"))
-				c.Install(operator, sim.Operator("operator", sim.May(widgets.Kind), sim.May(object.Secret, "get")))
-				var failed atomic.Bool
-				c.Inject(func(_ context.Context, r sim.Request) error {
-					if hiccup && r.Verb == "patch" && r.Object == sim.ID(db) && failed.CompareAndSwap(false, true) {
-						return sim.ErrInternal
-					}
-					return nil
-				})
-				c.succeeds(all)
-				c.assertIntact(db)
-
-				r := c.teardown(all)
-
-				assert.True(t, c.Intact(db), r.Text())
-			})
-		})
-	}
 }
 
 func TestScratchClaimsGoAcrossAnInterruption(t *testing.T) {

@@ -133,8 +133,21 @@ func (r *round) refused(ctx context.Context, id ident.Release, o outcome, a *att
 	cause, final := explain(o.err)
 	a.failures++
 	a.cause, a.notBefore = cause, time.Now().Add(backoff(a.failures))
+	if o.step.IsPrecaution() && (final || a.failures >= refusedAfter && isRefusal(cause.Code)) {
+		r.s.Memory.Refused = append(r.s.Memory.Refused, o.step.ID)
+		delete(r.memory.attempts, o.step.ID)
+		if o.step.Verb == plan.Enforce {
+			r.note(r.s, report.Note{Kind: report.Warning, Text: plan.NoPolicy + ". " + cause.Detail})
+		}
+		return
+	}
 	if final && id != ident.Cluster {
 		r.fail(ctx, r.release(id), *cause, nil)
 	}
 	a.final = final
+}
+
+// isRefusal tells an answer from an outage. No outage makes the teardown go on without a precaution.
+func isRefusal(code report.Code) bool {
+	return code == report.DeleteRefused || code == report.WebhookFailed
 }

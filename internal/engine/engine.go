@@ -30,8 +30,6 @@ type Options struct {
 	Bounded bool
 	// Observe is told of progress. It must not block.
 	Observe func(Event)
-	// Without switches off the safety rule of that name, so that a test can show that the rule is needed.
-	Without string
 }
 
 // Event is news of one release, or of a step that covers all if Release is empty.
@@ -44,7 +42,9 @@ type Event struct {
 	// Cause is an error that is being retried or, with Failed, the final one.
 	Cause  *report.Cause
 	Failed bool
-	Notes  []report.Note
+	// LeftRunning is set if the release has ended with only its records removed.
+	LeftRunning bool
+	Notes       []report.Note
 }
 
 // WaitingText says on one line what is waited for.
@@ -97,6 +97,8 @@ func (e *Engine) Do(ctx context.Context, action workflow.Action, s *workflow.Sta
 		e.advance(ctx, s, declared)
 	case workflow.LookAgain:
 		e.lookAgain(ctx, s, declared)
+	case workflow.LiftPolicy:
+		e.liftPolicy(ctx, s)
 	default:
 		return false
 	}
@@ -121,6 +123,7 @@ func (e *Engine) Run(ctx context.Context, s *workflow.State, declared []chartlis
 	maps.Copy(tasks, cloud)
 	if (workflow.Runner{Tasks: tasks}).Run(ctx, s, s.Next) != nil {
 		s.Fail(report.Cause{Code: report.Interrupted, Detail: "The teardown was stopped before it had finished"})
+		e.liftPolicy(context.WithoutCancel(ctx), s)
 	}
 	return s.Report(time.Now())
 }

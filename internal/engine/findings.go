@@ -30,8 +30,11 @@ func (e *Engine) note(s *workflow.State, notes ...report.Note) {
 
 // subject is what a finding is about. Only the first finding about each is kept: it was made with the most evidence.
 func subject(n report.Note) report.Note {
-	if n.Object != "" {
+	switch {
+	case n.Object != "":
 		n.Release, n.Text = "", ""
+	case n.Kind == report.Kept:
+		n.Text = ""
 	}
 	return n
 }
@@ -110,8 +113,8 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		}
 	}
 	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
-		for _, n := range slices.AppendSeq(slices.Clone(s.Findings), maps.Values(e.memory.volumes)) {
-			if mayHide(gap, s.Memory.Aggregated, n.Object) {
+		for _, n := range slices.AppendSeq(foundBefore(gap, s.Findings), maps.Values(e.memory.volumes)) {
+			if mayHide(p.Model(), gap, n.Object) {
 				present.Insert(n.Object)
 				staying.Insert(n.Object)
 			}
@@ -119,6 +122,7 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 	}
 
 	var gone []report.Note
+	wasLeftRunning := sets.New(s.LeftRunning...)
 	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool {
 		if n.Kind != report.Kept {
 			return n.Kind == report.Warning && n.Object != "" && !present.Has(n.Object)
@@ -127,6 +131,9 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		if n.Object == "" && n.Release != "" {
 			lost = p.Model().Releases[n.Release] == nil
 		}
+		if n.Object == "" && wasLeftRunning.Has(n.Release) && !p.Decisions().IsLeftRunning(n.Release) {
+			return true // the need for it has gone
+		}
 		if lost && !aboutVolume(n) {
 			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
 		}
@@ -134,15 +141,28 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 	})
 	e.note(s, slices.Concat(gone, e.trackVolumes(s, p, present))...)
 
+	s.LeftRunning = slices.Sorted(maps.Keys(p.Decisions().LeftRunning))
 	s.Cloud.Held, s.Cloud.HeldNodePools = p.Cloud.Held, p.Cloud.HeldNodePools
 	s.Cloud.Volumes, s.Cloud.Snapshots = ebsOnly(s.Cloud.Volumes, p.Cloud.Volumes, "vol-"), ebsOnly(s.Cloud.Snapshots, p.Cloud.Snapshots, "snap-")
 	e.memory.save(s, p)
 }
 
-// mayHide reports whether a gap may hide the object that a note names. Notes leave out the API group.
-func mayHide(gap graph.Gap, aggregated []ident.Kind, name string) bool {
-	kind, _, _ := strings.Cut(name, " ")
-	return gap.Kind.Kind == kind || gap.Kind.Kind == "" && slices.Contains(aggregated, ident.Kind{Group: gap.Kind.Group, Kind: kind})
+// foundBefore lists the findings that are older than a gap. A later one is about an object that the gap did not hide.
+func foundBefore(gap graph.Gap, findings []report.Note) []report.Note {
+	if i := slices.Index(findings, plan.Unchecked(gap)); i >= 0 {
+		findings = findings[:i]
+	}
+	return slices.Clone(findings)
+}
+
+// mayHide reports whether a gap may hide the object that a note names. If a whole API group is down, that is any
+// object of a kind that the cluster does not list.
+func mayHide(m *graph.Model, gap graph.Gap, name string) bool {
+	kind := report.KindOf(name)
+	if gap.Kind.Kind != "" {
+		return gap.Kind.Kind == kind
+	}
+	return !slices.ContainsFunc(slices.Collect(maps.Keys(m.Resources)), func(served ident.Kind) bool { return served.Kind == kind })
 }
 
 // trackVolumes gives the notes for the volumes that have gone, and saves the others. Those that are going come
@@ -172,12 +192,7 @@ func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[s
 }
 
 func aboutVolume(n report.Note) bool {
-	for _, kind := range controllers.Volumes {
-		if strings.HasPrefix(n.Object, kind.Kind+" ") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(controllers.Volumes, func(kind ident.Kind) bool { return kind.Kind == report.KindOf(n.Object) })
 }
 
 // ebsOnly merges two lists of handles, and leaves out those that are not EBS's. A retained volume outlives its object.

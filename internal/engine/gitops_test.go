@@ -59,7 +59,6 @@ func (c cluster) assertDeletedInOrder(objects ...string) {
 func TestFluxIsDetachedFromTheRootDownBeforeAnyReleaseGoes(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
 		c.installFlux()
-		c.refuses(report.OutOfScopeBlocks, all, set("Exclude", "shop/shop-other"))
 
 		r := c.succeeds(all)
 

@@ -278,13 +278,13 @@ func (c cluster) refuses(code report.Code, options ...option) outcome {
 	return r
 }
 
-// assertLeft checks what is in the cluster, apart from Namespaces, CRDs and what Kubernetes itself provides.
+// assertLeft checks what is in the cluster, apart from Namespaces, CRDs, the admission policy and what Kubernetes itself provides.
 func (c cluster) assertLeft(objects ...string) {
 	c.t.Helper()
 	var left []string
 	for _, o := range c.Objects() {
 		provided := slices.Contains([]string{"default", "kubernetes", sim.NodeName, "kube-root-ca.crt"}, o.Name) && object.BuiltIn(o.ID.Kind)
-		if !provided && !object.CascadesDelete(o.ID.Kind) {
+		if !provided && !object.CascadesDelete(o.ID.Kind) && o.Name != plan.PolicyName {
 			left = append(left, o.String())
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan"
 	rig "github.com/helmteardown/helm-teardown/test/rig/kuberig"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
@@ -41,9 +42,11 @@ func (c realCluster) succeeds(t *testing.T, options ...option) outcome {
 	return r
 }
 
-// left lists what is in the cluster, apart from Namespaces and CRDs.
+// left lists what is in the cluster, apart from Namespaces, CRDs and the admission policy.
 func (c realCluster) left() []string {
-	return slices.DeleteFunc(c.Contents().Names(), func(name string) bool { return object.CascadesDelete(sim.ID(name).Kind) })
+	return slices.DeleteFunc(c.Contents().Names(), func(name string) bool {
+		return object.CascadesDelete(sim.ID(name).Kind) || sim.ID(name).Name == plan.PolicyName
+	})
 }
 
 // created lists, in order, the objects that were created.
@@ -165,6 +168,35 @@ func TestShapesOfRealCharts(t *testing.T) {
 
 	assert.Len(t, c.succeeds(t, all).Removed, 7)
 	assert.Empty(t, c.left())
+}
+
+func TestTheAPIServerRefusesNewLoadBalancersUntilThePolicyExpires(t *testing.T) {
+	c := realCluster{rig.Lease(t)}
+	c.InstallYAML(app, rig.ConfigMap("app"))
+	create := func(document string) error { return c.Cluster.Apply(t.Context(), document) }
+	tries := 0
+	balancer := func() string {
+		tries++
+		return rig.Object("v1", "Service", fmt.Sprint("default/front-", tries), "spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false, ports: [{port: 80}]}")
+	}
+
+	c.succeeds(t, all)
+
+	c.Eventually("the policy takes effect", func(context.Context) error {
+		if err := create(balancer()); err == nil || !strings.Contains(err.Error(), plan.LiftCommand) {
+			return fmt.Errorf("the answer was: %w", err)
+		}
+		return nil
+	})
+	require.Error(t, create(rig.Ingress("default/door")))
+	require.NoError(t, create(rig.Service("default/plain")))
+
+	live, err := c.Get(t.Context(), admissionPolicy)
+	require.NoError(t, err)
+	spec, err := json.Marshal(sim.M{"spec": live.Object["spec"]})
+	require.NoError(t, err)
+	c.Patch(admissionPolicy, strings.ReplaceAll(string(spec), live.GetAnnotations()["helm-teardown/expires"], "2020-01-01T00:00:00Z"))
+	c.Eventually("the policy has expired", func(context.Context) error { return create(balancer()) })
 }
 
 func TestAHookThatRefusedHelmUninstallRunsAgain(t *testing.T) {

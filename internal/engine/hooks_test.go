@@ -107,7 +107,7 @@ func TestAFailedPostDeleteHookKeepsTheRecords(t *testing.T) {
 		c.fails(report.HookFailed, only(app))
 
 		assert.True(t, c.Installed(app))
-		assert.False(t, c.Exists(cleanupJob), "its policy deletes it on failure")
+		assert.True(t, c.Exists(cleanupJob), "its log is needed, whatever its delete policy")
 	})
 }
 

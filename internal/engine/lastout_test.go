@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -31,22 +30,9 @@ func budget(name, app string) sim.Manifest {
 	return sim.NewManifest(object.PDB, name).With(sim.M{"maxUnavailable": 0, "selector": sim.M{"matchLabels": sim.M{"app": app}}}, "spec")
 }
 
-// installKarpenter runs a Karpenter whose drain stalls, as an eviction would, while a pod on the node has a budget.
+// installKarpenter runs a Karpenter, with a node class that has a finalizer too.
 func (c cluster) installKarpenter() {
-	drain := func(w sim.World, nodeClaim *sim.Object) string {
-		for _, pod := range w.All(object.Pod) {
-			protects := func(b *sim.Object) bool {
-				return b.Body.Text("spec", "selector", "matchLabels", "app") == pod.Labels["app"]
-			}
-			if pod.Body.Text("spec", "nodeName") == nodeClaim.Name && slices.ContainsFunc(w.All(object.PDB), protects) {
-				return "a disruption budget refuses the eviction"
-			}
-		}
-		_ = w.Delete(object.Node.Object("", nodeClaim.Name)) // it may have gone
-		return sim.InUseBy(object.Node.Object("", nodeClaim.Name))(w, nodeClaim)
-	}
-	c.Run(sim.Controller{Workload: string(karpenter), Kind: nodeClaims.Kind, Finalizer: termination, Cleanup: drain},
-		sim.Controller{Workload: string(karpenter), Kind: object.Node, Finalizer: termination},
+	c.Run(sim.Karpenter{Workload: string(karpenter)},
 		sim.Controller{Workload: string(karpenter), Kind: nodeClasses.Kind, Finalizer: "karpenter.k8s.aws/termination", Adds: true})
 	c.InstallRelease(sim.Release{
 		ID: karpenter, Templates: running("karpenter", "karpenter/controller:1"),
@@ -74,8 +60,8 @@ func TestKarpenterGoesLastAndInItsOwnOrder(t *testing.T) {
 
 		c.AssertOrder(record(app, 1), "NodePool.karpenter.sh/pool", "NodeClaim.karpenter.sh/pool", nodeClass, karpenterPods)
 		c.AssertOrder(record(app, 1), "NodePool.karpenter.sh/by-hand", "NodeClaim.karpenter.sh/by-hand", nodeClass)
-		assertNote(t, r.Notes, report.Changed, "PodDisruptionBudget kube-system/stalling", "stall the drain")
-		c.assertIntact("PodDisruptionBudget.policy/kube-system/elsewhere")
+		assertAbout(t, 2*time.Minute, r.took(), 15*time.Second)
+		c.assertIntact("PodDisruptionBudget.policy/kube-system/stalling", "PodDisruptionBudget.policy/kube-system/elsewhere")
 		assertNote(t, r.Notes, report.Warning, "", "coredns runs only on Karpenter's own nodes")
 	})
 }
@@ -94,9 +80,9 @@ func TestOnASharedClusterANodePoolTakesNoOtherAlongAndNoBudgetIsDeleted(t *testi
 	})
 }
 
-func TestTheDriverOutlivesADrainThatDetachesAKeptVolume(t *testing.T) {
+func TestNeitherABudgetNorAVolumeStallsTheLastDrain(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
-		const attachment, attacher = "VolumeAttachment.storage.k8s.io/idle", "external-attacher/ebs-csi-aws-com"
+		const attacher = "external-attacher/ebs-csi-aws-com"
 		c.installKarpenter()
 		c.Install(csi, c.csiDriver())
 		c.Apply(nodePools.New("pool"))
@@ -106,13 +92,11 @@ func TestTheDriverOutlivesADrainThatDetachesAKeptVolume(t *testing.T) {
 		c.ApplyAs("kube-controller-manager", sim.NewManifest(object.VolumeAttachment, "idle").Finalized(attacher).
 			With(sim.M{"attacher": ebs, "nodeName": "pool", "source": sim.M{"persistentVolumeName": "pvc-default-idle"}}, "spec"))
 		c.Run(sim.Controller{Workload: string(csi), Kind: object.VolumeAttachment, Finalizer: attacher})
-		time.AfterFunc(20*time.Second, func() { c.remove(attachment) })
 
 		r := c.succeeds(all)
 
-		c.AssertOrder("Node/pool", csiPods)
-		c.AssertOrder(attachment, csiPods)
-		assertNote(t, r.Notes, report.Changed, "PodDisruptionBudget kube-system/dns", "stall the drain")
+		assert.False(t, c.Exists("Node/pool"))
+		assert.Equal(t, []ident.Release{csi}, r.LeftRunning)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -28,12 +29,10 @@ const (
 	volumeBytes     = 6 << 10
 	handleBytes     = 4 << 10
 	awaitedBytes    = 2 << 10
-	aggregatedBytes = 1 << 9
-	sparedBytes     = 1 << 10
+	returnBytes     = 2 << 10
+	descendantBytes = 4 << 10
 
-	maxSavedDescendants = 200
-	maxSavedReturns     = 20
-	maxRefusals         = 12
+	maxRefusals = 12
 	// releaseGrowth is what a release's progress adds to its entry.
 	releaseGrowth = 64
 )
@@ -88,15 +87,42 @@ func (e *Engine) fit(s *workflow.State) {
 	s.MoreStuck += more
 	slices.SortStableFunc(s.News, func(a, b workflow.News) int { return compareFlags(b.Failed, a.Failed) })
 	s.News, _ = cut(s.News, newsBytes)
+	e.fitMemory(s)
 	s.Notes, notes = cutNotes(s.Notes, noteBytes)
 	s.OmittedNotes += notes
 	s.Findings, findings = cutNotes(s.Findings, findingBytes)
 	s.OmittedFindings = findings // every plan finds them again
-	s.Memory.Awaited, _ = cut(s.Memory.Awaited, awaitedBytes)
-	s.Memory.Aggregated, _ = cut(s.Memory.Aggregated, aggregatedBytes)
-	s.Memory.Spared, _ = cut(s.Memory.Spared, sparedBytes)
-	s.Cloud.Volumes, _ = cut(s.Cloud.Volumes, handleBytes)
-	s.Cloud.Snapshots, _ = cut(s.Cloud.Snapshots, handleBytes)
+}
+
+// fitMemory cuts the lists that only a call in a new process reads, and says so in the report.
+func (e *Engine) fitMemory(s *workflow.State) {
+	var awaited, refused, volumes, snapshots int
+	s.Memory.Refused, refused = cut(s.Memory.Refused, returnBytes)
+	s.Memory.Awaited, awaited = cut(s.Memory.Awaited, awaitedBytes)
+	s.Cloud.Volumes, volumes = cut(s.Cloud.Volumes, handleBytes)
+	s.Cloud.Snapshots, snapshots = cut(s.Cloud.Snapshots, handleBytes)
+	descendants := cutMap(s.Memory.Descendants, descendantBytes) + cutMap(s.Memory.Ownerless, descendantBytes)
+	warn := func(omitted int, what, consequence string) {
+		if omitted > 0 {
+			e.note(s, report.Note{Kind: report.Warning, Text: "The workflow's state has no room for all " + what + ". " + consequence})
+		}
+	}
+	warn(awaited+descendants, "that is waited for", "If the worker was restarted, some pods of deleted objects may not have been waited for")
+	warn(volumes+snapshots, "kept volumes", "The list of what still costs money may lack some that have no tag of the cluster")
+	warn(refused+cutMap(s.Memory.Returns, returnBytes), "objects that resisted a change", "Some were tried again")
+}
+
+// cutMap keeps as many of a map's entries as fit, and counts the rest.
+func cutMap[K cmp.Ordered, V any](entries map[K]V, room int) (omitted int) {
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if need := size(key) + size(entries[key]); need <= room {
+			room -= need
+		} else {
+			delete(entries, key)
+			omitted++
+		}
+	}
+	return omitted
 }
 
 // fitVolumes cuts the list of volumes to watch. If the next call starts cold and one that was cut has gone by then,

@@ -115,18 +115,18 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 	r := plan.Request{
 		Request: policy.Request{
 			Settings: t.Settings, Overrides: t.Overrides, Declared: declared, KeepInstalledBefore: t.KeepInstalledBefore,
-			KeptEarlier: e.memory.kept, SparedEarlier: s.Memory.Spared, Now: time.Now(), Without: e.Without,
+			KeptEarlier: e.memory.kept, Refused: sets.New(s.Memory.Refused...), Now: time.Now(),
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
 		Earlier: e.memory.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,
-		Resisting: sets.New[ident.Object](), Refused: sets.New[ident.Object](),
+		Resisting: sets.New[ident.Object](), Failing: sets.New[ident.Object](),
 	}
 	for id, a := range e.memory.attempts {
 		if a.cause != nil || a.done[plan.Delete] > 1 {
 			r.Resisting.Insert(id)
 		}
 		if a.cause != nil && (a.final || a.failures >= refusedAfter) {
-			r.Refused.Insert(id)
+			r.Failing.Insert(id)
 		}
 	}
 	if s.Memory.HostsThere {
@@ -145,55 +145,20 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 	for uid, d := range p.Leaving {
 		mem.addDescendant(uid, d)
 	}
-	s.Memory.Awaited, s.Memory.Spared = p.Awaited(), p.Decisions().Spared
-	s.Memory.Aggregated = aggregatedKinds(s.Memory.Aggregated, p)
+	s.Memory.Awaited = p.Awaited()
 	mem.addVolumes(p.Volumes())
 	if p.HostsGoing || s.Memory.HostsThere {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
 	}
 	s.Memory.HostsThere = p.HostsGoing
 	if recordsUnread(p.Model()) {
-		return // for this moment more is kept than will be
+		return // for now more is kept than will be
 	}
-	for o, decision := range p.Decisions().Decisions {
-		if decision.Verb != policy.Keep || !p.WouldMatter(o) || keptForWantOfRecords(p, o) {
-			continue
-		}
-		// A load balancer that is kept for its owner's sake has to stay even if that owner can no longer be listed.
-		if decision.Reason.Fragile() || decision.Reason.Inherited && decision.Reason.ByUser() && p.Model().Traits(o).LoadBalancer {
+	for _, o := range p.Model().OfKind(object.PVC, object.Namespace, object.CRD) {
+		if p.Decisions().KeptForNow(o) && p.WouldMatter(o) {
 			mem.kept.Insert(policy.Fingerprint(o))
 		}
 	}
-}
-
-// aggregatedKinds adds to a list the kinds of the kept objects that an aggregated API serves.
-func aggregatedKinds(kinds []ident.Kind, p plan.Plan) []ident.Kind {
-	groups := sets.New[string]()
-	for _, service := range p.Model().OfKind(object.APIService) {
-		if _, group, _ := strings.Cut(service.ID.Name, "."); len(service.Backends) > 0 {
-			groups.Insert(group)
-		}
-	}
-	for _, o := range p.Model().Objects {
-		if groups.Has(o.ID.Kind.Group) && p.Decisions().Keeps(o) && !slices.Contains(kinds, o.ID.Kind) {
-			kinds = append(kinds, o.ID.Kind)
-		}
-	}
-	return kinds
-}
-
-// keptForWantOfRecords reports whether an object is kept as data, or for the sake of such, in a release whose records
-// could not be read. Once they are, its manifest may turn out to hold that data.
-func keptForWantOfRecords(p plan.Plan, o *object.Object) bool {
-	for seen := sets.New[*object.Object](); p.Decisions().Keeps(o) && !seen.Has(o); {
-		seen.Insert(o)
-		reason := p.Decisions().Decisions[o].Reason
-		if reason.Code == policy.Data || reason.Code == policy.PossiblyData {
-			return p.Model().Stored[p.Model().Holder(o)].Err != nil
-		}
-		o = reason.About
-	}
-	return false
 }
 
 func recordsUnread(m *graph.Model) bool {
@@ -211,7 +176,7 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 	s.Memory.Kept = strings.Join(sets.List(mem.kept), " ")
 	s.Memory.Returns = map[string]int{}
 	for id, a := range mem.attempts {
-		if returns := a.done[plan.Delete] - 1; returns > 0 && len(s.Memory.Returns) < maxSavedReturns {
+		if returns := a.done[plan.Delete] - 1; returns > 0 {
 			s.Memory.Returns[id.Exact()] = returns
 		}
 	}
@@ -245,11 +210,10 @@ func (mem *memory) unjournaled(m *graph.Model) (owned, ownerless map[ident.Relea
 			}
 		}
 	}
-	lists, count := map[bool]map[ident.Release][]string{false: {}, true: {}}, 0
+	lists := map[bool]map[ident.Release][]string{false: {}, true: {}}
 	for _, uid := range slices.Sorted(maps.Keys(mem.descendants)) {
-		if d := mem.descendants[uid]; needed.Has(uid) && count < maxSavedDescendants {
+		if d := mem.descendants[uid]; needed.Has(uid) {
 			lists[d.Ownerless][d.Release] = append(lists[d.Ownerless][d.Release], string(uid))
-			count++
 		}
 	}
 	return lists[false], lists[true]

@@ -63,7 +63,7 @@ func (e *Engine) clusterGone(s *workflow.State) {
 	s.Cloud.ClusterGone = true
 	s.Cloud.Held, s.Cloud.HeldNodePools = nil, nil
 	s.Releases = slices.DeleteFunc(s.Releases, func(r workflow.Release) bool { return r.Phase != workflow.Removed || r.ID == ident.Cluster })
-	s.Setbacks, s.Blind, s.MustQuiesce = 0, 0, false
+	s.Setbacks, s.Blind, s.MustQuiesce, s.Enforcing, s.LeftRunning = 0, 0, false, false, nil
 	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return !aboutVolume(n) })
 	e.note(s, report.Note{Kind: report.Warning, Text: "The cluster no longer exists, so only the steps in AWS were taken"})
 }

@@ -84,7 +84,7 @@ func TestAnUnknownOperatorIsFoundByItsCRDOrItsGrant(t *testing.T) {
 				c.Apply(widget("by-hand").In("ops"))
 				c.Install(app, widget("app"))
 
-				r := c.succeeds(all)
+				r := c.succeeds(all, set("Data", "delete"))
 
 				c.AssertOrder("Widget.example.com/shop/app", operatorPods)
 				c.AssertOrder("Widget.example.com/ops/by-hand", operatorPods)
@@ -96,14 +96,15 @@ func TestAnUnknownOperatorIsFoundByItsCRDOrItsGrant(t *testing.T) {
 }
 
 func TestOfSeveralPossibleOperatorsAllStay(t *testing.T) {
-	simulate(t, func(_ *testing.T, c cluster) {
+	simulate(t, func(t *testing.T, c cluster) {
 		c.Apply(widgets.Definition(), widget("by-hand"))
 		c.Install(operator, c.widgetOperator())
 		c.Install("ops/rival", sim.Operator("rival", sim.May(widgets.Kind)))
 
-		c.refuses(report.OutOfScopeBlocks, only("ops/rival"), set("Strays", "delete"))
+		assert.Len(t, c.succeeds(all).LeftRunning, 2)
+		c.assertIntact(operatorPods, "Deployment.apps/ops/rival")
 
-		c.succeeds(all)
+		c.succeeds(all, set("Data", "delete"))
 		c.AssertOrder("Widget.example.com/default/by-hand", operatorPods)
 		c.AssertOrder("Widget.example.com/default/by-hand", "Deployment.apps/ops/rival")
 	})
@@ -122,27 +123,27 @@ func TestAResourceGoesBeforeTheOperatorAndCRDInItsOwnChart(t *testing.T) {
 	})
 }
 
-func TestAStrayGoesByWayOfItsTopmostOwner(t *testing.T) {
+func TestAStrayLoadBalancerGoesWithoutItsOwners(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
 		c.Install(lb, c.loadBalancerController())
 		c.Install(app, sim.ConfigMap("app"))
 		c.Apply(sim.ConfigMap("top"), bindings.Definition())
 		c.Apply(sim.ConfigMap("middle").OwnedBy(c.Object("ConfigMap/default/top")))
 		c.Apply(ingress("stray").OwnedBy(c.Object("ConfigMap/default/middle")), ingress("made").In("shop").OwnedBy(c.Object("ConfigMap/shop/app")),
-			bindings.New("derived").In("shop").Labelled("ingress.k8s.aws/stack-name", "made").Finalized("elbv2.k8s.aws/resources"))
+			bindings.New("derived").In("shop").Labelled("ingress.k8s.aws/stack-namespace", "shop").Labelled("ingress.k8s.aws/stack-name", "made").Finalized("elbv2.k8s.aws/resources"))
 		c.Run(sim.Controller{Workload: string(lb), Kind: bindings.Kind, Finalizer: "elbv2.k8s.aws/resources"}, sim.Once(
 			func(w sim.World) bool { return !w.Get(object.Ingress.Object("shop", "made")).Live() },
 			func(sim.World) { c.remove("TargetGroupBinding.elbv2.k8s.aws/shop/derived") }))
 
 		p := c.plan(all)
 		require.Len(t, p.Removals, 1, "what a release's object owns, and what the controller made, are no strays")
-		assert.Equal(t, "ConfigMap default/top", p.Removals[0].Object.String())
+		assert.Equal(t, "Ingress default/stray", p.Removals[0].Object.String())
 		assert.Contains(t, edges(p), "app > lb")
 
 		c.succeeds(all)
-		c.AssertOrder("ConfigMap/default/top", "Ingress.networking.k8s.io/default/stray", lbPods)
+		c.AssertOrder("Ingress.networking.k8s.io/default/stray", lbPods)
 		c.AssertOrder("Ingress.networking.k8s.io/shop/made", lbPods)
-		c.assertLeft()
+		c.assertLeft("ConfigMap/default/top", "ConfigMap/default/middle")
 	})
 }
 
@@ -155,7 +156,7 @@ func TestReleasesThatNeedEachOtherBothFinish(t *testing.T) {
 
 		c.AssertOrder("Ingress.networking.k8s.io/ops/console", lbPods)
 		c.AssertOrder("Widget.example.com/kube-system/monitor", operatorPods)
-		assertNote(t, r.Notes, report.Warning, "Release", "to break a cycle")
+		assert.Len(t, r.Removed, 2)
 	})
 }
 
@@ -240,6 +241,7 @@ func (c cluster) installLate(id ident.Release, templates ...sim.Part) func() {
 
 func TestAnInstallThatFinishesLateIsCaught(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
+		c.Withdraw(object.AdmissionPolicy) // it would refuse the late Ingress
 		c.installShop()
 		c.before("delete", appPods, c.installLate("shop/late", ingress("late")))
 
@@ -256,7 +258,7 @@ func TestAReleaseThatIsInstalledAgainAndAgainFailsTheRun(t *testing.T) {
 		c.Install(app, sim.ConfigMap("app"))
 
 		r := c.fails(report.KeepsComingBack, all, watching(func(e engine.Event) {
-			if e.Phase == workflow.Removed {
+			if e.Phase == workflow.Removed && e.Release == app {
 				c.installLate(app, sim.ConfigMap("app"))()
 			}
 		}))

@@ -79,6 +79,7 @@ func (e *Engine) Adopt(s *workflow.State, p plan.Plan) {
 	if len(refusals) > 0 {
 		s.Fail(refusals...)
 	} else {
+		s.Enforcing = s.Enforcing || p.Enforcing // the call that creates the policy may never answer
 		s.Go(workflow.CheckProtection)
 		if time.Now().Before(e.trustedUntil) {
 			e.follow()

@@ -16,6 +16,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/override"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
@@ -111,12 +112,12 @@ func TestNoStrayHoldsBackAnother(t *testing.T) {
 		c.failing("delete", "Widget.example.com/default/refused", apierrors.NewBadRequest("not today"))
 		c.failing("delete", "Widget.example.com/default/forbidden", sim.Forbid(widgets.Kind, "delete")(t.Context(), sim.Request{Verb: "delete", Object: widgets.Kind.Object("", "")}))
 
-		r := c.teardown(all, set("ReleaseTimeout", "1m"))
+		r := c.teardown(all, set("ReleaseTimeout", "1m"), set("Data", "delete"))
 
 		require.False(t, r.Succeeded)
 		assertAbout(t, time.Minute, r.took(), 10*time.Second)
-		assert.Equal(t, []ident.Release{lb}, r.removed())
-		assert.Equal(t, []ident.Release{operator}, r.HeldBack)
+		assert.False(t, c.Exists("Ingress.networking.k8s.io/default/free"))
+		assert.ElementsMatch(t, []ident.Release{lb, operator}, r.HeldBack, "an unknown finalizer may need any workload")
 		assert.Less(t, c.When(sim.Gone, "Widget.example.com/default/free").At.Sub(r.Started), 5*time.Second)
 		c.assertIntact(operatorPods)
 	})
@@ -215,6 +216,7 @@ func TestWaitingCostsNoRequestsAndEachRecordIsReadOnce(t *testing.T) {
 
 func TestAStrayThatIsPutBackForGoodFailsTheRunAndKeepsItsController(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
+		c.Withdraw(object.AdmissionPolicy)
 		c.Install(lb, c.loadBalancerController())
 		c.Run(sim.Restorer{Objects: sim.Join(ingress("phoenix").In("default")), Delay: time.Nanosecond})
 		c.SetTiming(sim.Timing{Latency: 10 * time.Millisecond, WatchLag: 30 * time.Millisecond})

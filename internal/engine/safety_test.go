@@ -62,15 +62,18 @@ func TestWhateverIsKnownToBlockIsRefusedBeforeTheFirstDelete(t *testing.T) {
 	})
 }
 
-func TestAKeptLoadBalancerBlocksItsController(t *testing.T) {
+func TestAKeptLoadBalancerBlocksItsControllerOrLeavesItRunning(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
 		c.Install(lb, c.loadBalancerController())
 		c.Install(app, ingress("app").Kept())
 
-		r := c.refuses(report.KeptObjectBlocks, all)
-
+		r := c.refuses(report.KeptObjectBlocks, only(app, lb))
 		assert.Equal(t, "Ingress shop/app", r.Causes[0].Object)
 		assert.Equal(t, lb, r.Causes[0].ServedBy)
+
+		r = c.succeeds(all)
+		assert.Equal(t, []ident.Release{lb}, r.LeftRunning)
+		assertNote(t, r.Notes, report.Warning, "Ingress shop/app", "would block the deletion of the VPC")
 	})
 }
 

@@ -100,7 +100,6 @@ func (r *round) trackRelease(ctx context.Context, state *workflow.Release, plann
 	switch {
 	case len(waits) > 0 && waits[0].Final:
 		r.failWaiting(ctx, state, planned)
-		r.tidyUp(ctx, planned)
 	case sending || trouble.untried > 0:
 	case trouble.final && trouble.retried == 0 && len(waits) == 0:
 		r.fail(ctx, state, *trouble.cause, nil)
@@ -205,17 +204,6 @@ func (r *round) failWaiting(ctx context.Context, state *workflow.Release, planne
 	r.fail(ctx, state, cause, witnesses)
 }
 
-// tidyUp deletes a failed hook's object, if its policy asks for that. A retry does so too, so the outcome does not matter.
-func (r *round) tidyUp(ctx context.Context, planned *plan.Release) {
-	ctx, cancel := context.WithTimeout(ctx, eventTime)
-	defer cancel()
-	for _, step := range planned.Steps {
-		if step.Verb == plan.RunHook && step.Change().Delete {
-			_ = gate{r.api, r.mirror}.pass(ctx, r.latest.Model().Resources[step.ID.Kind], step)
-		}
-	}
-}
-
 // fail ends a release with a cause, and adds the latest warning of the first witness that has one.
 func (r *round) fail(ctx context.Context, state *workflow.Release, cause report.Cause, witnesses []*object.Object) {
 	if state.Failed {
@@ -242,12 +230,16 @@ func (r *round) end(state *workflow.Release, cause *report.Cause) {
 		state.Phase = workflow.Removed
 		news.Summary = "Removed in " + report.Span(time.Duration(state.Ended-state.Started)*time.Millisecond)
 	}
+	leftRunning := !state.Failed && r.latest.Decisions().IsLeftRunning(state.ID)
+	if leftRunning {
+		news.Summary = "Left running, to go with the cluster"
+	}
 	r.changed = true
 	delete(r.announced, state.ID)
 	if state.Failed || state.ID != ident.Cluster {
 		r.s.News = append(slices.DeleteFunc(r.s.News, func(n workflow.News) bool { return n.Release == state.ID }), news)
 	}
-	r.Observe(Event{Release: state.ID, Phase: state.Phase, Failed: state.Failed, Cause: cause})
+	r.Observe(Event{Release: state.ID, Phase: state.Phase, Failed: state.Failed, LeftRunning: leftRunning, Cause: cause})
 }
 
 // listStuck has the state name every finalizer in the way, once anything has failed.

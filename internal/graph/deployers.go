@@ -16,6 +16,8 @@ type deployments struct {
 	byMark     map[mark][]*object.Object
 	installers map[ident.Release][]*object.Object
 	listers    map[ident.Object][]*object.Object
+	// deployed holds the links from each deployer. It is filled when first needed.
+	deployed map[*object.Object][]Link
 }
 
 type mark struct {
@@ -56,23 +58,56 @@ func (m *Model) Reconcilers(deployer *object.Object) []*Workload {
 	return m.runners[controllers.DeployerOf(deployer).Controller]
 }
 
-// DeployersOf lists the deployers that put an object in the cluster, or that install the release that holds it.
-func (m *Model) DeployersOf(o *object.Object) []*object.Object {
-	found := slices.Concat(m.installers[m.holder[o]], m.listers[o.ID])
-	found = slices.DeleteFunc(found, func(parent *object.Object) bool { return parent.Remote }) // it counts only with its mark
+// Installers lists the deployers that install a release.
+func (m *Model) Installers(id ident.Release) []*object.Object { return m.installers[id] }
+
+// DeployersOf lists the links from the deployers that put an object in the cluster, or that install the release that holds it.
+func (m *Model) DeployersOf(o *object.Object) []Link {
+	if len(m.deployers) == 0 {
+		return nil
+	}
+	candidates := slices.Concat(m.installers[m.holder[o]], m.listers[o.ID])
 	for _, tool := range m.tools {
-		for _, parent := range m.byMark[mark{tool, tool.MarkOn(o)}] {
-			if parent != o && !slices.Contains(found, parent) {
-				found = append(found, parent)
-			}
+		candidates = append(candidates, m.byMark[mark{tool, tool.MarkOn(o)}]...)
+	}
+	var links []Link
+	for i, deployer := range candidates {
+		if deployer == o || slices.Contains(candidates[:i], deployer) {
+			continue
+		}
+		if deploys, sure := m.deploys(deployer, o); deploys {
+			links = append(links, Link{deployer, o, Prunes, sure})
 		}
 	}
-	return slices.DeleteFunc(found, m.DeploysToComposedCluster)
+	return links
 }
 
-// RemoteConfig is the ProviderConfig by which a Crossplane resource seems to deploy to another cluster, or nil.
-func (m *Model) RemoteConfig(deployer *object.Object) *object.Object {
-	for _, named := range m.Names(deployer) {
+// deploys weighs the evidence that a deployer put an object in this cluster.
+func (m *Model) deploys(deployer, o *object.Object) (deploys, sure bool) {
+	if config := m.remoteConfig(deployer); config != nil {
+		return !m.composedTogether(deployer, config), false
+	}
+	tool := controllers.DeployerOf(deployer)
+	if tool.OwnMarkOn == nil {
+		return true, true
+	}
+	listed := slices.Contains(m.listers[o.ID], deployer)
+	marks := tool.Marks(deployer)
+	switch {
+	case len(deployer.Inventory) > 0 && !listed:
+		return false, false // a StatefulSet's claim, for example, only has a copy of the label
+	case slices.Contains(marks, tool.OwnMarkOn(o)):
+		return true, true
+	case deployer.Remote: // its inventory may be that of another cluster, and any chart may set the shared label
+		marked := slices.Contains(marks, tool.MarkOn(o))
+		return marked, marked && listed && m.home[o] == ""
+	}
+	return true, listed
+}
+
+// remoteConfig is the ProviderConfig by which a Crossplane resource seems to deploy to another cluster, or nil.
+func (m *Model) remoteConfig(deployer *object.Object) *object.Object {
+	for _, named := range m.names[deployer] {
 		if named.Remote && named.ID.Kind.Group == deployer.ID.Kind.Group && controllers.DeployerOf(named) == nil {
 			return named
 		}
@@ -80,31 +115,35 @@ func (m *Model) RemoteConfig(deployer *object.Object) *object.Object {
 	return nil
 }
 
-// DeploysToComposedCluster reports whether that ProviderConfig was composed together with the resource. Then it is for
-// a cluster that the composition made, and what the resource deploys only shares its names with objects here.
-func (m *Model) DeploysToComposedCluster(deployer *object.Object) bool {
-	if len(deployer.Owners) == 0 {
-		return false
+// composedTogether reports whether a ProviderConfig is for a cluster that the deployer's own composition made.
+func (m *Model) composedTogether(deployer, config *object.Object) bool {
+	roots := m.Roots(deployer)
+	return len(deployer.Owners) > 0 && slices.ContainsFunc(m.Roots(config), func(root *object.Object) bool { return slices.Contains(roots, root) })
+}
+
+// deployedBy is the inverse of DeployersOf.
+func (m *Model) deployedBy(deployer *object.Object) []Link {
+	if len(m.deployers) == 0 || controllers.DeployerOf(deployer) == nil {
+		return nil
 	}
-	config := m.RemoteConfig(deployer)
-	return config != nil && slices.ContainsFunc(m.Roots(config), func(root *object.Object) bool { return slices.Contains(m.Roots(deployer), root) })
+	if m.deployed == nil {
+		m.deployed = map[*object.Object][]Link{}
+		for _, o := range m.Objects {
+			for _, link := range m.DeployersOf(o) {
+				m.deployed[link.From] = append(m.deployed[link.From], link)
+			}
+		}
+	}
+	return m.deployed[deployer]
 }
 
-// SurelyDeployersOf is DeployersOf, without those that may only share a label's value with the object.
-// A doubtful one is reason enough to keep something, but not to delete or to refuse.
-func (m *Model) SurelyDeployersOf(o *object.Object) []*object.Object {
-	return slices.DeleteFunc(m.DeployersOf(o), func(parent *object.Object) bool {
-		listed := slices.Contains(m.listers[o.ID], parent)
-		if len(parent.Inventory) > 0 && !listed {
-			return true
+// RestoredBy lists the deployers that would surely put an object back.
+func (m *Model) RestoredBy(o *object.Object) []*object.Object {
+	var restorers []*object.Object
+	for _, link := range m.DeployersOf(o) {
+		if link.Sure && !link.From.Idle && !link.From.Terminating() {
+			restorers = append(restorers, link.From)
 		}
-		ownMarkOn := controllers.DeployerOf(parent).OwnMarkOn
-		if !parent.Remote || ownMarkOn == nil || ownMarkOn(o) != "" {
-			return false
-		}
-		return !listed || m.home[o] != "" // a release's objects have that label from their chart
-	})
+	}
+	return restorers
 }
-
-// Installers lists the deployers that install a release.
-func (m *Model) Installers(id ident.Release) []*object.Object { return m.installers[id] }

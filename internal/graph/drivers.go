@@ -3,43 +3,55 @@ package graph
 import (
 	"slices"
 
-	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// Drivers finds the workloads that run a CSI driver: those that the table knows, those that register it with the
-// kubelet, and those of the release that holds its CSIDriver object or registers it.
-func (m *Model) Drivers(driver string) []Candidate {
-	key := serverKey{controller: controllers.CSI, name: driver}
-	if servers, known := m.servers[key]; known || driver == "" {
-		return servers.Likely
-	}
-	homes := map[ident.Release]bool{}
-	if registration := m.byID[object.CSIDriver.Object("", driver)]; registration != nil {
-		homes[m.home[registration]] = true
-	}
+// DriverNeed is the need for a CSI driver. Its workloads are those that the table knows, those that register it with
+// the kubelet, and those of the release that holds its CSIDriver object or registers it.
+func (m *Model) DriverNeed(driver string) *Need {
+	return m.share("driver "+driver, func() *Need {
+		if driver == "" {
+			return noNeed
+		}
+		workloads := m.runDriver(driver)
+		n := m.Running(Driver, workloads, "needs the driver "+driver)
+		if len(workloads) > 0 {
+			n.Evidence += ", which " + m.listed(workloads) + " runs"
+		}
+		if registration := m.byID[object.CSIDriver.Object("", driver)]; registration != nil {
+			n.Objects = append(n.Objects, registration)
+		}
+		return n
+	})
+}
+
+func (m *Model) runDriver(driver string) (found []*Workload) {
+	homes := sets.New(m.home[m.byID[object.CSIDriver.Object("", driver)]])
 	for _, w := range m.all {
 		if slices.Contains(w.Pod.Plugins, driver) {
-			homes[m.home[w.Object]] = true
+			homes.Insert(m.home[w.Object])
 		}
 	}
-	delete(homes, "")
-	var found []Candidate
+	homes.Delete("")
 	for _, w := range m.all {
 		known := slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.RunsDriver(driver) })
 		// A workload of the driver's release, or of its chart, that has such a volume is one of its users.
-		runs := (known || homes[m.home[w.Object]]) && !slices.Contains(m.DriversUsedBy(w.Object), driver)
+		runs := (known || homes.Has(m.home[w.Object])) && !slices.Contains(m.driversUsedBy(w.Object), driver)
 		if runs || slices.Contains(w.Pod.Plugins, driver) {
-			found = append(found, Candidate{w, Evidence("runs the driver " + driver)})
+			found = append(found, w)
 		}
 	}
-	m.servers[key] = Servers{Likely: found}
 	return found
 }
 
-// DriversUsedBy names the CSI drivers that have to unmount the volumes of a pod, or of a workload's pods.
-func (m *Model) DriversUsedBy(user *object.Object) []string {
+// driversUsedBy names the CSI drivers that have to unmount the volumes of a pod, or of a workload's pods.
+func (m *Model) driversUsedBy(user *object.Object) []string {
+	if !user.Is(object.RunsPods...) || user.Pod.Outcome != "" {
+		return nil
+	}
 	drivers := slices.Clone(user.Pod.InlineDrivers)
 	for _, claim := range m.claims[user] {
 		drivers = append(drivers, m.DriverOf(claim))
@@ -52,13 +64,27 @@ func (m *Model) DriversUsedBy(user *object.Object) []string {
 	return drivers
 }
 
-// DriversOf is DriversUsedBy for a pod that does not exist yet.
-func (m *Model) DriversOf(namespace string, pod object.PodFacts) []string {
-	drivers := slices.Clone(pod.InlineDrivers)
-	for _, name := range pod.Claims {
-		if claim := m.byID[object.PVC.Object(namespace, name)]; claim != nil {
-			drivers = append(drivers, m.DriverOf(claim))
+func (m *Model) driverNeeds(o *object.Object) (found []*Need) {
+	drivers := m.driversUsedBy(o)
+	if !o.Is(object.StorageClass) && !needsNoDriver(o) {
+		drivers = append(drivers, m.DriverOf(o))
+	}
+	for _, driver := range slices.Compact(drivers) {
+		if driver != "" {
+			found = append(found, m.DriverNeed(driver))
 		}
 	}
-	return drivers
+	return found
+}
+
+func (w *Workload) runsAnyDriver() bool {
+	return len(w.Pod.Plugins) > 0 || slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return len(c.Drivers) > 0 })
+}
+
+// needsNoDriver reports whether a volume can be deleted without its driver.
+func needsNoDriver(o *object.Object) bool {
+	if !o.Is(object.PV) || o.Storage.MayBeReclaimed {
+		return false
+	}
+	return !slices.ContainsFunc(o.Finalizers, controllers.OfDriver)
 }

@@ -1,9 +1,19 @@
 // Package graph is a cluster in memory: its objects, its releases, and the relations between them.
 // It has no client, so a test can build one from YAML.
+//
+// There are four relations, and each has one definition:
+//
+//   - A release holds an object: Holder and Home.
+//   - A delete takes another object along: TakesAlong and TakenAlongBy.
+//   - An object needs others in order to be deleted: Needs.
+//   - A deployer puts an object back: RestoredBy.
+//
+// A Link or a Need is either sure or only possible.
 package graph
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +32,8 @@ type Observation struct {
 	Stored    map[ident.Release]helm.Stored
 	Resources map[ident.Kind]object.Resource
 	Gaps      []Gap
+	// Caller is the user name and the groups by which the API server knows the teardown.
+	Caller []string
 	// SeenGone reports whether an object's deletion was observed, as opposed to its never having been seen.
 	SeenGone func(types.UID) bool
 	// Descendants remembers whose objects these were, for releases that have no record to hold a journal.
@@ -62,27 +74,26 @@ type Model struct {
 	definitions map[ident.Kind]*object.Object
 	owners      map[*object.Object][]*object.Object
 	children    map[*object.Object][]*object.Object
-	composites  map[*object.Object]*object.Object
-	traits      map[*object.Object]controllers.Traits
+	profiles    map[*object.Object]controllers.Profile
 
+	management
 	ownership
 	storage
 	references
 	workloads
 	deployments
+	needs
 }
 
 // New indexes an observation. The work is linear in the number of objects.
 // The lists that a Model gives are its own, so clone one before changing it.
 func New(observed Observation) *Model {
-	m := &Model{Observation: observed, traits: map[*object.Object]controllers.Traits{}}
+	m := &Model{Observation: observed, needs: newNeeds()}
 	m.indexObjects()
 	m.indexContainers()
 	m.indexOwners()
-	m.indexComposites()
-	for _, o := range m.Objects {
-		m.indexTraits(o)
-	}
+	m.indexProfiles()
+	m.indexManagement()
 	m.indexDeployments()
 	m.indexOwnership()
 	m.indexStorage()
@@ -117,21 +128,29 @@ func (m *Model) indexContainers() {
 	}
 }
 
-func (m *Model) indexTraits(o *object.Object) {
-	if len(o.Finalizers) == 0 && !object.NeedsBody(o.ID.Kind) {
-		return
-	}
-	t := controllers.TraitsOf(o)
-	if o.Is(object.Ingress, object.Gateway) && controllers.MakesLoadBalancers(m.Implementation(o)) {
-		t.LoadBalancer = true // its controller may not have added the finalizer yet
-	}
-	if len(t.Demands) > 0 || t.LoadBalancer || t.Effect != controllers.Unknown {
-		m.traits[o] = t
+func (m *Model) indexProfiles() {
+	m.profiles = map[*object.Object]controllers.Profile{}
+	for _, o := range m.Objects {
+		if len(o.Finalizers) == 0 && !object.NeedsBody(o.ID.Kind) {
+			continue
+		}
+		p := controllers.ProfileOf(o)
+		if o.Is(object.Ingress, object.Gateway) && controllers.MakesLoadBalancers(m.Implementation(o)) {
+			p.LoadBalancer = true // its controller may not have added the finalizer yet
+		}
+		if p.By(controllers.Karpenter) && slices.ContainsFunc(m.Ancestors(o), runByEKS) {
+			p = controllers.AutoModeCapacity(p)
+		}
+		if len(p.Cleanups) > 0 || p.LoadBalancer || p.Effect != controllers.Unknown {
+			m.profiles[o] = p
+		}
 	}
 }
 
-// Traits is what the table of known controllers says about an object.
-func (m *Model) Traits(o *object.Object) controllers.Traits { return m.traits[o] }
+func runByEKS(o *object.Object) bool { return o.RunByEKS }
+
+// Profile is what the table of known controllers says about an object.
+func (m *Model) Profile(o *object.Object) controllers.Profile { return m.profiles[o] }
 
 // Implementation is the controller name of an object's class, or of the class itself.
 func (m *Model) Implementation(o *object.Object) string {
@@ -180,6 +199,9 @@ func (m *Model) Containers(o *object.Object) []*object.Object {
 	}
 	return containers
 }
+
+// Namespace is the Namespace of that name, or nil.
+func (m *Model) Namespace(name string) *object.Object { return m.namespaces[name] }
 
 // Definition is a kind's CRD, or nil.
 func (m *Model) Definition(kind ident.Kind) *object.Object { return m.definitions[kind] }

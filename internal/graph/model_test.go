@@ -1,9 +1,6 @@
 package graph_test
 
 import (
-	"cmp"
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,13 +34,6 @@ func answers[T any](c cluster, question func(*object.Object) T, want map[string]
 	for name, answer := range want {
 		assert.Equal(c.t, answer, question(c.get(name)), name)
 	}
-}
-
-func (c cluster) describe(candidates []graph.Candidate) (texts []string) {
-	for _, candidate := range candidates {
-		texts = append(texts, fmt.Sprint(c.Name(candidate.Workload), " ", candidate.Evidence))
-	}
-	return texts
 }
 
 func TestOwnership(t *testing.T) {
@@ -184,7 +174,6 @@ func TestStorage(t *testing.T) {
 	c.relates(c.Users, "PVC shop/rows-db-0", "Pod shop/db-0", "StatefulSet shop/db")
 	c.relates(c.Claims, "StatefulSet shop/db", "PVC shop/rows-db-0", "PVC shop/rows-db-7")
 	answers(c, c.VolumeOf, map[string]*object.Object{"PVC shop/rows-db-0": c.get("PV rows"), "PVC shop/rows-db-7": nil})
-	assert.Equal(t, []string{"inline.test", "disks.test", "asked.test"}, c.DriversUsedBy(c.get("StatefulSet shop/db")))
 	assert.EqualValues(t, "shop/db", c.MadeBy(object.PVC.Object("shop", "rows-db-3")))
 }
 
@@ -199,97 +188,14 @@ func TestReferences(t *testing.T) {
 		Pattern export: {finalizers: [example.test/x], spec: {makes: [{kind: Export}, {kind: Export}, {kind: Pattern}]}}
 		Pattern idle: {spec: {kind: Export}}
 	`)
-	c.relates(c.Names, "Export lab/a", "Outlet depot")
 	c.relates(c.Reaches, "Export lab/a", "Outlet depot", "Secret ops/login")
 	c.relates(c.Reaches, "Plan lab/top")
 	c.relates(c.NamedBy, "Secret ops/login", "Outlet depot")
-	c.relates(c.Definers, "Export lab/a", "Pattern export")
-	c.relates(c.Definers, "Pattern idle")
-}
-
-func TestDeployers(t *testing.T) {
-	c := build(t, `
-		release lab/web: {Secret lab/a: {labels: {app.kubernetes.io/instance: web, helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: lab}}}
-		HelmRelease lab/web: {}
-		Application lab/web: {labels: {app.kubernetes.io/instance: web}}
-		Widget lab/other: {}
-	`)
-	assert.Len(t, c.Deployers(), 2)
-	c.relates(c.DeployersOf, "Secret lab/a", "HelmRelease lab/web", "Application lab/web")
-	c.relates(c.DeployersOf, "Application lab/web")
-	c.relates(c.DeployersOf, "Widget lab/other")
-}
-
-func TestWhoServesAFinalizer(t *testing.T) {
-	const widget = "Widget lab/it: {finalizers: [cleanup]}"
-	const balancer = "release ops/aws: {Deployment ops/aws: {image: aws-load-balancer-controller}}\n"
-	for name, c := range map[string]struct{ it, others, likely, possible string }{
-		"a grant by name, in a release or in none": {
-			widget, "release ops/a: {Deployment ops/a: {may: [Widget]}}\nPod ops/b: {may: [patch Widget]}\nPod ops/c: {may: [get Widget]}",
-			"ops/a may update that kind Pod ops/b may update that kind", "",
-		},
-		"a wildcard only orders":     {widget, `Deployment ops/a: {may: ["*"]}`, "", "Deployment ops/a may update that kind"},
-		"unless its release has CRD": {widget, `release ops/a: {crds: [Widget], Deployment ops/a: {may: ["*"]}, Deployment ops/ui: {}}`, "ops/a ships its CRD", ""},
-		"a CRD without any grant":    {widget, `release ops/a: {CRD Widget: {}, Deployment ops/a: {}}`, "ops/a ships its CRD", ""},
-		"a role is for its namespace": {
-			widget, "release ops/a: {crds: [Widget], Deployment ops/a: {mayHere: [Widget]}}\nDeployment lab/b: {mayHere: [Widget], may: [Widget]}",
-			"Deployment lab/b may update that kind", "",
-		},
-		"a grant to a namespace's accounts": {
-			widget, `
-				Deployment ops/a: {}
-				ClusterRole all: {rules: [{apiGroups: [example.test], resources: [widgets], verbs: [update]}]}
-				ClusterRoleBinding all: {roleRef: {name: all}, subjects: [{kind: Group, name: "system:serviceaccounts:ops"}]}`,
-			"Deployment ops/a may update that kind", "",
-		},
-		"a pod that has ended, or that a Job made": {
-			widget, "Pod ops/a: {may: [Widget], status: {phase: Failed}}\nPod ops/b: {may: [Widget], owners: [Job ops/b]}", "", "",
-		},
-		"a built-in kind takes a second sign": {
-			"Secret lab/it: {finalizers: [keys.example.test/a]}",
-			"Deployment ops/a: {may: [Secret, Widget]}\nDeployment ops/b: {may: [Secret, Other.ample.test]}\nDeployment ops/c: {mayHere: [Secret]}",
-			"Deployment ops/a may update that kind", "Deployment ops/b may update that kind",
-		},
-		"the table adds evidence and removes none": {
-			"Gateway lab/it: {finalizers: [gateway.k8s.aws/alb]}", balancer + "Deployment ops/b: {may: [Gateway]}",
-			"ops/aws runs aws-load-balancer-controller Deployment ops/b may update that kind", "",
-		},
-		"a class narrows by its controller name": {
-			"Gateway lab/it: {finalizers: [gateway.k8s.aws/alb], spec: {gatewayClassName: a}}",
-			balancer + "Deployment ops/b: {may: [Gateway]}\nGatewayClass a: {spec: {controllerName: gateway.k8s.aws/alb}}",
-			"ops/aws runs aws-load-balancer-controller", "",
-		},
-		"or by its release": {
-			"Ingress lab/it: {finalizers: [ingress.k8s.aws/resources], spec: {ingressClassName: b}}",
-			balancer + "release ops/second: {chart: aws-load-balancer-controller, Deployment ops/second: {}, IngressClass b: {}}",
-			"ops/second runs aws-load-balancer-controller", "",
-		},
-		"a driver's release, apart from its own users": {
-			"PVC lab/it: {driver: disks.test}",
-			"release ops/a: {CSIDriver disks.test: {}, DaemonSet ops/a: {}, Deployment ops/user: {driver: disks.test}}\nDeployment ops/b: {}",
-			"ops/a runs the driver disks.test", "",
-		},
-		"a driver that the table knows, or that registers with the kubelet": {
-			"PVC lab/it: {driver: ebs.csi.aws.com}",
-			"Deployment ops/a: {image: aws-ebs-csi-driver}\nPod ops/b: {spec: {volumes: [{hostPath: {path: /var/lib/kubelet/plugins/ebs.csi.aws.com}}]}}",
-			"Deployment ops/a runs the driver ebs.csi.aws.com Pod ops/b runs the driver ebs.csi.aws.com", "",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			m := build(t, c.it, c.others)
-			subject, _, _ := strings.Cut(c.it, ":")
-			o := m.get(subject)
-			servers := m.Servers(o, m.Traits(o).Demands[0])
-			assert.Equal(t, c.likely, strings.Join(m.describe(servers.Likely), " "))
-			assert.Equal(t, c.possible, strings.Join(m.describe(servers.Possible), " "))
-			assert.Equal(t, cmp.Or(c.likely, c.possible), strings.Join(m.describe(servers.Best()), " "))
-		})
-	}
 }
 
 func TestWorkloads(t *testing.T) {
-	const web = `release lab/web: {Deployment lab/web: {may: [Widget], mounts: [ConfigMap lab/flags], pods: 1}, Service lab/web: {selects: web}}`
-	c := build(t, web, `
+	c := build(t, `
+		release lab/web: {Deployment lab/web: {may: [Widget], mounts: [ConfigMap lab/flags], pods: 1}, Service lab/web: {selects: web}}
 		ConfigMap lab/flags: {}
 		Service lab/manual: {}
 		release ops/net: {DaemonSet ops/agent: {image: cilium/cilium}, Deployment ops/ui: {}}
@@ -297,21 +203,9 @@ func TestWorkloads(t *testing.T) {
 	`)
 	w := c.WorkloadsOf("lab/web")[0]
 	assert.Len(t, c.Workloads(), 3)
-	assert.Equal(t, []string{"ServiceAccount lab/web", "ConfigMap lab/flags", "ClusterRoleBinding lab-web", "ClusterRole lab-web"}, graphtest.Names(c.Model, w.Support))
 	answers(c, c.Behind, map[string][]*graph.Workload{"Service lab/web": {w}, "Service lab/manual": nil})
-	assert.Equal(t, w, c.Operators(c.get("Widget lab/a"))[0].Workload)
+	assert.Equal(t, []string{"Deployment lab/web", "ServiceAccount lab/web", "ConfigMap lab/flags", "ClusterRoleBinding lab-web", "ClusterRole lab-web"},
+		graphtest.Names(c.Model, c.Operator(c.get("Widget lab/a")).Objects))
 	assert.Equal(t, controllers.Network, c.RoleOf("ops/net"))
-
-	for with, want := range map[string]string{
-		"": "",
-		"Pod lab/web-0: {owners: [ReplicaSet lab/web], spec: {containers: [{env: [{name: AWS_CONTAINER_CREDENTIALS_FULL_URI}]}]}}": "has an AWS identity",
-		"ServiceAccount lab/web: {annotations: {eks.amazonaws.com/role-arn: a}}":                                                   "has an AWS identity",
-		"release lab/web: {Deployment lab/web: {mayHere: [watch Secret]}}":                                                         "may read Secrets",
-		"release lab/web: {Deployment lab/web: {mounts: [Secret lab/a]}}":                                                          "mounts a Secret",
-		"release lab/web: {Deployment lab/web: {mayHere: [deletecollection PVC]}}":                                                 "may delete claims",
-		"gaps: {RoleBinding: AccessDenied}":                                                                                        "has permissions that could not be read",
-	} {
-		c := build(t, web, with)
-		assert.Equal(t, want, c.ReachOutside(c.WorkloadsOf("lab/web")[0]))
-	}
+	c.relates(c.Pods, "Deployment lab/web", "Pod lab/web-0")
 }

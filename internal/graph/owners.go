@@ -38,14 +38,14 @@ func (m *Model) Owners(o *object.Object) []*object.Object {
 func (m *Model) Children(o *object.Object) []*object.Object { return m.children[o] }
 
 // Collectable reports whether the garbage collector can follow all of an object's owner references. It never
-// deletes an object whose owner is of an unknown kind, or one at cluster scope whose owner has a namespace.
+// deletes an object whose owner is of an unknown kind, one at cluster scope whose owner has a namespace, or one that is anchored.
 func (m *Model) Collectable(o *object.Object) bool {
 	for _, reference := range o.Owners {
 		if !m.canFollow(o, reference) {
 			return false
 		}
 	}
-	return len(o.Owners) > 0
+	return len(o.Owners) > 0 && !o.Anchored
 }
 
 func (m *Model) canFollow(o *object.Object, reference object.OwnerReference) bool {

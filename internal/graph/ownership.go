@@ -57,6 +57,9 @@ func (m *Model) indexOwnership() {
 			if m.Releases[id] == nil && id != ident.Cluster {
 				m.Releases[id] = helm.New(id, helm.Stored{}, id.Namespace())
 			}
+			if m.holder[o] == id && helm.WasLeftRunning(o) {
+				m.Releases[id].Recall(o)
+			}
 		}
 	}
 }
@@ -239,7 +242,7 @@ func (m *Model) findHome(o *object.Object) ident.Release {
 			return id
 		}
 		for _, reference := range a.Owners {
-			if id := m.formerHolder(reference); id != "" && (m.Collectable(a) || m.OwnerUnseen(a)) {
+			if id := m.formerHolder(reference); id != "" && (m.Collectable(a) || m.OwnerUnseen(a) || a.Anchored) {
 				return id
 			}
 		}

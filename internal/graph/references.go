@@ -13,9 +13,11 @@ const maxHops = 4
 
 // references relates objects to those that they name.
 type references struct {
-	byName   map[name][]*object.Object
-	names    map[*object.Object][]*object.Object
-	namedBy  map[*object.Object][]*object.Object
+	byName  map[name][]*object.Object
+	names   map[*object.Object][]*object.Object
+	namedBy map[*object.Object][]*object.Object
+	// definers lists the resources from which a controller may have made a kind at run time.
+	// Such a resource has a finalizer and names the kind in its spec.
 	definers map[ident.Kind][]*object.Object
 }
 
@@ -49,7 +51,7 @@ func (m *Model) indexDefiners() {
 		kinds[kind.Kind] = append(kinds[kind.Kind], kind)
 	}
 	for _, o := range m.custom {
-		if len(o.Defines) == 0 || !m.traits[o].Finalized {
+		if len(o.Defines) == 0 || !m.profiles[o].Finalized {
 			continue
 		}
 		for _, defined := range slices.Compact(slices.Sorted(slices.Values(o.Defines))) {
@@ -65,7 +67,7 @@ func (m *Model) indexDefiners() {
 func (m *Model) resolve(from *object.Object, reference object.Reference) {
 	namespaces := []string{cmp.Or(reference.Namespace, from.ID.Namespace), ""}
 	if namespaces[0] == "" && from.Custom() && reference.Fits(object.Secret) {
-		for _, operator := range m.Operators(from) { // a ClusterIssuer's Secret, for example, is in its operator's namespace
+		for _, operator := range m.Operator(from).Workloads { // a ClusterIssuer's Secret, for example, is in its operator's namespace
 			namespaces = append(namespaces, operator.ID.Namespace)
 		}
 	}
@@ -90,10 +92,7 @@ func (m *Model) link(from, to *object.Object) {
 	m.namedBy[to] = append(m.namedBy[to], from)
 }
 
-// Names lists the objects that an object refers to by name.
-func (m *Model) Names(o *object.Object) []*object.Object { return m.names[o] }
-
-// NamedBy is the inverse of Names.
+// NamedBy lists the objects that refer to an object by name.
 func (m *Model) NamedBy(o *object.Object) []*object.Object { return m.namedBy[o] }
 
 // Reaches lists the objects that an object refers to, directly or through others.
@@ -101,9 +100,42 @@ func (m *Model) Reaches(o *object.Object) []*object.Object {
 	if len(m.names[o]) == 0 {
 		return nil
 	}
-	return walk(o, m.Names, maxHops)[1:]
+	return walk(o, func(from *object.Object) []*object.Object { return m.names[from] }, maxHops)[1:]
 }
 
-// Definers lists the resources from which a controller may have made an object's kind at run time.
-// Such a resource has a finalizer and names the kind in its spec.
-func (m *Model) Definers(o *object.Object) []*object.Object { return m.definers[o.ID.Kind] }
+// referenceNeeds gives what an object needs because it names it. A finalizer may read all that its object names, directly
+// or through others. An object without one matters only to a named object's finalizer, which may wait for it.
+func (m *Model) referenceNeeds(o *object.Object) (found []*Need) {
+	if !m.profiles[o].Finalized {
+		for _, named := range m.names[o] {
+			if m.profiles[named].Finalized {
+				found = append(found, m.objectNeed(Reference, named, m.belongTogether(o, named), "refers to"))
+			}
+		}
+		return found
+	}
+	for _, named := range m.Reaches(o) {
+		found = append(found, m.objectNeed(Reference, named, m.belongTogether(o, named), "has a finalizer and refers to"))
+	}
+	for _, definer := range m.definers[o.ID.Kind] {
+		found = append(found, m.objectNeed(Reference, definer, true, "is of a kind that is defined by"))
+	}
+	return found
+}
+
+// belongTogether reports whether a custom resource's controller surely works with an object that it names.
+// That holds for a Secret or the like, and for a resource of the same API group, controller or release of CRDs.
+func (m *Model) belongTogether(o, named *object.Object) bool {
+	switch {
+	case !o.Custom():
+		return false
+	case named.Is(object.Passive...), named.ID.Kind.Group == o.ID.Kind.Group:
+		return true
+	}
+	for _, cleanup := range m.profiles[o].Cleanups {
+		if cleanup.Controller != nil && m.profiles[named].By(cleanup.Controller) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(m.Shippers(o.ID.Kind), func(id ident.Release) bool { return slices.Contains(m.Shippers(named.ID.Kind), id) })
+}

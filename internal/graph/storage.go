@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,8 +16,6 @@ type storage struct {
 	volumes map[*object.Object]*object.Object
 	users   map[*object.Object][]*object.Object
 	claims  map[*object.Object][]*object.Object
-	// wouldMount relates a claim to the custom resources whose pod templates have it.
-	wouldMount map[*object.Object][]*object.Object
 	// replicas is how many pods the StatefulSet of each stem is meant to have.
 	replicas map[ident.Object]int64
 	// stems maps what the names of a StatefulSet's claims have in common to the release whose manifest has that set.
@@ -27,7 +26,7 @@ func (m *Model) indexStorage() {
 	m.storage = storage{
 		volumes: map[*object.Object]*object.Object{}, users: map[*object.Object][]*object.Object{},
 		claims: map[*object.Object][]*object.Object{}, stems: map[ident.Object]ident.Release{},
-		wouldMount: map[*object.Object][]*object.Object{}, replicas: map[ident.Object]int64{},
+		replicas: map[ident.Object]int64{},
 	}
 	for _, volume := range m.OfKind(controllers.Volumes...) {
 		if claim := m.BoundTo(volume); claim != nil {
@@ -38,7 +37,7 @@ func (m *Model) indexStorage() {
 	for _, claim := range m.byKind[object.PVC] {
 		byStem[object.StemOf(claim.ID)] = append(byStem[object.StemOf(claim.ID)], claim)
 	}
-	for _, user := range m.OfKind(object.Pod, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.CronJob) {
+	for _, user := range m.OfKind(object.RunsPods...) {
 		for _, name := range user.Pod.Claims {
 			m.use(user, m.byID[object.PVC.Object(user.ID.Namespace, name)])
 		}
@@ -52,7 +51,7 @@ func (m *Model) indexStorage() {
 	for _, o := range m.custom {
 		for _, name := range o.NamedClaims {
 			if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
-				m.wouldMount[claim] = append(m.wouldMount[claim], o)
+				m.claims[o] = append(m.claims[o], claim)
 			}
 		}
 	}
@@ -93,11 +92,8 @@ func (m *Model) VolumeOf(claim *object.Object) *object.Object { return m.volumes
 // Users lists the pods and workloads that mount a claim, and the StatefulSet that made it.
 func (m *Model) Users(claim *object.Object) []*object.Object { return m.users[claim] }
 
-// Claims is the inverse of Users.
+// Claims is the inverse of Users. It also has the claims in the pod templates of a custom resource.
 func (m *Model) Claims(user *object.Object) []*object.Object { return m.claims[user] }
-
-// WouldMount lists the custom resources whose pods mount a claim whenever they run.
-func (m *Model) WouldMount(claim *object.Object) []*object.Object { return m.wouldMount[claim] }
 
 // OnlyNamedLikeAReplicas reports whether somebody applied a claim whose number is that of no replica of the
 // StatefulSet that its name suggests. An example is a copy that is called data-postgres-20260115.
@@ -116,4 +112,21 @@ func (m *Model) DriverOf(o *object.Object) string {
 		return volume.Storage.Driver
 	}
 	return o.Storage.Driver
+}
+
+// NodeOf is the node that a pod is bound to, or nil.
+func (m *Model) NodeOf(pod *object.Object) *object.Object {
+	return m.byID[object.Node.Object("", pod.Pod.Node)]
+}
+
+// StoredOn lists the resources whose finalizers may erase something on the volumes of another, as a KafkaTopic's does on
+// those of a Kafka. Operators have no common way to say which is whose, so all in its namespace count, and all that name it.
+func (m *Model) StoredOn(host *object.Object) []*object.Object {
+	i := slices.IndexFunc(controllers.Table, func(c *controllers.Controller) bool { return host.Custom() && c.StoresOn(host.ID.Kind) })
+	if i < 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(m.byNamespace[host.ID.Namespace], m.namedBy[host]), func(o *object.Object) bool {
+		return m.profiles[o].Effect != controllers.Inside || !m.profiles[o].By(controllers.Table[i])
+	})
 }

@@ -11,52 +11,45 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// Workload is something that keeps pods running, and so may be a controller.
+// Workload is something that runs pods, and so may be a controller.
 type Workload struct {
 	*object.Object
 	// Runs lists the known controllers that it runs.
 	Runs []*controllers.Controller
-	// Support is what its pods need in order to work: its ServiceAccount, its roles and bindings, and what it mounts.
-	Support []*object.Object
 
-	grants []grant
-	// reach caches ReachOutside.
-	reach *string
+	// support is what its pods need in order to work: its ServiceAccount, its roles and bindings, and what it mounts.
+	support []*object.Object
+	// tenants holds, by namespace, the Roles and RoleBindings with which other releases let it into theirs.
+	tenants map[string][]*object.Object
+	grants  []grant
 }
 
 // grant is an RBAC rule that applies in one namespace, or in all if that is empty.
 type grant struct {
 	object.Rule
 	namespace string
+	// forPeople is set for the built-in roles edit and admin, to which many charts add their kinds.
+	forPeople bool
 }
+
+var rolesForPeople = []ident.Object{object.ClusterRole.Object("", "edit"), object.ClusterRole.Object("", "admin")}
 
 type workloads struct {
 	all         []*Workload
+	byObject    map[*object.Object]*Workload
 	byRelease   map[ident.Release][]*Workload
 	inNamespace map[string][]*Workload
-	// periodic lists the CronJobs. They keep no pod running, so they are in none of the other lists.
-	periodic []*Workload
-	// parts caches the ClusterRoles that each aggregated one is made of.
-	parts map[*object.Object][]*object.Object
-	// privileged lists the workloads that have a grant.
-	privileged []*Workload
-	// forAll holds the rules that every ServiceAccount is granted. They say nothing of which workload is a controller.
-	forAll []object.Rule
+	// runners lists the workloads that run each known controller.
+	runners map[*controllers.Controller][]*Workload
 	// shippers maps a CRD's name to the releases that hold it or have it in their crds/ folder.
 	shippers map[string][]ident.Release
 	groups   map[ident.Release][]string
-	servers  map[serverKey]Servers
-	updaters map[ident.Kind]*updaters
-	// runners lists the workloads that run each known controller.
-	runners map[*controllers.Controller][]*Workload
 }
 
 func (m *Model) indexWorkloads() {
 	m.workloads = workloads{
-		byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
-		shippers: map[string][]ident.Release{}, groups: map[ident.Release][]string{}, servers: map[serverKey]Servers{},
-		updaters: map[ident.Kind]*updaters{}, runners: map[*controllers.Controller][]*Workload{},
-		parts: map[*object.Object][]*object.Object{},
+		byObject: map[*object.Object]*Workload{}, byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
+		runners: map[*controllers.Controller][]*Workload{}, shippers: map[string][]ident.Release{}, groups: map[ident.Release][]string{},
 	}
 	bindings := map[ident.Object][]*object.Object{}
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
@@ -64,20 +57,9 @@ func (m *Model) indexWorkloads() {
 			bindings[account] = append(bindings[account], binding)
 		}
 	}
-	for _, binding := range bindings[object.ServiceAccount.Object("", "")] {
-		if role := m.byID[binding.Role]; role != nil {
-			m.forAll = append(m.forAll, role.Rules...)
-		}
-	}
 	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod, object.CronJob) {
-		if o.Is(object.Pod) && !m.standsAlone(o) {
-			continue
-		}
-		w := m.newWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")]))
-		if o.Is(object.CronJob) {
-			m.periodic = append(m.periodic, w)
-		} else {
-			m.addWorkload(w)
+		if !o.Is(object.Pod) || m.standsAlone(o) {
+			m.addWorkload(m.newWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")])))
 		}
 	}
 	for _, id := range m.ReleaseIDs() {
@@ -111,31 +93,42 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 	if id := m.holder[o]; id != "" {
 		chart = m.Releases[id].Chart
 	}
-	w := &Workload{Object: o, Runs: controllers.Recognise(o, chart)}
-	for _, id := range append([]ident.Object{o.Pod.Account}, o.Pod.Mounts...) {
-		if needed := m.byID[id]; needed != nil {
-			w.Support = append(w.Support, needed)
-		}
-	}
+	w := &Workload{Object: o, Runs: controllers.Recognise(o, chart), support: m.read(o), tenants: map[string][]*object.Object{}}
 	for _, binding := range bindings {
-		if role := m.byID[binding.Role]; role != nil {
-			w.Support = append(w.Support, binding, role)
-			for _, rule := range role.Rules {
-				w.grants = append(w.grants, grant{rule, binding.ID.Namespace})
+		role := m.byID[binding.Role]
+		if role == nil {
+			continue
+		}
+		for _, rule := range role.Rules {
+			w.grants = append(w.grants, grant{rule, binding.ID.Namespace, slices.Contains(rolesForPeople, role.ID)})
+		}
+		for _, part := range []*object.Object{binding, role} {
+			namespace := part.ID.Namespace
+			if namespace == "" || namespace == o.ID.Namespace || m.home[part] == m.home[o] {
+				w.support = append(w.support, part)
+			} else {
+				w.tenants[namespace] = append(w.tenants[namespace], part)
 			}
 		}
 	}
 	return w
 }
 
+// read lists the ServiceAccount, the Secrets and the ConfigMaps without which an object's pods cannot start.
+func (m *Model) read(o *object.Object) (found []*object.Object) {
+	for _, id := range append([]ident.Object{o.Pod.Account}, o.Pod.Mounts...) {
+		if needed := m.byID[id]; needed != nil {
+			found = append(found, needed)
+		}
+	}
+	return found
+}
+
 func (m *Model) addWorkload(w *Workload) {
 	o := w.Object
-	m.all = append(m.all, w)
+	m.all, m.byObject[o] = append(m.all, w), w
 	m.byRelease[m.home[o]] = append(m.byRelease[m.home[o]], w)
 	m.inNamespace[o.ID.Namespace] = append(m.inNamespace[o.ID.Namespace], w)
-	if len(w.grants) > 0 {
-		m.privileged = append(m.privileged, w)
-	}
 	for _, c := range w.Runs {
 		m.runners[c] = append(m.runners[c], w)
 	}
@@ -165,10 +158,23 @@ func (m *Model) Shippers(kind ident.Kind) []ident.Release {
 // Role is the latest role of any controller that the workload runs.
 func (w *Workload) Role() controllers.Role {
 	role := controllers.Ordinary
+	if w.mayByName("", "pods/binding", "create") {
+		role = controllers.Scheduler
+	}
 	for _, c := range w.Runs {
 		role = max(role, c.Role)
 	}
 	return role
+}
+
+// RoleOfPods is the role of a workload, or of the one that made a pod.
+func (m *Model) RoleOfPods(o *object.Object) controllers.Role {
+	for _, above := range m.Ancestors(o) {
+		if w := m.byObject[above]; w != nil {
+			return w.Role()
+		}
+	}
+	return controllers.Ordinary
 }
 
 // RoleOf is the latest role of any of a release's workloads.
@@ -182,7 +188,7 @@ func (m *Model) RoleOf(id ident.Release) controllers.Role {
 
 // Behind lists the workloads whose pods a Service selects.
 func (m *Model) Behind(service *object.Object) []*Workload {
-	if service.Selector == nil {
+	if service == nil || service.Selector == nil {
 		return nil
 	}
 	var selected []*Workload
@@ -192,4 +198,41 @@ func (m *Model) Behind(service *object.Object) []*Workload {
 		}
 	}
 	return selected
+}
+
+// Pods lists the pods that a workload owns, directly or through ReplicaSets or Jobs, and that have not ended. For a Pod that is the Pod.
+func (m *Model) Pods(workload *object.Object) []*object.Object {
+	family := walk(workload, m.Children, 2)
+	return slices.DeleteFunc(family, func(o *object.Object) bool { return !o.Is(object.Pod) || o.Pod.Outcome != "" })
+}
+
+// Name is how messages name a workload: by its release if it has one.
+func (m *Model) Name(w *Workload) string {
+	if id := m.home[w.Object]; m.Releases[id] != nil {
+		return string(id)
+	}
+	return w.ID.String()
+}
+
+// mayByName reports whether a grant names a resource, and allows any of the verbs on it.
+func (w *Workload) mayByName(group, resource string, verbs ...string) bool {
+	return slices.ContainsFunc(w.grants, func(g grant) bool {
+		return !g.forPeople && slices.Contains(g.Resources, resource) && g.Covers(group, resource, verbs...)
+	})
+}
+
+// UpdatedGroups lists the custom API groups in which a grant, by name, lets the workload update something.
+func (w *Workload) UpdatedGroups() []string {
+	var groups []string
+	for _, g := range w.grants {
+		if g.forPeople || !slices.ContainsFunc(g.Verbs, func(verb string) bool { return verb == "*" || verb == "update" || verb == "patch" }) {
+			continue
+		}
+		for _, group := range g.Groups {
+			if !object.BuiltIn(ident.Kind{Group: group}) && !slices.Contains(groups, group) {
+				groups = append(groups, group)
+			}
+		}
+	}
+	return groups
 }

@@ -35,7 +35,7 @@ type Hook struct {
 	// Events is empty for a hook that only an older revision has.
 	Events []Event
 	// The delete policies. Replace is also the default.
-	Replace, DeleteOnSuccess, DeleteOnFailure bool
+	Replace, DeleteOnSuccess bool
 	// FailedInHelm is set if it failed as a post-delete hook of a release that Helm has uninstalled.
 	FailedInHelm bool
 
@@ -47,21 +47,8 @@ type Hook struct {
 // Runs reports whether the hook has to run to completion, and not merely exist.
 func (h Hook) Runs() bool { return h.ID.Kind == object.Job || h.ID.Kind == object.Pod }
 
-// Account is the ServiceAccount that a hook's pod runs as.
-func (h Hook) Account() ident.Object {
-	return object.ServiceAccount.Object(h.ID.Namespace, cmp.Or(h.manifest.PodTemplate().Text("spec", "serviceAccountName"), "default"))
-}
-
-// PodLabels are the labels of a hook's pod.
-func (h Hook) PodLabels() map[string]string {
-	if h.ID.Kind == object.Pod {
-		return h.manifest.Strings("metadata", "labels")
-	}
-	return h.manifest.PodTemplate().Strings("metadata", "labels")
-}
-
-// Pod describes a hook's pod.
-func (h Hook) Pod() object.PodFacts { return object.PodsOf(h.ID, h.manifest) }
+// Object describes the Job or the Pod that a hook will make.
+func (h Hook) Object() *object.Object { return object.Unapplied(h.ID, h.manifest) }
 
 // HooksDue lists the hooks of an event that have yet to pass, in the order in which they run.
 //
@@ -134,7 +121,6 @@ func decodeHooks(record *object.Object, info *release.Info, stored []*release.Ho
 				Events:          s.Events,
 				Replace:         len(s.DeletePolicies) == 0 || slices.Contains(s.DeletePolicies, release.HookBeforeHookCreation),
 				DeleteOnSuccess: slices.Contains(s.DeletePolicies, release.HookSucceeded),
-				DeleteOnFailure: slices.Contains(s.DeletePolicies, release.HookFailed),
 				FailedInHelm:    failedAfterUninstall(info, s),
 				passedInHelm:    passedInUninstall(info, s),
 			}

@@ -132,7 +132,7 @@ func TestAHooksObjectIsMarkedAsThisAttempts(t *testing.T) {
 	manifest := r.Manifest(hook, PreDelete, "run-1", time.Unix(0, 0))
 
 	assert.True(t, hook.Runs())
-	assert.Equal(t, object.ServiceAccount.Object("shop", "default"), hook.Account())
+	assert.Equal(t, object.ServiceAccount.Object("shop", "default"), hook.Object().Pod.Account)
 	assert.Nil(t, manifest.Field("spec", "ttlSecondsAfterFinished"))
 	assert.NotNil(t, hook.manifest.Field("spec", "ttlSecondsAfterFinished"), "the shared revision is not changed")
 	live := &object.Object{ID: hook.ID, Annotations: manifest.Strings("metadata", "annotations")}

@@ -2,9 +2,11 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
@@ -26,6 +28,8 @@ type Catalog struct {
 	Resources []object.Resource
 	// Down maps each group whose discovery failed to the name of its APIService.
 	Down map[string]string
+	// Caller is the user name and the groups by which the API server knows us. It is empty if the server does not say.
+	Caller []string
 }
 
 // Discover asks the API server afresh. It fails if discovery leaves out one of Kubernetes' own kinds, as it
@@ -35,7 +39,21 @@ func (c *Client) Discover(ctx context.Context) (Catalog, error) {
 	if err != nil {
 		return Catalog{}, &Error{Verb: "discover", Err: err}
 	}
+	catalog.Caller = c.caller(ctx)
 	return catalog, nil
+}
+
+// caller asks for a SelfSubjectReview, which stores nothing. Kubernetes serves that to everybody from 1.28 on.
+func (c *Client) caller(ctx context.Context) []string {
+	var review authenticationv1.SelfSubjectReview
+	data, err := call(ctx, func(ctx context.Context) ([]byte, error) {
+		request := c.rest.Post().AbsPath("/apis/authentication.k8s.io/v1/selfsubjectreviews").SetHeader("Content-Type", whole)
+		return request.Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`)).Do(ctx).Raw()
+	})
+	if err != nil || json.Unmarshal(data, &review) != nil {
+		return nil
+	}
+	return append([]string{review.Status.UserInfo.Username}, review.Status.UserInfo.Groups...)
 }
 
 func (c *Client) discover(ctx context.Context) (Catalog, error) {

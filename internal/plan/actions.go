@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -41,31 +42,31 @@ func (b *builder) actions() []Action {
 	add := func(verb Verb, o ident.Object, id ident.Release, reason string) {
 		actions = append(actions, Action{Verb: verb, Object: o, Release: id, Reason: reason})
 	}
-	for _, o := range b.toPause() {
-		add(Pause, o.ID, ident.Cluster, "it would re-create what is deleted")
+	for _, precaution := range b.Precautions {
+		step := precautionStep(precaution)
+		add(step.Verb, step.ID, ident.Cluster, step.Note.Text)
 	}
 	for _, o := range b.quiesced() {
 		add(ScaleToZero, o.ID, ident.Cluster, "it is in the Quiesce setting")
 	}
-	for _, o := range b.Stop {
-		if _, pending := b.nodes[o]; pending && !b.Goes(o) {
-			add(ScaleToZero, o.ID, ident.Cluster, "it would re-create a load balancer for a resource that stays")
-		}
-	}
-	for _, mark := range b.Marks {
-		add(Annotate, mark.Object.ID, ident.Cluster, "it is kept as possible data, which a retry could not tell once its controller has gone")
+	for _, step := range b.policy {
+		add(step.Verb, step.ID, ident.Cluster, cmp.Or(step.Note.Text, "puts that policy into effect"))
 	}
 	for _, o := range b.Going {
 		actions = append(actions, b.actionFor(o))
+		if b.getsDeadline(o) {
+			add(SetDeadline, o.ID, b.unitOf(o).ID, "after "+report.Span(b.longestDrain())+", nothing may hold up its drain")
+		}
 		if stripped := b.toStrip(o); len(stripped) > 0 {
 			add(StripFinalizer, o.ID, b.unitOf(o).ID, "an override names "+report.Some(stripped, 0))
 		}
 	}
+	b.eachHook(func(u *unit, hook helm.Hook, event helm.Event) {
+		add(RunHook, b.scoped(hook.ID), u.ID, fmt.Sprintf("it is a %s hook", event))
+	})
 	for _, u := range b.releases() {
-		for _, event := range []helm.Event{helm.PreDelete, helm.PostDelete} {
-			for _, hook := range b.hooksDue(u, event) {
-				add(RunHook, b.scoped(hook.ID), u.ID, fmt.Sprintf("it is a %s hook", event))
-			}
+		if workload := b.toMarkAsLeftRunning(u); workload != nil {
+			add(MarkRunning, workload.ID, u.ID, "its release is left running without its records")
 		}
 		for _, o := range b.toPin(u) {
 			add(Annotate, o.ID, u.ID, "it has "+object.PolicyAnnotation+" only in the manifest")
@@ -87,7 +88,7 @@ func (b *builder) scoped(id ident.Object) ident.Object {
 
 func (b *builder) actionFor(o *object.Object) Action {
 	decision := b.Decisions[o]
-	a := Action{Verb: Await, Object: o.ID, Release: decision.Unit, Code: decision.Reason.Code, Reason: decision.Reason.String()}
+	a := Action{Verb: Await, Object: o.ID, Release: decision.Release, Code: decision.Reason.Code, Reason: decision.Reason.String()}
 	switch {
 	case decision.Detach:
 		a.Verb = Detach
@@ -95,11 +96,13 @@ func (b *builder) actionFor(o *object.Object) Action {
 	case decision.Verb == policy.Delete:
 		a.Verb = Delete
 	}
-	traits := b.m.Traits(o)
-	a.Data = traits.Effect >= controllers.Outside && !traits.Follows
+	profile := b.m.Profile(o)
+	a.Data = profile.Effect.DestroysData() && !profile.Follows
 	switch volume := b.m.VolumeOf(o); {
 	case volume == nil:
-	case volume.Storage.Reclaimed:
+	case b.Keeps(volume):
+		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
+	case volume.Storage.Reclaimed, volume.Storage.Retained:
 		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + a.Volume + " goes with it"
 	case volume.Storage.MayBeReclaimed:
@@ -109,7 +112,7 @@ func (b *builder) actionFor(o *object.Object) Action {
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
 	}
 	if decision.Orphan {
-		a.Reason += "; what it owns is orphaned, since some of that stays"
+		a.Reason += "; what it owns is orphaned, since some of that may have to stay"
 	}
 	return a
 }
@@ -139,20 +142,24 @@ func (b *builder) lostWithContainer(a Action) bool {
 // cloud is what the steps in AWS need to know about the cluster.
 func (b *builder) cloud() workflow.Cloud {
 	var c workflow.Cloud
+	for _, o := range b.Volumes {
+		switch {
+		case b.Goes(o) && (o.Storage.Reclaimed || o.Storage.Retained):
+		case o.Is(object.PV):
+			c.Volumes = append(c.Volumes, o.Storage.Handle)
+		default:
+			c.Snapshots = append(c.Snapshots, o.Storage.Handle)
+		}
+	}
 	for _, o := range b.m.Objects {
-		traits := b.m.Traits(o)
-		switch balancer := traits.LoadBalancer && !traits.Follows; {
+		profile := b.m.Profile(o)
+		switch balancer := profile.LoadBalancer && !profile.Follows; {
 		case balancer && b.Goes(o):
 			c.Going = append(c.Going, controllers.Stack(o))
 		case balancer && b.all():
 			c.Held = append(c.Held, controllers.Stack(o))
 		case o.Is(controllers.NodePool) && b.all() && b.Keeps(o):
 			c.HeldNodePools = append(c.HeldNodePools, o.ID.Name)
-		case !o.Is(controllers.Volumes...), b.Goes(o) && o.Storage.Reclaimed, !b.ConcernsVolume(b.m, b.all(), o):
-		case o.Is(object.PV):
-			c.Volumes = append(c.Volumes, o.Storage.Handle)
-		default:
-			c.Snapshots = append(c.Snapshots, o.Storage.Handle)
 		}
 	}
 	c.Going, c.Held = slices.Compact(slices.Sorted(slices.Values(c.Going))), slices.Compact(slices.Sorted(slices.Values(c.Held)))
@@ -162,10 +169,7 @@ func (b *builder) cloud() workflow.Cloud {
 // Volumes says, for each volume and snapshot in scope, what to report if its object turns out to have gone.
 func (p Plan) Volumes() []report.Note {
 	var notes []report.Note
-	for _, o := range p.b.m.OfKind(controllers.Volumes...) {
-		if !p.b.ConcernsVolume(p.b.m, p.b.all(), o) {
-			continue
-		}
+	for _, o := range p.b.Volumes {
 		note := report.Note{Kind: report.Changed, Object: o.ID.String(), Text: "gone, and so is " + policy.VolumeText(o)}
 		switch {
 		case !o.Storage.MayBeReclaimed:

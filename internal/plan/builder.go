@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
@@ -29,16 +30,20 @@ const (
 	uninstallerTier
 	referenceTier
 	lastOutTier
-	// These widen the same reasons: to the other release's workloads, to all of it, and to all of both releases.
+	// These widen the same reasons: to the other release's workloads, and to all of it.
 	beforeResourcesTier
 	beforeStartTier
-	wholeReleaseTier
 	lastOutReleaseTier
 	// phaseTier has a release's custom resources and load balancers go before the rest of it.
 	phaseTier
 	declaredTier
 	listOrderTier
-	guessTier
+	// doubtTier is for a finalizer that may need anything.
+	doubtTier
+	// wholeReleaseTier has all of a release go before another if one of its objects has to.
+	wholeReleaseTier
+	// listResourcesTier is what is left of the chart list's order if the later release could not wait as a whole.
+	listResourcesTier
 	evidenceTier
 	earlierTier
 	// clockTier is for what is already being deleted. It only says from when the wait counts against a release's time.
@@ -60,6 +65,10 @@ type builder struct {
 	quiet  order.Node
 	chores []chore
 
+	// tasks says what each task is for, and reasons why each link is there. Only Make fills reasons.
+	tasks   map[order.Node]task
+	reasons map[order.Link]func() string
+
 	triggers map[*object.Object][]*object.Object
 	groups   map[any]*group
 	edges    map[[2]ident.Release]*edge
@@ -67,6 +76,11 @@ type builder struct {
 	notes      []report.Note
 	refusals   []report.Cause
 	hostsGoing bool
+	// draining is set once the last drain has begun.
+	draining bool
+	// enforcing is set if the admission policy is needed, and policy lists the steps that it still takes.
+	enforcing bool
+	policy    []Step
 }
 
 // unit is a release in the graph. Its nodes come in this order, with its objects between them.
@@ -74,6 +88,13 @@ type unit struct {
 	*Release
 	stored                                                 *helm.Release
 	start, preDelete, resources, postDelete, records, done order.Node
+}
+
+// task is the removal of an object or, without one, a chore of a unit.
+type task struct {
+	object *object.Object
+	unit   *unit
+	phase  workflow.Phase
 }
 
 // chore is a task other than the removal of an object. Once it is ready, it adds its steps or waits to its unit.
@@ -88,7 +109,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 	b := &builder{
 		Request: request, Result: policy.Decide(m, request.Request), m: m,
 		units: map[ident.Release]*unit{}, triggers: map[*object.Object][]*object.Object{},
-		groups: map[any]*group{}, edges: map[[2]ident.Release]*edge{},
+		tasks: map[order.Node]task{}, groups: map[any]*group{}, edges: map[[2]ident.Release]*edge{},
 	}
 	b.notes = b.Notes
 	b.quiet = b.graph.Marker()
@@ -96,11 +117,25 @@ func newBuilder(m *graph.Model, request Request) *builder {
 		return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(x.UID, y.UID))
 	})
 	b.nodes = make(map[*object.Object]order.Node, len(b.going))
+	sharing := map[string]order.Node{}
 	for _, o := range b.going {
-		b.nodes[o] = b.graph.Task()
-		b.unit(b.Decisions[o].Unit)
+		b.nodes[o] = b.nodeFor(o, sharing)
+		b.tasks[b.nodes[o]] = task{object: o, unit: b.unit(b.Decisions[o].Release)}
 	}
 	return b
+}
+
+// nodeFor adds an object's task. The Ingresses of a group share one, and so are deleted together: their controller lets
+// a member go only if those that remain still make a valid load balancer.
+func (b *builder) nodeFor(o *object.Object, sharing map[string]order.Node) order.Node {
+	group := controllers.IngressGroup(o)
+	if group == "" || b.Decisions[o].Verb != policy.Delete {
+		return b.graph.Task()
+	}
+	if _, known := sharing[group]; !known {
+		sharing[group] = b.graph.Task()
+	}
+	return sharing[group]
 }
 
 // unit gives a release's unit, and adds it to the graph if it is not there yet.
@@ -108,7 +143,7 @@ func (b *builder) unit(id ident.Release) *unit {
 	if u := b.units[id]; u != nil {
 		return u
 	}
-	u := &unit{Release: &Release{ID: id}, stored: b.m.Releases[id]}
+	u := &unit{Release: &Release{ID: id, LeftRunning: b.IsLeftRunning(id)}, stored: b.m.Releases[id]}
 	b.units[id] = u
 	if id == ident.Cluster {
 		return u
@@ -123,6 +158,9 @@ func (b *builder) unit(id ident.Release) *unit {
 	u.preDelete = b.hookNode(u, helm.PreDelete, workflow.PreDeleteHooks)
 	u.postDelete = b.hookNode(u, helm.PostDelete, workflow.PostDeleteHooks)
 	chain := []order.Node{b.quiet, u.start, u.preDelete, u.resources, u.postDelete, u.records, u.done}
+	if b.IsLeftRunning(id) { // nothing waits for its records, which go last of all
+		chain = slices.DeleteFunc(chain, func(node order.Node) bool { return node == u.records })
+	}
 	for i, node := range chain[1:] {
 		b.graph.Link(chain[i], node, structure)
 	}
@@ -133,7 +171,7 @@ func (b *builder) unitOf(o *object.Object) *unit {
 	if !b.Goes(o) {
 		return b.unit(ident.Cluster)
 	}
-	return b.units[b.Decisions[o].Unit]
+	return b.units[b.Decisions[o].Release]
 }
 
 // releases lists the units apart from that of the strays, in order of name.
@@ -149,8 +187,13 @@ func (b *builder) releases() []*unit {
 
 func (b *builder) addChore(u *unit, phase workflow.Phase, do func(*unit)) order.Node {
 	node := b.graph.Task()
-	b.chores = append(b.chores, chore{node, u, phase, do})
+	b.chores, b.tasks[node] = append(b.chores, chore{node, u, phase, do}), task{unit: u, phase: phase}
 	return node
+}
+
+// addStep adds a chore that is one step, and that belongs to no release.
+func (b *builder) addStep(step Step) order.Node {
+	return b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) { u.Steps = append(u.Steps, step) })
 }
 
 // addWait adds a chore that is only to wait.

@@ -59,7 +59,7 @@ func TestACycleIsBrokenTheSameWayWhateverTheNames(t *testing.T) {
 		"the objects go while both controllers run": {[]string{crossedOperators}, testCase{
 			Newer: []string{"KIND1 TWO/guest"},
 			Order: []string{"KIND1 TWO/guest < Deployment ONE/operator", "KIND2 ONE/guest < Deployment TWO/operator"},
-			Says:  []string{"to break a cycle", "such objects still go first"},
+			Omits: []string{"cycle"},
 		}},
 		"of equal needs, that of the newer object holds": {[]string{crossedOperators, secondGuest}, testCase{
 			Newer: []string{"KIND1 TWO/guest"},

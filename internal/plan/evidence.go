@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
@@ -15,31 +13,13 @@ import (
 // beforeOperators has a custom resource without a finalizer go before its operator, which may still tidy up after it.
 func beforeOperators(b *builder) {
 	for _, o := range b.going {
-		if !o.Custom() || b.m.Traits(o).Finalized {
+		if !o.Custom() || b.m.Profile(o).Finalized {
 			continue
 		}
-		if !b.toBeDeleted(o) || b.Resisting.Has(o.ID) {
-			continue
-		}
-		for _, c := range b.ownOperators(o) {
-			b.hint(o, b.running(c.Workload), func() string { return fmt.Sprintf("it has %s, and %s %s", o.ID, b.m.Name(c.Workload), c.Evidence) })
+		if operator := b.m.Operator(o); b.Deletes(o) && !b.Resisting.Has(o.ID) {
+			b.hint(o, b.needed(operator), func() string { return fmt.Sprintf("its %s %s", o.ID, operator.Evidence) })
 		}
 	}
-}
-
-// ownOperators leaves out the operators that merely use a kind, as many use cert-manager's Certificates, if one stands
-// out as its own: it ships the CRD, or else is in the object's release.
-func (b *builder) ownOperators(o *object.Object) []graph.Candidate {
-	candidates := b.m.Operators(o)
-	for _, standsOut := range []func(graph.Candidate) bool{
-		func(c graph.Candidate) bool { return c.Evidence == graph.ShipsCRD },
-		func(c graph.Candidate) bool { return b.m.Home(o) != "" && b.m.Home(c.Object) == b.m.Home(o) },
-	} {
-		if slices.ContainsFunc(candidates, standsOut) {
-			return slices.DeleteFunc(slices.Clone(candidates), func(c graph.Candidate) bool { return !standsOut(c) })
-		}
-	}
-	return candidates
 }
 
 // beforeClasses has an Ingress, a Gateway, a Service or a claim go before its class, and before what implements that.
@@ -49,7 +29,8 @@ func beforeClasses(b *builder) {
 			b.hint(o, b.just(class), func() string { return fmt.Sprintf("its %s uses %s", o.ID, class.ID) })
 		}
 		if implementation := b.m.Implementation(o); implementation != "" && !o.Is(object.IngressClass, object.GatewayClass) {
-			b.hint(o, b.implementing(implementation), func() string { return fmt.Sprintf("its %s is of class %s", o.ID, implementation) })
+			implements := func(c *controllers.Controller) bool { return slices.Contains(c.Classes, implementation) }
+			b.hint(o, b.runningAny("class "+implementation, implements), func() string { return fmt.Sprintf("its %s is of class %s", o.ID, implementation) })
 		}
 	}
 }
@@ -58,7 +39,7 @@ func beforeClasses(b *builder) {
 func beforeDefinitions(b *builder) {
 	byGroup := map[string][]*object.Object{}
 	for _, crd := range b.m.OfKind(object.CRD) {
-		if _, group, _ := strings.Cut(crd.ID.Name, "."); b.toBeDeleted(crd) {
+		if _, group, _ := strings.Cut(crd.ID.Name, "."); b.Deletes(crd) {
 			byGroup[group] = append(byGroup[group], crd)
 		}
 	}
@@ -87,30 +68,16 @@ func beforeControllersOfUnseenObjects(b *builder) {
 				continue
 			}
 			why := reason{evidenceTier, order.Evidence, func() string { return fmt.Sprintf("its manifest has %s", item.ID) }}
-			for _, to := range b.possibleControllers(item.ID.Kind, item.LoadBalancer) {
+			later := b.needed(b.m.OperatorOfKind(item.ID.Kind)).units
+			if item.LoadBalancer {
+				later = slices.Concat(later, b.runningAny("load balancers", func(c *controllers.Controller) bool { return len(c.Classes) > 0 }).units)
+			}
+			for _, id := range b.m.Shippers(item.ID.Kind) {
+				later = append(slices.Clip(later), b.units[id])
+			}
+			for _, to := range later {
 				b.edge(u, to, why)
 			}
 		}
 	}
-}
-
-func (b *builder) possibleControllers(kind ident.Kind, loadBalancer bool) []*unit {
-	var units []*unit
-	if loadBalancer {
-		units = b.runningAny("load balancers", func(c *controllers.Controller) bool { return len(c.Classes) > 0 }).units
-	}
-	if object.BuiltIn(kind) {
-		return units
-	}
-	for _, id := range b.m.Shippers(kind) {
-		units = append(slices.Clip(units), b.units[id])
-	}
-	for _, w := range b.updaters(kind.Group) {
-		units = slices.Concat(units, b.running(w).units)
-	}
-	return units
-}
-
-func (b *builder) updaters(group string) []*graph.Workload {
-	return slices.DeleteFunc(slices.Clone(b.m.Workloads()), func(w *graph.Workload) bool { return !slices.Contains(w.UpdatedGroups(), group) })
 }

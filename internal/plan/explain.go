@@ -6,7 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -37,7 +41,7 @@ func (p Plan) Hopeless(w Wait) bool {
 		return w.Object.Pod.Ready == 0 && p.b.whyCannotRun(w.Object.Pod.Account) != ""
 	}
 	o := p.b.culprit(w.Object)
-	return o.Terminating() && p.b.worstService(o).down()
+	return o.Terminating() && p.b.worstService(o).hopeless()
 }
 
 // Ranked lists a release's waits, with the likeliest root cause first.
@@ -54,7 +58,7 @@ func (p Plan) Ranked(r *Release) []Wait {
 			return 4
 		case !w.Object.Terminating():
 			return 1
-		case p.b.m.Traits(w.Object).Finalized:
+		case p.b.m.Profile(w.Object).Finalized:
 			return 3
 		}
 		return 2
@@ -81,6 +85,8 @@ func (p Plan) Explain(r *Release) (report.Cause, []*object.Object) {
 		cause := causeFor(report.HookTimedOut, w.Object, fmt.Sprintf("is a %s hook and has not finished: %s", w.Hook, w.Object.Pod.Status))
 		if why := p.b.whyCannotRun(w.Object.Pod.Account); why != "" {
 			cause.Detail += ". It cannot run, since " + why
+		} else {
+			cause.Next = hookAdvice(w.Object)
 		}
 		return *cause, append([]*object.Object{w.Object}, p.b.m.Children(w.Object)...)
 	}
@@ -103,7 +109,7 @@ func (p Plan) Explain(r *Release) (report.Cause, []*object.Object) {
 func (b *builder) culprit(o *object.Object) *object.Object {
 	found := o
 	for _, inside := range b.m.Contents(o) {
-		if inside.Terminating() && b.m.Traits(inside).Finalized {
+		if inside.Terminating() && b.m.Profile(inside).Finalized {
 			return inside
 		} else if inside.Terminating() && found == o {
 			found = inside
@@ -143,6 +149,8 @@ func (b *builder) explainObject(o *object.Object) report.Cause {
 	case waitsFor != nil:
 		cause.Detail += fmt.Sprintf(". It waits for %s", waitsFor.ID)
 		cause.Next = fmt.Sprintf("remove %s", waitsFor.ID)
+	case s.health == running && b.IsLeftRunning(s.release):
+		cause.Next = b.adviseOnLeftRunning(s.release)
 	case s.health == running:
 		cause.Next = fmt.Sprintf("read the log of %s, which is running, to see what it waits for,", s.controller)
 	case len(o.Finalizers) > 0:
@@ -151,6 +159,24 @@ func (b *builder) explainObject(o *object.Object) report.Cause {
 		cause.Next = "find out why node " + cmp.Or(o.Pod.Node, "(none)") + " does not stop that pod"
 	}
 	return cause
+}
+
+// adviseOnLeftRunning names the objects for which a controller stays. A stuck object of that controller may be waiting for them.
+func (b *builder) adviseOnLeftRunning(id ident.Release) string {
+	runsIt := func(w *graph.Workload) bool { return b.m.Home(w.Object) == id }
+	var staying []string
+	kinds := sets.New[string]()
+	for _, o := range b.m.Objects {
+		if o.Custom() && !b.Goes(o) && slices.ContainsFunc(b.m.Needs(o), func(n *graph.Need) bool { return slices.ContainsFunc(n.Workloads, runsIt) }) {
+			staying = append(staying, o.ID.String())
+			kinds.Insert(o.ID.Kind.String())
+		}
+	}
+	advice := "read the log of " + string(id)
+	if len(staying) == 0 {
+		return advice + ", which is running, to see what it waits for,"
+	}
+	return fmt.Sprintf("%s, which is left running for %s. If it waits for those, add %s to DeleteKinds,", advice, report.Some(staying, 0), report.Some(sets.List(kinds), 0))
 }
 
 // stillThere finds what a terminating object's controller is most likely waiting for: a pod, a node or a dependent.

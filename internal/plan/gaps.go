@@ -5,8 +5,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/policy"
@@ -29,7 +27,7 @@ func holdForGaps(b *builder) {
 		}
 	}
 	for _, o := range b.going {
-		if !object.CascadesDelete(o.ID.Kind) || !b.toBeDeleted(o) {
+		if !object.CascadesDelete(o.ID.Kind) || !b.Deletes(o) {
 			continue
 		}
 		if gap := b.m.GapInside(o); gap != nil {
@@ -56,7 +54,7 @@ func (p Plan) Awaited() []workflow.Awaited {
 	kinds := slices.DeleteFunc(slices.Clone(b.AwaitedEarlier), func(a workflow.Awaited) bool { return b.m.GapFor(a.Kind) == nil })
 	for _, o := range b.Going {
 		if decision := b.Decisions[o]; o.Custom() && len(o.Owners) > 0 && decision.Reason.Code != policy.GoesWithHolder {
-			if awaited := (workflow.Awaited{Release: decision.Unit, Kind: o.ID.Kind}); !slices.Contains(kinds, awaited) {
+			if awaited := (workflow.Awaited{Release: decision.Release, Kind: o.ID.Kind}); !slices.Contains(kinds, awaited) {
 				kinds = append(kinds, awaited)
 			}
 		}
@@ -68,69 +66,18 @@ func (p Plan) Awaited() []workflow.Awaited {
 func (b *builder) hiddenPart(u *unit) *report.Cause {
 	for _, gap := range b.m.Gaps {
 		// The release's own conversion webhook goes with its resources, after all that needed it was checked.
-		if gap.Cause.Code == report.WebhookFailed && !u.stored.Journal.Phase.Before(workflow.Resources) {
+		// That of a release that is left running may be evicted by the last drain.
+		checked := !u.stored.Journal.Phase.Before(workflow.Resources) || slices.ContainsFunc(b.m.Held(u.ID), helm.WasLeftRunning)
+		if gap.Cause.Code == report.WebhookFailed && checked {
 			continue
 		}
 		hidden := slices.ContainsFunc(u.stored.Items, func(item helm.Item) bool {
-			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(podKinds, item.ID.Kind)
+			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(object.RunsPods, item.ID.Kind)
 			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		if hidden || b.operates(u, gap) || b.balances(u, gap.Kind) || b.drives(u, gap) {
+		if hidden || slices.ContainsFunc(b.m.HiddenNeed(gap).Objects, func(o *object.Object) bool { return b.m.Home(o) == u.ID }) {
 			return &gap.Cause
 		}
 	}
 	return nil
-}
-
-// operates reports whether a release runs the operator of a hidden kind. It ships the CRD, or it works with a CRD that no
-// other operator ships.
-func (b *builder) operates(u *unit, gap graph.Gap) bool {
-	kind := gap.Kind
-	workloads, shippers := b.m.WorkloadsOf(u.ID), b.m.Shippers(kind)
-	if slices.Contains(shippers, u.ID) {
-		return len(workloads) > 0
-	}
-	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the release that really was its operator
-		return len(workloads) > 0 && b.converts(u, kind)
-	}
-	shippedWithOperator := slices.ContainsFunc(shippers, func(id ident.Release) bool { return len(b.m.WorkloadsOf(id)) > 0 })
-	if shippedWithOperator || b.m.Definition(kind) == nil {
-		return false
-	}
-	return slices.ContainsFunc(workloads, func(w *graph.Workload) bool { return slices.Contains(w.UpdatedGroups(), kind.Group) })
-}
-
-// converts reports whether a release holds the Service of a kind's conversion webhook.
-func (b *builder) converts(u *unit, kind ident.Kind) bool {
-	crd := b.m.Definition(kind)
-	return crd != nil && slices.ContainsFunc(crd.Backends, func(backend object.Backend) bool {
-		service := b.m.Find(backend.Service)
-		return service != nil && b.m.Home(service) == u.ID
-	})
-}
-
-// balances reports whether a release runs a known controller that makes load balancers for a kind.
-func (b *builder) balances(u *unit, kind ident.Kind) bool {
-	isBalancer := func(need controllers.Need) bool { return need.LoadBalancer && need.Kind == kind.String() }
-	for _, w := range b.m.WorkloadsOf(u.ID) {
-		for _, c := range w.Runs {
-			if slices.ContainsFunc(c.Needs, isBalancer) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// drives reports whether a release runs a CSI driver, while the claims, volumes or pods that may need it are hidden.
-func (b *builder) drives(u *unit, gap graph.Gap) bool {
-	if !slices.ContainsFunc([]ident.Kind{object.PVC, object.PV, object.Pod}, gap.Hides) {
-		return false
-	}
-	if slices.ContainsFunc(u.stored.Items, func(item helm.Item) bool { return item.ID.Kind == object.CSIDriver }) {
-		return true
-	}
-	return slices.ContainsFunc(b.m.WorkloadsOf(u.ID), func(w *graph.Workload) bool {
-		return len(w.Pod.Plugins) > 0 || slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return len(c.Drivers) > 0 })
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
@@ -24,7 +23,9 @@ const (
 // service is one finalizer of an object, and who should remove it.
 type service struct {
 	finalizer string
-	health    health
+	// known is set if the table knows the finalizer.
+	known  bool
+	health health
 	// controller names the release or the workload, and release is set only if it is a release.
 	controller    string
 	release       ident.Release
@@ -32,6 +33,9 @@ type service struct {
 }
 
 func (s service) down() bool { return s.health >= stopped }
+
+// hopeless leaves out an unknown finalizer that nothing here serves. Its controller may run outside the cluster.
+func (s service) hopeless() bool { return s.health == stopped || s.health == unserved && s.known }
 
 func (s service) readiness() string {
 	if s.controller == "" {
@@ -43,42 +47,38 @@ func (s service) readiness() string {
 // services looks up the controller of each of an object's finalizers, apart from Kubernetes' own and those that are to be stripped.
 func (b *builder) services(o *object.Object) []service {
 	var services []service
-	for _, demand := range b.m.Traits(o).Demands {
-		finalizer := demand.Finalizer
+	for _, cleanup := range b.m.Profile(o).Cleanups {
+		finalizer := cleanup.Finalizer
 		if i := slices.IndexFunc(o.Finalizers, controllers.OfDriver); o.Is(object.PV) && finalizer == "" && i >= 0 {
 			finalizer = o.Finalizers[i]
 		}
-		if finalizer != "" && !slices.Contains(b.toStrip(o), finalizer) {
-			s := b.serviceFor(o, demand)
-			s.finalizer = finalizer
+		if finalizer != "" && !slices.Contains(b.toStrip(o), finalizer) && finalizer != b.idleFinalizer(o) {
+			s := b.serviceFor(o, cleanup)
+			s.finalizer, s.known = finalizer, cleanup.Controller != nil
 			services = append(services, s)
 		}
 	}
 	return services
 }
 
-func (b *builder) serviceFor(o *object.Object, demand controllers.Demand) service {
-	servers := b.m.Servers(o, demand)
-	candidates := slices.DeleteFunc(slices.Clone(servers.Likely), func(c graph.Candidate) bool { return !slices.Contains(c.Runs, demand.Controller) })
-	if len(candidates) == 0 {
-		candidates = servers.Likely
-	}
-	if len(candidates) == 0 {
-		external := demand.Controller != nil && demand.Controller.External
-		hidden := slices.ContainsFunc(slices.Concat(object.Passive, podKinds), func(kind ident.Kind) bool { return b.m.GapFor(kind) != nil })
-		if external || hidden || len(servers.Possible) > 0 {
+func (b *builder) serviceFor(o *object.Object, cleanup controllers.Match) service {
+	sure, possible := b.m.Controllers(o, cleanup)
+	if len(sure.Workloads) == 0 {
+		external := cleanup.Controller != nil && cleanup.Controller.External
+		hidden := slices.ContainsFunc(slices.Concat(object.Passive, object.RunsPods), func(kind ident.Kind) bool { return b.m.GapFor(kind) != nil })
+		if external || hidden || len(possible.Workloads) > 0 {
 			return service{}
 		}
 		return service{health: unserved}
 	}
 
-	first := candidates[0]
-	s := service{health: stopped, controller: b.m.Name(first.Workload), release: releaseOnly(b.m.Home(first.Object))}
-	for _, c := range candidates {
-		if b.m.Name(c.Workload) == s.controller {
-			s.ready, s.wanted = s.ready+c.Pod.Ready, s.wanted+c.Pod.Wanted
+	first := sure.Workloads[0]
+	s := service{health: stopped, controller: b.m.Name(first), release: releaseOnly(b.m.Home(first.Object))}
+	for _, w := range sure.Workloads {
+		if b.m.Name(w) == s.controller {
+			s.ready, s.wanted = s.ready+w.Pod.Ready, s.wanted+w.Pod.Wanted
 		}
-		if c.Pod.Ready > 0 {
+		if w.Pod.Ready > 0 || w.Is(object.CronJob) {
 			s.health = running
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 const (
@@ -29,7 +28,7 @@ const (
 func holdForBlockers(b *builder) {
 	for _, blocker := range b.Blockers {
 		wait := Wait{Cause: &blocker.Cause, Patience: blockerPatience}
-		if len(blocker.Controllers) == 0 {
+		if blocker.Need == nil {
 			if blocker.Cause.Object == "" && blocker.Cause.Code != report.NamespaceUnclear {
 				wait = waitOut(blocker.Cause)
 			}
@@ -41,8 +40,8 @@ func holdForBlockers(b *builder) {
 		if uninstaller == nil {
 			b.refuse(blocker.Cause)
 		}
-		for _, w := range blocker.Controllers {
-			b.holdController(b.unitOf(w.Object), b.running(w), wait, uninstaller)
+		for _, w := range blocker.Need.Workloads {
+			b.holdController(b.unitOfWorkload(w), b.running(w), wait, uninstaller)
 		}
 	}
 }
@@ -62,30 +61,20 @@ func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller
 	}
 }
 
-// holdForMarks annotates a resource that is kept as possible data, before the evidence for that is removed.
-func holdForMarks(b *builder) {
-	for _, mark := range b.Marks {
-		if b.Refused.Has(mark.Object.ID) { // its operator's webhook may be down. The mark only helps a retry
-			b.warn("", mark.Object, "could not be marked as possible data. To be sure that a second attempt keeps it too, add its kind to KeepKinds")
-			continue
-		}
-		node := b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) {
-			u.Steps = append(u.Steps, patchStep(Annotate, mark.Object, annotation(policy.PossibleDataAnnotation, `{"version":1}`)))
-		})
-		b.graph.Link(b.quiet, node, structure)
-		for _, w := range mark.Controllers {
-			b.holdWorkload(w, node, b.unit(ident.Cluster))
-		}
+// unitOfWorkload is the release with which a workload goes, or that is left running with it.
+func (b *builder) unitOfWorkload(w *graph.Workload) *unit {
+	if u := b.units[b.m.Home(w.Object)]; u != nil && !b.Goes(w.Object) {
+		return u
 	}
+	return b.unitOf(w.Object)
 }
 
 // mayBeRemovedByHook finds the release whose pre-delete hook may yet remove a blocker. That is the release of its
 // controller, if the blocker is that release's own object or was made by its operator.
 func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {
-	id, err := ident.ParseObject(blocker.Cause.Exact)
-	o, u := b.m.Find(id), b.unitOf(blocker.Controllers[0].Object)
+	o, u := blocker.Object, b.unitOfWorkload(blocker.Need.Workloads[0])
 	switch {
-	case err != nil, o == nil, !b.hasUninstaller(u), blocker.Cause.Code == report.OutOfScopeBlocks:
+	case !b.hasUninstaller(u), blocker.Cause.Code == report.OutOfScopeBlocks:
 	case b.m.Home(o) == u.ID, b.m.Home(o) == "" && madeByOperator(o, u):
 		return u
 	}
@@ -131,26 +120,12 @@ func holdForHelm(b *builder) {
 // holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
 // data now may turn out to be in its manifest, and have to go.
 func (b *builder) holdControllersOf(u *unit, read order.Node) {
+	why := reason{structure, order.Finalizer, func() string { return "its records cannot be read" }}
 	for _, o := range b.m.WithDescendants(b.m.Held(u.ID)) {
-		if !b.Keeps(o) {
-			continue
-		}
-		for _, demand := range b.m.Traits(o).Demands {
-			for _, c := range b.m.Servers(o, demand).Best() {
-				b.holdWorkload(c.Workload, read, u)
+		for _, need := range b.m.Needs(o) {
+			if b.Keeps(o) && len(need.Workloads) > 0 {
+				b.before(read, u, b.needed(need), why, func(*unit) bool { return true })
 			}
-		}
-	}
-}
-
-// holdWorkload keeps a workload running until a task of another unit is done.
-func (b *builder) holdWorkload(w *graph.Workload, task order.Node, of *unit) {
-	running := b.running(w)
-	b.graph.Link(task, running.node, structure)
-	for _, u := range running.units {
-		if u != of && u.ID != ident.Cluster {
-			b.graph.Link(task, u.start, structure)
-			u.alsoAfter(of)
 		}
 	}
 }
@@ -180,7 +155,7 @@ func holdForAccelerator(b *builder) {
 	}
 	deployed := b.graph.Task()
 	for _, o := range b.going {
-		if item, _ := b.m.Item(o); !item.LoadBalancer && !b.m.Traits(o).LoadBalancer {
+		if item, _ := b.m.Item(o); !item.LoadBalancer && !b.m.Profile(o).LoadBalancer {
 			continue
 		}
 		nodes := []order.Node{b.just(o).node}
@@ -202,7 +177,6 @@ func copiesFirst(b *builder) {
 		}
 		if original := b.units[b.m.StoredAs(u.stored.WrittenFor())]; original != nil && original != u {
 			b.graph.Link(u.done, original.records, controllerTier)
-			original.alsoAfter(u)
 		}
 	}
 }

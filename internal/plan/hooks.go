@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
@@ -19,7 +21,29 @@ func (b *builder) hooksDue(u *unit, event helm.Event) []helm.Hook {
 	if u.stored == nil || slices.Contains(b.Overrides.SkipHooks, u.ID) {
 		return nil
 	}
+	if event == helm.PostDelete && b.IsLeftRunning(u.ID) { // they are written for a release whose workloads have gone
+		return nil
+	}
 	return u.stored.HooksDue(event)
+}
+
+// eachHook visits every hook that is still to run.
+func (b *builder) eachHook(visit func(u *unit, hook helm.Hook, event helm.Event)) {
+	for _, u := range b.releases() {
+		for _, event := range []helm.Event{helm.PreDelete, helm.PostDelete} {
+			for _, hook := range b.hooksDue(u, event) {
+				visit(u, hook, event)
+			}
+		}
+	}
+}
+
+// hooks is the node of a release's hooks for one event.
+func (u *unit) hooks(event helm.Event) order.Node {
+	if event == helm.PreDelete {
+		return u.preDelete
+	}
+	return u.postDelete
 }
 
 // hookNode is a task while any hook of the event has yet to pass. They run one at a time.
@@ -70,13 +94,17 @@ func (b *builder) advanceHook(u *unit, hook helm.Hook, event helm.Event, phase w
 		u.Steps = append(u.Steps, hookDeleteStep(live))
 	case failed:
 		cause := causeFor(report.HookFailed, live, fmt.Sprintf("is a %s hook and failed: %s", event, live.Pod.Status))
+		cause.Next = hookAdvice(live) // it stays for that, whatever its delete policy says. A retry replaces it
 		u.Waits = append(u.Waits, Wait{Object: live, Cause: cause, Final: true})
-		if hook.DeleteOnFailure {
-			u.Steps = append(u.Steps, hookDeleteStep(live))
-		}
 	default:
 		u.Waits = append(u.Waits, Wait{Object: live, Hook: event})
 	}
+}
+
+// hookAdvice gives the command that shows a hook's log. The log itself is never copied, since it may hold secrets.
+func hookAdvice(hook *object.Object) string {
+	logs := fmt.Sprintf("kubectl logs -n %s %s/%s --all-containers", hook.ID.Namespace, strings.ToLower(hook.ID.Kind.Kind), hook.ID.Name)
+	return "read its log with `" + logs + "`, then fix what the hook needs or skip this release's hooks,"
 }
 
 // otherUserOf finds another release that made a hook's object, and whose hooks are under way. Two releases of a chart
@@ -86,12 +114,9 @@ func (b *builder) otherUserOf(live *object.Object, u *unit) (other *unit, until 
 	if other = b.units[b.m.HookOf(live)]; other == nil || other == u {
 		return nil, until
 	}
-	event, node := other.stored.MarkOf(live).Event, other.preDelete
-	if event == helm.PostDelete {
-		node = other.postDelete
-	}
+	event := other.stored.MarkOf(live).Event
 	due := b.hooksDue(other, event)
-	if len(due) == 0 || !b.order.Ready(node) || b.Refused.Has(due[0].ID) {
+	if len(due) == 0 || !b.order.Ready(other.hooks(event)) || b.Failing.Has(due[0].ID) {
 		return nil, until
 	}
 	current := cmp.Or(b.m.Find(due[0].ID), live)
@@ -163,11 +188,9 @@ func afterUninstallers(b *builder) {
 		if b.unitOf(o).ID != ident.Cluster || b.isKarpenters(o) {
 			continue
 		}
-		for _, demand := range b.m.Traits(o).Demands {
-			for _, c := range b.m.Servers(o, demand).Likely {
-				if u := b.units[b.m.Home(c.Object)]; u != nil && b.hasUninstaller(u) && b.allMadeByOperator(o, u) {
-					b.graph.Link(u.preDelete, b.just(o).node, uninstallerTier)
-				}
+		for _, u := range b.controllingUnits(o) {
+			if b.hasUninstaller(u) && b.allMadeByOperator(o, u) {
+				b.link(u.preDelete, b.just(o).node, uninstallerTier, func() string { return "it may remove what its operator made" })
 			}
 		}
 	}
@@ -175,4 +198,14 @@ func afterUninstallers(b *builder) {
 
 func (b *builder) allMadeByOperator(o *object.Object, u *unit) bool {
 	return !slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return !madeByOperator(trigger, u) })
+}
+
+// controllingUnits lists the releases of an object's sure controllers and drivers.
+func (b *builder) controllingUnits(o *object.Object) (units []*unit) {
+	for _, need := range b.m.Needs(o) {
+		if need.Sure && (need.Kind == graph.Controller || need.Kind == graph.Driver) {
+			units = append(units, b.needed(need).units...)
+		}
+	}
+	return slices.DeleteFunc(units, func(u *unit) bool { return u.ID == ident.Cluster })
 }

@@ -35,11 +35,18 @@ func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen
 			found.Add(claim.UID, true) // its StatefulSet may be the only sign of that
 		}
 	}
+	if o.Is(object.CRD) {
+		for _, inside := range b.m.Contents(o) {
+			if b.Goes(inside) && !seen.Has(inside) {
+				b.findDescendants(inside, found, seen)
+			}
+		}
+	}
 	for _, child := range b.m.Children(o) {
 		if !b.Goes(child) || seen.Has(child) {
 			continue
 		}
-		if b.Decisions[o].Orphan || b.Decisions[o].Detach {
+		if b.Decisions[o].Orphan || b.Decisions[o].Detach || child.Anchored {
 			found.Add(child.UID, true) // it is about to lose its owner reference
 		}
 		b.findDescendants(child, found, seen)
@@ -133,7 +140,7 @@ func (b *builder) addJournalStep(u *unit) {
 
 // journalTask writes a release's journal for the sake of a stray, and so before that release's own turn.
 func (b *builder) journalTask(u *unit, journal helm.Journal) order.Node {
-	return b.addChore(b.unit(ident.Cluster), workflow.Strays, func(strays *unit) { strays.Steps = append(strays.Steps, journalStep(u, journal)) })
+	return b.addStep(journalStep(u, journal))
 }
 
 // confirmRecords writes down that a HelmRelease names some records, before it is deleted. It may be the only sign that
@@ -141,7 +148,7 @@ func (b *builder) journalTask(u *unit, journal helm.Journal) order.Node {
 func confirmRecords(b *builder) {
 	for _, o := range b.m.Deployers() {
 		u := b.units[o.Installs]
-		if u == nil || !b.toBeDeleted(o) || !b.m.RestsOnInstaller(u.ID) {
+		if u == nil || !b.Deletes(o) || !b.m.RestsOnInstaller(u.ID) {
 			continue
 		}
 		journal := u.stored.Journal
@@ -158,7 +165,7 @@ func rememberStrays(b *builder) {
 	}
 	strays, uids := map[*unit][]*object.Object{}, map[*unit][]types.UID{}
 	for _, o := range b.Going {
-		if !b.IsStray(o) || b.Decisions[o].Detach || len(b.m.Children(o)) == 0 {
+		if !b.isStray(o) || len(b.m.Children(o)) == 0 {
 			continue
 		}
 		if u := b.keeperOfStray(o); u != nil {
@@ -177,7 +184,6 @@ func rememberStrays(b *builder) {
 		for _, o := range b.m.DependentsOf(u.stored.Journal.Strays) {
 			if b.Goes(o) && b.unitOf(o).ID == ident.Cluster {
 				b.graph.Link(b.nodes[o], u.records, referenceTier)
-				u.alsoAfter(b.unitOf(o))
 			}
 		}
 	}
@@ -186,13 +192,17 @@ func rememberStrays(b *builder) {
 // keeperOfStray is a release with records for whose sake a stray is deleted, or nil.
 func (b *builder) keeperOfStray(stray *object.Object) *unit {
 	for _, o := range b.m.WithDescendants([]*object.Object{stray}) {
-		for _, demand := range b.m.Traits(o).Demands {
-			for _, c := range b.m.Servers(o, demand).Likely {
-				if u := b.units[b.m.Home(c.Object)]; u != nil && u.Records > 0 {
-					return u
-				}
+		for _, u := range b.controllingUnits(o) {
+			if u.Records > 0 {
+				return u
 			}
 		}
 	}
 	return nil
+}
+
+// isStray reports whether an undeclared object is deleted for the sake of a controller that goes.
+func (b *builder) isStray(o *object.Object) bool {
+	decision := b.Decisions[o]
+	return decision.Release == ident.Cluster && !decision.Detach && (decision.Reason.Code == policy.Stray || decision.Reason.Code == policy.HoldsClaim)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
@@ -18,8 +16,6 @@ import (
 // maxLinger keeps a long sync interval from using up the teardown's time.
 const maxLinger = 10 * time.Minute
 
-var podKinds = []ident.Kind{object.Pod, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.CronJob}
-
 // capacity lists those of Karpenter's NodePools, NodeClaims and Nodes that go.
 func (b *builder) capacity() []*object.Object {
 	return slices.DeleteFunc(b.m.OfKind(controllers.NodePool, controllers.NodeClaim, object.Node), func(o *object.Object) bool { return !b.Goes(o) })
@@ -27,77 +23,54 @@ func (b *builder) capacity() []*object.Object {
 
 func (b *builder) drain() *group { return b.group("drain", b.capacity) }
 
-// draining reports whether the last drain has begun. Karpenter's own removal of a node or two is not that.
-func (b *builder) draining() bool {
-	return slices.ContainsFunc(b.capacity(), func(o *object.Object) bool {
-		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.toBeDeleted) && !o.Is(object.Node)
-	})
-}
-
 // drainLast has Karpenter's nodes go after all that may need a node: pods, hooks, and the controllers of other objects.
+// The webhooks and APIServices that the drain would take down go just before it.
 func drainLast(b *builder) {
 	capacity, drain := b.capacity(), b.drain()
 	if len(capacity) == 0 {
 		return
 	}
 	why := reason{lastOutTier, order.LastOut, func() string { return "its pods may run on the nodes of " + capacity[0].ID.String() }}
-	draining := b.draining()
+	b.draining = slices.ContainsFunc(capacity, func(o *object.Object) bool { // Karpenter's own removal of a node or two does not count
+		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.Deletes) && !o.Is(object.Node)
+	})
+	last := *drain
+	last.node = b.graph.Fan(append(b.evictedRegistrations(), drain.node))
 	for _, o := range b.going {
 		switch u := b.unitOf(o); {
-		case b.Decisions[o].Reason.Code == policy.StallsDrain:
-			if !draining { // until then it protects what runs
-				b.graph.Link(b.nodes[capacity[0]], b.nodes[o], structure)
-			}
-		case b.isKarpenters(o), b.m.RoleOf(u.ID) >= controllers.Autoscaler:
-		case u.ID == ident.Cluster, o.Is(podKinds...):
-			b.need(o, drain, why)
+		case b.isKarpenters(o), b.Decisions[o].Reason.Code == policy.Evicted:
+		case b.m.RoleOfPods(o) >= controllers.Autoscaler:
+		case u.ID == ident.Cluster, o.Is(object.RunsPods...):
+			b.need(o, &last, why)
 		}
 	}
 	for _, u := range b.releases() {
-		if b.m.RoleOf(u.ID) < controllers.Autoscaler && !slices.Contains(drain.units, u) {
-			b.graph.Link(u.done, drain.node, lastOutReleaseTier)
-			for _, to := range drain.units {
-				b.edge(u, to, reason{strength: order.LastOut, text: why.text})
-			}
+		if b.m.RoleOf(u.ID) >= controllers.Autoscaler && !b.IsLeftRunning(u.ID) || slices.Contains(drain.units, u) {
+			continue
+		}
+		b.link(u.done, last.node, lastOutReleaseTier, why.text)
+		for _, to := range drain.units {
+			b.edge(u, to, reason{strength: order.LastOut, text: why.text})
 		}
 	}
-	b.detachBeforeDrivers(capacity)
+}
+
+// evictedRegistrations has those go before the drain, and lists their nodes. One that a running operator puts back does not hold the drain.
+func (b *builder) evictedRegistrations() (nodes []order.Node) {
+	for _, o := range b.m.OfKind(object.Registrations...) {
+		if !b.Goes(o) || b.Decisions[o].Reason.Code != policy.Evicted {
+			continue
+		}
+		nodes = append(nodes, b.nodes[o])
+		if !b.Resisting.Has(o.ID) {
+			b.link(b.nodes[o], b.drain().node, lastOutTier, func() string { return "the drain evicts the pods that its " + o.ID.String() + " calls" })
+		}
+	}
+	return nodes
 }
 
 func (b *builder) isKarpenters(o *object.Object) bool {
-	return o.Is(object.Node) || slices.ContainsFunc(b.m.Traits(o).Demands, func(d controllers.Demand) bool { return d.Controller == controllers.Karpenter })
-}
-
-// detachBeforeDrivers keeps the drivers of evicted pods' volumes until the drain is over. Karpenter waits for those to be detached.
-func (b *builder) detachBeforeDrivers(capacity []*object.Object) {
-	seen := map[string]bool{}
-	for _, pod := range policy.Evicted(b.m, b.Result) {
-		for _, driver := range b.m.DriversUsedBy(pod) {
-			if seen[driver] {
-				continue
-			}
-			seen[driver] = true
-			for _, o := range capacity {
-				b.needDriver(o, driver, func() string { return "draining its nodes detaches a volume of " + pod.ID.String() })
-			}
-		}
-	}
-}
-
-// budgetsInTheWay finds the disruption budgets of releases that outlive the last drain, if they would stall it.
-// These go ahead of the rest of their release.
-func (b *builder) budgetsInTheWay() map[*object.Object]bool {
-	budgets := map[*object.Object]bool{}
-	if !b.all() || !b.draining() {
-		return budgets
-	}
-	drained := slices.DeleteFunc(b.m.OfKind(object.Pod), func(pod *object.Object) bool { return !b.Goes(policy.NodeOf(b.m, pod)) })
-	for _, budget := range b.m.OfKind(object.PDB) {
-		budgets[budget] = b.toBeDeleted(budget) && budget.Selector != nil && slices.ContainsFunc(drained, func(pod *object.Object) bool {
-			return pod.ID.Namespace == budget.ID.Namespace && budget.Selector.Matches(labels.Set(pod.Labels))
-		})
-	}
-	return budgets
+	return o.Is(object.Node) || b.m.Profile(o).By(controllers.Karpenter)
 }
 
 var lastOutReasons = map[controllers.Role]string{
@@ -111,7 +84,7 @@ func infrastructureLast(b *builder) {
 	releases := b.releases()
 	for _, late := range releases {
 		role := b.m.RoleOf(late.ID)
-		if role < controllers.Autoscaler {
+		if role < controllers.Autoscaler || b.IsLeftRunning(late.ID) {
 			continue
 		}
 		why := reason{strength: order.LastOut, text: func() string { return fmt.Sprintf(lastOutReasons[role], late.ID) }}
@@ -122,7 +95,7 @@ func infrastructureLast(b *builder) {
 		}
 		for _, o := range b.going {
 			if b.unitOf(o).ID == ident.Cluster {
-				b.graph.Link(b.nodes[o], late.start, lastOutReleaseTier)
+				b.link(b.nodes[o], late.start, lastOutReleaseTier, why.text)
 				b.edge(b.unitOf(o), late, why)
 			}
 		}

@@ -5,8 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
@@ -19,34 +20,45 @@ type reason struct {
 	text func() string
 }
 
+// link has one node come before another, and remembers why.
+func (b *builder) link(from, to order.Node, tier order.Tier, text func() string) order.Link {
+	link := b.graph.Link(from, to, tier)
+	if b.reasons != nil {
+		b.reasons[link] = text
+	}
+	return link
+}
+
 // need has an object go before a group. If that is another release's, then as far as no cycle is in the way the
 // object goes before all of that release, and so does the rest of the object's own release.
 func (b *builder) need(o *object.Object, g *group, why reason) {
-	if len(g.units) == 0 {
-		return
-	}
-	b.graph.Link(b.nodes[o], g.node, why.tier)
-	from := b.unitOf(o)
-	for _, to := range g.units {
-		if to == from || to.ID == ident.Cluster {
-			continue
-		}
-		resources, start := beforeResourcesTier, beforeStartTier
-		if why.strength != order.Finalizer {
-			resources, start = releaseTiers[why.strength], releaseTiers[why.strength]
-		}
-		b.graph.Link(b.nodes[o], to.resources, resources)
-		if !b.letsHooksRun(o, to) {
-			b.graph.Link(b.nodes[o], to.start, start)
-		}
+	for _, to := range b.before(b.nodes[o], b.unitOf(o), g, why, func(to *unit) bool { return !b.letsHooksRun(o, to) }) {
 		b.edgeFor(o, to, why)
 	}
 }
 
-// needWorkload has an object go before all that a workload needs in order to work on it.
-func (b *builder) needWorkload(o *object.Object, w *graph.Workload, why reason) {
-	b.need(o, b.running(w), why)
-	b.need(o, b.admitting(w, o.ID.Namespace), why)
+// before has a task come before a group, and before the other releases that the group is part of, which it lists.
+// It asks whether each one's pre-delete hooks have to wait too.
+func (b *builder) before(node order.Node, from *unit, g *group, why reason, hooksWait func(*unit) bool) (others []*unit) {
+	if len(g.units) == 0 {
+		return nil
+	}
+	b.link(node, g.node, why.tier, why.text)
+	resources, start := beforeResourcesTier, beforeStartTier
+	if why.strength != order.Finalizer {
+		resources, start = releaseTiers[why.strength], releaseTiers[why.strength]
+	}
+	for _, to := range g.units {
+		if to == from || to.ID == ident.Cluster {
+			continue
+		}
+		b.link(node, to.resources, resources, why.text)
+		if hooksWait(to) {
+			b.link(node, to.start, start, why.text)
+		}
+		others = append(others, to)
+	}
+	return others
 }
 
 // hint is need for weak evidence. Between two releases it orders only the releases, and within one it orders nothing.
@@ -69,7 +81,8 @@ type edge struct {
 	count int
 	// example is the object that the reason names, if any.
 	example *object.Object
-	link    order.Link
+	// whole has all of the later release wait, and workloads only what comes after its custom resources.
+	whole, workloads order.Link
 }
 
 var releaseTiers = map[order.Strength]order.Tier{
@@ -122,16 +135,29 @@ func (b *builder) linkReleases() {
 	for _, e := range order.FromList(b.Declared, present) {
 		b.edge(b.units[e.From], b.units[e.To], reason{strength: e.Strength, text: func() string { return e.Reason }})
 	}
-	for _, e := range slices.SortedFunc(maps.Values(b.edges), compareEdges) {
-		e.link = b.graph.Link(e.from.done, e.to.start, releaseTiers[e.why.strength])
+	edges := slices.SortedFunc(maps.Values(b.edges), compareEdges)
+	for _, e := range edges {
+		e.whole = b.link(e.from.done, e.to.start, releaseTiers[e.why.strength], e.why.text)
+	}
+	for _, e := range edges {
+		tier := releaseTiers[e.why.strength]
+		if e.isFromList() {
+			tier = listResourcesTier
+		}
+		e.workloads = b.link(e.from.done, e.to.resources, tier, e.why.text)
 	}
 	for _, earlier := range b.Earlier {
 		key := [2]ident.Release{earlier.From, earlier.To}
 		if b.edges[key] == nil && present(earlier.From) && present(earlier.To) {
 			e := &edge{from: b.units[earlier.From], to: b.units[earlier.To], why: reason{earlierTier, order.Evidence, func() string { return earlier.Reason }}}
-			e.link, b.edges[key] = b.graph.Link(e.from.done, e.to.start, earlierTier), e
+			e.whole = b.link(e.from.done, e.to.start, earlierTier, e.why.text)
+			e.workloads, b.edges[key] = b.link(e.from.done, e.to.resources, earlierTier, e.why.text), e
 		}
 	}
+}
+
+func (e *edge) isFromList() bool {
+	return e.why.strength == order.Declared || e.why.strength == order.ListOrder
 }
 
 func compareEdges(x, y *edge) int {
@@ -156,13 +182,38 @@ func compareAge(x, y *unit) int {
 func (b *builder) keptEdges() []order.Edge {
 	var edges []order.Edge
 	for _, e := range b.sortedEdges() {
-		if b.order.Holds(e.link) {
+		if b.order.Holds(e.workloads) {
 			edges = append(edges, order.Edge{From: e.from.ID, To: e.to.ID, Strength: e.why.strength, Reason: e.why.text()})
-		} else if e.why.tier > structure && e.why.tier <= lastOutTier {
-			e.to.alsoAfter(e.from)
 		}
 	}
 	return edges
+}
+
+// nameWhatHoldsBack says, for a release that can do nothing now although no edge leads to it, whose task it waits for.
+func (b *builder) nameWhatHoldsBack(edges []order.Edge) {
+	waiting := sets.New[ident.Release]()
+	for _, e := range edges {
+		waiting.Insert(e.To)
+	}
+	roots := map[order.Node]order.Node{}
+	var rootOf func(order.Node) order.Node
+	rootOf = func(n order.Node) order.Node {
+		if _, known := roots[n]; !known {
+			roots[n] = n
+			if earlier, _, blocked := b.order.Blocker(n); blocked {
+				roots[n] = rootOf(earlier)
+			}
+		}
+		return roots[n]
+	}
+	for _, u := range b.releases() {
+		if len(u.Steps)+len(u.Waits) > 0 || waiting.Has(u.ID) {
+			continue
+		}
+		if root := b.tasks[rootOf(u.records)].unit; root != nil && root != u {
+			u.alsoAfter(root)
+		}
+	}
 }
 
 func (b *builder) sortedEdges() []*edge {

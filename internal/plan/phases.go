@@ -5,7 +5,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
@@ -15,7 +14,6 @@ import (
 
 // placeObjects puts every object that goes between two of its release's nodes.
 func (b *builder) placeObjects() {
-	unstalling := b.budgetsInTheWay()
 	for _, o := range b.going {
 		for _, trigger := range b.triggersOf(o) {
 			if trigger != o {
@@ -27,11 +25,16 @@ func (b *builder) placeObjects() {
 			b.graph.Link(b.nodes[o], *to, structure)
 		}
 		switch {
-		case b.detachesFirst(o), unstalling[o]:
-		case b.toBeDeleted(o):
+		case b.detachesFirst(o):
+		case b.Deletes(o):
 			b.graph.Link(from, b.nodes[o], structure)
 		case len(b.triggersOf(o)) == 0:
 			b.graph.Link(from, b.nodes[o], clockTier)
+		}
+		for _, owner := range b.Decisions[o].After {
+			if b.Goes(owner) && b.Deletes(o) {
+				b.graph.Link(b.nodes[owner], b.nodes[o], structure)
+			}
 		}
 		if b.holdsResources(o) {
 			b.graph.Link(b.nodes[o], b.unitOf(o).resources, phaseTier)
@@ -46,10 +49,12 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 		return b.quiet, nil
 	}
 	switch phase := b.phaseOf(o); {
-	case phase == workflow.OwnResources, phase == workflow.Resources && !b.toBeDeleted(o):
+	case phase == workflow.OwnResources, phase == workflow.Resources && !b.Deletes(o):
 		return u.preDelete, &u.postDelete
 	case phase == workflow.Resources:
 		return u.resources, &u.postDelete
+	case b.IsLeftRunning(u.ID):
+		return u.records, nil
 	case b.goesWithRecords(o):
 		return u.records, &u.done
 	}
@@ -64,11 +69,6 @@ func (b *builder) goesWithRecords(o *object.Object) bool {
 	})
 }
 
-// toBeDeleted reports whether a delete of ours has yet to be sent for an object.
-func (b *builder) toBeDeleted(o *object.Object) bool {
-	return b.Goes(o) && b.Decisions[o].Verb == policy.Delete && !o.Terminating()
-}
-
 // triggersOf lists the objects whose deletes, yet to be sent, make an object go: itself, an owner or a container.
 // It is empty for an object that is already on its way.
 func (b *builder) triggersOf(o *object.Object) []*object.Object {
@@ -77,7 +77,7 @@ func (b *builder) triggersOf(o *object.Object) []*object.Object {
 	}
 	b.triggers[o] = nil // owner references can form a cycle
 	var triggers []*object.Object
-	if b.toBeDeleted(o) {
+	if b.Deletes(o) {
 		triggers = append(triggers, o)
 	}
 	for _, via := range b.Decisions[o].Via {
@@ -123,7 +123,7 @@ func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 		return workflow.Records
 	case u.stored != nil && o.HasAnnotation(helm.MarkAnnotation) && u.stored.MarkOf(o).Event == helm.PostDelete:
 		return workflow.PostDeleteHooks
-	case o.Custom(), item.LoadBalancer, b.m.Traits(o).LoadBalancer:
+	case o.Custom(), item.LoadBalancer, b.m.Profile(o).LoadBalancer:
 		return workflow.OwnResources
 	case o.Is(object.Pod) && slices.ContainsFunc(o.Owners, isCustomOwner):
 		return workflow.OwnResources
@@ -139,14 +139,9 @@ func (b *builder) needsOwnRelease(namespace *object.Object) bool {
 		return false
 	}
 	holdsHook := slices.ContainsFunc(b.hooksDue(u, helm.PostDelete), func(hook helm.Hook) bool { return hook.ID.Namespace == namespace.ID.Name })
-	return slices.ContainsFunc(b.m.Traits(namespace).Demands, func(demand controllers.Demand) bool {
-		servers := b.m.Servers(namespace, demand)
-		if holdsHook { // a guess is no reason to take its namespace from a hook
-			servers.Possible = nil
-		}
-		return slices.ContainsFunc(servers.Best(), func(c graph.Candidate) bool {
-			return b.m.Home(c.Object) == u.ID && c.ID.Namespace != namespace.ID.Name
-		})
+	servesFromOutside := func(w *graph.Workload) bool { return b.m.Home(w.Object) == u.ID && w.ID.Namespace != namespace.ID.Name }
+	return slices.ContainsFunc(b.m.Needs(namespace), func(need *graph.Need) bool {
+		return (need.Sure || !holdsHook) && slices.ContainsFunc(need.Workloads, servesFromOutside) // a guess is no reason to take its namespace from a hook
 	})
 }
 
@@ -158,6 +153,6 @@ func (b *builder) holdsResources(o *object.Object) bool {
 	if b.phaseOf(o) != workflow.OwnResources || b.ownPhase(o) != workflow.OwnResources {
 		return false
 	}
-	traits := b.m.Traits(o)
-	return traits.Finalized || traits.LoadBalancer || !b.Resisting.Has(o.ID)
+	profile := b.m.Profile(o)
+	return profile.Finalized || profile.LoadBalancer || !b.Resisting.Has(o.ID)
 }

@@ -34,8 +34,8 @@ type Request struct {
 	// AwaitedEarlier is what the run's last plan gave as Awaited.
 	AwaitedEarlier []workflow.Awaited
 	// Resisting holds the objects whose delete was refused, or that came back.
-	// Refused holds those for which a request has failed for good, or several times in a row.
-	Resisting, Refused sets.Set[ident.Object]
+	// Failing holds those for which a request has failed for good, or several times in a row.
+	Resisting, Failing sets.Set[ident.Object]
 	// HostsSeen is when an object with a DNS name was last seen to be going.
 	HostsSeen time.Time
 	// QuiesceEnds is when the pods of quiesced Deployments are no longer waited for.
@@ -59,8 +59,13 @@ type Plan struct {
 	Removals  []Removal
 	Obstacles []report.Note
 
-	// Quiet is set if nothing is left to detach, pause or scale down before the releases can go.
+	// Why answers a question about one object. It is left to whoever asks to fill it from ReasonsFor.
+	Why []string
+
+	// Quiet is set if nothing is left to protect, detach, pause or scale down before the releases can go.
 	Quiet bool
+	// Enforcing is set if the admission policy is in place, or is about to be.
+	Enforcing bool
 	// HostsGoing is set if an object with a DNS name is still there.
 	HostsGoing bool
 	// Leaving holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
@@ -75,9 +80,11 @@ type Release struct {
 	Chart string
 	// Timeout is the chart list's for this release, if it gives one.
 	Timeout time.Duration
+	// LeftRunning is set if its workloads stay.
+	LeftRunning bool
 	// Records counts its Helm records.
 	Records int
-	// AlsoAfter lists what some of its objects wait for, although no edge says so: strays, or a release on a cycle with it.
+	// AlsoAfter lists what some of its objects wait for, although no edge says so: strays, or a finalizer that may need anything.
 	AlsoAfter []ident.Release
 
 	// Steps are the requests that can be sent now, and Waits what has to happen by itself. With neither, the
@@ -104,7 +111,9 @@ type Wait struct {
 
 // Make plans a teardown, and describes all of it.
 func Make(m *graph.Model, request Request) Plan {
-	p := Next(m, request)
+	b := newBuilder(m, request)
+	b.reasons = map[order.Link]func() string{}
+	p := b.plan()
 	p.Actions = p.b.actions()
 	p.Removals = p.b.removals(p.Actions)
 	p.Obstacles = p.b.obstacles()
@@ -113,8 +122,9 @@ func Make(m *graph.Model, request Request) Plan {
 }
 
 // Next is Make without the descriptions that only a reader needs.
-func Next(m *graph.Model, request Request) Plan {
-	b := newBuilder(m, request)
+func Next(m *graph.Model, request Request) Plan { return newBuilder(m, request).plan() }
+
+func (b *builder) plan() Plan {
 	b.placeObjects()
 	for _, rule := range orderRules {
 		rule(b)
@@ -123,20 +133,22 @@ func Next(m *graph.Model, request Request) Plan {
 	b.order = b.graph.Resolve()
 
 	p := Plan{Edges: b.keptEdges(), Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
-	p.Leaving = b.leaving()
+	p.Leaving, p.Enforcing = b.leaving(), b.enforcing
 	b.fillReleases()
+	b.nameWhatHoldsBack(p.Edges)
 	p.Releases = b.sortedReleases(p.Edges)
-	p.Notes = slices.Concat(b.notes, b.unchecked())
+	p.Notes = slices.Concat(b.unchecked(), b.notes)
 	return p
 }
 
 // orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
 var orderRules = []func(*builder){
-	confirmRecords, rememberStrays, stopWhatReinstalls, holdForBlockers, holdForMarks, holdForHelm, holdForGaps, holdForAccelerator,
-	beforeControllers, beforeLaterStages, beforeDrivers, hooksBeforeDrivers, beforeClaims, beforeConversionWebhooks,
-	beforeContainers, beforeShippersRecords, beforeOwners, beforeReferences, beforeKindsGoDark, copiesFirst,
-	afterUninstallers, afterDeployers, drainLast, infrastructureLast, outliveHosts,
-	beforeOperators, beforeClasses, beforeWebhooks, hooksBeforeWebhooks, beforeDefinitions, beforeControllersOfUnseenObjects,
+	confirmRecords, rememberStrays, prepare, afterAdmissionPolicy,
+	holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
+	beforeNeeds, hooksBeforeNeeds, beforeContainers, beforeOwners, copiesFirst, afterUninstallers, afterDeployers,
+	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,
+	beforeOperators, beforeClasses, beforeWebhooks, beforeWhatServesPods, beforeDefinitions, beforeControllersOfUnseenObjects,
+	recordsOfLeftRunningLast,
 }
 
 // Model is the cluster that the plan was made for.

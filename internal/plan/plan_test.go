@@ -112,6 +112,7 @@ func edgesOf(p Plan) (lines []string) {
 	return slices.Sorted(slices.Values(lines))
 }
 
+// readyNow leaves out the admission policy, which every plan for a whole cluster begins with.
 func readyNow(p Plan) (lines []string) {
 	for _, r := range p.Releases {
 		for _, s := range r.Steps {
@@ -119,7 +120,7 @@ func readyNow(p Plan) (lines []string) {
 			if target := s.Change().Target; target != nil {
 				name = graphtest.Name(p.Model(), target)
 			}
-			if !s.IsJournal() {
+			if !s.IsJournal() && s.Verb != Enforce {
 				lines = append(lines, string(s.Verb)+" "+name)
 			}
 		}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -14,32 +15,34 @@ import (
 
 // detachesFirst reports whether an object would reinstall a release, and so goes before anything else does.
 // Once its delete has been accepted it installs nothing, and is waited for like any other.
-func (b *builder) detachesFirst(o *object.Object) bool {
-	if !b.toBeDeleted(o) || !b.Decisions[o].Detach {
-		return false
-	}
-	return b.all() || b.Reinstalls(o)
-}
+func (b *builder) detachesFirst(o *object.Object) bool { return b.Deletes(o) && b.Decisions[o].First }
 
-// stopWhatReinstalls detaches or pauses GitOps objects from the root down, and then scales down the Deployments in
-// the Quiesce setting. In any other order, one would undo what was done to the next.
-func stopWhatReinstalls(b *builder) {
+// prepare does what has to come before the first delete of a release. It protects what stays. Then it detaches or pauses
+// GitOps objects from the root down, and then it scales down the Deployments in the Quiesce setting.
+// In any other order, one would undo what was done to the next.
+func prepare(b *builder) {
+	protected, stopped := b.graph.Marker(), b.graph.Marker()
+	b.graph.Link(protected, stopped, structure)
+	b.graph.Link(stopped, b.quiet, structure)
+
 	nodes := map[*object.Object]order.Node{}
 	deployers := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !b.detachesFirst(o) })
 	for _, o := range deployers {
 		nodes[o] = b.nodes[o]
 		b.unit(ident.Cluster)
 	}
-	for _, o := range b.toPause() {
-		deployers = append(deployers, o)
-		nodes[o] = b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) { u.Steps = append(u.Steps, b.pauseStep(o)) })
+	for _, precaution := range b.Precautions {
+		if node := b.addStep(precautionStep(precaution)); precaution.Measure == policy.Pause {
+			deployers, nodes[precaution.Object] = append(deployers, precaution.Object), node
+		} else {
+			b.graph.Link(node, protected, structure)
+		}
 	}
-	stopped := b.graph.Marker()
-	b.graph.Link(stopped, b.quiet, structure)
 	for _, o := range deployers {
+		b.graph.Link(protected, nodes[o], structure)
 		b.graph.Link(nodes[o], stopped, structure)
 		for _, parent := range b.m.DeployersOf(o) {
-			if node, pending := nodes[parent]; pending {
+			if node, pending := nodes[parent.From]; pending {
 				b.graph.Link(node, nodes[o], controllerTier)
 			}
 		}
@@ -50,48 +53,61 @@ func stopWhatReinstalls(b *builder) {
 			b.graph.Link(node, b.quiet, structure)
 		}
 	}
-	b.stopOperators()
 }
 
-// afterDeployers has a stray go after a GitOps object that also goes, and would put it back until then.
+// precautionStep gives the step for a precaution. Its note is also the reason that the plan gives.
+func precautionStep(p policy.Precaution) Step {
+	o := p.Object
+	switch p.Measure {
+	case policy.Retain:
+		return patchStep(Retain, o, o.Retain()).noting(report.Changed, "", "set to Retain, so that it outlives its claim")
+	case policy.Unretain:
+		return patchStep(Unretain, o, o.Unretain()).noting(report.Changed, "", "set back from Retain to Delete, since its claim now goes")
+	case policy.Anchor:
+		step := patchStep(Anchor, o, o.Anchor(p.Namespace))
+		step.change.Unchanged = true // the patch replaces the whole list of owners
+		return step.noting(report.Changed, "", "given a Namespace as a second owner, so that it outlives the first")
+	}
+	deployer := controllers.DeployerOf(o)
+	if !deployer.Pausable() {
+		const text = "suspended and not deleted, since it is still in Git. Resuming it installs the release again"
+		return patchStep(Pause, o, deployer.Detach(o)).noting(report.Changed, "", text)
+	}
+	return patchStep(Pause, o, object.Annotate(deployer.Pause.Key, deployer.Pause.Value)).noting(report.Changed, "", "paused, since it would re-create what is deleted")
+}
+
+// afterDeployers has an object go after a GitOps object that also goes, and would put it back until then.
 func afterDeployers(b *builder) {
 	for _, o := range b.going {
-		if !b.IsStray(o) || !b.toBeDeleted(o) || b.detachesFirst(o) {
+		if !b.Deletes(o) || b.detachesFirst(o) {
 			continue
 		}
-		for _, deployer := range b.m.DeployersOf(o) {
-			if b.Goes(deployer) && !b.detachesFirst(deployer) {
-				b.graph.Link(b.nodes[deployer], b.nodes[o], uninstallerTier)
+		for _, link := range b.m.DeployersOf(o) {
+			if deployer := link.From; link.Sure && !deployer.Idle && b.Goes(deployer) && !b.detachesFirst(deployer) {
+				b.link(b.nodes[deployer], b.nodes[o], uninstallerTier, func() string { return "its " + deployer.ID.String() + " would put it back" })
 			}
 		}
 	}
 }
 
-// toPause lists the objects that are to be paused, and are not yet.
-func (b *builder) toPause() []*object.Object {
-	return slices.DeleteFunc(slices.Clone(b.Pause), func(o *object.Object) bool {
-		pause := controllers.DeployerOf(o).Pause
-		if pause.Key == "" {
-			return o.Installs == "" // a HelmRelease can be suspended
+// quiesced lists the Deployments that the Quiesce setting names.
+func (b *builder) quiesced() (deployments []*object.Object) {
+	for _, name := range b.Settings.Quiesce {
+		if o := b.m.Find(quiescedID(name)); o != nil && !o.Terminating() && !slices.Contains(deployments, o) {
+			deployments = append(deployments, o)
 		}
-		return o.Annotations[pause.Key] == pause.Value
-	})
-}
-
-func (b *builder) pauseStep(o *object.Object) Step {
-	deployer := controllers.DeployerOf(o)
-	if deployer.Pause.Key == "" {
-		const text = "suspended and not deleted, since it is still in Git. Resuming it installs the release again"
-		return patchStep(Pause, o, deployer.Detach(o)).noting(report.Changed, "", text)
 	}
-	return patchStep(Pause, o, annotation(deployer.Pause.Key, deployer.Pause.Value)).noting(report.Changed, "", "paused, since it would re-create what is deleted")
+	return deployments
 }
 
-func (b *builder) quiesced() []*object.Object { return policy.Quiesced(b.m, b.Settings) }
+func quiescedID(name string) ident.Object {
+	namespace, name, _ := strings.Cut(name, "/")
+	return object.Deployment.Object(namespace, name)
+}
 
 // quiesce scales a Deployment down. Its pods have a share of the time to stop, and after that they are only named.
 func (b *builder) quiesce(deployment *object.Object) (order.Node, bool) {
-	pods := b.podsOf(deployment)
+	pods := b.m.Pods(deployment)
 	if deployment.Pod.Wanted == 0 && !b.QuiesceEnds.IsZero() && !b.Now.Before(b.QuiesceEnds) {
 		for _, pod := range pods {
 			b.warn("", pod, "had not stopped when the releases were removed, although "+deployment.ID.String()+" was scaled to zero")
@@ -101,54 +117,13 @@ func (b *builder) quiesce(deployment *object.Object) (order.Node, bool) {
 	if deployment.Pod.Wanted == 0 && len(pods) == 0 {
 		return 0, false
 	}
-	return b.scaleDown(deployment, Wait{Until: b.QuiesceEnds}), true
-}
-
-func (b *builder) scaleDown(workload *object.Object, wait Wait) order.Node {
+	if deployment.Pod.Wanted > 0 {
+		step := patchStep(ScaleToZero, deployment, object.Body{"spec": map[string]any{"replicas": 0}})
+		return b.addStep(step.noting(report.Changed, "", "scaled to zero")), true
+	}
 	return b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) {
-		if workload.Pod.Wanted > 0 {
-			step := patchStep(ScaleToZero, workload, object.Body{"spec": map[string]any{"replicas": 0}})
-			u.Steps = append(u.Steps, step.noting(report.Changed, "", "scaled to zero"))
-			return
+		for _, pod := range pods {
+			u.Waits = append(u.Waits, Wait{Object: pod, Until: b.QuiesceEnds})
 		}
-		for _, wait.Object = range b.podsOf(workload) {
-			u.Waits = append(u.Waits, wait)
-		}
-	})
-}
-
-// stopOperators has an operator stop before the load balancer that it would make again is deleted. One that is in no
-// release is scaled down, but only once nothing else needs it.
-func (b *builder) stopOperators() {
-	for _, operator := range b.Stop {
-		runs := operator.Pod.Wanted > 0 || len(b.podsOf(operator)) > 0
-		if runs && !b.Goes(operator) {
-			b.nodes[operator] = b.scaleDown(operator, Wait{})
-			b.graph.Link(b.quiet, b.nodes[operator], structure)
-		}
-	}
-	for _, operator := range b.Stop {
-		for _, manager := range b.StopAfter[operator] {
-			first, managerRuns := b.nodes[manager]
-			if then, runs := b.nodes[operator]; runs && managerRuns {
-				b.graph.Link(first, then, controllerTier)
-			}
-		}
-	}
-	for _, o := range b.going {
-		for _, earlier := range b.Decisions[o].After {
-			if node, pending := b.nodes[earlier]; pending && b.toBeDeleted(o) {
-				b.graph.Link(node, b.nodes[o], structure)
-			}
-		}
-	}
-}
-
-// podsOf lists the pods that a workload owns, directly or through ReplicaSets or Jobs, and that have not ended.
-func (b *builder) podsOf(workload *object.Object) []*object.Object {
-	family := b.m.Children(workload)
-	for _, child := range b.m.Children(workload) {
-		family = slices.Concat(family, b.m.Children(child))
-	}
-	return slices.DeleteFunc(slices.Clone(family), func(o *object.Object) bool { return !o.Is(object.Pod) || o.Pod.Outcome != "" })
+	}), true
 }

@@ -30,8 +30,8 @@ func (b *builder) fillReleases() {
 	}
 	for _, o := range b.Going {
 		u := b.unitOf(o)
-		if step, needed := b.stripStep(o); needed {
-			u.Steps = append(u.Steps, step)
+		if o.Terminating() {
+			u.Steps = append(u.Steps, b.unblock(o)...)
 		}
 		if !b.order.Ready(b.nodes[o]) {
 			continue
@@ -40,7 +40,7 @@ func (b *builder) fillReleases() {
 			u = b.units[ident.Cluster]
 		}
 		u.reach(b.phaseOf(o))
-		if b.toBeDeleted(o) {
+		if b.Deletes(o) {
 			u.Steps = append(u.Steps, b.deleteStep(o))
 		} else {
 			u.Waits = append(u.Waits, Wait{Object: o})
@@ -127,30 +127,7 @@ func (b *builder) toPin(u *unit) []*object.Object {
 func (b *builder) pinKept(u *unit) {
 	if b.order.Ready(u.records) {
 		for _, o := range b.toPin(u) {
-			u.Steps = append(u.Steps, patchStep(Annotate, o, annotation(object.PolicyAnnotation, "keep")))
+			u.Steps = append(u.Steps, patchStep(Annotate, o, object.Annotate(object.PolicyAnnotation, "keep")))
 		}
 	}
-}
-
-// toStrip lists those of an object's finalizers that an override names.
-func (b *builder) toStrip(o *object.Object) []string {
-	var finalizers []string
-	for _, strip := range b.Overrides.Strip {
-		if strip.Covers(o.ID) && slices.Contains(o.Finalizers, strip.Finalizer) && !slices.Contains(finalizers, strip.Finalizer) {
-			finalizers = append(finalizers, strip.Finalizer)
-		}
-	}
-	return finalizers
-}
-
-// stripStep removes those finalizers, once the object is being deleted.
-func (b *builder) stripStep(o *object.Object) (Step, bool) {
-	stripped := b.toStrip(o)
-	if len(stripped) == 0 || !o.Terminating() {
-		return Step{}, false
-	}
-	rest := slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(stripped, f) })
-	s := patchStep(StripFinalizer, o, object.Body{"metadata": map[string]any{"finalizers": rest}})
-	s.change.Unchanged = true
-	return s.noting(report.Overridden, "", "finalizer "+report.Some(stripped, 0)+" was stripped, so what it guarded may be orphaned"), true
 }

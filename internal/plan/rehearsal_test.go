@@ -83,8 +83,8 @@ func (r *rehearsal) remember() {
 	if r.last.HostsGoing {
 		r.request.HostsSeen = r.request.Now
 	}
-	for o, decision := range r.last.Decisions().Decisions {
-		if decision.Verb == policy.Keep && decision.Reason.Fragile() {
+	for _, o := range r.last.Model().Objects {
+		if r.last.Decisions().KeptForNow(o) {
 			r.request.KeptEarlier.Insert(policy.Fingerprint(o))
 		}
 	}
@@ -149,6 +149,8 @@ func (r *rehearsal) reconcile(o *object.Object) {
 		r.terminate(o)
 	case o.Storage.Reclaimed && m.BoundTo(o) == nil:
 		r.terminate(o)
+	case len(m.Managers(o)) > 0 && !slices.ContainsFunc(m.Managers(o), func(manager *object.Object) bool { return !manager.Terminating() }):
+		r.terminate(o)
 	case o.Is(object.Pod) && slices.ContainsFunc(m.Ancestors(o), scaledToZero):
 		r.terminate(o)
 	}
@@ -176,7 +178,7 @@ func (r *rehearsal) take(s Step, id ident.Release, actions []Action) {
 	}
 	change := s.Change()
 	if change.Create != nil {
-		r.create(s.ID, change.Create)
+		r.create(s.Verb, s.ID, change.Create)
 		return
 	}
 	if r.live[s.ID] == nil {
@@ -219,12 +221,22 @@ func patch(o *object.Object, patch object.Body) {
 	if finalizers, set := patch.Field("metadata", "finalizers").([]string); set {
 		o.Finalizers = finalizers
 	}
+	switch cmp.Or(patch.Text("spec", "persistentVolumeReclaimPolicy"), patch.Text("spec", "deletionPolicy")) {
+	case "Retain":
+		o.Storage.Retained, o.Storage.Reclaimed, o.Storage.MayBeReclaimed = true, false, false
+	case "Delete":
+		o.Storage.Retained, o.Storage.Reclaimed, o.Storage.MayBeReclaimed = false, true, true
+	}
+	o.Anchored = o.Anchored || patch.Field("metadata", "ownerReferences") != nil
+	if patch.Field("spec", "suspend") == true {
+		o.Detached, o.Idle = true, true
+	}
 	if patch.Field("spec", "replicas") != nil {
 		o.Pod.Wanted = 0
 	}
 }
 
-func (r *rehearsal) create(id ident.Object, manifest object.Body) {
+func (r *rehearsal) create(verb Verb, id ident.Object, manifest object.Body) {
 	text, err := json.Marshal(manifest)
 	require.NoError(r.t, err)
 	raw := &object.Raw{}
@@ -233,5 +245,5 @@ func (r *rehearsal) create(id ident.Object, manifest object.Body) {
 	o := controllers.Digest(id.Kind, raw)
 	r.live[o.ID] = o
 	r.edit(o.ID).Pod.Outcome = object.Succeeded
-	r.happen("run-hook " + r.name(o))
+	r.happen(string(verb) + " " + r.name(o))
 }

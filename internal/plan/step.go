@@ -24,6 +24,15 @@ const (
 	Pause          Verb = "pause"
 	ScaleToZero    Verb = "scale-to-zero"
 	StripFinalizer Verb = "strip-finalizer"
+	// Retain and Unretain change a volume's reclaim policy, and Anchor adds an owner to an object that stays.
+	Retain   Verb = "retain"
+	Unretain Verb = "unretain"
+	Anchor   Verb = "anchor"
+	// Enforce creates the admission policy or its binding, and SetDeadline limits the drain of a NodeClaim.
+	Enforce     Verb = "enforce"
+	SetDeadline Verb = "set-deadline"
+	// MarkRunning writes on a workload what only its release's records say about it.
+	MarkRunning Verb = "mark-running"
 	// Annotate writes down what a retry could not tell otherwise: the journal on a record, or why an object is kept.
 	Annotate Verb = "annotate"
 )
@@ -71,6 +80,11 @@ func (s Step) Change() Change { return s.change }
 // IsJournal reports whether the step only writes a release's journal.
 func (s Step) IsJournal() bool { return s.Wave == journalWave }
 
+// IsPrecaution reports whether the teardown can go on without the step, if the cluster does not allow it.
+func (s Step) IsPrecaution() bool {
+	return s.Verb == Retain || s.Verb == Anchor || s.Verb == Enforce || s.Verb == SetDeadline || s.Verb == MarkRunning
+}
+
 func (s Step) noting(kind report.NoteKind, id ident.Release, text string) Step {
 	s.Note = report.Note{Kind: kind, Release: releaseOnly(id), Object: s.ID.String(), Text: text}
 	return s
@@ -78,10 +92,6 @@ func (s Step) noting(kind report.NoteKind, id ident.Release, text string) Step {
 
 func patchStep(verb Verb, o *object.Object, patch object.Body) Step {
 	return Step{Verb: verb, ID: o.ID, Wave: journalWave + 1, change: Change{Target: o, Patch: patch}}
-}
-
-func annotation(key, value string) object.Body {
-	return object.Body{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
 }
 
 func journalStep(u *unit, journal helm.Journal) Step {

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -16,8 +18,9 @@ import (
 // stepsOf gives the steps that are ready in a cluster of one release.
 func stepsOf(t *testing.T, request Request, cluster string) []Step {
 	p := Next(graphtest.Build(t, cluster), request)
-	require.Len(t, p.Releases, 1)
-	return p.Releases[0].Steps
+	releases := slices.DeleteFunc(p.Releases, func(r *Release) bool { return r.ID == ident.Cluster })
+	require.Len(t, releases, 1)
+	return releases[0].Steps
 }
 
 func TestTheJournalIsWrittenBeforeTheDeletesGoInHelmsOrder(t *testing.T) {

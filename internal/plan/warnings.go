@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
@@ -16,7 +17,7 @@ import (
 func (b *builder) unchecked() []report.Note {
 	var notes []report.Note
 	for _, gap := range b.m.Gaps {
-		notes = append(notes, report.Note{Kind: report.Unchecked, Text: gap.Cause.Detail})
+		notes = append(notes, Unchecked(gap))
 	}
 	for _, u := range b.releases() {
 		if u.stored.Err != nil {
@@ -25,6 +26,11 @@ func (b *builder) unchecked() []report.Note {
 		}
 	}
 	return notes
+}
+
+// Unchecked is the note on a kind that cannot be listed.
+func Unchecked(gap graph.Gap) report.Note {
+	return report.Note{Kind: report.Unchecked, Text: gap.Cause.Detail}
 }
 
 // obstacles warns of all that is already known to be in the way.
@@ -76,15 +82,11 @@ func (b *builder) stuckHooks() []report.Stuck {
 
 // eachStuckHook visits the hooks that are due and cannot run.
 func (b *builder) eachStuckHook(visit func(u *unit, hook helm.Hook, event helm.Event, why string)) {
-	for _, u := range b.releases() {
-		for _, event := range []helm.Event{helm.PreDelete, helm.PostDelete} {
-			for _, hook := range b.hooksDue(u, event) {
-				if why := b.whyHookCannotRun(u, hook, event); why != "" {
-					visit(u, hook, event, why)
-				}
-			}
+	b.eachHook(func(u *unit, hook helm.Hook, event helm.Event) {
+		if why := b.whyHookCannotRun(u, hook, event); why != "" {
+			visit(u, hook, event, why)
 		}
-	}
+	})
 }
 
 func (b *builder) whyHookCannotRun(u *unit, hook helm.Hook, event helm.Event) string {
@@ -96,11 +98,11 @@ func (b *builder) whyHookCannotRun(u *unit, hook helm.Hook, event helm.Event) st
 	if !hook.Runs() {
 		return ""
 	}
-	account := hook.Account()
+	account := hook.Object().Pod.Account
 	if slices.ContainsFunc(b.hooksDue(u, event), func(other helm.Hook) bool { return other.ID == account }) {
 		return b.whyNoNode()
 	}
-	if o := b.m.Find(account); event == helm.PostDelete && b.toBeDeleted(o) && b.unitOf(o) == u {
+	if o := b.m.Find(account); event == helm.PostDelete && b.Deletes(o) && b.unitOf(o) == u {
 		return account.String() + " is deleted with the release before then"
 	}
 	return b.whyCannotRun(account)
@@ -124,22 +126,37 @@ func (b *builder) heldReleases() []report.Note {
 
 // advisories are the warnings that are worth reading before a teardown begins, although they do not stop it.
 func (b *builder) advisories() []report.Note {
-	return slices.Concat(b.brokenCycles(), b.idleOverrides(), b.recordsThatStay(), b.selfHosted(),
-		b.dataLeftToHooks(), b.dataLeftToOperators(), b.podsLeftWithoutDriver())
+	return slices.Concat(b.brokenCycles(), b.idleOverrides(), b.recordsThatStay(), b.selfHosted(), b.dataLeftToHooks())
 }
 
-// brokenCycles names the edges that yielded, if the user declared them or a finalizer asks for them.
+// brokenCycles names the edges of the chart list that yielded.
 func (b *builder) brokenCycles() []report.Note {
 	var notes []report.Note
 	for _, e := range b.sortedEdges() {
-		if b.order.Holds(e.link) || e.why.strength == order.Evidence || e.why.strength == order.LastOut {
+		if e.isFromList() && !b.order.Holds(e.whole) {
+			notes = append(notes, warning(e.from.ID, nil, fmt.Sprintf("does not go wholly before %s, to break a cycle, although %s", e.to.ID, e.why.text())))
+		}
+	}
+	return notes
+}
+
+// dataLeftToHooks warns that a chart's own uninstaller is not bound by the Data setting. Only volumes can be protected from it.
+func (b *builder) dataLeftToHooks() []report.Note {
+	kept := map[ident.Release][]string{}
+	for _, o := range b.m.Objects {
+		if !o.Custom() || !b.Keeps(o) || !slices.Contains([]policy.Code{policy.Data, policy.UnknownFinalizer}, b.Decisions[o].Reason.Code) {
 			continue
 		}
-		text := fmt.Sprintf("does not go wholly before %s, to break a cycle, although %s", e.to.ID, e.why.text())
-		if e.why.strength == order.Finalizer {
-			text += "; such objects still go first"
+		for _, u := range b.controllingUnits(o) {
+			kept[u.ID] = append(kept[u.ID], o.ID.String())
 		}
-		notes = append(notes, warning(e.from.ID, nil, text))
+	}
+	var notes []report.Note
+	for _, u := range b.releases() {
+		if len(kept[u.ID]) > 0 && b.hasUninstaller(u) {
+			text := "its pre-delete hook may itself delete what the teardown keeps: " + report.Some(slices.Compact(kept[u.ID]), 0) + ". To prevent that, skip its hooks"
+			notes = append(notes, warning(u.ID, nil, text))
+		}
 	}
 	return notes
 }
@@ -170,7 +187,7 @@ func (b *builder) idleOverrides() []report.Note {
 		notes = append(notes, warning("", nil, fmt.Sprintf("The override that strips %s matches nothing: %s", strip.Finalizer, what)))
 	}
 	for _, name := range b.Settings.Quiesce {
-		if id := policy.QuiescedID(name); b.m.Find(id) == nil {
+		if id := quiescedID(name); b.m.Find(id) == nil {
 			notes = append(notes, warning("", nil, id.String()+" is named in Quiesce, but is not there"))
 		}
 	}
@@ -201,8 +218,8 @@ func (b *builder) selfHosted() []report.Note {
 		if role := w.Role(); role != controllers.Autoscaler && role != controllers.ClusterDNS {
 			continue
 		}
-		pods := slices.DeleteFunc(b.podsOf(w.Object), func(pod *object.Object) bool { return pod.Pod.Node == "" })
-		if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !b.Goes(policy.NodeOf(b.m, pod)) }) {
+		pods := slices.DeleteFunc(b.m.Pods(w.Object), func(pod *object.Object) bool { return pod.Pod.Node == "" })
+		if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !b.Goes(b.m.NodeOf(pod)) }) {
 			text := w.ID.String() + " runs only on Karpenter's own nodes, so the last drain may not finish; move it to a managed node group or Fargate"
 			notes = append(notes, warning("", nil, text))
 		}

@@ -4,56 +4,74 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// keepsDataOf reports whether the settings keep data of this object's kind. A load balancer object is never data.
-func (d *decider) keepsDataOf(o *object.Object) bool {
-	traits := d.m.Traits(o)
-	return !d.deletesData(o.ID.Kind) && !traits.LoadBalancer && !traits.Follows
-}
-
-func (d *decider) deletesData(kind ident.Kind) bool {
-	if d.choice(kind).keep {
-		return false
-	}
-	return d.Settings.Data == settings.DataDelete || d.choice(kind).delete
-}
-
 // keepData keeps the claims, snapshots, backups and outside infrastructure that no manifest asks to delete.
 func keepData(d *decider, o *object.Object) (Reason, bool) {
-	effect := d.m.Traits(o).Effect
-	if effect < controllers.Outside || !d.keepsDataOf(o) {
+	if !d.isUndeclaredData(o) || d.deletesData(o.ID.Kind) {
 		return Reason{}, false
 	}
-	_, listed := d.m.Item(o)
-	var kept bool
-	switch effect {
-	case controllers.DeletesClaims:
-		kept = !listed || d.hasUnlistedClaims(o.ID.Namespace)
-	case controllers.Stored:
-		kept = !listed && !d.madeToGoWithOwner(o)
-	default:
-		kept = !d.declaredByRelease(o) || d.m.Home(o) == ident.Cluster
-	}
-	return Reason{Code: Data, Detail: o.ID.Kind.String()}, kept
+	return Reason{Code: Data, Detail: o.ID.Kind.String()}, true
 }
 
-// keepSnapshotContents keeps a VolumeSnapshotContent that would not follow a snapshot. Deleting its CRD
-// would lose the snapshot's id, or even the snapshot.
-func keepSnapshotContents(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Is(controllers.Volumes...) || o.Is(object.PV) {
+func (d *decider) isUndeclaredData(o *object.Object) bool {
+	profile := d.m.Profile(o)
+	isContent := o.Custom() && o.Is(controllers.Volumes...)
+	if !isContent && (!profile.Effect.DestroysData() || profile.Follows) {
+		return false
+	}
+	_, listed := d.m.Item(o)
+	switch {
+	case isContent: // one that follows its snapshot stays or goes with that
+		return !listed && !o.Storage.Reclaimed && !o.Storage.Retained
+	case profile.Effect == controllers.Stored:
+		return !listed && !d.madeToGoWithOwner(o)
+	}
+	return !d.declaredByRelease(o) || d.m.Home(o) == ident.Cluster
+}
+
+// keepUnknownFinalizers keeps an undeclared custom resource whose finalizer is not known to be harmless, when the whole
+// cluster goes. Keeping it is no worse than deleting the cluster, while that finalizer may drop a database.
+func keepUnknownFinalizers(d *decider, o *object.Object) (Reason, bool) {
+	if !d.all() || !d.hasUnknownEffect(o) {
 		return Reason{}, false
 	}
-	if _, listed := d.m.Item(o); listed || o.Storage.Reclaimed {
+	if d.deletesData(o.ID.Kind) || d.declaredByRelease(o) {
 		return Reason{}, false
 	}
-	return Reason{Code: Data, Detail: o.ID.Kind.String()}, !d.deletesData(o.ID.Kind)
+	partOfWhatMustGo := slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.mustGo[a] != "" })
+	return Reason{Code: UnknownFinalizer, Detail: o.ID.Kind.String()}, !partOfWhatMustGo
+}
+
+func (d *decider) hasUnknownEffect(o *object.Object) bool {
+	profile := d.m.Profile(o)
+	return o.Custom() && profile.Finalized && profile.Effect == controllers.Unknown && !profile.Follows
+}
+
+// keepWhatUsesData keeps, for a kept claim, the undeclared workloads that mount it. They may be the database that it belongs to.
+// When the whole cluster goes, it also keeps the resources that are stored on it, such as a Kafka's topics.
+func keepWhatUsesData(d *decider, claim *object.Object, _ Reason) {
+	if !claim.Is(object.PVC) {
+		return
+	}
+	above := d.m.Ancestors(claim)
+	for _, user := range d.m.Users(claim) {
+		if d.m.Home(user) == "" {
+			d.keep(user, Reason{Code: UsesData, About: claim})
+		}
+		above = append(above, d.m.Ancestors(user)...)
+	}
+	if !d.all() {
+		return
+	}
+	for _, host := range above {
+		for _, guest := range d.m.StoredOn(host) {
+			d.keep(guest, Reason{Code: StoredOnKept, About: claim})
+		}
+	}
 }
 
 // declaredByRelease reports whether a manifest holds an object, or one of its owners. For example, a chart's
@@ -86,34 +104,6 @@ func (d *decider) isEphemeral(claim *object.Object, pod ident.Object) bool {
 	volume, named := strings.CutPrefix(claim.ID.Name, pod.Name+"-")
 	live := d.m.Find(pod)
 	return named && (live == nil || slices.Contains(live.Pod.Ephemeral, volume))
-}
-
-// hasUnlistedClaims reports whether a namespace may hold a claim that is in no manifest, and is kept as data.
-func (d *decider) hasUnlistedClaims(namespace string) bool {
-	if d.unlistedClaims == nil {
-		d.unlistedClaims = sets.New[string]()
-		for _, claim := range d.m.OfKind(object.PVC) {
-			if _, listed := d.m.Item(claim); !listed {
-				d.unlistedClaims.Insert(claim.ID.Namespace)
-			}
-		}
-	}
-	if d.deletesData(object.PVC) {
-		return false
-	}
-	return d.unlistedClaims.Has(namespace) || d.m.GapFor(object.PVC) != nil
-}
-
-// isData reports whether the Data setting decides about an object that is in no release.
-func (d *decider) isData(o *object.Object) bool {
-	traits := d.m.Traits(o)
-	switch {
-	case traits.LoadBalancer, traits.Follows:
-		return false
-	case traits.Effect == controllers.Unknown:
-		return traits.Finalized && o.Custom()
-	}
-	return traits.Effect >= controllers.Outside
 }
 
 // releaseOfClaim is the selected release that holds a claim, or whose StatefulSet made it. Otherwise it is empty.

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -12,72 +13,51 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// keepRule gives its reason to keep an object, and whether it has one.
-type keepRule func(*decider, *object.Object) (Reason, bool)
-
-// keepRules are tried in order. The user's own choices come first, so that they are the reason that is given.
-var keepRules = []rule[keepRule]{
-	{"keepOtherReleases", keepOtherReleases},
-	{"keepByResourcePolicy", keepByResourcePolicy},
-	{"keepByKind", keepByKind},
-	{"keepWhatPredatesStack", keepWhatPredatesStack},
-	{"protectClusterObjects", protectClusterObjects},
-	{"keepData", keepData},
-	{"keepSnapshotContents", keepSnapshotContents},
-	{"keepPossibleData", keepPossibleData},
-	{"keepRivalsObjects", keepRivalsObjects},
-	{"keepWhatRivalsWouldLose", keepWhatRivalsWouldLose},
-	{"keepClaimsOfStrangers", keepClaimsOfStrangers},
-	{"keepClaimsOfCustomWorkloads", keepClaimsOfCustomWorkloads},
-	{"keepVolumesOfStrangers", keepVolumesOfStrangers},
-	{"keepContainersOfStrays", keepContainersOfStrays},
-	{"keepUnlistableDefinitions", keepUnlistableDefinitions},
-	{"keepUnlistableNamespaces", keepUnlistableNamespaces},
-	{"keepChildrenOfUnseenOwners", keepChildrenOfUnseenOwners},
-}
-
-func (d *decider) applyKeepRules() {
-	d.findOwnersOfDemands()
-	d.findOwnersOfClaimUsers()
-	rules := enabled(d, keepRules)
+// keepWhatStays keeps all that a rule has a reason to keep, and all that follows from that.
+// The needy objects are not kept by any rule, but stay all the same.
+func (d *decider) keepWhatStays(needy []*object.Object) {
 	for _, o := range d.m.Objects {
-		for _, r := range rules {
-			if reason, ok := r.apply(d, o); ok {
+		for _, rule := range Rules {
+			if rule.keeps == nil {
+				continue
+			}
+			if reason, ok := rule.keeps(d, o); ok {
 				d.keep(o, reason)
-				if reason.Code != ClusterService { // that is our choice, and the user may have made one too
-					break
-				}
+			}
+			if d.keptByUser(o) || d.Keeps(o) && d.Decisions[o].Reason.Code != ClusterService { // the user may also have chosen to keep that
+				break
 			}
 		}
 	}
 	d.spread()
-	keepWhatWasKept(d)
+	for _, o := range needy {
+		d.keepNeedsOf(o)
+	}
+	d.keepHiddenNeeds()
+	d.spread()
+	d.keepWhatWasKept()
 	d.spread()
 }
 
 // keep never replaces an earlier reason, unless the new one is the user's choice and the earlier one was not.
 func (d *decider) keep(o *object.Object, reason Reason) {
-	if earlier := d.Decisions[o]; earlier != nil {
-		if earlier.Reason.ByUser() || !reason.ByUser() {
-			return
-		}
+	switch {
+	case d.keptByUser(o), d.Keeps(o) && !reason.ByUser():
+	case d.mustGo[o] != "" && !reason.ByUser():
+	case o.Terminating() && reason.Code != Skipped:
+		d.lost.Insert(o)
+	default:
+		d.Decisions[o] = &Decision{Verb: Keep, Reason: reason}
+		d.unspread = append(d.unspread, o)
 	}
-	d.Decisions[o] = &Decision{Verb: Keep, Reason: reason}
-	d.unspread = append(d.unspread, o)
 }
 
-// overrule takes back the decision to keep an object, and with it those that only followed from it.
-func (d *decider) overrule(o *object.Object) {
-	delete(d.Decisions, o)
-	for _, child := range d.m.Children(o) {
-		if !d.Keeps(child) || slices.ContainsFunc(d.m.Owners(child), d.Keeps) {
-			continue
-		}
-		if d.Decisions[child].Reason.Inherited && !d.isData(child) {
-			d.overrule(child)
-		}
-	}
+func (d *decider) keptByUser(o *object.Object) bool {
+	return d.Keeps(o) && d.Decisions[o].Reason.ByUser()
 }
+
+// isKeptByUser reports whether a workload is part of a release that the user has asked to stay.
+func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.leftAlone(s.m.Home(w.Object)) }
 
 // keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
 func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
@@ -94,19 +74,24 @@ func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{Code: code, Detail: string(id)}, stays
 }
 
-// keepByResourcePolicy keeps what has Helm's resource policy, in its manifest or on the live object.
+// keepByResourcePolicy keeps what has Helm's resource policy.
 func keepByResourcePolicy(d *decider, o *object.Object) (Reason, bool) {
-	item, _ := d.m.Item(o)
-	return Reason{Code: ResourcePolicy}, item.Keep || o.HasAnnotation(object.PolicyAnnotation)
+	return Reason{Code: ResourcePolicy}, d.hasResourcePolicy(o)
 }
 
-// keepByKind keeps the kinds in the KeepKinds setting, even in a manifest. Helm's records and hooks are not covered.
+// hasResourcePolicy looks at both the manifest and the live object.
+func (s *scope) hasResourcePolicy(o *object.Object) bool {
+	item, _ := s.m.Item(o)
+	return item.Keep || o.HasAnnotation(object.PolicyAnnotation)
+}
+
+// keepByKind keeps the kinds in the KeepKinds setting, even in a manifest.
 func keepByKind(d *decider, o *object.Object) (Reason, bool) {
-	return Reason{Code: KeptKind}, d.choice(o.ID.Kind).keep && !isRecord(o) && d.m.HookOf(o) == ""
+	return Reason{Code: KeptKind}, d.isOfKeptKind(o)
 }
 
 // keepWhatPredatesStack keeps an object in no release that was there before a stack whose first deploy is rolled back.
-// The cluster outlives that stack. Namespaces and CRDs are left to protectClusterObjects, which keeps them in any case.
+// The cluster outlives that stack. Namespaces and CRDs are left to keepClusterObjects, which keeps them in any case.
 func keepWhatPredatesStack(d *decider, o *object.Object) (Reason, bool) {
 	if d.KeepInstalledBefore.IsZero() || object.CascadesDelete(o.ID.Kind) {
 		return Reason{}, false
@@ -118,8 +103,8 @@ var clusterNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem
 
 var apiService = object.Service.Object(metav1.NamespaceDefault, "kubernetes")
 
-// protectClusterObjects keeps what the cluster itself is made of, and every Namespace or CRD that no release brought.
-func protectClusterObjects(d *decider, o *object.Object) (Reason, bool) {
+// keepClusterObjects keeps what the cluster itself is made of, and every Namespace or CRD that no release brought.
+func keepClusterObjects(d *decider, o *object.Object) (Reason, bool) {
 	var what string
 	switch inRelease := d.m.Home(o) != ""; {
 	case o.ID == apiService:
@@ -143,16 +128,73 @@ func madeByKarpenter(node *object.Object) bool {
 	return slices.ContainsFunc(node.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == controllers.NodeClaim })
 }
 
-// keepContainersOfStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
-func keepContainersOfStrays(d *decider, o *object.Object) (Reason, bool) {
+// awsAuth maps IAM roles to users and groups, on a cluster that does not use access entries alone.
+var awsAuth = object.ConfigMap.Object(metav1.NamespaceSystem, "aws-auth")
+
+// findOwnAccess finds the bindings that name the caller or one of its groups, their roles, and the caller's own ServiceAccount.
+func findOwnAccess(m *graph.Model) sets.Set[*object.Object] {
+	found := sets.New(m.Find(awsAuth))
+	if slices.Contains(m.Caller, "system:masters") { // that group needs no binding
+		return found
+	}
+	names := sets.New(m.Caller...).Delete("system:authenticated", "system:serviceaccounts")
+	for _, binding := range m.OfKind(object.ClusterRoleBinding, object.RoleBinding) {
+		if names.HasAny(binding.Subjects...) {
+			found.Insert(binding, m.Find(binding.Role))
+		}
+	}
+	for _, account := range m.OfKind(object.ServiceAccount) {
+		if names.Has(object.UserName(account.ID)) {
+			found.Insert(account)
+		}
+	}
+	return found
+}
+
+// keepOwnAccess keeps a release's objects without which the teardown would lock itself out.
+func keepOwnAccess(d *decider, o *object.Object) (Reason, bool) {
+	return Reason{Code: OwnAccess}, d.access.Has(o) && d.selected[d.m.Home(o)]
+}
+
+// keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays.
+// On a shared cluster that is needed only if a CRD that goes would take it along.
+func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Custom() || d.m.Home(o) != "" || d.followsSelected(o) {
+		return Reason{}, false
+	}
+	if d.all() && (d.m.Profile(o).Follows || controllers.DeployerOf(o) != nil || len(d.staying) == 0) {
+		return Reason{}, false
+	}
+	definedBySelected := func(a *object.Object) bool { return d.selected[d.m.Home(d.m.Definition(a.ID.Kind))] }
+	if !d.all() && !slices.ContainsFunc(d.m.Ancestors(o), definedBySelected) {
+		return Reason{}, false
+	}
+	other := d.otherController(o, func(w *graph.Workload) bool {
+		return d.isKeptByUser(w) || !d.all() && !d.selected[d.m.Home(w.Object)]
+	})
+	if other == nil {
+		return Reason{}, false
+	}
+	return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
+}
+
+// followsSelected reports whether a controller removes an object along with one of a selected release.
+func (d *decider) followsSelected(o *object.Object) bool {
+	return slices.ContainsFunc(d.m.TakenAlongBy(o), func(link graph.Link) bool {
+		return (link.How == graph.Manages || link.How == graph.Reclaims) && d.selected[d.m.Home(link.From)]
+	})
+}
+
+// keepWhatHoldsStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
+func keepWhatHoldsStrays(d *decider, o *object.Object) (Reason, bool) {
 	if d.mayDeleteStrays() || !object.CascadesDelete(o.ID.Kind) || !d.Selected[d.m.Home(o)] {
 		return Reason{}, false
 	}
 	for _, inside := range d.m.Contents(o) {
-		if d.m.Home(inside) != "" || d.releaseOfClaim(inside) != "" {
+		if d.m.Home(inside) != "" || d.releaseOfClaim(inside) != "" || d.followsSelected(inside) {
 			continue
 		}
-		if !isNamespaceDefault(inside) && !d.leaving(inside) {
+		if !isNamespaceDefault(inside) && !d.onItsWayOut(inside) {
 			return Reason{Code: HoldsStray, About: inside}, true
 		}
 	}
@@ -161,63 +203,47 @@ func keepContainersOfStrays(d *decider, o *object.Object) (Reason, bool) {
 
 // isNamespaceDefault reports whether an object turns up in any namespace that is used, and is nobody's loss.
 func isNamespaceDefault(o *object.Object) bool {
-	switch {
-	case o.HasAnnotation(object.HookAnnotation):
+	if o.HasAnnotation(object.HookAnnotation) {
 		return !o.Custom() && !o.Is(object.PVC)
-	case o.Is(object.ServiceAccount):
-		return o.ID.Name == "default"
-	case o.Is(object.ConfigMap):
-		return o.ID.Name == "kube-root-ca.crt"
 	}
-	return o.Is(object.Lease, object.Endpoints)
+	return isMadeAgain(o) || o.Is(object.Lease, object.Endpoints)
 }
 
-// keepUnlistableDefinitions keeps a release's CRD whose conversion webhook has already gone with that release.
-// Its objects can never be listed again, so nobody can say whether some have to stay.
-func keepUnlistableDefinitions(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Is(object.CRD) || len(d.m.Gaps) == 0 || !d.Selected[d.m.Home(o)] {
-		return Reason{}, false
-	}
-	gap := d.m.GapInside(o)
-	return Reason{Code: Unlistable}, gap != nil && gap.Cause.Code == report.WebhookFailed && len(d.m.WorkloadsOf(d.m.Home(o))) == 0
+// isMadeAgain reports whether Kubernetes puts an object back for as long as its Namespace is there.
+func isMadeAgain(o *object.Object) bool {
+	return o.ID == object.ServiceAccount.Object(o.ID.Namespace, "default") || o.ID == object.ConfigMap.Object(o.ID.Namespace, "kube-root-ca.crt")
 }
 
-// keepChildrenOfUnseenOwners keeps an object whose owner cannot be listed. That happens to every resource that stays,
-// once its conversion webhook has gone. Its dependents would otherwise look like strays.
-func keepChildrenOfUnseenOwners(d *decider, o *object.Object) (Reason, bool) {
-	if d.m.Holder(o) != "" || !d.m.OwnerUnseen(o) {
+// keepWhatIsUnseen keeps what depends on objects that cannot be listed, since nobody can say whether those stay.
+// That is an undeclared object whose owner is hidden. It is also a release's Namespace or CRD whose contents are hidden
+// for good, because the Service of their conversion webhook has gone.
+func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
+	if d.m.Holder(o) == "" && d.m.OwnerUnseen(o) {
+		return Reason{Code: Unseen, Detail: "its owner"}, true
+	}
+	if !object.CascadesDelete(o.ID.Kind) || !d.selected[d.m.Home(o)] {
 		return Reason{}, false
 	}
-	// An earlier decision kept a load balancer only if the user had kept its owner.
-	if d.m.Traits(o).LoadBalancer && d.KeptEarlier.Has(Fingerprint(o)) {
-		return Reason{Code: KeptWithOwner}, true
-	}
-	return Reason{Code: OwnerUnseen}, true
-}
-
-// keepUnlistableNamespaces keeps a release's Namespace if the Service of a conversion webhook has gone.
-// Objects of that kind can never be listed again, so nobody can say whether it holds some that have to stay.
-func keepUnlistableNamespaces(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Is(object.Namespace) || !d.Selected[d.m.Home(o)] {
-		return Reason{}, false
-	}
-	return Reason{Code: Unlistable}, slices.ContainsFunc(d.m.Gaps, func(gap graph.Gap) bool {
+	for _, gap := range d.m.Gaps {
 		crd := d.m.Definition(gap.Kind)
-		if crd == nil || gap.Cause.Code != report.WebhookFailed || !d.m.Resources[gap.Kind].Namespaced {
-			return false
+		if crd == nil || gap.Cause.Code != report.WebhookFailed {
+			continue
 		}
-		return slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
-	})
+		inside := o == crd || o.Is(object.Namespace) && d.m.Resources[gap.Kind].Namespaced
+		if inside && slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil }) {
+			return Reason{Code: Unseen, Detail: "any " + gap.Kind.Kind + " that it holds"}, true
+		}
+	}
+	return Reason{}, false
 }
 
-// keepWhatWasKept holds a run to its earlier decisions. The evidence that kept an object, such as its
-// controller's permissions, can itself be removed during the run.
-func keepWhatWasKept(d *decider) {
+// keepWhatWasKept holds a run to its earlier decisions.
+func (d *decider) keepWhatWasKept() {
 	if len(d.KeptEarlier) == 0 {
 		return
 	}
-	for _, o := range d.m.Objects {
-		if d.Decisions[o] == nil && d.KeptEarlier.Has(Fingerprint(o)) {
+	for _, o := range d.m.OfKind(object.PVC, object.Namespace, object.CRD) {
+		if d.KeptEarlier.Has(Fingerprint(o)) {
 			d.keep(o, Reason{Code: KeptEarlier})
 		}
 	}

@@ -8,18 +8,36 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
 // kindChoice is whether the KeepKinds or the DeleteKinds setting decides about a kind.
 type kindChoice struct{ keep, delete bool }
 
-func (d *decider) choice(kind ident.Kind) kindChoice {
-	choice, known := d.kinds[kind]
+func (s *scope) choice(kind ident.Kind) kindChoice {
+	choice, known := s.kinds[kind]
 	if !known {
-		choice = kindChoice{d.Settings.KeepsKind(kind), d.Settings.DeletesKind(kind)}
-		d.kinds[kind] = choice
+		choice = kindChoice{s.Settings.KeepsKind(kind), s.Settings.DeletesKind(kind)}
+		s.kinds[kind] = choice
 	}
 	return choice
+}
+
+// deletesData reports whether the settings delete data of this kind.
+func (s *scope) deletesData(kind ident.Kind) bool {
+	if s.choice(kind).keep {
+		return false
+	}
+	return s.Settings.Data == settings.DataDelete || s.choice(kind).delete
+}
+
+// isOfKeptKind leaves out Helm's records and hooks, and what a controller removes with another object.
+func (s *scope) isOfKeptKind(o *object.Object) bool {
+	if !s.choice(o.ID.Kind).keep || isRecord(o) {
+		return false
+	}
+	return s.m.HookOf(o) == "" && (!controllers.IsBinding(o) || !s.m.Profile(o).Follows)
 }
 
 // withProperNames reads the entries that spell a kind as kubectl also allows: in the plural, or with its version.

@@ -14,7 +14,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/test/graphtest"
 )
 
@@ -34,11 +33,13 @@ type testCase struct {
 	// and "rollback" keeps the releases that are more than a day old.
 	Run         string
 	KeptEarlier []string `yaml:"keptEarlier"`
+	// Refused lists the objects that could not be patched, and Caller is the caller's user name and groups.
+	Refused, Caller []string
 
 	// Want gives decisions as describe words them. Any delete that it leaves out must be of a manifest's object or a record.
 	Want map[string]string
-	// Blockers, Pause, Stop and Marks are complete lists. A blocker is its code and its object, if it has one.
-	Blockers, Pause, Stop, Marks []string
+	// These are complete lists. A blocker is its code and its object, if it has one. Running has the releases that are left running.
+	Blockers, Running, Pause, Anchor, Retain, Unretain []string
 	// Says has parts of the blockers' texts.
 	Says []string
 	// Notes has a part of the note on an object or a release, or "none". The key "-" is for a note on neither.
@@ -53,11 +54,15 @@ func (c testCase) build(t *testing.T, cluster map[string]any) (*graph.Model, Req
 	for _, name := range c.KeptEarlier {
 		request.KeptEarlier.Insert(Fingerprint(graphtest.Get(t, m, name)))
 	}
+	for _, name := range c.Refused {
+		request.Refused.Insert(graphtest.Get(t, m, name).ID)
+	}
+	m.Caller = c.Caller
 	return m, request
 }
 
 func parseRequest(t testing.TB, text string) Request {
-	request := Request{Now: graphtest.Now, KeptEarlier: sets.New[string]()}
+	request := Request{Now: graphtest.Now, KeptEarlier: sets.New[string](), Refused: sets.New[ident.Object]()}
 	for word := range strings.FieldsSeq(text) {
 		switch name, value, isSetting := strings.Cut(word, "="); {
 		case word == "all":
@@ -113,7 +118,7 @@ func (c testCase) differences(t *testing.T, m *graph.Model, r *Result) (found []
 	}
 	for name, unit := range c.Units {
 		if d := r.Decisions[graphtest.Get(t, m, name)]; d != nil {
-			compare("unit of "+name, unit, d.Unit)
+			compare("unit of "+name, unit, d.Release)
 		}
 	}
 	for name, via := range c.Via {
@@ -126,13 +131,15 @@ func (c testCase) differences(t *testing.T, m *graph.Model, r *Result) (found []
 		blockers, said = append(blockers, strings.TrimSpace(string(b.Cause.Code)+" "+b.Cause.Object)), append(said, b.Cause.Detail, b.Cause.Next)
 	}
 	compare("blockers", c.Blockers, blockers)
-	compare("paused", c.Pause, graphtest.Names(m, r.Pause))
-	compare("stopped", c.Stop, graphtest.Names(m, r.Stop))
-	var marked []string
-	for _, mark := range r.Marks {
-		marked = append(marked, graphtest.Name(m, mark.Object))
+	compare("left running", c.Running, slices.Sorted(maps.Keys(r.LeftRunning)))
+	taken := map[Measure][]string{}
+	for _, precaution := range r.Precautions {
+		taken[precaution.Measure] = append(taken[precaution.Measure], graphtest.Name(m, precaution.Object))
 	}
-	compare("marked", c.Marks, marked)
+	compare("paused", c.Pause, taken[Pause])
+	compare("anchored", c.Anchor, taken[Anchor])
+	compare("retained", c.Retain, taken[Retain])
+	compare("no longer retained", c.Unretain, taken[Unretain])
 	for _, part := range c.Says {
 		if text := strings.Join(said, "\n"); !strings.Contains(text, part) {
 			compare("the blockers' text", part, text)
@@ -162,24 +169,17 @@ func notesOn(t *testing.T, m *graph.Model, r *Result, subject string) string {
 	return strings.Join(texts, "\n")
 }
 
-// assertSound checks what holds for every result: nothing kept goes by cascade, and every reason can be worded.
-func assertSound(t *testing.T, m *graph.Model, r *Result) {
+// assertSound checks what holds for every result: the rules have cut every link to what stays, and every reason can be worded.
+func assertSound(t *testing.T, r *Result) {
 	for o, d := range r.Decisions {
 		assert.NotContains(t, d.Reason.String(), "{", o.ID)
 		assert.NotEmpty(t, d.Reason.String(), o.ID)
 		if d.Verb != Keep {
-			assert.NotEmpty(t, d.Unit, o.ID)
+			assert.NotEmpty(t, d.Release, o.ID)
 		}
-		if !r.lasts(o) || isNamespaceDefault(o) {
-			continue
-		}
-		assert.False(t, slices.ContainsFunc(m.Containers(o), r.Goes), "%s is in something that goes", o.ID)
-		survives := func(owner *object.Object) bool {
-			return !r.Goes(owner) || r.Decisions[owner].Orphan || owner.Terminating()
-		}
-		if owners := m.Owners(o); len(owners) > 0 {
-			assert.True(t, slices.ContainsFunc(owners, survives), "%s goes with its owners", o.ID)
-		}
+	}
+	for _, b := range r.Blockers {
+		assert.NotContains(t, b.Cause.Detail, "would be deleted with", "only the last check stood between %s and a delete", b.Cause.Object)
 	}
 }
 
@@ -192,29 +192,45 @@ func TestRules(t *testing.T) {
 				for _, difference := range c.differences(t, m, r) {
 					t.Error(difference)
 				}
-				assertSound(t, m, r)
+				assertSound(t, r)
 			})
 		}
 	}
 }
 
-func TestEverySafetyRuleIsNeeded(t *testing.T) {
+// without takes a rule out for the rest of a test.
+func without(t *testing.T, name string) {
+	whole := Rules
+	Rules = slices.DeleteFunc(slices.Clone(whole), func(rule Rule) bool { return rule.Name == name })
+	t.Cleanup(func() { Rules = whole })
+}
+
+func TestEveryRuleIsNeeded(t *testing.T) {
 	tables := graphtest.ReadTables[table](t)
-	for _, name := range SafetyRules() {
-		t.Run(name, func(t *testing.T) {
-			i := slices.IndexFunc(tables, func(table table) bool { return table.Rule == name })
-			require.GreaterOrEqual(t, i, 0, "it has no table")
-			assert.True(t, slices.ContainsFunc(tables[i].Cases, func(c testCase) bool {
-				m, request := c.build(t, tables[i].Cluster)
-				request.Without = name
-				return len(c.differences(t, m, Decide(m, request))) > 0
-			}), "its own table passes without it")
+	for _, rule := range Rules {
+		t.Run(rule.Name, func(t *testing.T) {
+			without(t, rule.Name)
+			assert.True(t, slices.ContainsFunc(tables, func(table table) bool {
+				return table.Rule == rule.Name && slices.ContainsFunc(table.Cases, func(c testCase) bool {
+					m, request := c.build(t, table.Cluster)
+					return len(c.differences(t, m, Decide(m, request))) > 0
+				})
+			}), "no table of its name fails without it")
 		})
 	}
 }
 
-func TestOnlyReasonsThatTheTeardownCanUndoAreRemembered(t *testing.T) {
-	assert.True(t, Reason{Code: PossiblyData}.Fragile())
-	assert.False(t, Reason{Code: PossiblyData, Inherited: true}.Fragile(), "remembering the owner is enough")
-	assert.False(t, Reason{Code: ResourcePolicy}.Fragile())
+func TestTheLastCheckRefusesWhatAMissingRuleWouldLose(t *testing.T) {
+	for rule, cluster := range map[string]string{
+		"anchorWhatStays":          "release shop/db: {Widget shop/db: {}}\nPVC shop/rows: {owners: [Widget shop/db]}",
+		"keepWhatWouldTakeItAlong": "release shop/db: {Namespace shop: {}}\nPVC shop/rows: {}",
+		"retainVolumes":            "release shop/db: {PVC shop/rows: {}}\nPV rows: {claim: PVC shop/rows, driver: disks.test, keep: true}",
+	} {
+		t.Run(rule, func(t *testing.T) {
+			without(t, rule)
+			blockers := Decide(graphtest.Build(t, cluster), parseRequest(t, "all")).Blockers
+			require.Len(t, blockers, 1)
+			assert.Contains(t, blockers[0].Cause.Detail, "would be deleted with")
+		})
+	}
 }

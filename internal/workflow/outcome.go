@@ -44,6 +44,7 @@ func (s *State) Report(now time.Time) report.Report {
 		Notes:        slices.Concat(s.Notes, s.Findings),
 		OmittedNotes: s.OmittedNotes + s.OmittedFindings,
 		Removed:      s.removals(),
+		LeftRunning:  s.LeftRunning,
 	}
 	stuck, held := s.failures()
 	for i, release := range s.Releases {
@@ -78,7 +79,9 @@ func (s *State) Report(now time.Time) report.Report {
 }
 
 func (s *State) removals() []report.Removal {
-	gone := slices.DeleteFunc(slices.Clone(s.Releases), func(r Release) bool { return r.Phase != Removed || r.ID == ident.Cluster })
+	gone := slices.DeleteFunc(slices.Clone(s.Releases), func(r Release) bool {
+		return r.Phase != Removed || r.ID == ident.Cluster || slices.Contains(s.LeftRunning, r.ID)
+	})
 	slices.SortStableFunc(gone, func(a, b Release) int { return cmp.Compare(a.Ended, b.Ended) })
 	var removals []report.Removal
 	for _, r := range gone {

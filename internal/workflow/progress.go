@@ -44,6 +44,8 @@ type Progress struct {
 	// News lists the releases that ended during the last Advance. The execution's graph shows each.
 	News     []News    `json:",omitempty"`
 	Releases []Release `json:",omitempty"`
+	// LeftRunning lists the releases whose workloads stay.
+	LeftRunning []ident.Release `json:",omitempty"`
 	// Stuck lists the finalizers that hold objects, or will, once a release has failed. MoreStuck counts those that did not fit.
 	Stuck     []report.Stuck `json:",omitempty"`
 	MoreStuck int            `json:",omitempty"`
@@ -59,6 +61,8 @@ type Progress struct {
 	Blind    Offset `json:",omitempty"`
 	// MustQuiesce is set if Plan found something for Quiesce to stop.
 	MustQuiesce bool `json:",omitempty"`
+	// Enforcing is set while the admission policy may be in the cluster.
+	Enforcing bool `json:",omitempty"`
 	// AcceleratorSeen is when Advance last asked for a look at the accelerator.
 	AcceleratorSeen Offset `json:",omitempty"`
 	// Clear is set once the closing look has found nothing left. Without it no run succeeds.
@@ -69,18 +73,16 @@ type Progress struct {
 
 // Memory is what a run has to remember, because the cluster no longer shows it.
 type Memory struct {
-	// Kept holds the fingerprints of objects whose reason to stay may itself be removed, separated by spaces.
+	// Kept holds the fingerprints of claims, Namespaces and CRDs that stay for the sake of an object that may go by itself, separated by spaces.
 	Kept string `json:",omitempty"`
-	// Spared pairs workloads with the kinds whose operator they are not taken for, since a likelier one was seen.
-	Spared []string `json:",omitempty"`
 	// Descendants lists, for strays and for releases without records, the UIDs of deleted owners whose dependents are still there.
 	// Ownerless has those that go even if they have no owner.
 	Descendants map[ident.Release][]string `json:",omitempty"`
 	Ownerless   map[ident.Release][]string `json:",omitempty"`
 	// Awaited lists the kinds of such dependents, in case one can later not be listed.
 	Awaited []Awaited `json:",omitempty"`
-	// Aggregated lists the kinds of the kept objects that an aggregated API serves. While it is down, nothing else names its kinds.
-	Aggregated []ident.Kind `json:",omitempty"`
+	// Refused lists the objects on which the cluster did not allow a precaution, such as setting a volume to Retain.
+	Refused []ident.Object `json:",omitempty"`
 	// Returns counts how often each object has been put back, by its exact name.
 	Returns map[string]int `json:",omitempty"`
 	// Volumes holds what to report about each volume, should it have gone by the end.

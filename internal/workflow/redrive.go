@@ -28,7 +28,7 @@ func (e Event) RefuseRedrive(now time.Time) (answer any, refused bool) {
 	if s == nil {
 		s = &State{}
 	}
-	s.Error, s.News = nil, nil
+	s.Error, s.News, s.Enforcing = nil, nil, false
 	s.Fail(report.Cause{
 		Code: report.NotAStackDelete,
 		Detail: "This execution was redriven after it had ended, and has changed nothing since. " +

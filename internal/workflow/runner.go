@@ -43,6 +43,9 @@ func (r Runner) Run(ctx context.Context, s *State, from Action) error {
 		}
 		action = next.To
 	}
+	if BeforeReport.When.Holds(s) {
+		_ = r.perform(context.WithoutCancel(ctx), StageOf(BeforeReport.To), s) // the report says what came of it
+	}
 	s.Go(Report)
 	return nil
 }

@@ -22,10 +22,11 @@ const (
 	CheckLeftovers   Action = "CheckLeftovers"
 	Report           Action = "Report"
 
-	Plan      Action = "Plan"
-	Quiesce   Action = "Quiesce"
-	Advance   Action = "Advance"
-	LookAgain Action = "LookAgain"
+	Plan       Action = "Plan"
+	Quiesce    Action = "Quiesce"
+	Advance    Action = "Advance"
+	LookAgain  Action = "LookAgain"
+	LiftPolicy Action = "LiftPolicy"
 	// Announce is performed by no function. It only shows State.News in the execution's graph.
 	Announce Action = "Announce"
 
@@ -111,6 +112,8 @@ type Event struct {
 	State *State `json:",omitempty"`
 	// Target comes with CheckAccess and Preview.
 	Target Target `json:",omitzero"`
+	// Why may come with Preview. It names an object about which the plan is to give its reasons.
+	Why string `json:",omitempty"`
 }
 
 // Execution is the part of Step Functions' context object that the functions read.

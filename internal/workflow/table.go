@@ -104,10 +104,17 @@ var Table = []Stage{
 		Question: "Leftovers settled?", Transitions: []Transition{repeat(CheckLeftovers, "Wait for leftovers")}, Otherwise: Report,
 	},
 	{
+		Action: LiftPolicy, Name: "Lift the admission policy", Function: WorkerFunction,
+		Comment: "After a failure the cluster lives on, so it has to accept load balancers again.",
+	},
+	{
 		Action: Report, Name: "Report", Function: CloudFunction, NeedsInput: true,
 		Comment: "Every path ends here. The report also goes to a log group that outlives the stack.",
 	},
 }
+
+// BeforeReport is taken on every way to Report, if it applies. Its stage then leads to Report, whatever happens in it.
+var BeforeReport = Transition{When: isEnforcing, To: LiftPolicy}
 
 var awaitInstalls = []Transition{
 	{When: installsOutOfTime, To: Report},

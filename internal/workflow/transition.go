@@ -41,6 +41,10 @@ var (
 		Path: "$.News[0]", Operator: "IsNull", Value: false,
 		Holds: func(s *State) bool { return len(s.News) > 0 },
 	}
+	isEnforcing = Condition{
+		Path: "$.Enforcing", Operator: "BooleanEquals", Value: true,
+		Holds: func(s *State) bool { return s.Enforcing },
+	}
 	installsOutOfTime = Condition{
 		Path: "$.Installs.OutOfTime", Operator: "BooleanEquals", Value: true,
 		Holds: func(s *State) bool { return s.Installs.OutOfTime },

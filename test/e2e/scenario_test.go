@@ -215,10 +215,10 @@ func (s *scenario) contents() map[string]string {
 	return states
 }
 
-// assertClean checks that nothing is left but what Helm too leaves, and objects whose names hold one of except.
+// assertClean checks that nothing is left but what Helm too leaves, the admission policy, and objects whose names hold one of except.
 func (s *scenario) assertClean(except ...string) {
 	s.t.Helper()
-	except = append(except, "Namespace/", "CustomResourceDefinition.")
+	except = append(except, "Namespace/", "CustomResourceDefinition.", "ValidatingAdmissionPolicy")
 	assert.Empty(s.t, slices.DeleteFunc(slices.Sorted(maps.Keys(s.Contents())), func(name string) bool {
 		return slices.ContainsFunc(except, func(part string) bool { return strings.Contains(name, part) })
 	}), "left in the cluster")

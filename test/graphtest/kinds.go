@@ -23,7 +23,7 @@ var (
 		object.ServiceAccount, object.StatefulSet,
 	}
 	clusterKinds = []ident.Kind{
-		object.APIService, object.ClusterRole, object.ClusterRoleBinding, object.CRD, object.CSIDriver, object.IngressClass,
+		object.AdmissionPolicy, object.AdmissionBinding, object.APIService, object.ClusterRole, object.ClusterRoleBinding, object.CRD, object.CSIDriver, object.IngressClass,
 		object.MutatingWebhooks, object.Namespace, object.Node, object.StorageClass, object.ValidatingWebhooks, object.PV, object.VolumeAttachment,
 	}
 	customKinds = []ident.Kind{

@@ -117,7 +117,7 @@ func TestAStrayApplicationLeavesWhatItDeployed(t *testing.T) {
 	})
 }
 
-func TestAKeptResourceOutlivesItsConversionWebhookWithAllThatItOwns(t *testing.T) {
+func TestAKeptResourceKeepsItsConversionWebhookAndItsClaim(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
 		installOperator(c, widget.ConvertedBy("ops/operator"))
 		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup})
@@ -129,9 +129,9 @@ func TestAKeptResourceOutlivesItsConversionWebhookWithAllThatItOwns(t *testing.T
 		succeeds(t, c, "Scope=all Data=delete")
 
 		assert.True(t, c.Intact("PersistentVolumeClaim/shop/rows"))
-		assert.True(t, c.Intact("Service/shop/front"))
-		c.AssertOrder("Namespace/empty", "Service/ops/operator")
-		c.AssertOrder("Deployment.apps/shop/app", "Service/ops/operator")
+		assert.True(t, c.Intact("Service/ops/operator"))
+		assert.False(t, c.Exists("Service/shop/front"))
+		assert.False(t, c.Exists("Namespace/empty"))
 	})
 }
 
@@ -147,7 +147,7 @@ func TestOneFailedListDoesNotHideAStray(t *testing.T) {
 			return nil
 		})
 
-		succeeds(t, c, "Scope=all")
+		succeeds(t, c, "Scope=all Data=delete")
 
 		c.AssertOrder("Widget.example.test/default/blue", "Deployment.apps/ops/operator")
 	})
@@ -204,20 +204,7 @@ func TestADetachedObjectIsWaitedForEvenIfTheAnswerWasLost(t *testing.T) {
 	})
 }
 
-func TestALoadBalancerThatAnExcludedOperatorWouldPutBackIsRefused(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *sim.Cluster) {
-		installOperator(c, widget.Definition())
-		c.Apply(widget.New("blue"))
-		c.ApplyAs("operator", sim.LoadBalancer("front").Finalized(cloudCleanup).OwnedBy(c.Object("Widget.example.test/default/blue")))
-		c.Apply(sim.Claim("rows", "gp3").OwnedBy(c.Object("Widget.example.test/default/blue")))
-
-		assert.Equal(t, report.OutOfScopeBlocks, tearDown(t, c, "Scope=all Exclude=ops/operator").Causes[0].Code)
-
-		assert.Empty(t, c.Writes())
-	})
-}
-
-func TestAPodWithAnEphemeralVolumeGoesBeforeItsDriver(t *testing.T) {
+func TestAKeptEphemeralClaimKeepsItsDriverAndNotItsPod(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
 		c.Run(sim.Driver{Name: "disks.test", Workload: "csi/disks"})
 		c.Install("csi/disks", sim.Operator("disks", sim.May(object.PV)), sim.CSIDriver("disks.test"), sim.StorageClass("fast", "disks.test"))
@@ -226,7 +213,8 @@ func TestAPodWithAnEphemeralVolumeGoesBeforeItsDriver(t *testing.T) {
 
 		succeeds(t, c, "KeepKinds=PersistentVolumeClaim Scope=all")
 
-		c.AssertOrder("Pod/shop/app", "Deployment.apps/csi/disks")
+		assert.False(t, c.Exists("Pod/shop/app"))
+		assert.True(t, c.Intact("Deployment.apps/csi/disks"))
 	})
 }
 
@@ -243,20 +231,24 @@ func TestAVolumeStaysWithAClaimWhoseDriverIsExcluded(t *testing.T) {
 	})
 }
 
-func TestAnOperatorWithAWildcardGrantGoesBeforeTheLoadBalancerThatItWouldPutBack(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *sim.Cluster) {
-		c.Apply(widget.Definition(), widget.New("blue").Finalized(cleanup))
-		c.Install("ops/operator", sim.Operator("operator", sim.May(sim.Everything, "*")))
-		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup}, sim.Restorer{
-			Workload: "ops/operator", Parent: sim.ID("Widget.example.test/default/blue"), Owned: true,
-			Objects: sim.Manifests{sim.LoadBalancer("front").In("default").Finalized(cloudCleanup)},
+func TestNoOperatorPutsALoadBalancerBack(t *testing.T) {
+	for _, request := range []string{"Scope=all", "Scope=all Exclude=ops/operator"} {
+		inCluster(t, func(t *testing.T, c *sim.Cluster) {
+			c.Apply(widget.Definition(), widget.New("blue").Finalized(cleanup))
+			c.Install("ops/operator", sim.Operator("operator", sim.May(sim.Everything, "*")))
+			c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup}, sim.Restorer{
+				Workload: "ops/operator", Parent: sim.ID("Widget.example.test/default/blue"), Owned: true, Delay: time.Minute,
+				Objects: sim.Manifests{sim.LoadBalancer("front").In("default").Finalized(cloudCleanup)},
+			})
+			c.Settle()
+			require.True(t, c.Exists("Service/default/front"))
+
+			succeeds(t, c, request)
+
+			assert.False(t, c.Exists("Service/default/front"), request)
+			assert.True(t, c.Intact("Deployment.apps/ops/operator"), request)
 		})
-		c.Settle()
-
-		succeeds(t, c, "Scope=all")
-
-		c.AssertOrder("Deployment.apps/ops/operator", "Service/default/front")
-	})
+	}
 }
 
 func TestTheUserCanKeepALoadBalancerOfTheNetwork(t *testing.T) {
@@ -266,22 +258,6 @@ func TestTheUserCanKeepALoadBalancerOfTheNetwork(t *testing.T) {
 		succeeds(t, c, "Scope=all")
 
 		assert.True(t, c.Intact("Service/kube-system/ingress"))
-	})
-}
-
-func TestAnOperatorThatOnlyItsFinalizerIdentifiesIsStopped(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *sim.Cluster) {
-		c.Apply(widget.Definition(), widget.New("blue").Finalized(cleanup))
-		c.Apply(sim.Operator("operator", sim.May(ident.Kind{Group: widget.Kind.Group, Kind: "*"}), sim.May(object.Secret)))
-		c.Run(sim.Controller{Kind: object.Service, Finalizer: cloudCleanup}, sim.Restorer{
-			Workload: "default/operator", Parent: sim.ID("Widget.example.test/default/blue"), Owned: true, Delay: time.Minute,
-			Objects: sim.Manifests{sim.LoadBalancer("front").In("default").Finalized(cloudCleanup)},
-		})
-		c.Settle()
-
-		succeeds(t, c, "Scope=all")
-
-		assert.False(t, c.Exists("Service/default/front"))
 	})
 }
 
@@ -297,4 +273,43 @@ func TestTheDriverOfAnExcludedReleasesVolumeIsNotRemoved(t *testing.T) {
 			assert.Empty(t, c.Writes(), data)
 		})
 	}
+}
+
+func TestAStrayLoadBalancerGoesWithAnOwnerWhoseOperatorIsInNoRelease(t *testing.T) {
+	for finalizer, balancer := range map[string]sim.Manifest{
+		"ingress.k8s.aws/resources": sim.Ingress("front", "alb"),
+		"service.k8s.aws/resources": sim.LoadBalancer("front").With("service.k8s.aws/nlb", "spec", "loadBalancerClass"),
+	} {
+		inCluster(t, func(t *testing.T, c *sim.Cluster) {
+			kind, owner := balancer.ID().Kind, sim.ID("Widget.example.test/default/blue")
+			c.Install("kube-system/balancers", sim.Access(sim.Deployment("balancers").Image("example.test/aws-load-balancer-controller:v2"), sim.May(kind)))
+			c.Apply(widget.Definition(), sim.Operator("operator", sim.May(widget.Kind)), widget.New("blue").Finalized(cleanup))
+			c.Run(sim.Controller{Workload: "kube-system/balancers", Kind: kind, Finalizer: finalizer},
+				sim.Controller{Workload: "default/operator", Kind: widget.Kind, Finalizer: cleanup},
+				sim.Restorer{Workload: "default/operator", Parent: owner, Owned: true, Objects: sim.Manifests{balancer.In("default").Finalized(finalizer)}})
+			c.Settle()
+
+			succeeds(t, c, "Strays=delete kube-system/balancers")
+
+			c.AssertOrder(owner.Exact(), kind.Object("default", "front").Exact(), "Deployment.apps/kube-system/balancers")
+		})
+	}
+}
+
+func TestAResourceThatStraysBlockLeavesKeepsItsOperator(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Run(sim.Driver{Name: "disks.test"}, sim.Controller{Workload: "team/operator", Kind: widget.Kind, Finalizer: cleanup})
+		c.Install("team/app", sim.Namespace("team"), sim.Operator("operator", sim.May(widget.Kind)), sim.Service("operator"))
+		c.Apply(widget.ConvertedBy("team/operator"), sim.StorageClass("fast", "disks.test"), widget.New("blue").Finalized(cleanup))
+		c.ApplyAs("operator", sim.StatefulSet("db", sim.Claim("data", "fast")).OwnedBy(c.Object("Widget.example.test/default/blue")))
+		c.Install("team/client", widget.New("green").Finalized(cleanup))
+
+		succeeds(t, c, "Scope=all Strays=block Data=delete")
+
+		assert.False(t, c.Exists("Widget.example.test/team/green"))
+		require.True(t, c.Intact("Widget.example.test/default/blue"))
+		require.NoError(t, c.Delete(sim.ID("Widget.example.test/default/blue")))
+		c.Settle()
+		assert.Empty(t, c.All(widget.Kind))
+	})
 }

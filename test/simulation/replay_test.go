@@ -35,6 +35,7 @@ func TestTheRealAPIServerEndsAsTheSimulationDoes(t *testing.T) {
 
 func replay(t *testing.T, simulated Result) {
 	f, s := kuberig.Lease(t), simgen.GeneratePortable(simulated.Scenario.Seed)
+	f.StopStandIns() // the scenario brings its own
 	w := newRealWorld(t.Context(), f.Cluster)
 	baseline := slices.Concat(summarize(s, w.objects(), nil), []string{"Node/" + sim.NodeName})
 	standIns, err := s.Fill(w)

@@ -44,8 +44,6 @@ type Trial struct {
 	Generate func(seed uint64) *simgen.Scenario
 	Seed     uint64
 	Mode     Mode
-	// Without names a safety rule to switch off.
-	Without string
 }
 
 // Result is a run and the oracle's judgement of it.
@@ -60,7 +58,7 @@ type Result struct {
 func Simulate(t *testing.T, trial Trial) Result {
 	s := trial.Generate(trial.Seed)
 	c := s.Simulate(t)
-	d := &driver{t: t, scenario: s, options: engine.Options{Connect: c.Connect, Without: trial.Without}, random: rand.New(rand.NewPCG(trial.Seed, 2))}
+	d := &driver{t: t, scenario: s, options: engine.Options{Connect: c.Connect}, random: rand.New(rand.NewPCG(trial.Seed, 2))}
 	d.run.Before = c.Objects()
 	start := len(c.History())
 
@@ -78,6 +76,7 @@ func Simulate(t *testing.T, trial Trial) Result {
 	d.run.After, d.run.Writes = c.Objects(), c.Writes()
 	c.Settle()
 	d.run.Later, d.run.History = c.Objects(), c.History()[start:]
+	d.run.Cluster = c
 	d.run.Witness = func() (*simgen.Scenario, *sim.Cluster) {
 		again := trial.Generate(trial.Seed)
 		return again, again.Simulate(t)
@@ -98,6 +97,7 @@ type driver struct {
 func (d *driver) newState() *workflow.State {
 	return workflow.NewState(workflow.Target{
 		Run: fmt.Sprint("attempt-", len(d.run.Reports)), Started: time.Now(), Settings: d.scenario.Settings, Overrides: d.scenario.Overrides,
+		KeepInstalledBefore: d.scenario.StackCreated,
 	})
 }
 
@@ -110,6 +110,7 @@ func (d *driver) preview() {
 		p, err = e.Preview(d.t.Context(), d.newState().Target, d.scenario.Declared)
 	}
 	told := oracle.Plan{Releases: sets.New[ident.Release](), Deletes: sets.New[ident.Object](), Changes: sets.New[ident.Object](), Refused: len(p.Refusals) > 0}
+	told.Notes = report.NotesText(p.Notes)
 	for _, r := range p.Releases {
 		told.Releases.Insert(r.ID)
 	}

@@ -73,23 +73,23 @@ func Fold(notes []Note) []Note {
 	return folded
 }
 
+// KindOf is the kind of an object that is written as "Kind name", as in a note or a cause.
+func KindOf(object string) string { return object[:max(strings.LastIndexByte(object, ' '), 0)] }
+
 // Objects sums up objects that are written as "Kind name", kind by kind: "Secret a/b; Pod a/c, a/d, a/e and 4 more".
 // Objects of many kinds are only counted.
 func Objects(objects []string) string {
 	const named, maxKinds = 3, 3
-	kindOf := func(object string) string {
-		return object[:max(strings.LastIndexByte(object, ' '), 0)]
-	}
 	var parts []string
-	groups := GroupBy(objects, kindOf)
+	groups := GroupBy(objects, KindOf)
 	if len(groups) > maxKinds {
 		for _, group := range groups {
-			parts = append(parts, fmt.Sprintf("%d %s", len(group), kindOf(group[0])))
+			parts = append(parts, fmt.Sprintf("%d %s", len(group), KindOf(group[0])))
 		}
 		return fmt.Sprintf("%d objects (%s)", len(objects), strings.Join(parts, ", "))
 	}
 	for _, group := range groups {
-		kind := kindOf(group[0])
+		kind := KindOf(group[0])
 		var names []string
 		for _, object := range group {
 			names = append(names, strings.TrimPrefix(object, kind+" "))

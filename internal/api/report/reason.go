@@ -112,7 +112,7 @@ func (c Cause) Advice() string {
 }
 
 func (r Report) tally() string {
-	total := len(r.Removed) + len(r.Remaining) + len(r.HeldBack)
+	total := len(r.Removed) + len(r.LeftRunning) + len(r.Remaining) + len(r.HeldBack)
 	if slices.Contains(r.Remaining, ident.Cluster) { // which is no release
 		total--
 	}
@@ -121,6 +121,9 @@ func (r Report) tally() string {
 		line = "There was no release to remove."
 	} else if total == 0 {
 		line = "No release was removed."
+	}
+	if len(r.LeftRunning) > 0 {
+		line += fmt.Sprintf(" %d left running.", len(r.LeftRunning))
 	}
 	if len(r.HeldBack) > 0 {
 		names := make([]string, len(r.HeldBack))

@@ -24,6 +24,8 @@ type Report struct {
 	Causes []Cause `json:"causes,omitempty"`
 	// Removed lists, in the order they went, the releases that were seen to be gone.
 	Removed []Removal `json:"removed,omitempty"`
+	// LeftRunning lists the releases whose workloads were left to go with the cluster, since something that stays needs them.
+	LeftRunning []ident.Release `json:"leftRunning,omitempty"`
 	// Remaining lists the releases that failed or were never tried.
 	Remaining []ident.Release `json:"remaining,omitempty"`
 	// HeldBack lists the releases left installed because a remaining one needs them.

@@ -50,6 +50,7 @@ func (r Report) text(notes []Note, afterNotes string) string {
 		}
 		table.Flush()
 	}
+	writeReleases(&b, "Left running", r.LeftRunning)
 	writeReleases(&b, "Remaining", r.Remaining)
 	writeReleases(&b, "Held back", r.HeldBack)
 	b.WriteString(NotesText(notes) + afterNotes)
@@ -71,7 +72,7 @@ func writeReleases(b *strings.Builder, title string, releases []ident.Release) {
 // ReleaseName is a release's id, or says what ident.Cluster stands for.
 func ReleaseName(release ident.Release) string {
 	if release == ident.Cluster {
-		return "cluster (what no release holds)"
+		return "objects in no release"
 	}
 	return string(release)
 }

@@ -136,6 +136,8 @@ func (d *Display) Observe(e engine.Event) {
 		d.update(e.Release, failed, "failed: "+e.Cause.Headline())
 	case e.Cause != nil:
 		d.update(e.Release, active, "retrying: "+e.Cause.Headline())
+	case e.LeftRunning:
+		d.update(e.Release, removed, "left running")
 	case e.Phase == workflow.Removed:
 		d.update(e.Release, removed, "removed")
 	case len(e.Waiting) > 0:

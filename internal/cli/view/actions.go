@@ -30,7 +30,7 @@ func (w *page) writeActions() {
 			data = append(data, a)
 		case removes && unexpected[a.Object]:
 			extra = append(extra, a)
-		case removes, a.Verb == plan.Annotate:
+		case removes, isBookkeeping(a):
 			routine = append(routine, a)
 		default:
 			changes = append(changes, a)
@@ -46,10 +46,10 @@ func (w *page) writeActions() {
 	}
 }
 
-// verbs has the words for what is not a delete.
+// verbs has the words for the actions whose reasons do not say what is done.
 var verbs = map[plan.Verb]string{
 	plan.Detach: "Detach ", plan.RunHook: "Run ", plan.Pause: "Pause ", plan.ScaleToZero: "Scale to zero ",
-	plan.StripFinalizer: "Strip a finalizer from ", plan.Annotate: "Annotate ",
+	plan.StripFinalizer: "Strip a finalizer from ", plan.Annotate: "Annotate ", plan.MarkRunning: "Annotate ", plan.SetDeadline: "Set a deadline on ",
 }
 
 // actions gives a line for each, or one for all that have the same sort of reason if there are more than apart of those.
@@ -100,7 +100,7 @@ var routineSorts = []struct {
 func tally(actions []plan.Action) []string {
 	counts, total := map[policy.Code]int{}, 0
 	for _, a := range actions {
-		if a.Verb != plan.Annotate {
+		if !isBookkeeping(a) {
 			counts[a.Code]++
 			total++
 		}
@@ -124,3 +124,5 @@ func tally(actions []plan.Action) []string {
 	}
 	return []string{report.Count(total, "object") + ": " + strings.Join(parts, ", ")}
 }
+
+func isBookkeeping(a plan.Action) bool { return a.Verb == plan.Annotate || a.Verb == plan.MarkRunning }

@@ -35,7 +35,7 @@ func (w *page) writeEveryEdge(steps []step) {
 		outgoing[edge.From] = append(outgoing[edge.From], edge)
 	}
 	for _, s := range steps {
-		w.line("%3d  %s", s.Layer, report.ReleaseName(s.Release))
+		w.line("%3d  %s", s.Layer, s)
 		for _, edge := range outgoing[s.Release] {
 			w.line("       before %s: %s", edge.To, edge.Reason)
 		}
@@ -58,7 +58,7 @@ func (w *page) writeLayers(steps []step) {
 	for _, group := range report.GroupBy(steps, waitOf) {
 		var names []string
 		for _, s := range group {
-			names = append(names, report.ReleaseName(s.Release))
+			names = append(names, s.String())
 		}
 		w.line("%3d  %s%s", group[0].Layer, strings.Join(names, ", "), waitOf(group[0]).why)
 	}

@@ -34,7 +34,15 @@ type step struct {
 	Release ident.Release `json:"release"`
 	Chart   string        `json:"chart,omitempty"`
 	// Layer is 1 for a release that waits for no other, and otherwise one more than the latest that it waits for.
-	Layer int `json:"layer"`
+	Layer       int  `json:"layer"`
+	LeftRunning bool `json:"leftRunning,omitempty"`
+}
+
+func (s step) String() string {
+	if s.LeftRunning {
+		return string(s.Release) + " (left running)"
+	}
+	return report.ReleaseName(s.Release)
 }
 
 func (p Plan) steps() []step {
@@ -45,7 +53,7 @@ func (p Plan) steps() []step {
 	layers := order.Layers(ids, p.Edges)
 	steps := []step{}
 	for _, r := range p.Releases {
-		steps = append(steps, step{r.ID, r.Chart, layers[r.ID]})
+		steps = append(steps, step{r.ID, r.Chart, layers[r.ID], r.LeftRunning})
 	}
 	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(cmp.Compare(a.Layer, b.Layer), cmp.Compare(a.Release, b.Release)) })
 	return steps
@@ -82,10 +90,11 @@ func (p Plan) JSON() any {
 		AWS       []cloud.Resource `json:"aws"`
 		Sweep     []cloud.Resource `json:"sweep"`
 		Costs     []cloud.Resource `json:"costs"`
+		Why       []string         `json:"why,omitempty"`
 	}{
 		version, p.Cluster, p.Settings.Scope, p.Settings.Strays, p.Settings.Data, p.WouldWork(),
 		p.steps(), list(p.Edges), list(p.Removals), list(p.Actions), list(p.Overrides, p.Obstacles, p.Notes, p.AWS.Notes),
-		list(p.Obstacles), list(p.Refusals), list(p.AWS.Controllers, volumes), list(p.AWS.Sweep), list(p.costs()),
+		list(p.Obstacles), list(p.Refusals), list(p.AWS.Controllers, volumes), list(p.AWS.Sweep), list(p.costs()), p.Why,
 	}
 }
 

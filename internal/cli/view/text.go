@@ -28,6 +28,10 @@ func (p Plan) Text(verbose bool) string {
 	w.line("Cluster %s (%s)", p.Cluster, p.Where)
 	w.line("Scope %s, strays %s, data %s", p.Settings.Scope, p.Settings.Strays, p.Settings.Data)
 	w.WriteString(report.NotesText(p.Overrides))
+	if len(p.Why) > 0 {
+		w.section("Why", p.Why)
+		return w.String() + p.TroubleText()
+	}
 	w.writeActions()
 	w.writeOrder()
 	w.WriteString(report.NotesText(w.fold(slices.Concat(p.Notes, p.AWS.Notes))))

@@ -23,7 +23,7 @@ var (
 // Checked against Argo CD's source and chart.
 var argoCD = &Controller{
 	Name: "argo-cd", Images: []string{"argoproj/argocd"}, Charts: []string{"argo-cd"}, External: true,
-	Needs: []Need{
+	Cleanups: []Cleanup{
 		{Kind: argoApplication.String(), Finalizer: argoFinalizers, Effect: Harmless},
 		{Kind: argoApplicationSet.String(), Finalizer: argoCascade, Effect: Harmless},
 		{Kind: "AppProject.argoproj.io", Finalizer: argoCascade, Stage: 1, Effect: Harmless},

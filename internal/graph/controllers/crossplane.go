@@ -19,7 +19,7 @@ var (
 // Checked against the source of Crossplane, its runtime and its Helm and Kubernetes providers, and its chart.
 var crossplane = &Controller{
 	Name: "crossplane", Images: []string{"crossplane/crossplane"}, Charts: []string{"crossplane"},
-	Needs: []Need{
+	Cleanups: []Cleanup{
 		{Finalizer: "finalizer.apiextensions.crossplane.io", Effect: Outside},
 		{Finalizer: compositeFinalizer, Effect: Outside},
 		{Finalizer: "usage.apiextensions.crossplane.io", Effect: Outside},

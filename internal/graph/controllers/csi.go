@@ -15,7 +15,7 @@ var (
 // CSI stands for every CSI driver. They share their finalizers, and are told apart by the driver's name.
 var CSI = &Controller{
 	Name: "csi", External: true,
-	Needs: []Need{
+	Cleanups: []Cleanup{
 		{Kind: object.PVC.String(), Effect: Stored},
 		{Kind: object.PV.String(), Follows: true},
 		{Kind: object.VolumeAttachment.String(), Finalizer: "external-attacher/*", Follows: true},
@@ -30,7 +30,7 @@ var storage = []*Controller{
 	{Name: "aws-efs-csi-driver", Images: []string{"aws-efs-csi-driver"}, Charts: []string{"aws-efs-csi-driver"}, Drivers: []string{"efs.csi.aws.com"}},
 	{
 		Name: "snapshot-controller", Images: []string{"snapshot-controller"}, Charts: []string{"snapshot-controller"},
-		Needs: []Need{
+		Cleanups: []Cleanup{
 			{Kind: snapshot.String(), Finalizer: "snapshot.storage.kubernetes.io/*"},
 			{Kind: snapshotContent.String(), Finalizer: "snapshot.storage.kubernetes.io/*", Follows: true},
 		},
@@ -40,11 +40,11 @@ var storage = []*Controller{
 	{
 		Name: "longhorn", Images: []string{"longhornio/longhorn-manager"}, Charts: []string{"longhorn"}, Drivers: []string{"driver.longhorn.io"},
 		// Its volumes are made of these, so they come after the claims and stay while any volume does.
-		Needs: []Need{{Kind: "*.longhorn.io", Finalizer: "longhorn.io", Stage: 1, Effect: Outside}},
+		Cleanups: []Cleanup{{Kind: "*.longhorn.io", Finalizer: "longhorn.io", Stage: 1, Effect: Outside}},
 	},
 	{
 		Name: "rook", Images: []string{"rook/ceph"}, Charts: []string{"rook-ceph"}, Drivers: []string{"*.csi.ceph.com"},
-		Needs: []Need{
+		Cleanups: []Cleanup{
 			{Kind: "CephCluster.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 3, Effect: Outside},
 			{Kind: "CephBlockPool.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
 			{Kind: "CephFilesystem.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
@@ -68,7 +68,7 @@ func readSnapshotContent(o *object.Object, b object.Body) {
 		Bound: snapshot.Object(bound.Text("namespace"), bound.Text("name")), BoundUID: types.UID(bound.Text("uid")),
 	}
 	// Without a UID it was made by hand, for a snapshot that has never existed.
-	o.Storage.Reclaimed = o.Storage.BoundUID != "" && b.Text("spec", "deletionPolicy") == "Delete"
+	o.Storage.Reclaimed = o.ReadReclaimPolicy(b, &o.Storage) && o.Storage.BoundUID != ""
 	o.Storage.MayBeReclaimed = o.Storage.Reclaimed
 }
 

@@ -24,20 +24,20 @@ type Deployer struct {
 	// Pause is the annotation that stops the controller from working on the object. A kind that has one
 	// is data, so it is paused where another kind would be deleted.
 	Pause Annotation
+	// IdleFinalizer is a finalizer that does nothing once the object is detached, but that its controller may not
+	// get round to removing.
+	IdleFinalizer string
 	// Note says in the report what was done to a detached object.
 	Note string
 	// Controller is the table's entry that lists this one.
 	Controller *Controller
 }
 
-// Deploys reports whether an object of this kind put another in the cluster.
-func (d *Deployer) Deploys(parent, child *object.Object) bool {
-	mark := d.MarkOn(child)
-	return mark != "" && slices.Contains(d.Marks(parent), mark)
-}
-
 // Detachable reports whether such an object can be deleted without what it deployed.
 func (d *Deployer) Detachable() bool { return d.Detach != nil || d.Orphan }
+
+// Pausable reports whether such an object is paused, and not deleted, to keep it from putting something back.
+func (d *Deployer) Pausable() bool { return d.Pause.Key != "" }
 
 // Annotation is a key and its value.
 type Annotation struct{ Key, Value string }
@@ -62,3 +62,8 @@ func DeployerOf(o *object.Object) *Deployer {
 }
 
 func uidMark(parent *object.Object) []string { return []string{string(parent.UID)} }
+
+// IsPaused reports whether an object has the annotation that pauses it.
+func (d *Deployer) IsPaused(o *object.Object) bool {
+	return d.Pausable() && o.Annotations[d.Pause.Key] == d.Pause.Value
+}

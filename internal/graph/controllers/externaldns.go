@@ -60,8 +60,13 @@ var hostnameAnnotations = []string{"external-dns.kubernetes.io/hostname", "exter
 
 // NamesHost reports whether external-dns may keep a record for an object.
 func NamesHost(o *object.Object) bool {
-	if o.ID.Kind.Group == object.Gateway.Group {
-		return !o.Is(object.GatewayClass)
+	if o.Is(object.Service) {
+		return o.TypeLoadBalancer || slices.ContainsFunc(hostnameAnnotations, o.HasAnnotation)
 	}
-	return o.Is(object.Ingress, dnsEndpoint) || o.TypeLoadBalancer || slices.ContainsFunc(hostnameAnnotations, o.HasAnnotation)
+	return o.Is(HostKinds...)
+}
+
+// HostKinds lists the kinds of which every object may have a record. A Service has one only by its type or its annotation.
+var HostKinds = []ident.Kind{object.Ingress, object.Gateway, dnsEndpoint,
+	{Group: object.Gateway.Group, Kind: "HTTPRoute"}, {Group: object.Gateway.Group, Kind: "GRPCRoute"}, {Group: object.Gateway.Group, Kind: "TLSRoute"},
 }

@@ -19,8 +19,9 @@ var (
 
 // Checked against the source of the Helm and Kustomize controllers, and the flux2 chart. A test compares it with helm-controller/api.
 var flux = []*Controller{
-	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "suspended and deleted, so Flux uninstalled nothing")),
-	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, "suspended and deleted, so Flux pruned nothing")),
+	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "", "suspended and deleted, so Flux uninstalled nothing")),
+	// Neither a suspend nor a delete interrupts a Kustomization's health check, which can last its whole interval.
+	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, fluxFinalizer, "suspended and deleted, so Flux pruned nothing")),
 	fluxController("source", []string{"fluxcd/source-controller"}),
 	fluxController("notification", []string{"fluxcd/notification-controller"}),
 	fluxController("image", []string{"fluxcd/image-reflector-controller", "fluxcd/image-automation-controller"}),
@@ -30,7 +31,7 @@ var flux = []*Controller{
 func fluxController(api string, images []string, deployers ...Deployer) *Controller {
 	c := &Controller{
 		Name: "flux-" + api, Images: images, Charts: []string{"flux2"}, Deployers: deployers,
-		Needs: []Need{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
+		Cleanups: []Cleanup{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
 	}
 	for _, deployer := range deployers {
 		c.Read = func(o *object.Object, b object.Body) {
@@ -44,10 +45,10 @@ func fluxController(api string, images []string, deployers ...Deployer) *Control
 	return c
 }
 
-func fluxDeployer(kind ident.Kind, note string) Deployer {
+func fluxDeployer(kind ident.Kind, idleFinalizer, note string) Deployer {
 	nameLabel, namespaceLabel := kind.Group+"/name", kind.Group+"/namespace"
 	return Deployer{
-		Kind: kind, Note: note,
+		Kind: kind, IdleFinalizer: idleFinalizer, Note: note,
 		Detach: func(*object.Object) object.Body { return object.Body{"spec": map[string]any{"suspend": true}} },
 		Marks:  func(parent *object.Object) []string { return []string{parent.ID.Path()} },
 		MarkOn: func(child *object.Object) string {

@@ -14,7 +14,7 @@ var kroDefinition = ident.ParseKind("ResourceGraphDefinition.kro.run")
 // Checked against kro's source and chart.
 var kro = &Controller{
 	Name: "kro", Images: []string{"kro/kro", "kro/controller"}, Charts: []string{"kro"}, External: true,
-	Needs: []Need{
+	Cleanups: []Cleanup{
 		{Kind: kroDefinition.String(), Finalizer: kroFinalizer, Stage: 1, Effect: Outside},
 		{Finalizer: kroFinalizer, Effect: Outside},
 	},

@@ -7,7 +7,7 @@ const kueueInUse = "kueue.x-k8s.io/resource-in-use"
 // Checked against Kueue's source and chart.
 var kueue = &Controller{
 	Name: "kueue", Images: []string{"kueue/kueue"}, Charts: []string{"kueue"},
-	Needs: []Need{
+	Cleanups: []Cleanup{
 		{Kind: "Pod", Finalizer: "kueue.x-k8s.io/managed", Effect: Harmless},
 		{Kind: "Workload.kueue.x-k8s.io", Finalizer: kueueInUse},
 		{Kind: "ClusterQueue.kueue.x-k8s.io", Finalizer: kueueInUse, Stage: 1},

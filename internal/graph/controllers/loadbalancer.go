@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +11,6 @@ import (
 )
 
 const (
-	ingressGroupPrefix = "group.ingress.k8s.aws/"
-
 	ingress      = "Ingress.networking.k8s.io"
 	gateway      = "Gateway.gateway.networking.k8s.io"
 	gatewayClass = "GatewayClass.gateway.networking.k8s.io"
@@ -24,41 +23,36 @@ var awsLoadBalancerController = &Controller{
 	Images:  []string{"aws-load-balancer-controller"},
 	Charts:  []string{"aws-load-balancer-controller"},
 	Classes: []string{"ingress.k8s.aws/alb", "service.k8s.aws/nlb", "gateway.k8s.aws/alb", "gateway.k8s.aws/nlb"},
-	Needs: []Need{
+	Cleanups: []Cleanup{
 		{Kind: ingress, Finalizer: "ingress.k8s.aws/resources", LoadBalancer: true},
-		{Kind: ingress, Finalizer: ingressGroupPrefix + "*", LoadBalancer: true},
+		{Kind: ingress, Finalizer: "group.ingress.k8s.aws/*", LoadBalancer: true},
 		{Kind: "Service", Finalizer: "service.k8s.aws/resources", LoadBalancer: true},
 		{Kind: gateway, Finalizer: "gateway.k8s.aws/alb", LoadBalancer: true},
 		{Kind: gateway, Finalizer: "gateway.k8s.aws/nlb", LoadBalancer: true},
-		{Kind: "TargetGroupBinding.elbv2.k8s.aws", Finalizer: "elbv2.k8s.aws/resources", LoadBalancer: true, FollowsIfLabelled: []string{
-			"ingress.k8s.aws/stack", "ingress.k8s.aws/stack-name", "service.k8s.aws/stack-name",
-			"gateway.k8s.aws.alb/stack-name", "gateway.k8s.aws.nlb/stack-name",
-		}},
+		{Kind: "TargetGroupBinding.elbv2.k8s.aws", Finalizer: "elbv2.k8s.aws/resources", LoadBalancer: true},
 		{Kind: "GlobalAccelerator.aga.k8s.aws", Finalizer: "aga.k8s.aws/resources", LoadBalancer: true},
 		{Kind: gatewayClass, Finalizer: "gateway.k8s.aws/gatewayclass", Stage: 1, Effect: Harmless},
 		{Kind: "*.gateway.k8s.aws", Finalizer: "gateway.k8s.aws/*", Stage: 2, Effect: Harmless},
 	},
+	Read: readProtection,
 }
 
 // Checked against Kubernetes' source, and the source and charts of the VPC Lattice controller and Envoy Gateway.
-// EKS Auto Mode is closed source, so its entry rests on finalizers that users have published.
 var loadBalancers = []*Controller{
 	awsLoadBalancerController,
 	{
 		Name: "cloud-controller-manager", External: true,
-		Needs: []Need{{Kind: "Service", Finalizer: "service.kubernetes.io/load-balancer-cleanup", LoadBalancer: true}},
+		Cleanups: []Cleanup{{Kind: "Service", Finalizer: "service.kubernetes.io/load-balancer-cleanup", LoadBalancer: true}},
 	},
 	{
-		Name: "eks-auto-mode", External: true,
-		Needs: []Need{
-			{Kind: ingress, Finalizer: "*.eks.amazonaws.com/*", LoadBalancer: true},
-			{Kind: "Service", Finalizer: "*.eks.amazonaws.com/*", LoadBalancer: true},
-		},
+		// Every implementation of the Gateway API keeps a class for as long as a Gateway uses it.
+		Name:     "gateway-api",
+		Cleanups: []Cleanup{{Kind: gatewayClass, Finalizer: "gateway-exists-finalizer.gateway.networking.k8s.io", Stage: 1, Effect: Harmless}},
 	},
 	{
 		Name: "vpc-lattice", Images: []string{"aws-gateway-controller"}, Charts: []string{"aws-gateway-controller-chart"},
 		Classes: []string{"application-networking.k8s.aws/gateway-api-controller"},
-		Needs: []Need{
+		Cleanups: []Cleanup{
 			{Kind: "HTTPRoute.gateway.networking.k8s.io", Finalizer: "httproute.k8s.aws/resources", LoadBalancer: true},
 			{Kind: "GRPCRoute.gateway.networking.k8s.io", Finalizer: "grpcroute.k8s.aws/resources", LoadBalancer: true},
 			{Kind: "TLSRoute.gateway.networking.k8s.io", Finalizer: "tlsroute.k8s.aws/resources", LoadBalancer: true},
@@ -77,17 +71,62 @@ var loadBalancers = []*Controller{
 
 // MakesLoadBalancers reports whether objects of a class get a load balancer in AWS.
 func MakesLoadBalancers(implementation string) bool {
-	return slices.Contains(awsLoadBalancerController.Classes, implementation) || implementation == "eks.amazonaws.com/alb"
+	return slices.Contains(awsLoadBalancerController.Classes, implementation) || slices.Contains(AutoMode.Classes, implementation)
 }
 
-// Stack is the value of the stack tag on an object's load balancer: its Ingress group, or "namespace/name".
-func Stack(o *object.Object) string {
+// IngressGroup names the group with which an Ingress shares its load balancer, if any.
+func IngressGroup(o *object.Object) string {
 	for _, finalizer := range o.Finalizers {
-		if name, grouped := strings.CutPrefix(finalizer, ingressGroupPrefix); grouped {
+		if domain, name, _ := strings.Cut(finalizer, "/"); strings.HasPrefix(domain, "group.ingress.") {
 			return name
 		}
 	}
-	return o.ID.Path()
+	return ""
+}
+
+// Stack is the value of the stack tag on an object's load balancer: its Ingress group, or "namespace/name".
+func Stack(o *object.Object) string { return cmp.Or(IngressGroup(o), o.ID.Path()) }
+
+// BindingKind is the same for the controller and for Auto Mode, although their API groups differ.
+const BindingKind = "TargetGroupBinding"
+
+// IsBinding reports whether an object is a TargetGroupBinding.
+func IsBinding(o *object.Object) bool { return o.ID.Kind.Kind == BindingKind }
+
+// BoundStack is the Stack of the Ingress, the Service or the Gateway for which a controller made a TargetGroupBinding.
+// Only labels such as "ingress.k8s.aws/stack-name" say so. It is empty for a binding that somebody else made.
+func BoundStack(binding *object.Object) string {
+	for key, value := range binding.Labels {
+		switch domain, name, _ := strings.Cut(key, "/"); name {
+		case "stack":
+			return value
+		case "stack-name":
+			return binding.Labels[domain+"/stack-namespace"] + "/" + value
+		}
+	}
+	return ""
+}
+
+// Abandons reports whether stripping a finalizer gives up on the load balancer for which a controller made a binding.
+// It is stripped from one object or, if that is zero, from all.
+func Abandons(binding *object.Object, from ident.Object, finalizer string) bool {
+	stack := BoundStack(binding)
+	if group := IngressGroup(&object.Object{Finalizers: []string{finalizer}}); group != "" {
+		return group == stack
+	}
+	domain, _, _ := strings.Cut(finalizer, "/")
+	return binding.Labels[domain+"/stack-name"] != "" && (from == ident.Object{} || from.Path() == stack)
+}
+
+const protectionAttribute = "deletion_protection.enabled"
+
+// readProtection reads a Gateway's LoadBalancerConfiguration, or an Ingress class's IngressClassParams.
+func readProtection(o *object.Object, b object.Body) {
+	for _, attribute := range b.Maps("spec", "loadBalancerAttributes") {
+		if attribute.Text("key") == protectionAttribute {
+			o.Protects, _ = strconv.ParseBool(attribute.Text("value"))
+		}
+	}
 }
 
 var attributeAnnotations = []string{
@@ -101,7 +140,7 @@ func Protection(o *object.Object) string {
 	for _, annotation := range attributeAnnotations {
 		for attribute := range strings.SplitSeq(o.Annotations[annotation], ",") {
 			key, value, _ := strings.Cut(attribute, "=")
-			if on, _ := strconv.ParseBool(strings.TrimSpace(value)); on && strings.TrimSpace(key) == "deletion_protection.enabled" {
+			if on, _ := strconv.ParseBool(strings.TrimSpace(value)); on && strings.TrimSpace(key) == protectionAttribute {
 				return annotation
 			}
 		}
@@ -114,11 +153,16 @@ var LoadBalancerKinds = loadBalancerKinds()
 
 func loadBalancerKinds() (kinds []ident.Kind) {
 	for _, c := range Table {
-		for _, need := range c.Needs {
-			if kind := ident.ParseKind(need.Kind); need.LoadBalancer && !slices.Contains(kinds, kind) {
+		for _, cleanup := range c.Cleanups {
+			if kind := ident.ParseKind(cleanup.Kind); cleanup.LoadBalancer && !slices.Contains(kinds, kind) {
 				kinds = append(kinds, kind)
 			}
 		}
 	}
 	return kinds
+}
+
+// Balances reports whether the controller makes load balancers for objects of a kind.
+func (c *Controller) Balances(kind ident.Kind) bool {
+	return slices.ContainsFunc(c.Cleanups, func(cleanup Cleanup) bool { return cleanup.LoadBalancer && cleanup.Kind == kind.String() })
 }

@@ -11,24 +11,30 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// Demand is one reason why an object needs a controller in order to go.
-type Demand struct {
+// Match is one piece of work that a controller has to do before an object can go.
+type Match struct {
 	// Controller is nil for a finalizer that the table does not know.
 	Controller *Controller
-	Need       Need
-	// Finalizer is the one that the object carries. It is empty if the kind alone makes the demand.
+	// Finalizer is the one that the object carries. It is empty if the kind alone calls for the work.
 	Finalizer string
+	Stage     int
 }
 
-// Traits sums up what the table says about an object.
-type Traits struct {
-	// Demands lists the table's needs, and the object's other finalizers apart from Kubernetes' own.
-	Demands []Demand
-	// Finalized is set if the object carries a controller's finalizer.
-	Finalized    bool
-	Effect       Effect
-	LoadBalancer bool
-	Follows      bool
+// Profile sums up what the table says about an object.
+type Profile struct {
+	// Cleanups has a match for each of the table's cleanups, and for each other finalizer that is not Kubernetes' own.
+	Cleanups []Match
+	// Finalized is set if the object carries a controller's finalizer, and Unknown if the table lacks one of those.
+	Finalized, Unknown bool
+	Effect             Effect
+	LoadBalancer       bool
+	DeletesClaims      bool
+	Follows            bool
+}
+
+// By reports whether a known controller has to clean up after the object.
+func (p Profile) By(c *Controller) bool {
+	return slices.ContainsFunc(p.Cleanups, func(m Match) bool { return m.Controller == c })
 }
 
 // platformFinalizers are served by Kubernetes or EKS themselves, or come and go with something else.
@@ -40,63 +46,61 @@ var platformFinalizers = []string{
 	object.ProvisionerFinalizer, "external-attacher/*",
 }
 
-type traitsKey struct {
+type profileKey struct {
 	kind       ident.Kind
 	finalizers string
 }
 
-// knownTraits caches the walk through the table. A cluster has many objects, but few kinds and finalizers.
-var knownTraits sync.Map
+// profiles caches the walk through the table. A cluster has many objects, but few kinds and finalizers.
+var profiles sync.Map
 
-// TraitsOf looks an object up in the table.
-func TraitsOf(o *object.Object) Traits {
-	key := traitsKey{o.ID.Kind, strings.Join(o.Finalizers, " ")}
-	cached, ok := knownTraits.Load(key)
+// ProfileOf looks an object up in the table.
+func ProfileOf(o *object.Object) Profile {
+	key := profileKey{o.ID.Kind, strings.Join(o.Finalizers, " ")}
+	cached, ok := profiles.Load(key)
 	if !ok {
-		cached, _ = knownTraits.LoadOrStore(key, lookUp(o.ID.Kind.String(), o.Finalizers))
+		cached, _ = profiles.LoadOrStore(key, lookUp(o.ID.Kind.String(), o.Finalizers))
 	}
-	t := cached.(Traits)
-	t.LoadBalancer = t.LoadBalancer || o.TypeLoadBalancer
-	for _, d := range t.Demands {
-		t.Follows = t.Follows || slices.ContainsFunc(d.Need.FollowsIfLabelled, func(label string) bool { return o.Labels[label] != "" })
-	}
-	return t
+	p := cached.(Profile)
+	p.LoadBalancer = p.LoadBalancer || o.TypeLoadBalancer
+	return p
 }
 
-func lookUp(kind string, finalizers []string) Traits {
-	var t Traits
+func lookUp(kind string, finalizers []string) Profile {
+	var p Profile
 	// No finalizer is the first case: some kinds need their controller without one.
 	for _, finalizer := range append([]string{""}, slices.Compact(slices.Sorted(slices.Values(finalizers)))...) {
-		demand := demandFor(kind, finalizer)
-		ordinary := finalizer == "" || Platform(finalizer)
-		if ordinary && demand.Controller == nil {
+		controller, cleanup := cleanupFor(kind, finalizer)
+		if controller == nil && (finalizer == "" || Platform(finalizer)) {
 			continue
 		}
-		t.Demands = append(t.Demands, demand)
-		t.Finalized = t.Finalized || finalizer != ""
-		t.Effect = max(t.Effect, demand.Need.Effect)
-		t.LoadBalancer = t.LoadBalancer || demand.Need.LoadBalancer
-		t.Follows = t.Follows || demand.Need.Follows
+		p.Cleanups = append(p.Cleanups, Match{controller, finalizer, cleanup.Stage})
+		p.Finalized = p.Finalized || finalizer != ""
+		p.Unknown = p.Unknown || controller == nil
+		p.Effect = max(p.Effect, cleanup.Effect)
+		p.LoadBalancer = p.LoadBalancer || cleanup.LoadBalancer
+		p.DeletesClaims = p.DeletesClaims || cleanup.DeletesClaims
+		p.Follows = p.Follows || cleanup.Follows
 	}
 	// A harmless finalizer says nothing about an unknown one beside it.
-	if t.Effect == Harmless && slices.ContainsFunc(t.Demands, func(d Demand) bool { return d.Controller == nil }) {
-		t.Effect = Unknown
+	if p.Effect == Harmless && p.Unknown {
+		p.Effect = Unknown
 	}
-	if effect := effectOfKind(kind); effect != Outside || t.Finalized {
-		t.Effect = max(t.Effect, effect)
+	if effect := effectOfKind(kind); effect != Outside || p.Unknown {
+		p.Effect = max(p.Effect, effect)
 	}
-	return t
+	return p
 }
 
-func demandFor(kind, finalizer string) Demand {
+func cleanupFor(kind, finalizer string) (*Controller, Cleanup) {
 	for _, c := range Table {
-		for _, need := range c.Needs {
-			if matches(cmp.Or(need.Kind, "*"), kind) && matches(need.Finalizer, finalizer) {
-				return Demand{c, need, finalizer}
+		for _, cleanup := range c.Cleanups {
+			if matches(cmp.Or(cleanup.Kind, "*"), kind) && matches(cleanup.Finalizer, finalizer) {
+				return c, cleanup
 			}
 		}
 	}
-	return Demand{Finalizer: finalizer}
+	return nil, Cleanup{}
 }
 
 func effectOfKind(kind string) Effect {
@@ -131,6 +135,11 @@ func matches(pattern, text string) bool {
 
 // RunsDriver reports whether the controller runs a CSI driver.
 func (c *Controller) RunsDriver(driver string) bool { return matchesAny(c.Drivers, driver) }
+
+// StoresOn reports whether some of the controller's objects are stored on the volumes of a resource of this kind.
+func (c *Controller) StoresOn(kind ident.Kind) bool {
+	return c.Hosts != "" && matches(c.Hosts, kind.String())
+}
 
 // Recognise lists the known controllers that a workload runs, by its images or by the name of its chart.
 // The image's registry, tag and digest do not matter.

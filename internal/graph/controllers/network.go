@@ -7,3 +7,9 @@ var networks = []*Controller{
 	{Name: "calico", Images: []string{"calico/node", "tigera/operator"}, Charts: []string{"tigera-operator"}, Role: Network},
 	{Name: "aws-vpc-cni", Images: []string{"amazon-k8s-cni"}, Charts: []string{"aws-vpc-cni"}, Role: Network},
 }
+
+// schedulers are known by their images. Any other is found by its right to bind pods.
+var schedulers = []*Controller{
+	{Name: "kube-scheduler", Images: []string{"kube-scheduler"}, Role: Scheduler},
+	{Name: "volcano", Images: []string{"vc-scheduler"}, Role: Scheduler},
+}

@@ -1,8 +1,8 @@
 // Package controllers is all that is known about particular controllers, apart from the general rules.
 // It calls nothing.
 //
-// No real controller runs in the tests. A comment at each entry says where its finalizers, kinds, images and charts
-// were read. Unless it says more, what the controller does with them was not checked.
+// A comment at each entry says where its finalizers, kinds, images and charts were read.
+// Unless it says more, what the controller does with them was not checked.
 package controllers
 
 import (
@@ -18,6 +18,8 @@ type Role int
 // The roles.
 const (
 	Ordinary Role = iota
+	// Scheduler places other releases' pods, and those of their hooks.
+	Scheduler
 	// DNSSync removes DNS records only when it next syncs.
 	DNSSync
 	Autoscaler
@@ -30,16 +32,18 @@ type Effect int
 
 // The effects.
 const (
-	// Unknown leaves it to the controller's permissions to say whether the object is data.
 	Unknown Effect = iota
 	Harmless
-	// Outside destroys something outside the cluster, or inside a database. It takes a finalizer to do that.
+	// Inside erases something on the volume of another resource, as a KafkaTopic does in its Kafka.
+	Inside
+	// Outside destroys something outside the cluster.
 	Outside
 	// Stored is for a volume, a snapshot or a backup, whether it has a finalizer or not.
 	Stored
-	// DeletesClaims is for an object whose operator deletes claims that the object does not own.
-	DeletesClaims
 )
+
+// DestroysData reports whether the effect is known to be a loss.
+func (e Effect) DestroysData() bool { return e >= Inside }
 
 // Controller is one entry of the table. In its patterns "*" stands for any text, and a kind is "Kind.group".
 type Controller struct {
@@ -55,18 +59,22 @@ type Controller struct {
 	Classes []string
 	// Drivers are patterns for the CSI drivers that it runs.
 	Drivers []string
-	// Needs says which objects it has to let go. The first that matches a finalizer counts.
-	Needs []Need
+	// Cleanups says which objects it has to let go. The first that matches a finalizer counts.
+	Cleanups []Cleanup
+	// Hosts is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.
+	Hosts string
 	// Kinds says what deleting an object does, whichever finalizers it has. The first that matches counts.
 	Kinds []KindEffect
 	// Deployers are its kinds that put back what is deleted.
 	Deployers []Deployer
+	// Made reports whether a workload that runs it has made an object that has no owner reference.
+	Made func(workload, o *object.Object) bool
 	// Read adds to an object's facts what only this controller's entry knows how to read.
 	Read func(*object.Object, object.Body)
 }
 
-// Need says which objects cannot go without a controller.
-type Need struct {
+// Cleanup says which objects cannot go without a controller.
+type Cleanup struct {
 	// Kind is a pattern. Empty means any kind.
 	Kind string
 	// Finalizer is a pattern. Empty means every object of the kind, with or without a finalizer.
@@ -76,10 +84,10 @@ type Need struct {
 	Effect Effect
 	// LoadBalancer is set for what stands for a load balancer or a part of one. Kind must then name a single kind.
 	LoadBalancer bool
+	// DeletesClaims is set if the controller also deletes claims in that namespace which the object does not own.
+	DeletesClaims bool
 	// Follows is set for what the controller removes by itself once another object has gone.
-	// FollowsIfLabelled limits that to objects with one of these labels.
-	Follows           bool
-	FollowsIfLabelled []string
+	Follows bool
 }
 
 // KindEffect gives the kinds that match a pattern an effect.
@@ -90,8 +98,8 @@ type KindEffect struct {
 
 // Table lists the known controllers.
 var Table = slices.Concat(
-	loadBalancers, storage, flux, networks, harmless, destructive,
-	[]*Controller{Karpenter, externalDNS, argoCD, crossplane, kro, kueue},
+	loadBalancers, storage, flux, networks, schedulers, harmless, databases, destructive,
+	[]*Controller{AutoMode, Karpenter, externalDNS, argoCD, crossplane, kro, kueue, vcluster},
 )
 
 // Digest reads an object from its JSON: the general facts, and those that the table adds.

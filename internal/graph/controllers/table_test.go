@@ -3,6 +3,7 @@ package controllers
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -54,50 +55,44 @@ func TestFluxConstantsAreFluxs(t *testing.T) {
 	assert.Regexp(t, `^shop/x{40}-[0-9a-f]{12}$`, digest(t, fluxHelmRelease, "spec: {targetNamespace: "+strings.Repeat("x", 50)+"}").Installs)
 }
 
-func TestTraits(t *testing.T) {
+func TestProfile(t *testing.T) {
 	for _, c := range []struct {
 		kind, finalizers, controllers string
-		want                          Traits
+		want                          Profile
 	}{
-		{ingress, "group.ingress.k8s.aws/shared", "aws-load-balancer-controller", Traits{LoadBalancer: true}},
-		{ingress, "group.ingress.eks.amazonaws.com/shared", "eks-auto-mode", Traits{LoadBalancer: true}},
-		{"Service", "service.kubernetes.io/load-balancer-cleanup service.k8s.aws/resources", "aws-load-balancer-controller cloud-controller-manager", Traits{LoadBalancer: true}},
-		{gateway, "gateway.k8s.aws/resources", "vpc-lattice", Traits{LoadBalancer: true, Effect: Harmless}},
-		{"ConfigMap", "ingress.k8s.aws/resources", "?", Traits{}},
-		{"Kustomization.kustomize.toolkit.fluxcd.io", "finalizers.fluxcd.io finalizers.fluxcd.io", "flux-kustomize", Traits{Effect: Harmless}},
-		{"Application.argoproj.io", argoCascade + "/foreground post-delete-finalizer.argocd.argoproj.io/cleanup", "argo-cd argo-cd", Traits{Effect: Harmless}},
-		{"Bucket.s3.services.k8s.aws", "finalizers.s3.services.k8s.aws/Bucket", "ack", Traits{Effect: Outside}},
-		{"NodePool.karpenter.sh", "", "karpenter", Traits{Effect: Harmless}},
-		{"PersistentVolumeClaim", "kubernetes.io/pvc-protection", "csi", Traits{Effect: Stored}},
-		{"PersistentVolume", "external-attacher/ebs-csi-aws-com", "csi", Traits{Follows: true}},
-		{"Pod", "batch.kubernetes.io/job-tracking foregroundDeletion", "", Traits{}},
-		{"ExternalSecret.external-secrets.io", "externalsecrets.external-secrets.io/externalsecret-cleanup", "external-secrets", Traits{Effect: Harmless}},
-		{"PushSecret.external-secrets.io", "pushsecret.externalsecrets.io/finalizer", "external-secrets", Traits{Effect: Outside}},
+		{ingress, "group.ingress.k8s.aws/shared", "aws-load-balancer-controller", Profile{LoadBalancer: true}},
+		{ingress, "group.ingress.eks.amazonaws.com/shared", "eks-auto-mode", Profile{LoadBalancer: true}},
+		{"Service", "service.kubernetes.io/load-balancer-cleanup service.k8s.aws/resources", "aws-load-balancer-controller cloud-controller-manager", Profile{LoadBalancer: true}},
+		{gateway, "gateway.k8s.aws/resources", "vpc-lattice", Profile{LoadBalancer: true, Effect: Harmless}},
+		{"ConfigMap", "ingress.k8s.aws/resources", "?", Profile{}},
+		{"Kustomization.kustomize.toolkit.fluxcd.io", "finalizers.fluxcd.io finalizers.fluxcd.io", "flux-kustomize", Profile{Effect: Harmless}},
+		{"Application.argoproj.io", argoCascade + "/foreground post-delete-finalizer.argocd.argoproj.io/cleanup", "argo-cd argo-cd", Profile{Effect: Harmless}},
+		{"Bucket.s3.services.k8s.aws", "finalizers.s3.services.k8s.aws/Bucket", "ack", Profile{Effect: Outside}},
+		{"NodePool.karpenter.sh", "", "karpenter", Profile{Effect: Harmless}},
+		{"PersistentVolumeClaim", "kubernetes.io/pvc-protection", "csi", Profile{Effect: Stored}},
+		{"PersistentVolume", "external-attacher/ebs-csi-aws-com", "csi", Profile{Follows: true}},
+		{"Pod", "batch.kubernetes.io/job-tracking foregroundDeletion", "", Profile{}},
+		{"ExternalSecret.external-secrets.io", "externalsecrets.external-secrets.io/externalsecret-cleanup", "external-secrets", Profile{Effect: Harmless}},
+		{"PushSecret.external-secrets.io", "pushsecret.externalsecrets.io/finalizer", "external-secrets", Profile{Effect: Outside}},
 		// A harmless finalizer does not vouch for an unknown one.
-		{"ScaledObject.keda.sh", "finalizer.keda.sh other.test/x", "keda ?", Traits{}},
+		{"ScaledObject.keda.sh", "finalizer.keda.sh other.test/x", "keda ?", Profile{}},
 		// It takes a finalizer to act outside the cluster, but a backup is data without one.
-		{"Schedule.velero.io", "", "", Traits{}},
-		{"Restore.velero.io", "other.test/x", "?", Traits{Effect: Outside}},
-		{"Backup.velero.io", "", "", Traits{Effect: Stored}},
-		{"PerconaXtraDBCluster.pxc.percona.com", "delete-pxc-pvc", "percona", Traits{Effect: DeletesClaims}},
+		{"Schedule.velero.io", "", "", Profile{}},
+		{"Restore.velero.io", "other.test/x", "?", Profile{Effect: Outside}},
+		{"Backup.velero.io", "", "", Profile{Effect: Stored}},
+		{"PerconaXtraDBCluster.pxc.percona.com", "delete-pxc-pvc", "percona", Profile{Effect: Outside, DeletesClaims: true}},
 	} {
-		got := TraitsOf(&object.Object{ID: ident.ParseKind(c.kind).Object("a", "b"), Finalizers: strings.Fields(c.finalizers), Facts: &object.Facts{}})
+		got := ProfileOf(&object.Object{ID: ident.ParseKind(c.kind).Object("a", "b"), Finalizers: strings.Fields(c.finalizers), Facts: &object.Facts{}})
 		var names []string
-		for _, demand := range got.Demands {
-			if names = append(names, "?"); demand.Controller != nil {
-				names[len(names)-1] = demand.Controller.Name
+		for _, cleanup := range got.Cleanups {
+			if names = append(names, "?"); cleanup.Controller != nil {
+				names[len(names)-1] = cleanup.Controller.Name
 			}
 		}
 		assert.Equal(t, c.controllers, strings.Join(names, " "), c.kind)
-		got.Demands, got.Finalized = nil, false
+		got.Cleanups, got.Finalized, got.Unknown = nil, false, false
 		assert.Equal(t, c.want, got, c.kind)
 	}
-}
-
-func TestOnlyABindingThatTheControllerMadeFollows(t *testing.T) {
-	binding := ident.ParseKind("TargetGroupBinding.elbv2.k8s.aws")
-	assert.True(t, TraitsOf(digest(t, binding, "metadata: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack: a}}")).Follows)
-	assert.False(t, TraitsOf(digest(t, binding, "metadata: {finalizers: [elbv2.k8s.aws/resources]}")).Follows)
 }
 
 func TestAWorkloadIsRecognisedWhateverItIsNamed(t *testing.T) {
@@ -162,7 +157,9 @@ func TestWhatADeployerDeployed(t *testing.T) {
 		{instance, "metadata: {finalizers: [kro.run/finalizer]}", "labels: {kro.run/instance-id: uid}", true},
 	} {
 		parent := digest(t, c.kind, c.parent)
-		assert.Equal(t, c.want, DeployerOf(parent).Deploys(parent, digest(t, object.Secret, "metadata: {"+c.child+"}")), "%s %s", c.kind, c.child)
+		tool, child := DeployerOf(parent), digest(t, object.Secret, "metadata: {"+c.child+"}")
+		deploys := slices.Contains(tool.Marks(parent), tool.MarkOn(child)) || slices.Contains(parent.Inventory, child.ID)
+		assert.Equal(t, c.want, deploys, "%s %s", c.kind, c.child)
 	}
 	assert.Nil(t, DeployerOf(digest(t, kroDefinition, "metadata: {finalizers: [kro.run/finalizer]}")))
 	assert.EqualValues(t, "lab/web", digest(t, crossplaneReleases[0],
@@ -186,11 +183,6 @@ func TestKarpenter(t *testing.T) {
 	assert.True(t, digest(t, NodeClaim, "spec: {nodeClassRef: {group: eks.amazonaws.com}}").RunByEKS)
 	assert.True(t, digest(t, ident.ParseKind("NodeClass.eks.amazonaws.com"), "{}").RunByEKS)
 	assert.False(t, digest(t, NodePool, "{}").RunByEKS)
-
-	pinned := func(value, phase string) bool {
-		return MayNotBeDisrupted(digest(t, object.Pod, "{metadata: {annotations: {karpenter.sh/do-not-disrupt: '"+value+"'}}, status: {phase: "+phase+"}}"))
-	}
-	assert.Equal(t, []bool{true, true, false, false}, []bool{pinned("true", "Running"), pinned("30m", "Running"), pinned("false", "Running"), pinned("true", "Failed")})
 }
 
 func TestASnapshotsContentIsReadLikeAVolume(t *testing.T) {
@@ -202,4 +194,13 @@ func TestASnapshotsContentIsReadLikeAVolume(t *testing.T) {
 func TestADriversFinalizersAreToldFromKubernetesOwn(t *testing.T) {
 	assert.True(t, OfDriver("external-attacher/ebs-csi-aws-com"))
 	assert.False(t, OfDriver("kubernetes.io/pv-protection"))
+}
+
+func TestABindingsLabelsNameItsLoadBalancer(t *testing.T) {
+	binding := ident.ParseKind("TargetGroupBinding.elbv2.k8s.aws")
+	for labels, want := range map[string]string{
+		"{ingress.k8s.aws/stack: public}": "public", "{service.k8s.aws/stack-namespace: a, service.k8s.aws/stack-name: b}": "a/b", "{app: a}": "",
+	} {
+		assert.Equal(t, want, BoundStack(digest(t, binding, "metadata: {labels: "+labels+"}")))
+	}
 }

@@ -37,11 +37,13 @@ type packedPlan struct {
 	Notes     []report.Note
 	Refusals  []report.Cause
 	Cloud     workflow.Cloud
+	Why       []string
 }
 
 type packedRelease struct {
-	ID    ident.Release
-	Chart string
+	ID          ident.Release
+	Chart       string
+	LeftRunning bool
 }
 
 // anyObject is encoded field by field. An ident.Object's text cannot hold every name that Kubernetes allows, such as a Role's.
@@ -59,9 +61,9 @@ type packedRemoval struct {
 
 // pack fails if the plan does not fit. A plan with parts left out would not name all that is deleted.
 func pack(p plan.Plan, room int) (Answer, error) {
-	packed := packedPlan{Edges: p.Edges, Obstacles: p.Obstacles, Notes: p.Notes, Refusals: p.Refusals, Cloud: p.Cloud}
+	packed := packedPlan{Edges: p.Edges, Obstacles: p.Obstacles, Notes: p.Notes, Refusals: p.Refusals, Cloud: p.Cloud, Why: p.Why}
 	for _, r := range p.Releases {
-		packed.Releases = append(packed.Releases, packedRelease{r.ID, r.Chart})
+		packed.Releases = append(packed.Releases, packedRelease{r.ID, r.Chart, r.LeftRunning})
 	}
 	for _, a := range p.Actions {
 		packed.Actions = append(packed.Actions, packedAction{a, anyObject(a.Object)})
@@ -94,9 +96,9 @@ func (a Answer) Unpack() (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, fmt.Errorf("read the worker's plan: %w", err)
 	}
-	p := plan.Plan{Edges: packed.Edges, Obstacles: packed.Obstacles, Notes: packed.Notes, Refusals: packed.Refusals, Cloud: packed.Cloud}
+	p := plan.Plan{Edges: packed.Edges, Obstacles: packed.Obstacles, Notes: packed.Notes, Refusals: packed.Refusals, Cloud: packed.Cloud, Why: packed.Why}
 	for _, r := range packed.Releases {
-		p.Releases = append(p.Releases, &plan.Release{ID: r.ID, Chart: r.Chart})
+		p.Releases = append(p.Releases, &plan.Release{ID: r.ID, Chart: r.Chart, LeftRunning: r.LeftRunning})
 	}
 	for _, a := range packed.Actions {
 		a.Action.Object = ident.Object(a.Object)

@@ -31,6 +31,8 @@ func (l *logger) observe(e engine.Event) {
 		if l.changed(e.Release, e.Cause.Headline()) {
 			log.Warn("retrying", "cause", e.Cause)
 		}
+	case e.LeftRunning:
+		log.Info("left running")
 	case e.Phase == workflow.Removed:
 		log.Info("removed")
 	case len(e.Waiting) > 0:

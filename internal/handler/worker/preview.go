@@ -39,6 +39,9 @@ func preview(ctx context.Context, connect func(context.Context) (kube.API, error
 	case err != nil:
 		p = plan.Plan{Refusals: []report.Cause{kube.CauseOf(err)}}
 	default:
+		if event.Why != "" {
+			p.Why = p.ReasonsFor(event.Why)
+		}
 		// Only a state shows whether the plan fits in one execution.
 		adopted := p
 		adopted.Refusals = nil

@@ -29,7 +29,9 @@ func TestARedrivenTaskNeverReachesTheCluster(t *testing.T) {
 
 			require.NoError(t, err)
 			s = answer.(*workflow.State)
-			assert.Equal(t, workflow.Report, stage.After(s).To, stage.Action)
+			if stage.Action != workflow.LiftPolicy { // nothing but the report can follow that
+				assert.Equal(t, workflow.Report, stage.After(s).To, stage.Action)
+			}
 			assert.Equal(t, report.NotAStackDelete, s.Report(time.Now()).Causes[0].Code, stage.Action)
 		}
 	}

@@ -85,6 +85,9 @@ func (m *Mirror) discover(ctx context.Context) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if len(catalog.Caller) > 0 {
+		m.caller = catalog.Caller
+	}
 	if !maps.Equal(m.down, catalog.Down) {
 		m.down = catalog.Down
 		m.signal()

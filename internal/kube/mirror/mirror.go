@@ -38,6 +38,7 @@ type Mirror struct {
 	following   bool
 	collections map[ident.Kind]*collection
 	down        map[string]string
+	caller      []string
 	definitions map[string]*definition
 	// deleted holds when each of our own deletes was accepted, and gone the objects that were seen to disappear.
 	deleted map[types.UID]time.Time
@@ -177,7 +178,7 @@ func (m *Mirror) observe() (graph.Observation, error) {
 	if m.rejection != nil {
 		return graph.Observation{}, m.rejection
 	}
-	observed := graph.Observation{Resources: make(map[ident.Kind]object.Resource, len(m.collections)), SeenGone: m.seenGone}
+	observed := graph.Observation{Resources: make(map[ident.Kind]object.Resource, len(m.collections)), SeenGone: m.seenGone, Caller: m.caller}
 	kinds := slices.SortedFunc(maps.Keys(m.collections), func(a, b ident.Kind) int { return strings.Compare(a.String(), b.String()) })
 	for _, kind := range kinds {
 		c := m.collections[kind]

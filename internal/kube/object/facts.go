@@ -30,13 +30,15 @@ type Facts struct {
 	Implementation string
 	// TypeLoadBalancer is set for a Service of that type.
 	TypeLoadBalancer bool
-	// Selector is the pod selector of a Service or a PodDisruptionBudget.
+	// Selector is the pod selector of a Service.
 	Selector labels.Selector
 
 	// Rules are a role's. Role and Accounts are a binding's. An account without a name stands for all in its namespace.
 	Rules    []Rule
 	Role     ident.Object
 	Accounts []ident.Object
+	// Subjects are the users and the groups that a binding names. A ServiceAccount counts by its user name.
+	Subjects []string
 
 	// Aggregates selects the ClusterRoles that this one is made of.
 	Aggregates []labels.Selector
@@ -67,6 +69,8 @@ type Facts struct {
 	Idle bool
 	// RunByEKS is set for what EKS's own controllers remove with the cluster.
 	RunByEKS bool
+	// Protects is set for a load balancer's configuration that turns on deletion protection.
+	Protects bool
 	// SyncInterval is how often external-dns would remove records. It is zero if its policy never does.
 	SyncInterval time.Duration
 }
@@ -83,6 +87,8 @@ type StorageFacts struct {
 	Reclaimed bool
 	// MayBeReclaimed is also set for a static volume with the reclaim policy Delete. Only newer drivers delete one.
 	MayBeReclaimed bool
+	// Retained is set if a teardown has changed the reclaim policy from Delete to Retain.
+	Retained bool
 }
 
 var noFacts = &Facts{}
@@ -110,7 +116,6 @@ var readers = map[ident.Kind]func(*Object, Body, *Facts){
 	VolumeAttachment: func(_ *Object, b Body, f *Facts) {
 		f.Storage = StorageFacts{Driver: b.Text("spec", "attacher"), Bound: PV.Object("", b.Text("spec", "source", "persistentVolumeName"))}
 	},
-	PDB:     func(_ *Object, b Body, f *Facts) { f.Selector = b.Selector("spec", "selector") },
 	Node:    func(_ *Object, b Body, f *Facts) { f.Unreachable = b.Condition("Ready").Text("status") == "Unknown" },
 	Service: readService,
 	PV:      readVolume,
@@ -158,7 +163,7 @@ func readVolume(o *Object, b Body, f *Facts) {
 		Bound:    PVC.Object(b.Text("spec", "claimRef", "namespace"), b.Text("spec", "claimRef", "name")),
 		BoundUID: types.UID(b.Text("spec", "claimRef", "uid")),
 	}
-	if f.Storage.Driver != "" && f.Storage.BoundUID != "" && b.Text("spec", "persistentVolumeReclaimPolicy") == "Delete" {
+	if o.ReadReclaimPolicy(b, &f.Storage) && f.Storage.Driver != "" && f.Storage.BoundUID != "" {
 		f.Storage.MayBeReclaimed = true
 		f.Storage.Reclaimed = provisioner != "" || slices.Contains(o.Finalizers, ProvisionerFinalizer)
 	}
@@ -168,8 +173,9 @@ func readVolume(o *Object, b Body, f *Facts) {
 // metadata is there. Its managed fields still show whether anybody has set a conversion webhook.
 func readDefinition(raw *Raw) *Facts {
 	if raw.Spec != nil {
-		service := raw.Body(false).Map("spec", "conversion", "webhook", "clientConfig", "service")
-		if service == nil {
+		spec := raw.Body(false).Map("spec")
+		service := spec.Map("conversion", "webhook", "clientConfig", "service")
+		if service == nil || len(spec.Maps("versions")) == 1 { // with one version there is nothing to convert
 			return noFacts
 		}
 		return &Facts{Backends: []Backend{{Service: serviceOf(service), FailsClosed: true}}}
@@ -227,9 +233,12 @@ func readBinding(o *Object, b Body, f *Facts) {
 		f.Role = Role.Object(o.ID.Namespace, f.Role.Name)
 	}
 	for _, subject := range b.Maps("subjects") {
-		switch name := subject.Text("name"); {
-		case subject.Text("kind") == ServiceAccount.Kind:
-			f.Accounts = append(f.Accounts, ServiceAccount.Object(cmp.Or(subject.Text("namespace"), o.ID.Namespace), name))
+		name := subject.Text("name")
+		if subject.Text("kind") == ServiceAccount.Kind {
+			name = UserName(ServiceAccount.Object(cmp.Or(subject.Text("namespace"), o.ID.Namespace), name))
+		}
+		f.Subjects = append(f.Subjects, name)
+		switch {
 		case strings.HasPrefix(name, "system:serviceaccount:"), strings.HasPrefix(name, "system:serviceaccounts:"):
 			// The user name of one account, or the group of those in a namespace.
 			parts := append(strings.Split(name, ":"), "")
@@ -282,4 +291,9 @@ func readAPIService(_ *Object, b Body, f *Facts) {
 		rule := Rule{Groups: []string{b.Text("spec", "group")}, Resources: all, Verbs: all}
 		f.Backends = []Backend{{Service: serviceOf(reference), Rules: []Rule{rule}, FailsClosed: true}}
 	}
+}
+
+// UserName is the name under which a ServiceAccount logs in.
+func UserName(account ident.Object) string {
+	return "system:serviceaccount:" + account.Namespace + ":" + account.Name
 }

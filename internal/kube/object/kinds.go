@@ -9,6 +9,8 @@ import (
 
 // The kinds that the general rules know by name.
 var (
+	AdmissionPolicy    = ident.ParseKind("ValidatingAdmissionPolicy.admissionregistration.k8s.io")
+	AdmissionBinding   = ident.ParseKind("ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io")
 	APIService         = ident.ParseKind("APIService.apiregistration.k8s.io")
 	PDB                = ident.ParseKind("PodDisruptionBudget.policy")
 	PVC                = ident.ParseKind("PersistentVolumeClaim")
@@ -47,6 +49,9 @@ var (
 
 // LongRunning lists the kinds that keep pods running, as a controller needs.
 var LongRunning = []ident.Kind{Deployment, StatefulSet, DaemonSet}
+
+// RunsPods lists Pod, and the kinds that have a pod template.
+var RunsPods = []ident.Kind{Pod, Deployment, StatefulSet, DaemonSet, Job, CronJob}
 
 // Passive lists the kinds that only hold settings or grant access. A finalizer on one protects it, and cleans nothing up.
 var Passive = []ident.Kind{Secret, ConfigMap, ServiceAccount, Role, RoleBinding, ClusterRole, ClusterRoleBinding}

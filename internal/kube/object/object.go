@@ -72,6 +72,8 @@ type Object struct {
 	Annotations     map[string]string
 	Finalizers      []string
 	Owners          []OwnerReference
+	// Anchored is set if a teardown has given it a Namespace as a second owner. Owners leaves that one out.
+	Anchored bool
 	// DeletedAt is when its deletion was accepted, and GraceEnds when a pod should have stopped.
 	DeletedAt, GraceEnds time.Time
 	// ByEKS is set if EKS manages the object.
@@ -87,6 +89,8 @@ type Object struct {
 type OwnerReference struct {
 	ID  ident.Object
 	UID types.UID
+	// Written is the reference as the object has it.
+	Written metav1.OwnerReference
 }
 
 // New reads an object's metadata and its facts.
@@ -104,7 +108,12 @@ func New(kind ident.Kind, raw *Raw) *Object {
 		}
 	}
 	for _, owner := range m.OwnerReferences {
-		o.Owners = append(o.Owners, OwnerReference{KindOf(owner.APIVersion, owner.Kind).Object(m.Namespace, owner.Name), owner.UID})
+		id := KindOf(owner.APIVersion, owner.Kind).Object(m.Namespace, owner.Name)
+		if id.Kind == Namespace && o.HasAnnotation(anchorAnnotation) {
+			o.Anchored = true
+			continue
+		}
+		o.Owners = append(o.Owners, OwnerReference{id, owner.UID, owner})
 	}
 	if m.DeletionTimestamp != nil {
 		o.GraceEnds, o.DeletedAt = m.DeletionTimestamp.Time, m.DeletionTimestamp.Time

@@ -78,7 +78,9 @@ func TestAPodsDeletionTimestampIsTheEndOfItsGrace(t *testing.T) {
 
 	assert.True(t, o.Terminating())
 	assert.Equal(t, 30*time.Second, o.GraceEnds.Sub(o.DeletedAt))
-	assert.Equal(t, []OwnerReference{{ReplicaSet.Object("shop", "a"), "u"}}, o.Owners)
+	require.Len(t, o.Owners, 1)
+	assert.Equal(t, ReplicaSet.Object("shop", "a"), o.Owners[0].ID)
+	assert.EqualValues(t, "u", o.Owners[0].UID)
 }
 
 func TestKinds(t *testing.T) {
@@ -107,7 +109,7 @@ func TestWhatPodsUse(t *testing.T) {
 			{persistentVolumeClaim: {claimName: rows}}, {csi: {driver: inline.test}}, {hostPath: {path: /var/lib/kubelet/plugins/disks.test/}}]}}}}}`).Pod
 
 	assert.Equal(t, PodFacts{
-		Labels: map[string]string{"app": "a"}, Images: []string{"main"}, Account: ServiceAccount.Object("shop", "default"), AWSIdentity: true,
+		Labels: map[string]string{"app": "a"}, Images: []string{"main"}, Account: ServiceAccount.Object("shop", "default"),
 		Claims: []string{"rows"}, InlineDrivers: []string{"inline.test"}, Plugins: []string{"disks.test"},
 		Mounts: []ident.Object{ConfigMap.Object("shop", "flags"), Secret.Object("shop", "first"), Secret.Object("shop", "second"), ConfigMap.Object("shop", "bundle")},
 	}, pods)
@@ -163,8 +165,6 @@ func TestClassesAndSelectors(t *testing.T) {
 	assert.True(t, service.TypeLoadBalancer)
 	assert.True(t, service.Selector.Matches(labels.Set{"app": "a", "more": "b"}))
 	assert.Nil(t, read(t, Service, "spec: {selector: {}}").Selector, "it selects nothing")
-	assert.True(t, read(t, PDB, "spec: {selector: {}}").Selector.Matches(labels.Set{}), "it selects everything")
-	assert.Nil(t, read(t, PDB, "spec: {selector: {matchExpressions: [{key: a, operator: Odd}]}}").Selector)
 }
 
 func TestRolesAndBindings(t *testing.T) {

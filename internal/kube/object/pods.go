@@ -23,10 +23,8 @@ type PodFacts struct {
 	InlineDrivers, Plugins []string
 	// Mounts lists the Secrets and ConfigMaps that it reads through volumes or its environment.
 	Mounts []ident.Object
-	// AWSIdentity is set if its environment, kube2iam or kiam gives it AWS credentials.
-	AWSIdentity bool
-	// ScalingDeletesClaims is set for a StatefulSet whose retention policy has that effect.
-	ScalingDeletesClaims bool
+	// NetworkPlugin is set if it mounts the node's folder of CNI plugins or of their settings.
+	NetworkPlugin bool
 	// Ready and Wanted count its pods.
 	Ready, Wanted int64
 	// Outcome is how a Job or a Pod has ended, and Status says how far it has come.
@@ -43,17 +41,11 @@ const (
 	Failed    Outcome = "Failed"
 )
 
-// awsVariables are set by IAM roles for service accounts, by EKS Pod Identity, or by hand.
-var awsVariables = []string{"AWS_ROLE_ARN", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_ACCESS_KEY_ID"}
-
-// roleAnnotation on a pod has kube2iam or kiam give it that role.
-const roleAnnotation = "iam.amazonaws.com/role"
-
-// PodsOf describes the pods of a manifest that has not been applied yet.
-func PodsOf(id ident.Object, manifest Body) PodFacts {
-	var f Facts
-	readPods(&Object{ID: id}, manifest, &f)
-	return f.Pod
+// Unapplied describes a workload's manifest that has not been applied yet.
+func Unapplied(id ident.Object, manifest Body) *Object {
+	o := &Object{ID: id, Labels: manifest.Strings("metadata", "labels"), Facts: &Facts{}}
+	readPods(o, manifest, o.Facts)
+	return o
 }
 
 func readPods(o *Object, b Body, f *Facts) {
@@ -64,9 +56,6 @@ func readPods(o *Object, b Body, f *Facts) {
 		Account: ServiceAccount.Object(o.ID.Namespace, cmp.Or(spec.Text("serviceAccountName"), "default")),
 		Ready:   b.Number("status", "readyReplicas") + b.Number("status", "numberReady"),
 		Wanted:  b.Number("spec", "replicas") + b.Number("status", "desiredNumberScheduled"),
-
-		AWSIdentity:          template.Text("metadata", "annotations", roleAnnotation) != "" || o.Is(Pod) && o.HasAnnotation(roleAnnotation),
-		ScalingDeletesClaims: b.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete",
 	}
 	for _, container := range spec.Maps("containers") {
 		f.Pod.Images = append(f.Pod.Images, container.Text("image"))
@@ -96,7 +85,6 @@ func (p *PodFacts) mount(kind ident.Kind, namespace, name string) {
 
 func (p *PodFacts) readEnvironment(namespace string, container Body) {
 	for _, variable := range container.Maps("env") {
-		p.AWSIdentity = p.AWSIdentity || slices.Contains(awsVariables, variable.Text("name"))
 		p.mount(Secret, namespace, variable.Text("valueFrom", "secretKeyRef", "name"))
 		p.mount(ConfigMap, namespace, variable.Text("valueFrom", "configMapKeyRef", "name"))
 	}
@@ -122,8 +110,12 @@ func (p *PodFacts) readVolume(namespace string, volume Body) {
 	if driver := volume.Text("csi", "driver"); driver != "" {
 		p.InlineDrivers = append(p.InlineDrivers, driver)
 	}
-	if _, folder, ok := strings.Cut(volume.Text("hostPath", "path"), "/kubelet/plugins/"); ok {
+	path := volume.Text("hostPath", "path")
+	if _, folder, ok := strings.Cut(path, "/kubelet/plugins/"); ok {
 		p.Plugins = append(p.Plugins, strings.Trim(folder, "/"))
+	}
+	if strings.Contains(path, "/cni/") {
+		p.NetworkPlugin = true
 	}
 }
 

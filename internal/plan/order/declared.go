@@ -10,7 +10,7 @@ import (
 // FromList gives the edges of a chart list between the releases that are present.
 // An entry that is not present passes on what it needs to whatever needs it.
 func FromList(entries []chartlist.Entry, present func(ident.Release) bool) []Edge {
-	isGraph := slices.ContainsFunc(entries, func(e chartlist.Entry) bool { return e.Needs != nil })
+	isGraph := IsGraph(entries)
 	named := map[string][]int{}
 	for i, e := range entries {
 		named[e.Name] = append(named[e.Name], i)
@@ -47,4 +47,9 @@ func FromList(entries []chartlist.Entry, present func(ident.Release) bool) []Edg
 		}
 	}
 	return edges
+}
+
+// IsGraph reports whether a chart list gives its order by needs. Otherwise each entry needs the one before it.
+func IsGraph(entries []chartlist.Entry) bool {
+	return slices.ContainsFunc(entries, func(e chartlist.Entry) bool { return e.Needs != nil })
 }

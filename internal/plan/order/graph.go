@@ -2,6 +2,8 @@
 // It knows nothing of Kubernetes.
 package order
 
+import "slices"
+
 // Node is a task that is still to be done, or a marker that only passes the order on.
 type Node int32
 
@@ -54,10 +56,18 @@ func (g *Graph) Link(from, to Node, tier Tier) Link {
 // Order is a graph whose cycles have been broken. While any task is left, at least one is ready.
 type Order struct {
 	isTask  []bool
-	before  [][]Node
+	before  [][]arrow
 	yielded map[Link]bool
 	states  []readiness
 }
+
+// arrow is a link that was kept, seen from its end. One from a Fan to its nodes has no Link.
+type arrow struct {
+	from Node
+	link Link
+}
+
+const noLink Link = -1
 
 type readiness uint8
 
@@ -75,11 +85,27 @@ func (o *Order) Ready(n Node) bool {
 	if o.states[n] == unknown {
 		o.states[n] = ready
 		for _, earlier := range o.before[n] {
-			if o.isTask[earlier] || !o.Ready(earlier) {
+			if o.holdsBack(earlier) {
 				o.states[n] = blocked
 				break
 			}
 		}
 	}
 	return o.states[n] == ready
+}
+
+func (o *Order) holdsBack(a arrow) bool { return o.isTask[a.from] || !o.Ready(a.from) }
+
+// Blocker finds a task that comes before a node, and the links that lead from it. It reports false if the node is ready.
+func (o *Order) Blocker(n Node) (task Node, links []Link, found bool) {
+	for !o.Ready(n) {
+		a := o.before[n][slices.IndexFunc(o.before[n], o.holdsBack)]
+		if a.link != noLink {
+			links = append(links, a.link)
+		}
+		if n = a.from; o.isTask[n] {
+			return n, links, true
+		}
+	}
+	return n, nil, false
 }

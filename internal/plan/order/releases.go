@@ -34,7 +34,8 @@ func (s *Strength) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Edge says that From needs To, so all of From is gone before anything of To is deleted.
+// Edge says that From needs To, so all of From is gone before the workloads of To are deleted.
+// Unless that would close a cycle, the hooks and the custom resources of To wait too.
 type Edge struct {
 	From     ident.Release `json:"from"`
 	To       ident.Release `json:"to"`

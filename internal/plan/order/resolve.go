@@ -10,7 +10,7 @@ func (g *Graph) Resolve() *Order {
 	size := len(g.isTask)
 	r := &resolver{
 		Graph: g, forward: newDirection(size), backward: newDirection(size),
-		order: &Order{isTask: g.isTask, before: make([][]Node, size), yielded: map[Link]bool{}, states: make([]readiness, size)},
+		order: &Order{isTask: g.isTask, before: make([][]arrow, size), yielded: map[Link]bool{}, states: make([]readiness, size)},
 	}
 	proposed := make([][]Node, size)
 	for fan, nodes := range g.fans {
@@ -22,7 +22,7 @@ func (g *Graph) Resolve() *Order {
 	r.component = components(proposed)
 	for fan, nodes := range g.fans {
 		for _, node := range nodes {
-			r.keep(fan, node)
+			r.keep(fan, node, noLink)
 		}
 	}
 
@@ -31,7 +31,7 @@ func (g *Graph) Resolve() *Order {
 		if r.component[l.from] == r.component[l.to] {
 			contested[l.tier] = append(contested[l.tier], Link(i))
 		} else {
-			r.keep(l.from, l.to)
+			r.keep(l.from, l.to, Link(i))
 		}
 	}
 	for _, tier := range slices.Sorted(maps.Keys(contested)) {
@@ -51,8 +51,8 @@ type resolver struct {
 	wasted int
 }
 
-func (r *resolver) keep(from, to Node) {
-	r.order.before[to] = append(r.order.before[to], from)
+func (r *resolver) keep(from, to Node, l Link) {
+	r.order.before[to] = append(r.order.before[to], arrow{from, l})
 	if r.component[from] == r.component[to] {
 		r.forward.add(from, to)
 		r.backward.add(to, from)
@@ -79,11 +79,11 @@ func (r *resolver) resolve(links []Link) {
 		if l := r.links[i]; tangle[l.from] == tangle[l.to] {
 			cyclic = append(cyclic, i)
 		} else {
-			r.keep(l.from, l.to)
+			r.keep(l.from, l.to, i)
 		}
 	}
 	for n, i := range cyclic {
-		if !r.try(r.links[i].from, r.links[i].to, tangle) {
+		if !r.try(r.links[i].from, r.links[i].to, i, tangle) {
 			r.order.yielded[i] = true
 		}
 		// On a long cycle each search is long. Half of the remaining links are then likely to close none.
@@ -96,13 +96,13 @@ func (r *resolver) resolve(links []Link) {
 }
 
 // try keeps a link unless it closes a cycle, and reports whether it kept all of it.
-func (r *resolver) try(from, to Node, tangle []int32) bool {
+func (r *resolver) try(from, to Node, l Link, tangle []int32) bool {
 	if tangle[from] != tangle[to] || !r.reaches(to, from) {
-		r.keep(from, to)
+		r.keep(from, to, l)
 		return true
 	}
 	for _, node := range r.fans[to] {
-		r.try(from, node, tangle)
+		r.try(from, node, l, tangle)
 	}
 	return false
 }

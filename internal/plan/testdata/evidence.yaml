@@ -113,7 +113,7 @@ cases:
       release shop/app: {Widget shop/main: {}}
     edges: [shop/app > guard/guard evidence]
 ---
-rule: hooksBeforeWebhooks
+rule: beforeWhatServesPods
 cluster:
   release mesh/mesh:
     Deployment mesh/injector: {}
@@ -138,11 +138,17 @@ cases:
   - name: nor does one that is skipped
     run: all skipHooks=shop/app
     edges: []
-  - name: nor a webhook that fails open
+  - name: a mutating webhook counts even if it fails open
     with:
       release mesh/mesh:
         MutatingWebhookConfiguration injector: {webhooks: [{<<: *injector, failurePolicy: Ignore}]}
-    edges: []
+    edges: [shop/app > mesh/mesh evidence]
+  - name: pods go before a scheduler, and that before a network plugin
+    with:
+      release shop/app: {Deployment shop/web: {pods: 1}}
+      release ops/scheduler: {Deployment ops/scheduler: {image: kube-scheduler}}
+      release ops/plugin: {DaemonSet ops/plugin: {spec: {template: {spec: {volumes: [{hostPath: {path: /opt/cni/bin}}]}}}}}
+    order: [Pod shop/web-0 < Deployment mesh/injector < Deployment ops/scheduler < DaemonSet ops/plugin]
 ---
 rule: beforeDefinitions
 cluster:

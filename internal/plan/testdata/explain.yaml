@@ -18,6 +18,7 @@ cases:
       - hopeless true
       - "needs ops/operator, which has no ready pod (0/1). It will hold Widget lab/next"
       - "stuck: Widget lab/next on example.test/cleanup, deleting false, down true"
+    run: all Data=delete
   - name: a finalizer that nothing serves comes before one whose controller runs
     with:
       release shop/app:
@@ -53,6 +54,7 @@ cases:
       release base/base: {Namespace lab: {terminating: true}}
       gaps: {Gadget: WebhookFailed}
     says: ["cause: WebhookFailed Namespace lab cannot be emptied"]
+    run: base/base
   - name: a pod that outlives its owner is named
     with:
       release blog/blog: {StatefulSet blog/web: {absent: true}}
@@ -75,7 +77,7 @@ cases:
     holds: {Node spare: [Pod lab/slow], NodeClaim spare: [Node spare]}
     stuck: ["It waits for Pod lab/slow"]
   - name: an override strips a finalizer only once its object is terminating
-    run: all strip=example.test/cleanup
+    run: all Data=delete strip=example.test/cleanup
     with:
       Widget lab/next: {finalizers: [example.test/cleanup]}
     holds: {Widget shop/main: [Deployment ops/operator], Widget lab/next: [Deployment ops/operator]}
@@ -119,50 +121,3 @@ cases:
     with:
       release shop/app: {Service shop/web: {keep: true, spec: {type: LoadBalancer}}}
     says: ["cloud: going [], held [shop/web]"]
----
-rule: warnings
-cluster:
-  release ops/operator:
-    crds: [Database]
-    Deployment ops/operator: {may: [Database, delete PVC]}
-  release shop/db:
-    Database shop/main: {finalizers: [example.test/drop]}
-  StatefulSet shop/main: {owners: [Database shop/main], templates: [data], pods: 1}
-  PVC shop/data-main-0: {}
-cases:
-  - name: the plan warns if a finalizer may delete a claim that is kept
-    says: ["shop/db Database shop/main its operator may itself delete claims that the teardown keeps: PersistentVolumeClaim shop/data-main-0."]
-  - name: but not if the controller may not
-    with:
-      release ops/operator: {Deployment ops/operator: {may: [Database]}}
-    omits: [may itself delete]
-  - name: nor if the claim goes anyway
-    run: all Data=delete
-    omits: [may itself delete]
-  - name: a resource whose finalizer is known to delete claims stays
-    with: &known
-      release shop/analytics:
-        ClickHouseInstallation.clickhouse.altinity.com shop/events: {finalizers: [finalizer.clickhouseinstallation.altinity.com]}
-    never: [ClickHouseInstallation shop/events]
-  - name: if it is deleted by its kind, the plan warns of the claims
-    run: all DeleteKinds=ClickHouseInstallation.clickhouse.altinity.com
-    with: *known
-    says: ["ClickHouseInstallation shop/events its operator may itself delete claims"]
----
-rule: warnings
-cluster:
-  release csi/driver: {CSIDriver keys.test: {}, DaemonSet csi/node: {}}
-  release shop/app:
-    Deployment shop/web: {driver: keys.test, pods: 1}
-cases:
-  - name: the plan warns if a pod that stays has an inline volume of a driver that goes
-    run: csi/driver
-    says: ["The driver keys.test goes, and pods that stay can neither stop nor start without it: Pod shop/web-0"]
-  - name: but not if the pod goes too
-    run: csi/driver shop/app
-    omits: [warning]
-  - name: nor if the driver stays
-    run: blog/blog
-    with:
-      release blog/blog: {ConfigMap blog/theme: {}}
-    omits: [warning]

@@ -30,13 +30,14 @@ cases:
     now: [run-hook Job ops/uninstall]
     never: [Deployment ops/operator]
     stuck: ["refusal: KeptObjectBlocks Widget ops/own"]
-  - name: it refuses nothing at all when the whole cluster goes
+  - name: when the whole cluster goes, the hook runs and the operator is left running
     with:
       release ops/operator:
         Widget ops/own: {keep: true, finalizers: [example.test/cleanup]}
         Job ops/uninstall: {hook: pre-delete, absent: true}
     omits: [refusal]
-    order: [run-hook Job ops/uninstall < Deployment ops/operator]
+    order: [run-hook Job ops/uninstall < Secret ops/sh.helm.release.v1.operator.v1]
+    never: [Deployment ops/operator]
   - name: a hook is no excuse for what somebody else made
     run: ops/operator
     with:
@@ -46,16 +47,6 @@ cases:
     says: ["refusal: StrayBlocks Widget ops/mine"]
     never: [run-hook Job ops/uninstall]
     stuck: ["cause: StrayBlocks"]
----
-rule: holdForMarks
-cluster:
-  release ops/operator: {Deployment ops/operator: {may: [Widget, get Secret]}}
-  Deployment ops/scaler: {may: [Widget]}
-  Widget lab/db: {finalizers: [example.test/drop]}
-cases:
-  - name: a resource is marked before the operator that makes it data goes
-    order: [annotate Widget lab/db < Deployment ops/operator]
-    never: [Widget lab/db]
 ---
 rule: holdForHelm
 cluster:
@@ -170,8 +161,9 @@ cluster:
 cases:
   - name: load balancers and the hooks of their releases wait, and the rest goes on
     run: all accelerator
-    now: [delete ConfigMap blog/theme]
+    never: [Service shop/web, Service lab/web, run-hook Job shop/goodbye]
+    order: [ConfigMap blog/theme]
     stuck: ['release: shop/app in phase ""']
   - name: without an accelerator they go at once
-    now: [delete ConfigMap blog/theme, delete Service lab/web, run-hook Job shop/goodbye]
+    order: [Service lab/web, run-hook Job shop/goodbye < Service shop/web]
     says: ["cloud: going [lab/web shop/web], held []"]

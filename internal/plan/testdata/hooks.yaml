@@ -10,28 +10,31 @@ cases:
       Shelf store/first: {finalizers: [example.test/empty]}
     now: [run-hook Job store/uninstall]
     order: [run-hook Job store/uninstall < Shelf store/first < Deployment store/keeper]
+    run: all Data=delete
   - name: what somebody applied goes before the hook
     with: &applied
       Shelf store/first: {finalizers: [example.test/empty], manager: kubectl}
     order: [Shelf store/first < run-hook Job store/uninstall]
+    run: all Data=delete
   - name: but if its delete is refused, the hook runs all the same
     with: *applied
     resisting: [Shelf store/first]
     now: [delete Shelf store/first, run-hook Job store/uninstall]
+    run: all Data=delete
   - name: what is in another namespace is not the operator's own
     with:
       Shelf shop/first: {finalizers: [example.test/empty]}
     now: [delete Shelf shop/first]
+    run: all Data=delete
   - name: a hook that is skipped has no try
-    run: all skipHooks=store/store
+    run: all Data=delete skipHooks=store/store
     with:
       Shelf store/first: {finalizers: [example.test/empty]}
     now: [delete Shelf store/first]
   - name: the plan warns that the hook may delete data
     with:
-      release store/store: {Deployment store/keeper: {may: [Shelf, get Secret]}}
       Shelf store/first: {finalizers: [example.test/empty]}
-    says: ["its pre-delete hook may itself delete data that the teardown keeps: Shelf store/first"]
+    says: ["its pre-delete hook may itself delete what the teardown keeps: Shelf store/first"]
 ---
 rule: hooks
 cluster:
@@ -101,10 +104,11 @@ cases:
           status: {conditions: [{type: Failed, status: "True", reason: BackoffLimitExceeded}]}
     never: [ConfigMap shop/settings, Job shop/goodbye]
     stuck: ["cause: HookFailed Job shop/goodbye is a pre-delete hook and failed: BackoffLimitExceeded", "final true"]
-  - name: it is deleted if its policy says so
+  - name: it stays for its log, even if its policy says to delete it
     with:
       release shop/app: {Job shop/goodbye: {<<: *failed, hookPolicy: hook-failed}}
-    now: [run-hook Job shop/goodbye, wait Job shop/goodbye]
+    now: [wait Job shop/goodbye]
+    stuck: ["kubectl logs -n shop job/goodbye"]
   - name: one that failed in an earlier run is run again
     with:
       release shop/app:

@@ -23,5 +23,5 @@ cases:
     now: []
     order: [Widget lab/blue < Deployment ops/operator, ConfigMap lab/made < Secret ops/sh.helm.release.v1.operator.v1]
   - name: with the whole cluster it is not
-    run: all
+    run: all Data=delete
     now: [delete Widget lab/blue]

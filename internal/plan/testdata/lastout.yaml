@@ -31,34 +31,53 @@ cases:
       NodePool general: {spec: {template: {spec: {nodeClassRef: {group: eks.amazonaws.com}}}}}
     never: [NodePool general, Node worker]
     says: ["pools [general]"]
-  - name: what would stall the drain goes, but only once that has begun
+  - name: a driver that nothing needs goes before the nodes
     with:
       <<: *karpenter
-      Pod lab/pinned: {node: worker, annotations: {karpenter.sh/do-not-disrupt: "true"}}
+      release csi/driver: {CSIDriver disks.test: {}, DaemonSet csi/node: {}}
+    order: [DaemonSet csi/node < NodePool general]
+  - name: a NodeClaim gets its deadline once the drain has begun, and budgets are left alone
+    with:
+      <<: *karpenter
       Deployment lab/api: {pods: 1, node: worker}
       PDB lab/api: {selects: api}
-    holds: {Node worker: [Pod lab/pinned, PDB lab/api]}
-    order: [Pod shop/web-0 < NodePool general, Pod shop/web-0 < Pod lab/pinned = PDB lab/api]
-  - name: the budget of a release that outlives the drain goes ahead of that release
+    order: [Pod shop/web-0 < NodePool general < set-deadline NodeClaim general-1]
+    never: [PDB lab/api]
+    says: ["action: set-deadline NodeClaim general-1 with cluster: after 2m"]
+    holds: {NodeClaim general-1: [Pod lab/api-0]}
+    stuck: ["cause: FinalizerStuck NodeClaim general-1"]
+  - name: one that Karpenter removes by itself before then gets none
+    with: {<<: *karpenter, NodeClaim general-1: {terminating: true}}
+    omits: ["step: set-deadline"]
+  - name: on a shared cluster the pods have somewhere to go
+    run: kube-system/karpenter Strays=delete
+    with: {release kube-system/karpenter: *karpenter}
+    never: [set-deadline NodeClaim general-1]
+  - name: the drain is last inside a chart that holds Karpenter with other things
     with:
-      release kube-system/karpenter:
-        Deployment kube-system/karpenter: {image: karpenter/controller, pods: 1, node: worker}
-        PDB kube-system/karpenter: {selects: karpenter}
-    holds: {Node worker: [PDB kube-system/karpenter]}
-    order: [Pod shop/web-0 < PDB kube-system/karpenter < Deployment kube-system/karpenter]
-    says: ["Deployment kube-system/karpenter runs only on Karpenter's own nodes"]
-  - name: a driver outlives the drain if an evicted pod has one of its volumes
+      release kube-system/platform:
+        <<: *karpenter
+        Deployment kube-system/portal: {pods: 1, node: worker}
+        NodePool own: {}
+    order: [Pod kube-system/portal-0 < NodePool general < Deployment kube-system/karpenter, Pod kube-system/portal-0 < NodePool own < Deployment kube-system/karpenter]
+  - name: a driver is left running for an evicted pod's volume, and its records go last of all
     with:
       <<: *karpenter
       release csi/driver: {CSIDriver disks.test: {}, DaemonSet csi/node: {}}
       Pod lab/db: {node: worker, mounts: [PVC lab/data]}
       PVC lab/data: {driver: disks.test}
-    order: [Pod shop/web-0 < NodePool general < Node worker < DaemonSet csi/node]
-  - name: otherwise it goes before the nodes
+    order: [Node worker < Secret csi/sh.helm.release.v1.driver.v1]
+    never: [DaemonSet csi/node]
+  - name: a webhook that the drain takes down goes just before it
     with:
       <<: *karpenter
-      release csi/driver: {CSIDriver disks.test: {}, DaemonSet csi/node: {}}
-    order: [DaemonSet csi/node < NodePool general]
+      Deployment lab/guard: {pods: 1, node: worker}
+      Service lab/guard: {selects: guard}
+      ValidatingWebhookConfiguration guard: {calls: Service lab/guard}
+    order: [Secret shop/sh.helm.release.v1.app.v1 < ValidatingWebhookConfiguration guard < NodePool general]
+  - name: the plan warns if the drain takes down Karpenter itself
+    with: {Deployment kube-system/karpenter: {image: karpenter/controller, pods: 1, node: worker}}
+    says: ["Deployment kube-system/karpenter runs only on Karpenter's own nodes"]
 ---
 rule: infrastructureLast
 cluster:

@@ -1,4 +1,4 @@
-rule: beforeControllers
+rule: beforeNeeds
 cluster:
   release ops/operator:
     crds: [Widget]
@@ -23,6 +23,7 @@ cases:
     with:
       release blog/blog: {ConfigMap blog/theme: {}}
     now: [delete ConfigMap blog/theme, delete Widget shop/main]
+    run: ops/operator> shop/app> blog/blog>
   - name: an object that is already terminating still holds its controller
     with:
       release shop/app: {Widget shop/main: {terminating: true}}
@@ -40,7 +41,7 @@ cases:
       release cloud/umbrella: {Deployment cloud/topics: {may: [Topic.sns.services.k8s.aws]}}
       release mail/mail:
         Topic.sns.services.k8s.aws mail/bounces: {finalizers: [finalizers.sns.services.k8s.aws/Topic]}
-    edges: [mail/mail > cloud/umbrella finalizer, shop/app > ops/operator finalizer]
+    edges: [mail/mail > cloud/umbrella evidence, shop/app > ops/operator finalizer]
   - name: a wildcard grant is only a guess
     with:
       release cd/deployer: {Deployment cd/deployer: {may: ["*"]}}
@@ -53,7 +54,7 @@ cases:
       release ops/viewer: {Deployment ops/viewer: {may: [get Widget]}}
     edges: [shop/app > ops/operator finalizer]
 ---
-rule: beforeControllers
+rule: beforeNeeds
 cluster:
   release ops/operator:
     crds: [Farm, Crop]
@@ -80,14 +81,16 @@ cases:
       release town/mill:
         Mill town/old: {finalizers: [example.test/stop]}
     order: [Mill town/old < Farm land/south < Deployment ops/operator]
+    run: all Data=delete
   - name: a controller in no release outlives its objects when the whole cluster goes
     with:
       Deployment tools/keeper: {may: [Hive], manager: kubectl}
       Hive land/east: {finalizers: [example.test/swarm]}
     order: [Hive land/east]
     never: [Deployment tools/keeper]
+    run: all Data=delete
 ---
-rule: beforeControllers
+rule: beforeNeeds
 cluster:
   release ops/operator:
     crds: [Widget]
@@ -114,7 +117,7 @@ cases:
         RoleBinding locks/manager: *grant
     order: [Widget red/main < Role locks/manager]
 ---
-rule: beforeLaterStages
+rule: beforeNeeds
 cluster:
   release xp/crossplane:
     Deployment xp/crossplane: {image: crossplane/crossplane}
@@ -127,7 +130,7 @@ cluster:
 cases:
   - name: each stage is gone before the next
     order: [Bucket photos < ProviderConfig main < Provider aws < Deployment xp/crossplane]
-    says: ["crossplane needs its Bucket photos gone before any ProviderConfig"]
+    says: ["its Bucket photos has to be gone before crossplane can remove any Provider"]
   - name: a stage that is empty is passed over
     with:
       release xp/accounts: {ProviderConfig.aws.test main: {absent: true}}
@@ -141,7 +144,7 @@ cases:
       ProviderConfig.aws.test west: {finalizers: [in-use.crossplane.io], owners: [Site west]}
     now: [delete Bucket photos, delete Site east, delete Site west]
 ---
-rule: beforeLaterStages
+rule: beforeNeeds
 cluster:
   release ceph/operator:
     Deployment ceph/operator: {image: rook/ceph}
@@ -184,16 +187,7 @@ cases:
       PV disk: {claim: PVC shop/data, driver: ebs.csi.aws.com}
     edges: [ceph/cluster > ceph/operator finalizer]
 ---
-rule: beforeShippersRecords
-cluster:
-  release ops/definitions: {CRD Widget: {keep: true}}
-  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
-  Widget lab/trial: {finalizers: [example.test/cleanup]}
-cases:
-  - name: a stray goes before the records that show that its CRD came without a controller
-    now: [delete Widget lab/trial]
----
-rule: beforeDrivers
+rule: beforeNeeds
 cluster:
   release csi/driver:
     CSIDriver disks.test: {}
@@ -212,13 +206,13 @@ cases:
       release shop/app: {PVC shop/data: {}}
       PV disk: {claim: PVC shop/data, driver: disks.test}
     order: [PVC shop/data < PV disk < DaemonSet csi/node]
-  - name: a pod goes first although its claim stays
+  - name: the driver is left running if the claim stays
     with:
       release shop/app:
         StatefulSet shop/db: {templates: [data], pods: 1}
       PVC shop/data-db-0: {driver: disks.test}
-    order: [Pod shop/db-0 < DaemonSet csi/node]
-    never: [PVC shop/data-db-0]
+    order: [Pod shop/db-0]
+    never: [PVC shop/data-db-0, DaemonSet csi/node]
   - name: a volume of another driver gives no edge, nor does a StorageClass
     with:
       release shop/app:
@@ -226,7 +220,7 @@ cases:
         StorageClass fast: {provisioner: disks.test}
     edges: []
 ---
-rule: beforeClaims
+rule: beforeNeeds
 cluster:
   release shop/storage: {PVC shop/files: {}}
 cases:
@@ -251,7 +245,7 @@ cases:
         Deployment blog/web: {mounts: [PVC blog/files], pods: 1}
     edges: []
 ---
-rule: beforeConversionWebhooks
+rule: beforeNeeds
 cluster:
   release ops/converter:
     Service ops/convert: {selects: converter}
@@ -272,28 +266,6 @@ cases:
     with:
       release ops/converter: {Service ops/convert: {absent: true}}
     edges: [shop/app > ops/kinds evidence]
----
-rule: beforeKindsGoDark
-cluster:
-  release ops/converter:
-    Service ops/convert: {selects: converter}
-    Deployment ops/converter: {}
-  CRD Widget: {calls: Service ops/convert}
-  release base/base: {Namespace drafts: {}}
-  release blog/blog: {ConfigMap blog/theme: {}}
-cases:
-  - name: a Namespace goes while the resources that stay can still be listed
-    with:
-      Widget lab/kept: {}
-    edges: [base/base > ops/converter finalizer]
-    order: [Namespace drafts < Service ops/convert]
-    says: ["Widget lab/kept stays, and cannot be read without the conversion webhook"]
-  - name: so does a release whose own resource stays
-    with:
-      release blog/blog: {Widget blog/kept: {keep: true}}
-    order: [ConfigMap blog/theme < Service ops/convert]
-  - name: if none stays, the kind needs no webhook
-    edges: []
 ---
 rule: beforeOwners
 cluster:
@@ -347,7 +319,7 @@ cases:
       release blog/app: {ConfigMap blog/settings: {}}
     edges: []
 ---
-rule: beforeReferences
+rule: beforeNeeds
 cluster:
   release ops/operator:
     crds: [Report, Archive]
@@ -380,6 +352,7 @@ cases:
         spec: {archiveRef: {namespace: shop, name: cold}}
     holds: {Archive shop/cold: [Report lab/export]}
     order: [Job lab/export < Report lab/export < Archive shop/cold]
+    run: all Data=delete
   - name: a Gateway that was applied by hand goes before the class that it holds
     with:
       release edge/proxy: {Deployment edge/proxy: {may: [GatewayClass]}}
@@ -387,7 +360,7 @@ cases:
       Gateway web/door: {spec: {gatewayClassName: public}}
       Service edge/door: {owners: [GatewayClass public], spec: {type: LoadBalancer}}
     holds: {GatewayClass public: [Gateway web/door]}
-    order: [Gateway web/door < GatewayClass public < Deployment edge/proxy, GatewayClass public < Service edge/door]
+    order: [Gateway web/door < GatewayClass public < Deployment edge/proxy, Service edge/door]
   - name: an object goes before the resource that defines its kind, under an operator with a wildcard grant
     with:
       release maker/maker:
@@ -399,7 +372,7 @@ cases:
         Brick yard/first: {finalizers: [example.test/made]}
     order: [Brick yard/first < Mould bricks < Deployment maker/maker]
 ---
-rule: beforeReferences
+rule: beforeNeeds
 cluster:
   release ops/operator: {crds: [Widget, Gadget], Deployment ops/operator: {may: [Widget, Gadget]}}
   release shop/app: {Widget shop/main: {finalizers: [example.test/cleanup]}}
@@ -430,7 +403,7 @@ cases:
       release ops/keys: {Secret ops/login: {}}
     order: [Gadget issuer < Secret ops/login]
 ---
-rule: beforeControllers
+rule: beforeNeeds
 cluster:
   release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget, Namespace]}}
 cases:
@@ -447,7 +420,7 @@ cases:
       release ops/operator: {Namespace tenant: {finalizers: [example.test/evict]}, ConfigMap tenant/limits: {}}
     order: [ConfigMap tenant/limits < Namespace tenant < Deployment ops/operator]
 ---
-rule: hooksBeforeDrivers
+rule: hooksBeforeNeeds
 cluster:
   release ops/badges: {CSIDriver badges.test: {}, DaemonSet ops/badges: {}}
 cases:
@@ -456,8 +429,16 @@ cases:
       release shop/app:
         Job shop/backup: {hook: post-delete, absent: true, spec: {template: {spec: {volumes: [{csi: {driver: badges.test}}]}}}}
     edges: [shop/app > ops/badges finalizer]
-  - name: a hook that mounts a claim that stays
+  - name: a hook that mounts another release's claim
     with:
       release shop/app: {Job shop/backup: {hook: post-delete, absent: true, mounts: [PVC shop/dumps]}}
-      PVC shop/dumps: {driver: badges.test}
-    edges: [shop/app > ops/badges finalizer]
+      release shop/disk: {PVC shop/dumps: {driver: badges.test}}
+    edges: [shop/app > ops/badges finalizer, shop/app > shop/disk finalizer, shop/disk > ops/badges finalizer]
+  - name: a hook runs before the Secrets that its pod reads, whoever holds or makes them
+    with:
+      release shop/app: {Job shop/backup: {hook: pre-delete, absent: true, mounts: [Secret shop/held, Secret shop/made]}}
+      release shop/keys: {Secret shop/held: {}}
+      release ops/secrets: {Deployment ops/secrets: {image: external-secrets/external-secrets}}
+      ExternalSecret.external-secrets.io shop/made: {finalizers: [externalsecrets.external-secrets.io/externalsecret-cleanup]}
+      Secret shop/made: {owners: [ExternalSecret shop/made]}
+    order: [run-hook Job shop/backup < Secret shop/held, run-hook Job shop/backup < ExternalSecret shop/made]

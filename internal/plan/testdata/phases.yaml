@@ -45,13 +45,12 @@ cases:
       Secret shop/key: {release: shop/app}
     order: [Pod shop/web-0 < annotate Secret shop/key = Secret shop/sh.helm.release.v1.app.v1]
     never: [Secret shop/key]
-  - name: the owner of a kept claim orphans it, and its other dependents go afterwards
+  - name: a kept claim is anchored before its owner goes
     with:
       release shop/app: {Widget shop/main: {}}
       PVC shop/data: {owners: [Widget shop/main]}
       Secret shop/login: {owners: [Widget shop/main]}
-    says: ["what it owns is orphaned"]
-    order: [Widget shop/main < Secret shop/login]
+    order: [anchor PVC shop/data < Widget shop/main < Secret shop/login]
     never: [PVC shop/data]
   - name: a pod on a node that does not answer is not waited for when the whole cluster goes
     with: &deadNode

@@ -15,7 +15,7 @@ cases:
       Application argo/site: {spec: {syncPolicy: {automated: {}}}}
     order: [Application argo/site < Ingress lab/door < Deployment edge/balancer]
 ---
-rule: stopWhatReinstalls
+rule: prepare
 cluster:
   release shop/app: {ConfigMap shop/settings: {}}
 cases:
@@ -48,21 +48,3 @@ cases:
       Deployment ops/monitor: {pods: 1}
     holds: {Pod ops/monitor-0: [Pod ops/monitor-0]}
     order: [time passes < ConfigMap shop/settings]
-  - name: an operator in no release stops before the load balancer that it would make again
-    with:
-      Deployment ops/operator: {may: [Database, get Secret], pods: 1}
-      Database db/main: {finalizers: [example.test/drop]}
-      Service db/main: {owners: [Database db/main], spec: {type: LoadBalancer}}
-      release db/users:
-        Database db/scratch: {finalizers: [example.test/drop]}
-    order: [Database db/scratch < scale-to-zero Deployment ops/operator < Pod ops/operator-0 < Service db/main]
-    never: [Database db/main, Deployment ops/operator]
-  - name: an operator with only a wildcard grant still outlasts a resource in the load balancer controller's release
-    with:
-      release ops/operator: {Deployment ops/operator: {may: ["*"]}}
-      Database db/main: {finalizers: [example.test/drop]}
-      Service db/main: {owners: [Database db/main], finalizers: [service.k8s.aws/resources], spec: {type: LoadBalancer}}
-      release edge/balancer:
-        Deployment edge/balancer: {image: aws-load-balancer-controller}
-        Database edge/scratch: {finalizers: [example.test/drop]}
-    order: [Database edge/scratch < Deployment ops/operator < Service db/main < Deployment edge/balancer]

@@ -6,7 +6,8 @@ cluster:
 cases:
   - name: an operator adopted a kept object and another release's
     run: app/site
-    want: {Widget app/site: "delete InManifest, orphan", Secret app/key: keep ResourcePolicy, ConfigMap app/bundle: keep NotSelected}
+    want: {Widget app/site: delete InManifest, Secret app/key: keep ResourcePolicy, ConfigMap app/bundle: keep NotSelected}
+    anchor: [ConfigMap app/bundle, Secret app/key]
 ---
 rule: records are restored into another namespace
 cluster:
@@ -41,12 +42,10 @@ cases:
   - name: one stays
     run: one/operator Strays=delete
     want: {Widget lab/either: nothing}
-    blockers: [OutOfScopeBlocks Widget lab/either]
-    says: ["delete that object yourself, or exclude one/operator"]
   - name: the one that stays is no release
     with: {release two/operator: {Deployment two/operator: {absent: true}}, Deployment three/operator: {may: [Widget]}}
     run: one/operator Strays=delete
-    blockers: [OutOfScopeBlocks Widget lab/either]
+    want: {Widget lab/either: nothing}
   - name: a wildcard grant makes no rival
     with: {release two/operator: {Deployment two/operator: {may: ["*"], image: bystander}}}
     run: one/operator Strays=delete
@@ -80,8 +79,9 @@ cluster:
 cases:
   - name: it is kept and named, whether its controller is known, unknown or run by EKS
     run: all
-    want: {Terraform lab/vpc: keep Data, Cluster lab/edge: keep Data, Database lab/orders: keep PossiblyData, Queue lab/jobs: keep Data}
+    want: {Terraform lab/vpc: keep Data, Cluster lab/edge: keep Data, Database lab/orders: keep UnknownFinalizer, Queue lab/jobs: keep Data}
     notes: {Queue lab/jobs: "kept: data", Database lab/orders: "kept: possibly data"}
+    running: [ops/infra]
   - name: it goes when asked
     run: all Data=delete
     want: {Terraform lab/vpc: delete Stray, Cluster lab/edge: delete Stray, Database lab/orders: delete Stray, Queue lab/jobs: delete Stray}
@@ -93,7 +93,8 @@ cases:
       Queue.sqs.services.k8s.aws lab/jobs: {owners: [Widget lab/a]}
       VolumeSnapshot lab/nightly: {owners: [Widget lab/b]}
     run: all
-    want: {Widget lab/a: keep OwnsKept, Widget lab/b: keep OwnsKept}
+    want: {Widget lab/a: keep UnknownFinalizer, Widget lab/b: keep UnknownFinalizer}
+    running: [ops/infra, ops/packer]
 ---
 rule: a missing owner is taken for a deleted one
 cluster:
@@ -128,12 +129,12 @@ cluster:
   PVC lab/orders: {owners: [Database lab/orders]}
   Service lab/orders: {owners: [Database lab/orders], spec: {type: LoadBalancer}}
 cases:
-  - name: the network's goes, and a kept database's goes after its operator
+  - name: the network's goes, and so does a kept database's
     run: all
     want:
       Service kube-system/ingress: delete LoadBalancer
       DaemonSet kube-system/agent: keep ClusterService
-      Service lab/orders: delete LoadBalancer, after Deployment ops/operator
+      Service lab/orders: delete LoadBalancer
       Database lab/orders: keep OwnsKept
 ---
 rule: a release has lost its records
@@ -208,7 +209,8 @@ cases:
     want: {PVC shop/rows-db-0: await AlreadyDeleting, Deployment shop/export: delete HoldsClaim}
   - name: if they keep data, the pod stays and the claim is not waited for
     run: all
-    want: {PVC shop/rows-db-0: keep Data, Deployment shop/export: nothing}
+    want: {PVC shop/rows-db-0: nothing, Deployment shop/export: nothing}
+    running: [ops/disks]
   - name: a StatefulSet without a pod does not hold it
     with: {Deployment shop/export: {absent: true, pods: 0}, StatefulSet shop/db: {templates: [rows]}}
     run: all Data=delete
@@ -245,8 +247,8 @@ cases:
       Deployment ops/karpenter: {image: karpenter/controller}
       NodePool main: {labels: {kro.run/instance-id: Widget.example.test/lab/nodes}}
     run: all
-    want: {HelmRelease shop/web: "delete Deploys, detach", NodePool main: delete Stray}
-    pause: [Widget lab/nodes, Widget lab/stack]
+    want: {HelmRelease shop/web: "delete Deploys, detach", NodePool main: delete Capacity}
+    pause: [Widget lab/stack, Widget lab/nodes]
 ---
 rule: the garbage collector deletes a GitOps object before it is detached
 cluster:
@@ -261,25 +263,6 @@ cases:
     run: all
     want: {Widget apps/set: delete InManifest, HelmRelease apps/child: "delete Deploys, detach"}
 ---
-rule: a second attempt takes a bystander for the controller that the first removed
-cluster:
-  release ops/operator: {CRD Widget: {}}
-  Deployment lab/dashboard: {may: [Widget]}
-  Widget lab/db: {finalizers: [example.test/drop]}
-cases:
-  - name: the first was cut short
-    with: {release ops/operator: {Deployment ops/operator: {absent: true}}}
-    run: all
-    want: {Widget lab/db: keep PossiblyData}
-    notes: {Widget lab/db: may have gone with ops/operator}
-  - name: the first left only the CRD
-    with: {release ops/operator: {record: lost}}
-    run: all
-    want: {Widget lab/db: keep PossiblyData, CRD Widget: keep HoldsKept}
-  - name: a chart that only ever had CRDs says nothing
-    run: all
-    want: {Widget lab/db: delete Stray}
----
 rule: a client is taken for a controller that EKS runs
 cluster:
   DBInstance.rds.services.k8s.aws payments/orders: {finalizers: [finalizers.rds.services.k8s.aws/DBInstance]}
@@ -288,8 +271,6 @@ cases:
     with: {release tools/portal: {Deployment tools/portal: {may: [DBInstance]}}}
     run: tools/portal Strays=delete Data=delete
     want: {DBInstance payments/orders: nothing}
-    blockers: [OutOfScopeBlocks DBInstance payments/orders]
-    says: [that EKS can run outside the cluster]
   - name: a release that ships the CRD is the controller
     with: {release ack/rds: {crds: [DBInstance], Deployment ack/rds: {may: [DBInstance]}}}
     run: ack/rds Strays=delete Data=delete
@@ -329,7 +310,6 @@ cases:
         ClusterRoleBinding rds: {roleRef: {name: rds}, subjects: [{kind: ServiceAccount, namespace: tools, name: portal}]}
     run: tools/portal Strays=delete Data=delete
     want: {DBInstance payments/orders: nothing}
-    blockers: [OutOfScopeBlocks DBInstance payments/orders]
 ---
 rule: two releases have a hook of one name
 cluster:
@@ -344,16 +324,11 @@ rule: a CRD is taken to orphan what it owns
 cluster:
   release ops/operator: {CRD Widget: {}}
 cases:
-  - name: it stays for what it owns
+  - name: what it owns is anchored
     with: {PVC lab/rows: {owners: [CRD Widget]}}
     run: all
-    want: {CRD Widget: keep OwnsKept, PVC lab/rows: keep Data}
-  - name: it goes after an owner in between has orphaned that
-    with:
-      release ops/operator: {ConfigMap ops/between: {owners: [CRD Widget]}}
-      PVC ops/rows: {owners: [ConfigMap ops/between]}
-    run: all
-    want: {CRD Widget: "delete InManifest, after ConfigMap ops/between", ConfigMap ops/between: "delete InManifest, orphan"}
+    want: {CRD Widget: delete InManifest, PVC lab/rows: keep Data}
+    anchor: [PVC lab/rows]
 ---
 rule: a claim is taken for scratch space because of its owner's kind
 cluster:
@@ -366,7 +341,8 @@ cases:
   - name: a StatefulSet owns it, but has no template for it
     with: {PVC shop/backups: {owners: [StatefulSet shop/db]}}
     run: shop/db
-    want: {PVC shop/backups: keep Data, StatefulSet shop/db: "delete InManifest, orphan"}
+    want: {PVC shop/backups: keep Data, StatefulSet shop/db: delete InManifest}
+    anchor: [PVC shop/backups]
 ---
 rule: a controller in a Rollout is not seen
 cluster:
@@ -378,27 +354,7 @@ cluster:
 cases:
   - name: what it may serve is not deleted
     run: ops/first Strays=delete
-    blockers: [OutOfScopeBlocks Widget lab/blue]
----
-rule: an operator cannot simply be scaled down
-cluster:
-  Widget lab/db: {finalizers: [example.test/cleanup]}
-  Service lab/front: {owners: [Widget lab/db], spec: {type: LoadBalancer}}
-cases:
-  - name: that would delete its claims
-    with:
-      StatefulSet ops/operator: {may: [Widget, get Secret], templates: [data], spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}
-    run: all
-    want: {Service lab/front: delete LoadBalancer}
-    blockers: [KeptObjectBlocks Service lab/front]
-  - name: another operator would scale it up
-    with:
-      Deployment ops/manager: {may: [Gadget]}
-      Gadget ops/operator: {}
-      Deployment ops/operator: {may: [Widget, get Secret], owners: [Gadget ops/operator]}
-    run: all
-    want: {Service lab/front: "delete LoadBalancer, after Deployment ops/operator, after Deployment ops/manager"}
-    stop: [Deployment ops/operator, Deployment ops/manager]
+    want: {Widget lab/blue: nothing}
 ---
 rule: a kind is spelt as for kubectl
 cluster:

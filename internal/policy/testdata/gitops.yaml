@@ -82,19 +82,6 @@ cases:
     run: apps/parent
     want: {Kustomization apps/tree: delete InManifest}
 ---
-rule: an Application that stays would restart an operator that has to be stopped
-cluster:
-  release argo/apps: {Application argo/db: {spec: {syncPolicy: {automated: {}}}}}
-  Deployment ops/operator: {may: [Widget, get Secret], labels: {argocd.argoproj.io/instance: db}}
-  Widget lab/db: {finalizers: [example.test/cleanup]}
-  Service lab/front: {owners: [Widget lab/db], spec: {type: LoadBalancer}}
-cases:
-  - name: the teardown is refused
-    run: all Exclude=argo/apps
-    want: {Service lab/front: "delete LoadBalancer, after Deployment ops/operator"}
-    stop: [Deployment ops/operator]
-    blockers: [OutOfScopeBlocks Application argo/db]
----
 rule: a release comes back by way of its HelmRelease's parent
 cluster:
   release shop/web: {ConfigMap shop/web: {}}
@@ -111,7 +98,7 @@ cases:
     run: shop/web flux/helm Strays=delete
     want: {HelmRelease shop/web: "delete Stray, detach"}
     blockers: [OutOfScopeBlocks Kustomization flux/apps]
-    says: ["and so release shop/web"]
+    says: ["would re-create HelmRelease shop/web"]
   - name: under a suspended parent it goes
     with: {Kustomization flux/apps: {spec: {suspend: true}}}
     run: shop/web Strays=delete

@@ -74,7 +74,7 @@ cases:
     run: shop/web KeepKinds=*.example.test DeleteKinds=Widget.example.test
     want: {Widget shop/main: delete InManifest, Job shop/migrate: delete SpentHook}
 ---
-rule: protectClusterObjects
+rule: keepClusterObjects
 cluster:
   release ops/base:
     Namespace kube-system: {}
@@ -99,13 +99,14 @@ cases:
     run: all
     want: {Namespace team: keep Protected, CRD Widget: keep Protected}
     notes: {Namespace team: "kept: in no release"}
+    running: [ops/operator]
   - name: Auto Mode's pools are not those of a Karpenter beside it
     with:
       release ops/karpenter: {Deployment ops/karpenter: {image: karpenter/controller}}
       NodePool auto: {spec: {template: {spec: {nodeClassRef: {group: eks.amazonaws.com}}}}}
       NodePool own: {spec: {template: {spec: {nodeClassRef: {group: karpenter.k8s.aws}}}}}
     run: all
-    want: {NodePool auto: keep Protected, NodePool own: delete Stray}
+    want: {NodePool auto: keep Protected, NodePool own: delete Capacity}
 ---
 rule: keepData
 cluster:
@@ -159,24 +160,8 @@ cases:
       PVC shop/listed: keep Data
       Bucket shop/listed: keep Data
       StatefulSet shop/db: delete Annotated
-  - name: a resource whose operator deletes claims that it does not own
-    with: {release shop/db: {Widget shop/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
-    run: shop/db
-    want: {Widget shop/sql: keep Data}
-  - name: that resource goes if its namespace has no such claims
-    with: {release shop/db: {Widget other/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
-    run: shop/db
-    want: {Widget other/sql: delete InManifest}
-  - name: but not if claims cannot be listed
-    with: {release shop/db: {Widget other/sql: {finalizers: [percona.com/delete-pxc-pvc]}}, gaps: {PVC: AccessDenied}}
-    run: shop/db
-    want: {Widget other/sql: keep Data}
-  - name: and it goes once claims may
-    with: {release shop/db: {Widget shop/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
-    run: shop/db DeleteKinds=PersistentVolumeClaim
-    want: {Widget shop/sql: delete InManifest, PVC shop/rows-db-0: delete MadeByRelease}
 ---
-rule: keepSnapshotContents
+rule: keepData
 cluster:
   release ops/snapshots: {CRD VolumeSnapshotContent: {}}
   VolumeSnapshotContent imported:
@@ -195,92 +180,7 @@ cases:
     run: all
     want: {VolumeSnapshotContent imported: await GoesWithHolder}
 ---
-rule: keepPossibleData
-cluster:
-  release ops/operator:
-    Deployment ops/operator: {may: [Widget]}
-  Widget shop/main: {finalizers: [example.test/cleanup]}
-cases:
-  - name: a controller that can reach nothing makes no data
-    run: all
-    want: {Widget shop/main: delete Stray}
-  - name: it may read Secrets
-    with: &reads {release ops/operator: {Deployment ops/operator: {may: [Widget, get Secret]}}}
-    run: all
-    want: {Widget shop/main: keep PossiblyData}
-    notes: {Widget shop/main: "ops/operator may read Secrets; to have it deleted, add Widget.example.test to DeleteKinds"}
-  - name: it mounts a Secret
-    with: {release ops/operator: {Deployment ops/operator: {mounts: [Secret ops/login]}}}
-    run: all
-    want: {Widget shop/main: keep PossiblyData}
-  - name: it may delete claims
-    with: {release ops/operator: {Deployment ops/operator: {may: [Widget, delete PVC]}}}
-    run: all
-    want: {Widget shop/main: keep PossiblyData}
-  - name: it has an AWS identity
-    with: {ServiceAccount ops/operator: {annotations: {eks.amazonaws.com/role-arn: role}}}
-    run: all
-    notes: {Widget shop/main: has an AWS identity}
-  - name: kube2iam gives it one
-    with: {release ops/operator: {Deployment ops/operator: {spec: {template: {metadata: {annotations: {iam.amazonaws.com/role: role}}}}}}}
-    run: all
-    notes: {Widget shop/main: has an AWS identity}
-  - name: every ServiceAccount may read Secrets
-    with:
-      ClusterRole reader: {rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
-      ClusterRoleBinding reader: {roleRef: {name: reader}, subjects: [{kind: Group, name: "system:serviceaccounts"}]}
-    run: all
-    notes: {Widget shop/main: may read Secrets}
-  - name: it mounts secrets from a store
-    with: {release ops/operator: {Deployment ops/operator: {spec: {template: {spec: {volumes: [{csi: {driver: secrets-store.csi.k8s.io}}]}}}}}}
-    run: all
-    notes: {Widget shop/main: mounts secrets from outside}
-  - name: its controller is unknown
-    with: {Gadget shop/odd: {finalizers: [other.test/cleanup]}}
-    run: all
-    want: {Gadget shop/odd: keep PossiblyData, Widget shop/main: delete Stray}
-    notes: {Gadget shop/odd: cannot be identified}
-  - name: claims cannot be listed
-    with: {gaps: {PVC: AccessDenied}}
-    run: all
-    want: {Widget shop/main: keep PossiblyData}
-  - name: DeleteKinds lets it go
-    with: *reads
-    run: all DeleteKinds=Widget.example.test
-    want: {Widget shop/main: delete Stray}
-  - name: on a shared cluster the Strays setting decides
-    with: *reads
-    run: ops/operator Strays=delete
-    want: {Widget shop/main: delete Stray}
-  - name: the table knows the kind to be harmless
-    with: {release ops/keda: {Deployment ops/keda: {image: kedacore/keda, may: [get Secret]}}, ScaledObject.keda.sh shop/web: {finalizers: [finalizer.keda.sh]}}
-    run: all
-    want: {ScaledObject shop/web: delete Stray, Widget shop/main: delete Stray}
-  - name: an owner without a finalizer is judged before it is deleted for its child's sake
-    with: {Widget shop/main: {owners: [Gadget shop/top]}, Gadget shop/top: {}}
-    run: all
-    want: {Gadget shop/top: keep PossiblyData, Widget shop/main: keep PossiblyData}
-  - name: so is the owner of a backup that DeleteKinds names
-    with: {Backup.velero.io shop/one: {owners: [Gadget shop/top]}, Gadget shop/top: {}}
-    run: all DeleteKinds=Backup.velero.io
-    want: {Gadget shop/top: keep PossiblyData, Widget shop/main: delete Stray}
-  - name: so is a resource whose pod holds a manifest's claim
-    with:
-      release shop/disk: {PVC shop/disk: {}}
-      Gadget shop/top: {}
-      Pod shop/server: {owners: [Gadget shop/top], mounts: [PVC shop/disk]}
-    run: all
-    want: {Gadget shop/top: keep PossiblyData, PVC shop/disk: keep InUse, Widget shop/main: delete Stray}
-  - name: the release that ships the CRD runs nothing that may update it
-    with:
-      release ops/operator: {Deployment ops/operator: {may: ["*"]}}
-      release ops/definitions: {CRD Widget: {}, Deployment ops/docs: {}}
-    marks: [Widget shop/main]
-    run: all
-    want: {Widget shop/main: keep PossiblyData}
-    notes: {Widget shop/main: ops/operator may read Secrets}
----
-rule: keepRivalsObjects
+rule: keepWhatOthersServe
 cluster:
   release red/operator:
     CRD Widget: {}
@@ -290,35 +190,27 @@ cluster:
   Widget red/a: {finalizers: [example.test/cleanup]}
   Widget blue/b: {finalizers: [example.test/cleanup]}
 cases:
-  - name: a chart's Namespace holds a resource and one of its controllers
-    with:
-      release default/spaces: {Namespace lab: {}}
-      Deployment lab/operator: {mayHere: [Widget]}
-      Deployment ops/operator: {may: [Widget]}
-      Widget lab/c: {finalizers: [example.test/cleanup]}
-    run: default/spaces Strays=delete
-    want: {Widget lab/c: keep RivalController, Namespace lab: keep HoldsKept}
   - name: an excluded instance keeps its objects, and so their CRD
     run: all Exclude=blue/operator Data=delete
-    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
   - name: so does one that was not named
     run: red/operator Strays=delete
-    want: {Widget blue/b: keep RivalController, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, Widget red/a: delete Stray}
   - name: an excluded instance keeps even objects without a finalizer
     with: {Widget blue/b: {finalizers: []}}
-    run: all Exclude=blue/operator
-    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
-  - name: without a rival they all go
-    run: all
+    run: all Exclude=blue/operator Data=delete
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+  - name: if both instances go, so do their objects
+    run: all Data=delete
     want: {Widget blue/b: delete Stray, Widget red/a: delete Stray, CRD Widget: delete InManifest}
   - name: DeleteKinds does not reach what an excluded controller serves
     run: all Exclude=blue/operator DeleteKinds=Widget.example.test
-    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
   - name: on a shared cluster DeleteKinds does not reach them
     run: red/operator Strays=delete DeleteKinds=Widget.example.test
-    want: {Widget blue/b: keep RivalController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
 ---
-rule: keepWhatRivalsWouldLose
+rule: keepWhatOthersServe
 cluster:
   release ops/databases: {Deployment ops/databases: {may: [Widget]}}
   release ops/ebs: {Deployment ops/ebs: {image: aws-ebs-csi-driver}}
@@ -329,28 +221,29 @@ cases:
       Pod lab/orders-0: {owners: [Widget lab/orders], mounts: [PVC lab/rows]}
       PVC lab/rows: {driver: ebs.csi.aws.com}
     run: all Exclude=ops/databases Data=delete
-    want: {Widget lab/orders: keep RivalController, PVC lab/rows: keep InUse}
+    want: {Widget lab/orders: keep OtherController, PVC lab/rows: keep InUse}
+    running: [ops/ebs]
   - name: what its resource owns does not go with a CRD
     with:
       release ops/definitions: {CRD Gadget: {}}
       Gadget lab/part: {owners: [Widget lab/orders]}
     run: ops/definitions Strays=delete
-    want: {Gadget lab/part: keep RivalController, CRD Gadget: keep HoldsKept}
+    want: {Gadget lab/part: keep OtherController, CRD Gadget: keep HoldsKept}
   - name: with the whole cluster, what its data owns refuses nothing
     with:
       release ops/databases: {Deployment ops/databases: {may: [Widget, get Secret]}}
       release ops/gadgets: {CRD Gadget: {}, Deployment ops/gadgets: {may: [Gadget]}}
       Gadget lab/part: {owners: [Widget lab/orders], finalizers: [gadgets.test/cleanup]}
     run: all Exclude=ops/databases
-    want: {Widget lab/orders: keep PossiblyData, Gadget lab/part: keep RivalController}
+    want: {Widget lab/orders: keep UnknownFinalizer, Gadget lab/part: keep UnknownFinalizer}
+    running: [ops/gadgets]
   - name: a resource that a rival may serve does not go with its owner's CRD
     with:
       release ops/rival: {CRD Gadget: {}, Deployment ops/rival: {may: [Widget]}}
       Gadget lab/whole: {}
       Widget lab/orders: {owners: [Gadget lab/whole]}
     run: ops/rival Strays=delete
-    want: {Widget lab/orders: keep RivalController, Gadget lab/whole: keep OwnsKept, CRD Gadget: keep HoldsKept}
-    blockers: [OutOfScopeBlocks Widget lab/orders]
+    want: {Widget lab/orders: keep OtherController, Gadget lab/whole: keep OwnsKept, CRD Gadget: keep HoldsKept}
 ---
 rule: DeleteKinds makes an ordinary stray of data
 cluster:
@@ -364,7 +257,7 @@ cases:
     run: all Exclude=ops/ebs DeleteKinds=PersistentVolumeClaim
     want: {PVC lab/rows: nothing}
 ---
-rule: keepClaimsOfStrangers
+rule: a claim that an undeclared pod mounts
 cluster:
   release shop/web: {PVC shop/files: {}}
   Pod shop/shell: {mounts: [PVC shop/files]}
@@ -378,12 +271,12 @@ cases:
   - name: that pod is already stopping
     with: {Pod shop/shell: {terminating: true}}
     run: shop/web
-    want: {PVC shop/files: delete InManifest, Pod shop/shell: await AlreadyDeleting}
+    want: {PVC shop/files: delete InManifest, Pod shop/shell: nothing}
   - name: with the whole cluster the pod goes
     run: all
     want: {PVC shop/files: delete InManifest, Pod shop/shell: delete HoldsClaim}
 ---
-rule: keepVolumesOfStrangers
+rule: a volume that an undeclared claim is bound to
 cluster:
   release ops/volumes: {PV share: {claim: PVC lab/share, reclaim: Retain}}
   PVC lab/share: {}
@@ -406,7 +299,7 @@ cases:
     run: ops/volumes
     want: {PV share: delete InManifest, PVC lab/share: delete InManifest}
 ---
-rule: keepContainersOfStrays
+rule: keepWhatHoldsStrays
 cluster:
   release shop/web:
     Namespace shop: {}
@@ -434,20 +327,20 @@ cases:
     run: shop/web
     want: {Namespace shop: keep HoldsStray}
 ---
-rule: keepUnlistableDefinitions
+rule: keepWhatIsUnseen
 cluster:
-  release ops/operator: {CRD Widget: {}, CRD Gadget: {}}
+  release ops/operator: {CRD Widget: {calls: Service ops/convert}, CRD Gadget: {}}
   gaps: {Widget: WebhookFailed}
 cases:
   - name: its conversion webhook has gone
     run: all
-    want: {CRD Widget: keep Unlistable, CRD Gadget: delete InManifest}
+    want: {CRD Widget: keep Unseen, CRD Gadget: delete InManifest}
   - name: the webhook's workload may yet recover
-    with: {release ops/operator: {Deployment ops/operator: {}}}
+    with: {release ops/operator: {Service ops/convert: {}}}
     run: all
     want: {CRD Widget: delete InManifest}
 ---
-rule: keepUnlistableNamespaces
+rule: keepWhatIsUnseen
 cluster:
   release shop/home: {Namespace shop: {}}
   CRD Widget: {calls: Service ops/convert}
@@ -455,13 +348,13 @@ cluster:
 cases:
   - name: the webhook's Service has gone
     run: all
-    want: {Namespace shop: keep Unlistable}
+    want: {Namespace shop: keep Unseen}
   - name: the webhook may yet recover
     with: {Service ops/convert: {}}
     run: all
     want: {Namespace shop: delete InManifest}
 ---
-rule: keepChildrenOfUnseenOwners
+rule: keepWhatIsUnseen
 cluster:
   PVC shop/rows: {owners: [Widget shop/main]}
   Service shop/front: {owners: [Widget shop/main], finalizers: [service.kubernetes.io/load-balancer-cleanup]}
@@ -469,26 +362,11 @@ cluster:
 cases:
   - name: only the load balancer goes
     run: all Data=delete
-    want: {PVC shop/rows: keep OwnerUnseen, Service shop/front: delete LoadBalancer}
-  - name: the user had kept the owner
-    run: all
-    keptEarlier: [Service shop/front]
-    want: {Service shop/front: keep KeptWithOwner}
+    want: {PVC shop/rows: keep Unseen, Service shop/front: delete LoadBalancer}
   - name: a manifest names the owner
     with: {release shop/db: {Widget shop/main: {absent: true}}}
     run: all Data=delete Exclude=shop/db
     want: {PVC shop/rows: keep Excluded, Service shop/front: keep Excluded}
----
-rule: keepWhatWasKept
-cluster:
-  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
-  Widget shop/main: {finalizers: [example.test/cleanup]}
-  ConfigMap shop/part: {owners: [Widget shop/main]}
-cases:
-  - name: the permission that made it data has gone since
-    run: all
-    keptEarlier: [Widget shop/main]
-    want: {Widget shop/main: keep KeptEarlier, ConfigMap shop/part: keep KeptEarlier}
 ---
 rule: keepWhatPredatesStack
 cluster:
@@ -509,7 +387,7 @@ cases:
       Service lab/old: keep PredatesStack
       Service lab/new: delete LoadBalancer
 ---
-rule: keepClaimsOfCustomWorkloads
+rule: a claim in the pod template of a custom resource
 cluster:
   release shop/web: {PVC shop/uploads: {}}
 cases:

@@ -152,7 +152,7 @@ cases:
     run: ops/operator Strays=delete
     want: {Gadget shop/db: nothing}
     blockers: [OutOfScopeBlocks Widget shop/main]
-    says: [may as well belong to ops/databases, (its owner is Gadget shop/db)]
+    says: [may belong to ops/databases, (its owner is Gadget shop/db)]
   - name: itself too, if the garbage collector would not
     with: {Widget shop/main: {owners: [Job shop/sum, Gizmo shop/unknown]}, Job shop/sum: {}, unserved: [Gizmo]}
     run: ops/operator Strays=delete
@@ -180,17 +180,13 @@ cases:
     units: {ConfigMap lab/part: cluster}
   - name: with the whole cluster the controller need not be a release
     with: {release ops/operator: {Deployment ops/operator: {absent: true}}, Deployment lab/operator: {may: [Widget]}}
-    run: all
+    run: all Data=delete
     want: {Widget shop/main: delete Stray, Deployment lab/operator: nothing}
-  - name: the network's own objects stay with it
-    with: {release ops/operator: {Deployment ops/operator: {image: cilium/cilium}}}
-    run: all
-    want: {Widget shop/main: nothing}
-    notes: {Widget shop/main: "left as it is, with its finalizer example.test/cleanup"}
   - name: a finalizer on a Secret protects it
     with: {release ops/operator: {Deployment ops/operator: {may: [Widget, Secret]}}, Secret shop/login: {finalizers: [example.test/protect]}}
-    run: all
+    run: all Data=delete
     want: {Secret shop/login: nothing, Widget shop/main: delete Stray}
+    running: [ops/operator]
   - name: a Node is only ever waited for
     with:
       release ops/karpenter: {Deployment ops/karpenter: {image: karpenter/controller}}
@@ -201,7 +197,7 @@ cases:
     run: ops/karpenter Strays=delete
     want: {NodePool main: delete Stray, NodeClaim main-1: await GoesWithOwner, Node one: await GoesWithOwner, Node two: await OwnerGone}
 ---
-rule: removeLoadBalancers
+rule: removeWhatMustGo
 cluster:
   Service lab/door: {spec: {type: LoadBalancer}}
   Service lab/inside: {}
@@ -256,21 +252,6 @@ cases:
     run: all
     want: {Deployment lab/db: keep UsesData}
 ---
-rule: removeReferrers
-cluster:
-  release ops/edge: {Deployment ops/edge: {may: [GatewayClass]}}
-  GatewayClass edge: {finalizers: [gateway-exists-finalizer.gateway.networking.k8s.io]}
-  Gateway lab/front: {spec: {gatewayClassName: edge}}
-  Gateway lab/other: {spec: {gatewayClassName: other}}
-  Widget lab/mention: {spec: {gatewayClassName: edge}}
-cases:
-  - name: a Gateway holds its class
-    run: all
-    want: {GatewayClass edge: delete Stray, Gateway lab/front: delete HoldsFinalizer, Gateway lab/other: nothing, Widget lab/mention: nothing}
-  - name: not on a shared cluster
-    run: ops/edge Strays=delete
-    want: {GatewayClass edge: delete Stray, Gateway lab/front: nothing}
----
 rule: awaitFollowers
 cluster:
   release ops/disks: {CSIDriver disks.test: {}, DaemonSet ops/disks: {}}
@@ -294,64 +275,13 @@ cases:
     with: {gaps: {PVC: AccessDenied}}
     run: ops/disks
     want: {PV rows: nothing}
-  - name: the attachment of a kept volume whose pod goes
-    with: &attached
-      release shop/db: {PVC shop/rows: {absent: false, keep: true}, Deployment shop/db: {mounts: [PVC shop/rows], pods: 1}}
+  - name: the attachment of a volume whose pod goes
+    with:
+      release shop/db: {PVC shop/rows: {absent: false}, Deployment shop/db: {mounts: [PVC shop/rows], pods: 1}}
       VolumeAttachment rows: {finalizers: [external-attacher/disks-test], spec: {attacher: disks.test, source: {persistentVolumeName: rows}}}
     run: all
     want: {VolumeAttachment rows: await FollowsItsObject}
     via: {VolumeAttachment rows: [Pod shop/db-0]}
-  - name: not while a pod that stays mounts it
-    with: {<<: *attached, Pod shop/shell: {mounts: [PVC shop/rows]}}
-    run: all
-    want: {VolumeAttachment rows: nothing}
----
-rule: clearDrain
-cluster:
-  Deployment ops/karpenter: {image: karpenter/controller}
-  NodePool main: {}
-  NodeClaim main-1: {owners: [NodePool main]}
-  Node one: {owners: [NodeClaim main-1]}
-  Node static: {}
-  Deployment lab/web: {pods: 1, node: one}
-  Deployment lab/calm: {pods: 1, node: static}
-  DaemonSet lab/agent: {pods: 1, node: one}
-  PDB lab/web: {selects: web}
-  PDB lab/calm: {selects: calm}
-  PDB lab/agent: {selects: agent}
-  PDB other/web: {selects: web}
-cases:
-  - name: only the budgets of pods that are evicted
-    run: all
-    want: {NodePool main: delete Stray, PDB lab/web: delete StallsDrain, PDB lab/calm: nothing, PDB lab/agent: nothing, PDB other/web: nothing}
-  - name: not one that the user keeps
-    with: {PDB lab/web: {keep: true}}
-    run: all
-    want: {NodePool main: delete Stray, PDB lab/web: keep ResourcePolicy}
-  - name: nor one that EKS manages
-    with: {PDB lab/web: {manager: eks}}
-    run: all
-    want: {NodePool main: delete Stray, PDB lab/web: keep Protected}
-  - name: not the replacement of such a pod, while its node still takes new pods
-    with:
-      NodeClaim main-1: {terminating: true}
-      Pod lab/again: {node: one, owners: [Deployment lab/web], created: 2026-03-01T12:00:00Z, annotations: {karpenter.sh/do-not-disrupt: "true"}}
-    run: all
-    want: {NodePool main: delete Stray, PDB lab/web: delete StallsDrain, Pod lab/again: nothing}
-  - name: that goes too once the drain has begun
-    with:
-      NodeClaim main-1: {terminating: true}
-      Node one: {terminating: true}
-      Pod lab/again: {node: one, owners: [Deployment lab/web], created: 2026-03-01T12:00:00Z, annotations: {karpenter.sh/do-not-disrupt: "true"}}
-    run: all
-    want: {NodePool main: delete Stray, PDB lab/web: delete StallsDrain, Pod lab/again: delete StallsDrain}
-  - name: a pod that may not be disrupted, even beside data
-    with:
-      Pod lab/pinned: {node: one, annotations: {karpenter.sh/do-not-disrupt: "true"}, mounts: [PVC lab/rows]}
-      PVC lab/rows: {}
-      Widget lab/address: {owners: [Pod lab/pinned]}
-    run: all
-    want: {NodePool main: delete Stray, PDB lab/web: delete StallsDrain, Pod lab/pinned: delete StallsDrain, Widget lab/address: await GoesWithOwner, PVC lab/rows: keep Data}
 ---
 rule: removeBeforeOwnController
 cluster:
@@ -375,7 +305,7 @@ cluster:
 cases:
   - name: a kept object that a hook has deleted
     run: all
-    want: {Widget shop/main: await AlreadyDeleting, ConfigMap shop/part: await GoesWithOwner, Gadget lab/stuck: keep PossiblyData}
+    want: {Widget shop/main: await AlreadyDeleting, ConfigMap shop/part: await GoesWithOwner, Gadget lab/stuck: nothing}
     notes: {Gadget lab/stuck: still has its finalizer gone.test/cleanup}
   - name: not a skipped release's
     run: all skip=shop/web
@@ -421,11 +351,10 @@ cluster:
   release ops/operator: {Namespace ops: {}, Deployment ops/operator: {may: [Widget, Secret, Service]}}
   Secret ops/login: {finalizers: [example.test/protect]}
   Service ops/door: {finalizers: [unnamed.test/cleanup]}
-  Secret lab/login: {finalizers: [example.test/protect]}
 cases:
   - name: what is no stray, but is in a Namespace that goes after its controller
     run: all
-    want: {Secret ops/login: delete Stray, Service ops/door: delete Stray, Secret lab/login: nothing}
+    want: {Secret ops/login: delete Stray, Service ops/door: delete Stray}
     units: {Secret ops/login: ops/operator}
   - name: a pod with an inline volume of a driver that goes
     with:
@@ -444,3 +373,4 @@ cases:
   - name: not if that Namespace stays
     run: all KeepKinds=Namespace
     want: {Secret ops/login: nothing, Service ops/door: nothing}
+    running: [ops/operator]

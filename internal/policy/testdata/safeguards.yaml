@@ -1,19 +1,20 @@
-rule: orphanWhatStays
+rule: anchorWhatStays
 cluster:
   release shop/db: {Widget shop/db: {}}
   StatefulSet shop/db: {owners: [Widget shop/db], pods: 1}
   Service shop/db: {owners: [Widget shop/db]}
   PVC shop/rows: {owners: [StatefulSet shop/db]}
 cases:
-  - name: each owner on the way down, and then their other children one by one
+  - name: only the kept object is changed
     run: shop/db
     want:
       PVC shop/rows: keep Data
-      Widget shop/db: delete InManifest, orphan
-      StatefulSet shop/db: delete GoesWithOwner, orphan, after Widget shop/db
-      Service shop/db: delete GoesWithOwner, after Widget shop/db
-      Pod shop/db-0: delete GoesWithOwner, after StatefulSet shop/db
-  - name: nothing is orphaned if nothing stays
+      Widget shop/db: delete InManifest
+      StatefulSet shop/db: await GoesWithOwner
+      Service shop/db: await GoesWithOwner
+      Pod shop/db-0: await GoesWithOwner
+    anchor: [PVC shop/rows]
+  - name: nothing is anchored if nothing stays
     run: shop/db Data=delete
     want: {Widget shop/db: delete InManifest, PVC shop/rows: await GoesWithOwner}
   - name: or if another owner stays
@@ -24,9 +25,26 @@ cases:
     with: {PVC shop/rows: {owners: [Widget shop/db, Secret shop/anchor]}, Secret shop/anchor: {terminating: true}}
     run: shop/db
     want:
+      Widget shop/db: delete InManifest
+      StatefulSet shop/db: await GoesWithOwner
+      Service shop/db: await GoesWithOwner
+    anchor: [PVC shop/rows]
+  - name: if it cannot be patched, each owner orphans its dependents, and the others are deleted one by one
+    run: shop/db
+    refused: [PVC shop/rows]
+    want:
       Widget shop/db: delete InManifest, orphan
-      StatefulSet shop/db: delete GoesWithOwner, after Widget shop/db
+      StatefulSet shop/db: delete GoesWithOwner, orphan, after Widget shop/db
       Service shop/db: delete GoesWithOwner, after Widget shop/db
+      Pod shop/db-0: delete GoesWithOwner, after StatefulSet shop/db
+  - name: one that is anchored needs nothing more
+    with: &anchored {PVC shop/rows: {owners: [StatefulSet shop/db, Namespace shop], annotations: {helm-teardown/anchored: '{"version":1}'}}}
+    run: shop/db
+    want: {PVC shop/rows: keep Data}
+  - name: a later teardown that deletes data does not wait for the garbage collector
+    with: *anchored
+    run: shop/db Data=delete
+    want: {PVC shop/rows: "delete GoesWithOwner, after StatefulSet shop/db"}
 ---
 rule: detachFromWhatStays
 cluster:
@@ -109,7 +127,7 @@ cases:
     run: apps/parent
     want: {Application apps/root: delete InManifest}
 ---
-rule: stopWhatWouldPutBack
+rule: stopRestorers
 cluster:
   release shop/web: {ConfigMap shop/web: {}}
 cases:
@@ -141,56 +159,6 @@ cases:
     with: {HelmRelease shop/web: {keep: true}}
     run: all
     blockers: [KeptObjectBlocks HelmRelease shop/web]
-  - name: the operator of a kept database, which no release holds, is stopped
-    with: &database
-      Deployment lab/operator: {may: [Widget]}
-      Widget lab/db: {}
-      PVC lab/rows: {owners: [Widget lab/db]}
-      Service lab/door: {owners: [Widget lab/db], spec: {type: LoadBalancer}, finalizers: [service.k8s.aws/resources]}
-    run: all
-    want: {Service lab/door: "delete LoadBalancer, after Deployment lab/operator"}
-    stop: [Deployment lab/operator]
-  - name: but never the controller that has to remove the load balancer
-    with: {<<: *database, Deployment lab/operator: {may: [Widget], image: aws-load-balancer-controller}}
-    run: all
-    want: {Service lab/door: delete LoadBalancer}
-  - name: nor one that the user keeps
-    with: *database
-    run: all KeepKinds=Deployment.apps
-    want: {Service lab/door: delete LoadBalancer}
-    blockers: [KeptObjectBlocks Service lab/door]
-  - name: nor any on a shared cluster
-    with:
-      release shop/web: {Service shop/door: {owners: [Widget shop/db], spec: {type: LoadBalancer}}}
-      Widget shop/db: {}
-      Deployment lab/operator: {may: [Widget]}
-    run: shop/web
-    want: {Service shop/door: delete InManifest}
-  - name: an operator whose grant names only its API group is stopped too
-    with:
-      <<: *database
-      Deployment lab/operator: {may: [ConfigMap]}
-      ClusterRole own-group: {rules: [{apiGroups: [example.test], resources: ["*"], verbs: ["*"]}]}
-      ClusterRoleBinding own-group: {roleRef: {name: own-group}, subjects: [{kind: ServiceAccount, namespace: lab, name: operator}]}
-    run: all
-    want: {Service lab/door: "delete LoadBalancer, after Deployment lab/operator"}
-    stop: [Deployment lab/operator]
-  - name: so is one in the network's release
-    with: {<<: *database, Deployment lab/operator: {may: []}, release net/calico: {Deployment net/operator: {image: tigera/operator, may: [Widget]}}}
-    run: all
-    want: {Service lab/door: "delete LoadBalancer, after Deployment net/operator"}
-    stop: [Deployment net/operator]
-  - name: one that cannot be scaled down refuses the teardown
-    with: {<<: *database, Deployment lab/operator: {may: []}, DaemonSet lab/agent: {may: [Widget]}}
-    run: all
-    want: {Service lab/door: delete LoadBalancer}
-    blockers: [KeptObjectBlocks Service lab/door]
-    says: ["Its operator DaemonSet lab/agent cannot simply be scaled to zero"]
-  - name: one that has only a wildcard grant gets a warning
-    with: {<<: *database, Deployment lab/operator: {may: ["*"]}}
-    run: all
-    want: {Service lab/door: delete LoadBalancer}
-    notes: {"-": "Service lab/door: it may come back, since its owner Widget lab/db stays"}
   - name: a Crossplane release for another cluster is left alone
     with:
       Release.helm.crossplane.io web: {spec: {forProvider: {namespace: shop}, providerConfigRef: {name: spoke}}}
@@ -198,7 +166,7 @@ cases:
     run: shop/web Strays=delete
     notes: {Release web: seems to be for another cluster}
 ---
-rule: stopWhatWouldRestoreStrays
+rule: stopRestorers
 cluster:
   release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
   Ingress lab/door: {finalizers: [ingress.k8s.aws/resources], labels: {argocd.argoproj.io/instance: site}}
@@ -227,46 +195,6 @@ cases:
     want: {Ingress lab/door: delete Stray}
     pause: [Object door]
 ---
-rule: markPossibleData
-cluster:
-  Widget lab/db: {finalizers: [example.test/drop]}
-cases:
-  - name: its operator goes, and a harmless workload may update it too
-    with:
-      release ops/operator: &operator {Deployment ops/operator: {may: [Widget, get Secret]}}
-      Deployment ops/scaler: &scaler {may: [Widget]}
-    run: all
-    want: {Widget lab/db: keep PossiblyData}
-    marks: [Widget lab/db]
-  - name: the mark keeps it once that operator has gone
-    with: &marked
-      Deployment ops/scaler: *scaler
-      Widget lab/db: {annotations: {helm-teardown/possible-data: '{"version":1}'}}
-    run: all
-    want: {Widget lab/db: keep PossiblyData}
-    notes: {Widget lab/db: an earlier teardown found}
-  - name: DeleteKinds overrules the mark
-    with: *marked
-    run: all DeleteKinds=Widget.example.test
-    want: {Widget lab/db: delete Stray}
-  - name: it needs no mark if nothing could be mistaken for its operator
-    with: {release ops/operator: *operator}
-    run: all
-    want: {Widget lab/db: keep PossiblyData}
-  - name: none is added once its operator's release is half gone
-    with:
-      release ops/operator:
-        crds: [Widget]
-        annotations: {helm-teardown/journal: '{"version":1,"phase":"resources"}'}
-        Deployment ops/helper: {}
-      release ops/admin: {Deployment ops/admin: {may: ["*"]}}
-    run: all
-    want: {Widget lab/db: keep PossiblyData}
-  - name: nor if its operator is not removed
-    with: {Deployment ops/operator: {may: [Widget, get Secret]}, Deployment ops/scaler: *scaler}
-    run: all
-    want: {Widget lab/db: keep PossiblyData}
----
 rule: refuseToStrand
 cluster:
   release ops/operator: {Deployment ops/operator: {may: [Widget]}}
@@ -285,15 +213,16 @@ cases:
     with: &kept {release shop/web: {Widget shop/main: {keep: true}}}
     run: ops/operator shop/web
     blockers: [KeptObjectBlocks Widget shop/main]
-  - name: with the whole cluster it merely ceases to be managed
+  - name: with the whole cluster its controller is left running
     with: *kept
     run: all
-  - name: unless it is a load balancer
+    running: [ops/operator]
+  - name: so is that of a load balancer that the user keeps
     with:
       release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
       Ingress lab/door: {keep: true, finalizers: [ingress.k8s.aws/resources]}
     run: all
-    blockers: [KeptObjectBlocks Ingress lab/door]
+    running: [ops/balancer]
   - name: a known controller's grant does not count while another candidate stays
     with: {release ops/kueue: {Deployment ops/kueue: {image: kueue/kueue, may: [Widget]}}}
     run: ops/kueue
@@ -301,35 +230,9 @@ cases:
     with: {release ops/disks: {CSIDriver disks.test: {}, DaemonSet ops/disks: {}}, PVC lab/rows: {driver: disks.test}}
     run: ops/disks
     blockers: [KeptObjectBlocks PersistentVolumeClaim lab/rows]
-    says: ["needs ops/disks, which runs the driver disks.test"]
+    says: ["needs the driver disks.test, which ops/disks runs"]
 ---
-rule: refuseStandingLoadBalancers
-cluster:
-  release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
-  Ingress lab/door: {finalizers: [ingress.k8s.aws/resources]}
-  TargetGroupBinding.elbv2.k8s.aws lab/door: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack-name: door}}
-cases:
-  - name: its controller is excluded
-    run: all Exclude=ops/balancer
-    want: {Ingress lab/door: nothing}
-    blockers: [OutOfScopeBlocks Ingress lab/door]
-    says: [add Ingress.networking.k8s.io to DeleteKinds or to KeepKinds]
-  - name: DeleteKinds has it deleted
-    run: all Exclude=ops/balancer DeleteKinds=Ingress.networking.k8s.io
-    want: {Ingress lab/door: delete Stray}
-  - name: KeepKinds has it stay
-    run: all Exclude=ops/balancer KeepKinds=Ingress.networking.k8s.io
-    notes: {Ingress lab/door: would block the deletion of the VPC}
-  - name: the operator of its owner is excluded
-    with:
-      release ops/operator: {Deployment ops/operator: {may: [Widget]}}
-      Widget lab/db: {finalizers: [example.test/cleanup]}
-      Service lab/db: {owners: [Widget lab/db], spec: {type: LoadBalancer}}
-    run: all Exclude=ops/operator
-    want: {Widget lab/db: nothing, Ingress lab/door: delete Stray}
-    blockers: [OutOfScopeBlocks Service lab/db]
----
-rule: refuseProtectedLoadBalancers
+rule: refuseToLeaveLoadBalancers
 cluster:
   release shop/web:
     Service shop/door:
@@ -343,7 +246,7 @@ cases:
   - name: it stays anyway
     run: shop/other
 ---
-rule: refuseUnseenLoadBalancers
+rule: refuseToLeaveLoadBalancers
 cluster:
   release shop/web: {}
 cases:

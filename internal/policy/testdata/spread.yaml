@@ -1,19 +1,30 @@
-rule: keepChildren
+rule: keepDependents
 cluster:
   release shop/web:
     Widget shop/main: {keep: true}
     Secret shop/listed: {owners: [Widget shop/main]}
   Service shop/door: {owners: [Widget shop/main], spec: {type: LoadBalancer}}
 cases:
-  - name: apart from what a selected release holds
+  - name: apart from what a selected release holds, and load balancers
     run: all
-    want: {Service shop/door: keep ResourcePolicy, Secret shop/listed: delete InManifest}
+    want: {Service shop/door: delete LoadBalancer, Secret shop/listed: delete InManifest}
+  - name: what it manages too
+    with:
+      Ingress lab/door: {keep: true, finalizers: [ingress.k8s.aws/resources]}
+      TargetGroupBinding.elbv2.k8s.aws lab/door: {labels: {ingress.k8s.aws/stack-namespace: lab, ingress.k8s.aws/stack-name: door}}
+      ConfigMap shop/part: {owners: [Widget shop/main]}
+    run: shop/web
+    want: {TargetGroupBinding lab/door: keep ResourcePolicy, ConfigMap shop/part: keep ResourcePolicy}
+  - name: the load balancer of a kept Gateway stays
+    with: {Gateway shop/front: {keep: true}, Service shop/door: {owners: [Gateway shop/front]}}
+    run: all
+    want: {Service shop/door: keep ResourcePolicy}
     notes: {Service shop/door: "warning: stays, and so does its load balancer"}
 ---
-rule: keepOwners
+rule: keepWhatWouldTakeItAlong
 cluster:
-  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
-  Widget shop/main: {finalizers: [example.test/cleanup]}
+  release ops/keda: {Deployment ops/keda: {image: kedacore/keda}}
+  Widget.keda.sh shop/main: {finalizers: [finalizer.keda.sh]}
   StatefulSet shop/main: {owners: [Widget shop/main]}
   PVC shop/rows: {owners: [StatefulSet shop/main]}
 cases:
@@ -21,6 +32,7 @@ cases:
     run: all
     want: {PVC shop/rows: keep Data, StatefulSet shop/main: keep OwnsKept, Widget shop/main: keep OwnsKept}
     notes: {Widget shop/main: "the owner of StatefulSet shop/main, which stays"}
+    running: [ops/keda]
   - name: not if another owner stays
     with: {PVC shop/rows: {owners: [StatefulSet shop/main, Secret shop/anchor]}, Secret shop/anchor: {keep: true}}
     run: all
@@ -29,19 +41,21 @@ cases:
     with: {PVC shop/rows: {owners: [StatefulSet shop/main, Secret shop/anchor]}, Secret shop/anchor: {keep: true, terminating: true}}
     run: all
     want: {Widget shop/main: keep OwnsKept}
+    running: [ops/keda]
   - name: owners that form a cycle
     with: {Widget shop/main: {owners: [PVC shop/rows]}}
     run: all
-    want: {Widget shop/main: keep Data, PVC shop/rows: keep Data}
+    want: {Widget shop/main: keep OwnsKept, PVC shop/rows: keep Data}
+    running: [ops/keda]
 ---
-rule: keepDeployers
+rule: keepWhatWouldTakeItAlong
 cluster:
   release shop/stack: {Widget shop/stack: {finalizers: [kro.run/finalizer]}}
   PVC shop/rows: {labels: {kro.run/instance-id: Widget.example.test/shop/stack}}
 cases:
   - name: kro would delete a claim that it made
     run: all
-    want: {PVC shop/rows: keep Data, Widget shop/stack: keep DeploysKept}
+    want: {PVC shop/rows: keep Data, Widget shop/stack: keep DeletesKept}
   - name: both go under Data delete
     run: all Data=delete
     want: {PVC shop/rows: delete Stray, Widget shop/stack: delete InManifest}
@@ -52,11 +66,11 @@ cases:
   - name: it made the Namespace of a claim
     with: {PVC shop/rows: {absent: true}, Namespace lab: &made {labels: {kro.run/instance-id: Widget.example.test/shop/stack}}, PVC lab/rows: {}}
     run: all
-    want: {Widget shop/stack: keep DeploysKept}
+    want: {Widget shop/stack: keep DeletesKept}
   - name: it made an Application that applied a claim
     with: &application {PVC shop/rows: {absent: true}, Application argo/lab: *made, PVC lab/rows: {labels: {argocd.argoproj.io/instance: lab}}}
     run: shop/stack
-    want: {Widget shop/stack: keep DeploysKept}
+    want: {Widget shop/stack: keep DeletesKept}
   - name: with the whole cluster that Application is detached first
     with: *application
     run: all
@@ -64,7 +78,7 @@ cases:
   - name: it made the Namespace of a release that was not selected
     with: {PVC shop/rows: {absent: true}, Namespace lab: *made, release lab/wiki: {ConfigMap lab/wiki: {}}}
     run: shop/stack
-    want: {Widget shop/stack: keep DeploysKept}
+    want: {Widget shop/stack: keep DeletesKept}
   - name: a Crossplane claim stays if what it composed made the Namespace of a claim
     with: &composed
       PVC shop/rows: {absent: true}
@@ -75,13 +89,13 @@ cases:
       Object.kubernetes.crossplane.io lab: {owners: [XEnv lab], spec: {forProvider: {manifest: {apiVersion: v1, kind: Namespace}}}}
       PVC lab/rows: {}
     run: shop/stack
-    want: {Env shop/lab: keep DeletesKept, XEnv lab: keep Bound, Object lab: keep Bound}
+    want: {Env shop/lab: keep DeletesKept, XEnv lab: keep DeletesKept, Object lab: keep DeletesKept}
   - name: also with the whole cluster
     with: *composed
     run: all
-    want: {Env shop/lab: keep DeletesKept, Object lab: keep Bound}
+    want: {Env shop/lab: keep DeletesKept, Object lab: keep DeletesKept}
 ---
-rule: keepContainers
+rule: keepWhatWouldTakeItAlong
 cluster:
   release shop/web: {Namespace shop: {}, CRD Widget: {}}
   ServiceAccount shop/default: {}
@@ -94,7 +108,7 @@ cases:
     run: all KeepKinds=ServiceAccount
     want: {Namespace shop: delete InManifest}
 ---
-rule: keepClaimsInUse
+rule: keepWhatItNeeds
 cluster:
   release shop/web: {PVC shop/files: {}, Deployment shop/web: {mounts: [PVC shop/files]}}
   release shop/report: {Deployment shop/report: {mounts: [PVC shop/files]}}
@@ -106,22 +120,23 @@ cases:
     run: shop/web shop/report
     want: {PVC shop/files: delete InManifest}
 ---
-rule: keepUsersOfData
+rule: keepWhatUsesData
 cluster:
-  release ops/operator: {Deployment ops/operator: {may: [Widget]}}
-  Widget shop/main: {finalizers: [example.test/cleanup]}
+  release ops/keda: {Deployment ops/keda: {image: kedacore/keda}}
+  Widget.keda.sh shop/main: {finalizers: [finalizer.keda.sh]}
   StatefulSet shop/main: {owners: [Widget shop/main], templates: [rows], pods: 1}
   PVC shop/rows-main-0: {}
 cases:
   - name: a database that does not own its claims
     run: all
     want: {StatefulSet shop/main: keep UsesData, Widget shop/main: keep OwnsKept}
+    running: [ops/keda]
   - name: a claim whose name only resembles the set's
     with: {PVC shop/rows-main-0: {absent: true}, PVC shop/rows-main-old: {}}
     run: all
     want: {Widget shop/main: delete Stray, PVC shop/rows-main-old: keep Data}
 ---
-rule: keepBoundVolumes
+rule: keepWhatItNeeds
 cluster:
   release shop/db:
     PV static: {claim: PVC shop/rows-db-0, reclaim: Retain}
@@ -134,22 +149,24 @@ cases:
     run: all
     want: {PV static: keep Bound, PV dynamic: await GoesWithOwner}
     notes: {PV static: volume vol-static of claim shop/rows-db-0}
-  - name: a claim stays if its driver would delete a kept volume
+  - name: a kept volume is retained if its driver would delete it with its claim
     with: {PV dynamic: {keep: true}}
     run: all
-    want: {PVC shop/cache: keep Bound}
-  - name: it goes if the volume is retained
+    want: {PVC shop/cache: delete InManifest}
+    retain: [PV dynamic]
+  - name: unless it already is
     with: {PV dynamic: {keep: true, reclaim: Retain}}
     run: all
     want: {PVC shop/cache: delete InManifest}
-  - name: it stays if its driver might delete a static volume
+  - name: so is a static volume that its driver might delete
     with:
       release shop/db: {PVC shop/imported: {}}
       PV imported: {claim: PVC shop/imported, keep: true, driver: disks.test, annotations: {pv.kubernetes.io/provisioned-by: ""}}
     run: all
-    want: {PVC shop/imported: keep Bound}
+    want: {PVC shop/imported: delete InManifest}
+    retain: [PV imported]
 ---
-rule: keepLaterStages
+rule: keepWhatItNeeds
 cluster:
   release ops/providers:
     Provider.pkg.crossplane.io aws: {}
@@ -164,6 +181,7 @@ cases:
     with: {PVC shop/rows: {}, PV rows: {claim: PVC shop/rows, driver: ops.rbd.csi.ceph.com}}
     run: all
     want: {CephCluster ops/ceph: keep NeededByKept, Provider aws: delete InManifest}
+    retain: [PV rows]
   - name: so do the objects of which Longhorn's volumes are made
     with:
       release shop/db: {PVC shop/rows: {}}
@@ -171,8 +189,9 @@ cases:
       Volume.longhorn.io storage/rows: {finalizers: [longhorn.io]}
     run: all Data=delete Exclude=shop/db
     want: {Volume storage/rows: keep NeededByKept}
+    retain: [PV rows]
 ---
-rule: keepWhatIsInUse
+rule: keepWhatItNeeds
 cluster:
   release ops/queues:
     Queue main: {finalizers: [example.test/in-use], spec: {flavorName: small}}
@@ -194,24 +213,7 @@ cases:
     run: ops/queues
     want: {Queue main: delete InManifest}
 ---
-rule: keepDeletersOfClaims
-cluster:
-  release shop/db: {Widget shop/sql: {finalizers: [percona.com/delete-pxc-pvc]}}
-  StatefulSet shop/sql: {owners: [Widget shop/sql], templates: [rows]}
-  PVC shop/rows-sql-0: {}
-cases:
-  - name: KeepKinds keeps the claim under Data delete
-    run: shop/db Data=delete KeepKinds=PersistentVolumeClaim
-    want: {Widget shop/sql: keep DeletesKept}
-  - name: so does the resource policy
-    with: {PVC shop/rows-sql-0: {keep: true}}
-    run: all Data=delete
-    want: {Widget shop/sql: keep DeletesKept}
-  - name: DeleteKinds names the resource
-    run: shop/db DeleteKinds=Widget.example.test
-    want: {Widget shop/sql: delete InManifest}
----
-rule: keepBoundComposites
+rule: keepWhatWouldTakeItAlong
 cluster:
   release shop/db: {Database shop/db: {finalizers: [finalizer.apiextensions.crossplane.io]}}
   XDatabase db-1:
@@ -233,8 +235,8 @@ cases:
     want: {XDatabase db-1: keep Data, Instance db-1: keep Data}
   - name: the claim stays if a part has to
     run: all KeepKinds=Instance.example.test
-    want: {Database shop/db: keep DeletesKept, XDatabase db-1: keep Bound, Instance db-1: keep KeptKind}
+    want: {Database shop/db: keep DeletesKept, XDatabase db-1: keep DeletesKept, Instance db-1: keep KeptKind}
   - name: the composite stays with a kept claim
     with: {release shop/db: {Database shop/db: {keep: true}}}
     run: all Data=delete
-    want: {XDatabase db-1: keep Bound, Instance db-1: keep Bound}
+    want: {XDatabase db-1: keep ResourcePolicy, Instance db-1: keep ResourcePolicy}

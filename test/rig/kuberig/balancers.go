@@ -65,13 +65,17 @@ func (c *Cluster) loadBalancerController() []Controller {
 	}
 	finalize := func(resource schema.GroupVersionResource) Action {
 		return func(ctx context.Context, o *unstructured.Unstructured) error {
-			return c.rebuild(ctx, resource, o)
+			if err := c.rebuild(ctx, resource, o); err != nil {
+				return err
+			}
+			return c.unbind(ctx, o)
 		}
 	}
 	return []Controller{
 		{Image: LoadBalancerImage, Resource: ingresses, Finalizer: ingressFinalizer, Provision: provision(ingresses), Finalize: finalize(ingresses)},
 		{Image: LoadBalancerImage, Resource: ingresses, Finalizer: groupFinalizer, Finalize: finalize(ingresses)},
 		{Image: LoadBalancerImage, Resource: services, Finalizer: serviceFinalizer, Provision: provision(services), Finalize: finalize(services)},
+		{Image: LoadBalancerImage, Resource: bindings, Finalizer: bindingFinalizer},
 	}
 }
 
@@ -86,6 +90,11 @@ func (c *Cluster) rebuild(ctx context.Context, resource schema.GroupVersionResou
 	}
 	if anyHas(members, "ssl-redirect") && !anyHas(members, "listen-ports") {
 		return errors.New("a member redirects to a listener that none declares")
+	}
+	for _, member := range members {
+		if err := c.bind(ctx, &member); err != nil {
+			return err
+		}
 	}
 	inAWS := c.balancers.create
 	if len(members) == 0 {

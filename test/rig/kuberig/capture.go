@@ -54,6 +54,11 @@ func (c *Cluster) Restore(ctx context.Context, capture Capture) error {
 
 // Create is Restore without the wait.
 func (c *Cluster) Create(ctx context.Context, capture Capture) error {
+	// An earlier teardown's admission policy would refuse the load balancers.
+	bindings := c.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
+	if err := bindings.Delete(ctx, "helm-teardown", metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
 	for _, containers := range []bool{true, false} {
 		err := until(ctx, "the captured objects", func(ctx context.Context) error {
 			kinds, err := c.kinds()

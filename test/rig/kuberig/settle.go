@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Settle waits until every workload has its pods ready, and the stand-ins have made their volumes and
-// nodes. Call it after installing and before breaking anything.
+// Settle waits until every workload has its pods ready, and the stand-ins have made their volumes, nodes
+// and TargetGroupBindings. Call it after installing and before breaking anything.
 func (c *Cluster) Settle(ctx context.Context) error {
 	err := until(ctx, "the cluster to settle", func(ctx context.Context) error {
 		if c.runsPrograms() {
 			return c.workloadsReady(ctx)
 		}
-		return errors.Join(c.workloadsReady(ctx),
+		return errors.Join(c.workloadsReady(ctx), c.bindingsMade(ctx),
 			c.provided(ctx, CSIImage, "persistentvolumeclaims", "persistentvolumes"),
 			c.provided(ctx, KarpenterImage, "nodepools.karpenter.sh", "nodes"))
 	})

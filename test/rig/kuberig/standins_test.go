@@ -23,7 +23,10 @@ func (f *Fixture) object(exact string) *unstructured.Unstructured {
 }
 
 func TestAGroupOfIngressesIsRebuiltBeforeAMemberGoes(t *testing.T) {
-	const listener, redirect = "Ingress.networking.k8s.io/default/listener", "Ingress.networking.k8s.io/default/redirect"
+	const (
+		listener, redirect = "Ingress.networking.k8s.io/default/listener", "Ingress.networking.k8s.io/default/redirect"
+		binding            = "TargetGroupBinding.elbv2.k8s.aws/default/k8s-ingress-listener"
+	)
 	member := func(name, annotation string) string {
 		return Object("networking.k8s.io/v1", "Ingress", "default/"+name, "spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}",
 			"finalizers: [group.ingress.k8s.aws/public]", "annotations: {alb.ingress.kubernetes.io/"+annotation+"}")
@@ -37,6 +40,8 @@ func TestAGroupOfIngressesIsRebuiltBeforeAMemberGoes(t *testing.T) {
 	defer c.OnLoadBalancers(nil, nil)
 	c.Install("kube-system/lb", "load-balancer-controller")
 	c.Apply(member("listener", `listen-ports: '[{"HTTPS": 443}]'`), member("redirect", "ssl-redirect: '443'"))
+	assert.Empty(t, c.object(binding).GetOwnerReferences())
+	assert.Equal(t, map[string]string{"ingress.k8s.aws/stack": "public"}, c.object(binding).GetLabels())
 
 	c.Delete(listener)
 	assert.ErrorContains(t, c.rebuild(t.Context(), ingresses, c.object(listener)), "a listener that none declares")
@@ -44,7 +49,7 @@ func TestAGroupOfIngressesIsRebuiltBeforeAMemberGoes(t *testing.T) {
 
 	c.Delete(redirect)
 	c.When(Gone, redirect)
-	c.When(Gone, listener)
+	assert.Less(t, c.When(Gone, binding).Revision, c.When(Gone, listener).Revision)
 	assert.True(t, removed.Load())
 }
 

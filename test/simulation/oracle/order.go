@@ -5,18 +5,17 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/override"
-	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
 )
 
 // checkOrdered holds on failed runs too, so that a second attempt is never worse off than the first.
 func (t *trial) checkOrdered() {
-	for _, o := range t.full.objects {
-		if t.of(o).fate == goes && !t.isStripped(o) && !t.isMisdeclared(o) || t.of(o).fate == stays && t.full.blocks(o) && o.ID.Kind != object.Pod {
-			for _, server := range t.full.servers(o) {
-				t.requireBefore(o, t.full.byID[server], "it cannot go without that")
+	for _, o := range t.objects {
+		_, deleted := t.doomed[o.UID]
+		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) {
+			for _, needed := range slices.Concat(t.servers(o), f.ConvertedBy, f.Names, []ident.Object{f.Reaches}) {
+				t.requireBefore(o, t.byID[needed], "it cannot go without that")
 			}
 		}
 		if o.ID.Kind == simgen.NodePool.Kind {
@@ -24,20 +23,49 @@ func (t *trial) checkOrdered() {
 		}
 	}
 	t.checkDeclaredOrder()
+	t.checkHostNames()
+	t.checkRecordsGoLast()
 }
 
-func (t *trial) isStripped(o *sim.Object) bool {
-	return slices.ContainsFunc(t.full.Overrides.Strip, func(strip override.Strip) bool { return o.Has(strip.Finalizer) })
-}
-
-// isMisdeclared reports whether the chart list may put an object's controller before it. Against that a wildcard grant is too weak.
-func (t *trial) isMisdeclared(o *sim.Object) bool {
-	position := func(id ident.Release) int {
-		return slices.IndexFunc(t.full.Declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
+// checkRecordsGoLast requires a release that is left running to keep its records until all else has gone.
+func (t *trial) checkRecordsGoLast() {
+	var records []*sim.Object
+	for _, id := range t.report.LeftRunning {
+		records = append(records, t.before.records(id)...)
 	}
-	return slices.ContainsFunc(t.full.Controllers, func(c *simgen.Controller) bool {
-		return c.Obscure && c.Serves(o) && position(t.full.Facts[c.Support[0]].Release) > 0
-	})
+	for _, o := range t.Before {
+		if t.doomed[o.UID].By != sim.ByClient || t.fact(o).Record || t.of(o).fate != goes || t.isStripped(o) {
+			continue
+		}
+		for _, record := range records {
+			t.requireBefore(o, record, "that release is left running")
+		}
+	}
+}
+
+// needsWhatNothingShows reports whether an object's finalizer needs a workload that the rules let go first.
+// Only in scope all does a workload wait for an unknown finalizer, and there the chart list is stronger.
+func (t *trial) needsWhatNothingShows(o *sim.Object) bool {
+	unprotected := func(workload ident.Object) bool { return !t.all() || t.lists(t.Facts[workload].Release) }
+	if server := t.fact(o).Reaches; server.Name != "" && unprotected(server) {
+		return true
+	}
+	return slices.ContainsFunc(t.Controllers, func(c *simgen.Controller) bool { return c.Obscure && c.Serves(o) && unprotected(c.Support[0]) })
+}
+
+// checkHostNames requires external-dns to have had one sync after each host name went.
+func (t *trial) checkHostNames() {
+	for _, r := range t.Releases {
+		if r.SyncInterval == 0 {
+			continue
+		}
+		stopped, deleted := t.doomed[t.byID[r.Main].UID]
+		for _, o := range t.Before {
+			if gone, went := t.gone[o.UID]; deleted && t.fact(o).HostName && t.of(o).fate == goes && (!went || stopped.At.Sub(gone.At) < r.SyncInterval) {
+				t.find(Ordered, "external-dns was deleted before it could delete the record of %s", o)
+			}
+		}
+	}
 }
 
 // requireBefore finds fault if the second object was deleted while the first was still there.
@@ -55,9 +83,9 @@ func (t *trial) requireBefore(first, second *sim.Object, why string) {
 // checkDrainedLast requires the pods of other releases to have stopped before their nodes are taken away.
 func (t *trial) checkDrainedLast(pool *sim.Object) {
 	for _, pod := range t.Before {
-		release := t.full.fact(t.full.top(pod)).Release
-		onPool := slices.Contains(t.full.tree(pool), t.full.nodeOf(pod))
-		if onPool && t.of(pod).fate == goes && release != "" && !t.full.Release(release).Provides {
+		release := t.fact(t.top(pod)).Release
+		onPool := slices.Contains(t.tree(pool), t.nodeOf(pod))
+		if onPool && t.of(pod).fate == goes && release != "" && !t.Release(release).Provides {
 			t.requireBefore(pod, pool, "nodes go last")
 		}
 	}
@@ -65,11 +93,11 @@ func (t *trial) checkDrainedLast(pool *sim.Object) {
 
 // checkDeclaredOrder checks the end of the chart list, where no release holds anything that could call for another order.
 func (t *trial) checkDeclaredOrder() {
-	declared := t.full.Declared
+	declared := t.Declared
 	graph := slices.ContainsFunc(declared, func(entry chartlist.Entry) bool { return entry.Needs != nil })
 	end := 0
 	for i, entry := range declared {
-		if r := t.full.Release(entry.ID()); r != nil && r.Provides {
+		if r := t.Release(entry.ID()); r != nil && r.Provides {
 			end = i + 1
 		}
 	}
@@ -85,8 +113,8 @@ func (t *trial) checkDeclaredOrder() {
 
 // mainOf gives a release's first Deployment, if that has to go.
 func (t *trial) mainOf(id ident.Release) *sim.Object {
-	if r := t.full.Release(id); r != nil {
-		if main := t.full.byID[r.Main]; main != nil && t.of(main).fate == goes {
+	if r := t.Release(id); r != nil {
+		if main := t.byID[r.Main]; main != nil && t.of(main).fate == goes {
 			return main
 		}
 	}

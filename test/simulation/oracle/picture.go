@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,25 +20,37 @@ type picture struct {
 	byID     map[ident.Object]*sim.Object
 	byUID    map[types.UID]*sim.Object
 	children map[types.UID][]*sim.Object
+	// definitions holds each kind's CRD, and deployers the Application that deployed an object.
+	definitions map[ident.Kind]*sim.Object
+	deployers   map[ident.Object]*sim.Object
 }
 
 func newPicture(s *simgen.Scenario, objects []*sim.Object) *picture {
-	p := &picture{s, objects, map[ident.Object]*sim.Object{}, map[types.UID]*sim.Object{}, map[types.UID][]*sim.Object{}}
+	p := &picture{
+		Scenario: s, objects: objects, byID: map[ident.Object]*sim.Object{}, byUID: map[types.UID]*sim.Object{},
+		children: map[types.UID][]*sim.Object{}, definitions: map[ident.Kind]*sim.Object{}, deployers: map[ident.Object]*sim.Object{},
+	}
 	for _, o := range objects {
 		p.byID[o.ID], p.byUID[o.UID] = o, o
-		for _, owner := range o.OwnerReferences {
+		if o.ID.Kind == object.CRD {
+			p.definitions[sim.ResourceOf(o).Kind] = o
+		}
+		for _, id := range p.fact(o).Deploys {
+			p.deployers[id] = o
+		}
+	}
+	for _, o := range objects {
+		if owner := p.owner(o); owner != nil {
 			p.children[owner.UID] = append(p.children[owner.UID], o)
 		}
 	}
 	return p
 }
 
-func (p *picture) fact(o *sim.Object) simgen.Fact {
-	if fact := p.Facts[o.ID]; fact != nil {
-		return *fact
-	}
-	return simgen.Fact{}
-}
+// noFact is for what Kubernetes made.
+var noFact = &simgen.Fact{}
+
+func (p *picture) fact(o *sim.Object) *simgen.Fact { return cmp.Or(p.Facts[o.ID], noFact) }
 
 func (p *picture) where(matches func(*sim.Object) bool) (found []*sim.Object) {
 	for _, o := range p.objects {
@@ -48,9 +61,9 @@ func (p *picture) where(matches func(*sim.Object) bool) (found []*sim.Object) {
 	return found
 }
 
-// owner gives an object's owner, or nil. No generated object has two.
+// owner gives an object's owner, or nil. No generated object has two, and a Namespace only anchors what a teardown keeps.
 func (p *picture) owner(o *sim.Object) *sim.Object {
-	if len(o.OwnerReferences) == 0 {
+	if len(o.OwnerReferences) == 0 || o.OwnerReferences[0].Kind == object.Namespace.Kind {
 		return nil
 	}
 	return p.byUID[o.OwnerReferences[0].UID]
@@ -64,6 +77,20 @@ func (p *picture) top(o *sim.Object) *sim.Object {
 	return o
 }
 
+// releasesOf lists the releases for whose sake an object is there.
+func (p *picture) releasesOf(o *sim.Object) []ident.Release {
+	if bound := cmp.Or(p.byID[p.fact(o).Follows], p.claimOf(o)); bound != nil {
+		return p.releasesOf(bound)
+	}
+	releases := []ident.Release{p.fact(p.top(o)).Release}
+	if o.ID.Kind == object.PVC {
+		for _, pod := range p.users(o) {
+			releases = append(releases, p.fact(p.top(pod)).Release)
+		}
+	}
+	return releases
+}
+
 // tree lists an object and all that it owns, directly or not.
 func (p *picture) tree(o *sim.Object) []*sim.Object {
 	tree := []*sim.Object{o}
@@ -71,6 +98,12 @@ func (p *picture) tree(o *sim.Object) []*sim.Object {
 		tree = append(tree, p.tree(child)...)
 	}
 	return tree
+}
+
+// containers lists the Namespace and the CRD that hold an object, unless Kubernetes puts it in every Namespace.
+func (p *picture) containers(o *sim.Object) []*sim.Object {
+	containers := []*sim.Object{p.byID[object.Namespace.Object("", o.Namespace)], p.definitions[o.ID.Kind]}
+	return slices.DeleteFunc(containers, func(container *sim.Object) bool { return container == nil || isNamespaceDefault(o) })
 }
 
 // contents lists what a Namespace or a CRD holds, but for what Kubernetes puts in every Namespace.
@@ -122,20 +155,25 @@ func (p *picture) claimOf(volume *sim.Object) *sim.Object {
 	return p.byUID[types.UID(volume.Body.Text("spec", "claimRef", "uid"))]
 }
 
-func handleOf(volume *sim.Object) string { return volume.Body.Text("spec", "csi", "volumeHandle") }
-
-func isReclaimed(volume *sim.Object) bool {
-	return volume.Body.Text("spec", "persistentVolumeReclaimPolicy") == "Delete"
+// handleOf is the id of a volume or of a snapshot's content in the storage system.
+func handleOf(volume *sim.Object) string {
+	return cmp.Or(volume.Body.Text("spec", "csi", "volumeHandle"), volume.Body.Text("status", "snapshotHandle"))
 }
 
-// driversOf lists the drivers of a volume, of a claim's volume, or of a pod's.
+func isReclaimed(volume *sim.Object) bool {
+	return cmp.Or(volume.Body.Text("spec", "persistentVolumeReclaimPolicy"), volume.Body.Text("spec", "deletionPolicy")) == "Delete"
+}
+
+// driversOf lists the drivers of a volume, a claim, a snapshot, its content or a pod.
 func (p *picture) driversOf(o *sim.Object) []*simgen.Controller {
 	var names []string
 	volumes := []*sim.Object{o}
 	switch o.ID.Kind {
-	case object.PV:
+	case object.PV, sim.SnapshotContent.Kind:
 	case object.PVC:
 		volumes[0] = p.volumeOf(o)
+	case sim.Snapshot.Kind:
+		volumes = p.where(func(content *sim.Object) bool { return p.fact(content).Follows == o.ID })
 	case object.Pod:
 		for _, volume := range o.Body.Maps("spec", "volumes") {
 			names = append(names, volume.Text("csi", "driver"))
@@ -148,7 +186,7 @@ func (p *picture) driversOf(o *sim.Object) []*simgen.Controller {
 	}
 	for _, volume := range volumes {
 		if volume != nil {
-			names = append(names, volume.Body.Text("spec", "csi", "driver"))
+			names = append(names, volume.Body.Text("spec", "csi", "driver"), volume.Body.Text("spec", "driver"))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(p.Controllers), func(c *simgen.Controller) bool { return c.Driver == "" || !slices.Contains(names, c.Driver) })
@@ -165,6 +203,20 @@ func (p *picture) candidates(o *sim.Object) (candidates []*simgen.Controller) {
 		}
 	}
 	return candidates
+}
+
+// sure leaves out the controllers that only a wildcard grant shows.
+func sure(controllers []*simgen.Controller) []*simgen.Controller {
+	return slices.DeleteFunc(slices.Clone(controllers), func(c *simgen.Controller) bool { return c.Obscure })
+}
+
+func (p *picture) hasUnknownFinalizer(o *sim.Object) bool {
+	return slices.ContainsFunc(p.candidates(o), func(c *simgen.Controller) bool { return !c.Known })
+}
+
+// isHaunted reports whether a Service has a finalizer whose controller went long ago.
+func (p *picture) isHaunted(o *sim.Object) bool {
+	return o.ID.Kind == object.Service && len(o.Finalizers) > 0 && p.candidates(o) == nil
 }
 
 // servers lists what really has to be there for an object's deletion to finish.

@@ -2,96 +2,102 @@ package oracle
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/settings"
-	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
-	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
 )
 
-// someOrderSucceeds tries the oracle's own order on a copy of the cluster. A late arrival that has to stay may make
-// any order fail, so then there is no claim.
+// someOrderSucceeds tries the oracle's own order on copies of the cluster, once for each reading.
 func (t *trial) someOrderSucceeds() bool {
-	for _, o := range t.full.objects[len(t.Before):] {
-		if t.of(o).fate != goes && t.full.isGround(o) {
+	for _, cautious := range []bool{true, false} {
+		s, c := t.Witness()
+		if !read(newPicture(s, c.Objects()), cautious).demolish(c) {
 			return false
 		}
 	}
-	return Demolish(t.Witness()) == ""
+	return true
 }
 
-// Demolish deletes what has to go from a cluster, in an order taken from the ground truth.
-// It says what is wrong with the result, or nothing if that is as after a successful teardown.
-func Demolish(s *simgen.Scenario, c *sim.Cluster) string {
-	e := expect(s, c.Objects(), false)
-	e.prepare(c)
-	for e.deleteWhatIsFree(c) {
-		c.Settle()
-	}
-	for _, o := range e.objects {
-		switch v, now := e.of(o), c.Get(o.ID); {
-		case v.fate == goes && now != nil:
-			return o.String() + " is left"
-		case v.mustStay() && (!now.Live() || now.UID != o.UID):
-			return o.String() + " went"
-		case now != nil && e.all() && e.fact(o).LoadBalancer && !v.usersChoice():
-			return o.String() + " is a load balancer that is left"
-		}
-	}
-	return ""
+// demolish deletes what goes in an order taken from the ground truth, and reports whether all of it went.
+func (r *reading) demolish(c *sim.Cluster) bool {
+	r.prepare(c)
+	doomed := r.where(r.deletes)
+	r.deleteInOrder(c, doomed)
+	return !slices.ContainsFunc(doomed, func(o *sim.Object) bool { return c.Get(o.ID) != nil && r.verdictOn(o).fate == goes })
 }
 
-// prepare stops all that would undo or widen a delete, and runs the pre-delete hooks. A write that fails shows in the result.
-func (e *expectation) prepare(c *sim.Cluster) {
-	for _, o := range e.objects {
-		if detach := e.fact(o).Detach; detach != nil && e.of(o).fate == goes {
+// prepare stops all that would undo, widen or stall a delete, and runs the pre-delete hooks. A write that fails shows in the result.
+func (r *reading) prepare(c *sim.Cluster) {
+	if r.all() {
+		rule := sim.M{"apiGroups": sim.L{"*"}, "resources": sim.L{"services", "ingresses", "gateways"}, "operations": sim.L{"CREATE"}}
+		c.Apply(sim.NewManifest(sim.AdmissionPolicy, "witness").With(sim.L{rule}, "spec", "matchConstraints", "resourceRules"),
+			sim.NewManifest(sim.AdmissionPolicyBinding, "witness").With("witness", "spec", "policyName"))
+	}
+	for _, o := range r.objects {
+		if detach := r.fact(o).Detach; detach != nil && r.deletes(o) {
 			_ = c.Patch(o.ID, detach)
 			_ = c.Delete(o.ID)
 		}
-		if owner := e.owner(o); owner != nil && e.of(o).mustStay() && !e.of(owner).mustStay() {
+		if r.remains(o) && r.deletes(r.owner(o)) {
 			_ = c.Patch(o.ID, sim.M{"metadata": sim.M{"ownerReferences": nil}})
 		}
+		if o.ID.Kind == sim.NodeClaim.Kind && r.all() {
+			_ = c.Patch(o.ID, sim.M{"metadata": sim.M{"annotations": sim.M{sim.TerminateBy: time.Now().Format(time.RFC3339)}}})
+		}
 	}
-	for _, r := range e.Releases {
-		for _, hook := range r.PreDelete {
-			if e.runsHooks(r.ID) {
+	for _, release := range r.Releases {
+		for _, hook := range release.PreDelete {
+			if r.runsHooks(release.ID) {
 				_, _ = c.Create("helm", hook)
 				c.Settle()
 			}
 		}
 	}
-	for _, o := range e.objects {
-		f := e.fact(o)
-		stalls := f.StallsDrainOf.Name != "" && e.of(o).fate == either && e.Settings.Strays == settings.StraysDelete
-		if stalls || f.Calls.Name != "" && e.of(o).fate == goes {
+	for _, o := range r.objects {
+		if r.fact(o).Calls.Name != "" && r.deletes(o) {
 			_ = c.Delete(o.ID)
 		}
 	}
 	c.Settle()
 }
 
-// deleteWhatIsFree deletes each object that nothing needs any longer, and reports whether there was one.
-func (e *expectation) deleteWhatIsFree(c *sim.Cluster) (deleted bool) {
-	remaining := e.where(func(o *sim.Object) bool { return (e.of(o).fate == goes || e.of(o) == stoppable) && c.Get(o.ID) != nil })
-	needed := sets.New[ident.Object]()
-	for _, o := range remaining {
-		needed.Insert(e.servers(o)...).Insert(e.fact(o).Needs...)
-	}
-	isNeeded := func(o *sim.Object) bool { return needed.Has(o.ID) }
-	isRemaining := func(o *sim.Object) bool { return slices.Contains(remaining, o) }
-	for _, o := range remaining {
-		owner := e.owner(o)
-		follows := e.fact(o).Release == "" && (owner != nil && e.of(owner).fate == goes || o.ID.Kind == object.PV)
-		held := slices.ContainsFunc(e.fact(o).HeldBy, func(id ident.Object) bool { return c.Get(id) != nil })
-		if follows || held || slices.ContainsFunc(e.tree(o), isNeeded) || slices.ContainsFunc(e.contents(o), isRemaining) {
-			continue
+// deleteInOrder deletes each of the objects once none of the others needs it. It gives those whose deletion was refused or did not finish.
+func (p *picture) deleteInOrder(c *sim.Cluster, objects []*sim.Object) (stuck []*sim.Object) {
+	for {
+		objects = slices.DeleteFunc(slices.Clone(objects), func(o *sim.Object) bool { return c.Get(o.ID) == nil || c.Get(o.ID).UID != o.UID })
+		stuck = nil
+		progress := false
+		for _, o := range p.free(c, objects) {
+			if c.Get(o.ID).Live() && c.Delete(o.ID) == nil {
+				progress = true
+			} else {
+				stuck = append(stuck, o)
+			}
 		}
-		if now := c.Get(o.ID); now.Live() && now.UID == o.UID && c.Delete(o.ID) == nil {
-			deleted = true
+		if !progress {
+			return stuck
+		}
+		c.Settle()
+	}
+}
+
+// free picks the objects that none of the others needs, and that do not go by way of one of the others.
+func (p *picture) free(c *sim.Cluster, objects []*sim.Object) []*sim.Object {
+	pending, needed := sets.New(objects...), sets.New[ident.Object]()
+	for _, o := range objects {
+		f := p.fact(o)
+		needed.Insert(p.servers(o)...).Insert(f.Names...).Insert(f.ConvertedBy...).Insert(f.Reaches)
+		for _, container := range p.containers(o) {
+			needed.Insert(container.ID)
 		}
 	}
-	return deleted
+	return slices.DeleteFunc(slices.Clone(objects), func(o *sim.Object) bool {
+		f := p.fact(o)
+		follows := f.Release == "" && pending.HasAny(p.owner(o), p.claimOf(o), p.byID[f.Follows])
+		held := slices.ContainsFunc(f.HeldBy, func(id ident.Object) bool { return c.Get(id) != nil })
+		return follows || held || isNamespaceDefault(o) || slices.ContainsFunc(p.tree(o), func(part *sim.Object) bool { return needed.Has(part.ID) })
+	})
 }

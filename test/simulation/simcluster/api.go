@@ -39,6 +39,7 @@ func (a client) send(ctx context.Context, r Request, perform func() error) error
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	fault = cmp.Or(fault, c.authorize(r))
 	r.Target, r.Err = c.objects[r.Object], fault
 	if fault == nil || errors.Is(fault, ErrAnswerLost) {
 		r.Err = perform()
@@ -62,6 +63,9 @@ func translate(r Request, err error) error {
 func (a client) Discover(ctx context.Context) (catalog kube.Catalog, err error) {
 	err = a.send(ctx, Request{Verb: "discover"}, func() error {
 		catalog.Down = a.c.down()
+		if a.c.group != "" {
+			catalog.Caller = []string{"teardown", a.c.group}
+		}
 		for _, kind := range a.c.order {
 			if a.c.kinds[kind].served && catalog.Down[kind.Group] == "" {
 				catalog.Resources = append(catalog.Resources, a.c.kinds[kind].resource)

@@ -27,11 +27,14 @@ func (m Manifest) InGroup(group string) Manifest {
 	return m.Annotated(groupName, group).Finalized(GroupFinalizer + group)
 }
 
-// BindingFor is the TargetGroupBinding of an Ingress or a Service that names its namespace. It has no owner.
+// BindingFor is the TargetGroupBinding of a load balancer object that names its namespace. It has no owner.
 // Only its labels show whose it is, and in a group they name the group alone.
 func BindingFor(balancer Manifest) Manifest {
 	id := balancer.ID()
 	prefix := strings.ToLower(id.Kind.Kind) + ".k8s.aws/stack"
+	if id.Kind == object.Gateway {
+		prefix = "gateway.k8s.aws.alb/stack"
+	}
 	binding := TargetGroupBinding.New(bindingName(id.Name)).In(id.Namespace).Finalized(BindingFinalizer)
 	if group := object.Body(balancer).Text("metadata", "annotations", groupName); group != "" {
 		return binding.Labelled(prefix, group)
@@ -41,7 +44,7 @@ func BindingFor(balancer Manifest) Manifest {
 
 func bindingName(balancer string) string { return "k8s-" + balancer }
 
-// ReleaseBalancer is the controller's Cleanup for an Ingress or a Service. It lets a member of a group go only if those
+// ReleaseBalancer is the controller's Cleanup for a load balancer object. It lets a member of a group go only if those
 // that remain still make a valid load balancer. It deletes the object's TargetGroupBinding, and waits for that.
 func ReleaseBalancer(w World, o *Object) (obstacle string) {
 	if group := o.Annotations[groupName]; group != "" && !validGroup(w, group) {

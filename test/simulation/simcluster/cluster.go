@@ -58,6 +58,9 @@ type Cluster struct {
 	history  []Change
 	requests []Request
 
+	// group is the one through which the client has its access. Empty means that it needs no binding.
+	group string
+
 	faults   []Fault
 	standIns []StandIn
 	programs map[string]Program

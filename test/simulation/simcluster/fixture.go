@@ -3,11 +3,13 @@ package simcluster
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	helm "helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -110,6 +112,12 @@ func Adopt(w World, dependent, owner *Object) error {
 		references = append(references, reference)
 	}
 	return w.Patch(dependent.ID, M{"metadata": M{"ownerReferences": references}})
+}
+
+// Backdate makes an object look as if it had been created at another time.
+func (c *Cluster) Backdate(id ident.Object, created time.Time) {
+	c.t.Helper()
+	c.update(byStandIn, c.Object(id.Exact()), func(o *Object) { o.CreationTimestamp = metav1.NewTime(created) })
 }
 
 // Exists reports whether an object is there, even if it is being deleted.

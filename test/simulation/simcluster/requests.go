@@ -82,9 +82,36 @@ func Forbid(kind ident.Kind, verbs ...string) Fault {
 		if r.Object.Kind != kind || !slices.Contains(verbs, r.Verb) {
 			return nil
 		}
-		why := fmt.Errorf("User %q cannot %s resource %q in API group %q", "teardown", r.Verb, plural(kind), kind.Group) //nolint:staticcheck // the API server's words
-		return apierrors.NewForbidden(groupResource(kind), r.Object.Name, why)
+		return forbidden(r)
 	}
+}
+
+func forbidden(r Request) error {
+	kind := r.Object.Kind
+	why := fmt.Errorf("User %q cannot %s resource %q in API group %q", "teardown", r.Verb, plural(kind), kind.Group) //nolint:staticcheck // the API server's words
+	return apierrors.NewForbidden(groupResource(kind), r.Object.Name, why)
+}
+
+// CallAs makes the client a member of a group, which has access only while the objects of GroupAccess exist.
+func (c *Cluster) CallAs(group string) { c.change(func() { c.group = group }) }
+
+// GroupAccess is a ClusterRole and a ClusterRoleBinding that let a group do anything.
+func GroupAccess(group string) Manifests {
+	role := object.ClusterRole
+	return Manifests{
+		NewManifest(role, group).With(L{May(Everything, "*")}, "rules"),
+		NewManifest(object.ClusterRoleBinding, group).With(M{"apiGroup": role.Group, "kind": role.Kind, "name": group}, "roleRef").
+			With(L{M{"kind": "Group", "name": group}}, "subjects"),
+	}
+}
+
+// authorize refuses every request but discovery once the client's group has lost its access. The caller holds the lock.
+func (c *Cluster) authorize(r Request) error {
+	bound := c.objects[object.ClusterRole.Object("", c.group)] != nil && c.objects[object.ClusterRoleBinding.Object("", c.group)] != nil
+	if c.group == "" || bound || r.Verb == "discover" {
+		return nil
+	}
+	return forbidden(r)
 }
 
 // ExpireWatches ends every watch as a compaction does, so that its client has to list again.

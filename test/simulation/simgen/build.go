@@ -16,6 +16,8 @@ type placed struct {
 	manager  string
 	manifest sim.Manifest
 	owner    ident.Object
+	// derive, if set, makes the manifest from the owner, which then does not own it.
+	derive func(*sim.Object) sim.Manifest
 }
 
 // Fill creates the scenario's objects in any cluster, and gives the stand-ins that have to run there.
@@ -43,7 +45,9 @@ func (s *Scenario) Fill(w sim.World) ([]sim.StandIn, error) {
 func create(w sim.World, objects []placed) error {
 	for _, p := range objects {
 		m := p.manifest
-		if p.owner.Name != "" {
+		if p.derive != nil {
+			m = p.derive(w.Get(p.owner))
+		} else if p.owner.Name != "" {
 			m = m.OwnedBy(w.Get(p.owner))
 		}
 		if _, err := w.Create(p.manager, m); err != nil {

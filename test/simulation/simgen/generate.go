@@ -38,7 +38,10 @@ type generator struct {
 	drivers    []driver
 	balancers  []balancer
 	// kinds are those that DeleteKinds and KeepKinds may name.
-	kinds []ident.Kind
+	kinds     []ident.Kind
+	operators []*operator
+	// pooled is set if Karpenter has a node, and restoring if anything puts objects back.
+	pooled, restoring bool
 	// finishers run once every release has all its templates.
 	finishers []func()
 }
@@ -53,15 +56,20 @@ func generate(seed uint64, portable bool) *Scenario {
 	g.addStorage()
 	g.addOperators()
 	g.maybe(20, "outside infrastructure", g.addInfrastructure)
+	g.maybe(10, "Strimzi", g.addStrimzi)
 	g.maybe(12, "Kueue", g.addKueue)
 	g.maybe(12, "a network release", g.addNetwork)
 	g.maybe(12, "Argo CD", g.addArgo)
 	g.maybe(15, "Flux", g.addFlux)
 	g.simulated(20, "Karpenter", g.addKarpenter)
 	g.simulated(12, "a policy engine", g.addPolicyEngine)
+	g.simulated(10, "a finalizer that calls a server", g.addServer)
+	g.simulated(10, "external-dns", g.addExternalDNS)
+	g.simulated(6, "a chart that gives the caller its access", g.addOwnAccess)
 	g.addHooks()
 	g.addHistory()
 	g.addTrouble()
+	g.simulated(8, "the rollback of a first deploy", g.addRollback)
 	g.chooseSettings()
 	g.maybe(2, "deletion protection", g.addProtectedBalancer)
 	g.finish()
@@ -183,7 +191,7 @@ func (g *generator) putOne(h home, m sim.Manifest) ident.Object { return g.put(h
 func (g *generator) putAsIs(h home, m sim.Manifest) ident.Object {
 	fact := g.describe(h, m)
 	if h.release == nil {
-		g.objects = append(g.objects, placed{h.manager, m, h.owner})
+		g.objects = append(g.objects, placed{manager: h.manager, manifest: m, owner: h.owner})
 		return m.ID()
 	}
 	fact.Hook = object.Body(m).Text("metadata", "annotations", object.HookAnnotation) != ""
@@ -249,10 +257,13 @@ func (s *Scenario) obstacle(w sim.World, o *sim.Object) string {
 	if fact != nil && fact.Protected {
 		return "deletion protection is enabled"
 	}
-	if fact == nil || fact.LoadBalancer {
+	if fact == nil {
 		return ""
 	}
-	if missing := sim.Needing(fact.Needs...)(w, o); missing != "" {
+	if !sim.Running(w, fact.Reaches.Path()) {
+		return fact.Reaches.Path() + " does not answer"
+	}
+	if missing := sim.Needing(fact.Names...)(w, o); missing != "" {
 		return missing
 	}
 	return sim.InUseBy(fact.HeldBy...)(w, o)

@@ -15,6 +15,8 @@ type operator struct {
 	// instances are the controllers of that kind: this operator, and perhaps a rival.
 	instances []*Controller
 	rules     []sim.M
+	// erases holds the claims that it deletes with each resource.
+	erases map[ident.Object][]ident.Object
 	// converts lists what its kinds' conversion webhook needs.
 	converts []ident.Object
 }
@@ -42,41 +44,32 @@ func (g *generator) addOperators() {
 		}
 		g.simulated(15, "a late custom resource", func() {
 			c := pick(g, o.instances...)
-			g.arrive(c, g.homeFor(c, g.loose()), o.newWidget(g.name("late"), c)).Needs = o.converts
+			g.arrive(c, g.homeFor(c, g.loose()), o.newWidget(g.name("late"), c)).ConvertedBy = o.converts
 		})
-		earlier = o
+		earlier, g.operators = o, append(g.operators, o)
 	}
 }
 
 func (g *generator) addOperator() *operator {
-	o := &operator{name: g.name("operator")}
+	o := &operator{name: g.name("operator"), erases: map[ident.Object][]ident.Object{}}
 	o.home, o.widget = g.controllerHome(o.name, false), o.kind("Widget")
 	o.rules = []sim.M{sim.May(ident.Kind{Group: o.widget.Kind.Group, Kind: "*"})}
 	if g.chance(50) {
 		o.rules = manages(o.widget, o.kind("Outlet"), o.kind("Topic"), o.kind("Host"), o.kind("Broker"))
 	}
 	c := Controller{Kind: o.widget.Kind, Finalizer: o.finalizer()}
-	workload := g.slowly(sim.Deployment(o.name))
-	switch {
-	case g.has(25, "an operator that may read Secrets"):
-		o.rules, c.CouldActOutside = append(o.rules, sim.May(object.Secret, "get", "list")), true
-	case g.has(12, "an operator with a wildcard grant"):
-		o.rules, c.CouldActOutside, c.Obscure = []sim.M{sim.May(sim.Everything, "*")}, true, true
-	case g.has(8, "an operator with an AWS identity"):
-		identity := sim.L{sim.M{"name": "AWS_ROLE_ARN", "value": "arn:aws:iam::123456789012:role/operator"}}
-		workload = workload.WithPod(sim.L{sim.M{"name": "main", "image": "example.test/" + o.name + ":1", "env": identity}}, "spec", "containers")
-		c.CouldActOutside = true
+	if g.has(15, "an operator with a wildcard grant") {
+		o.rules, c.Wildcard = []sim.M{sim.May(sim.Everything, "*")}, true
 	}
-	c.Support = g.put(o.home, sim.Access(workload, o.rules...))
+	c.Support = g.put(o.home, sim.Access(g.slowly(sim.Deployment(o.name)), o.rules...))
 	service := g.putOne(o.home, sim.Service(o.name))
 
 	definition := o.widget.Definition()
 	g.simulated(10, "a conversion webhook", func() {
 		definition, o.converts = o.widget.ConvertedBy(service.Path()), []ident.Object{service, c.Support[0]}
 	})
-	if g.define(o.home, definition) {
-		c.Obscure = false
-	}
+	c.Obscure = c.Wildcard
+	g.defineFor(o, definition)
 	g.kinds = append(g.kinds, o.widget.Kind)
 	g.simulated(15, "an operator's webhook", func() {
 		g.putWebhooks(o.home, sim.Webhooks(o.name, service.Path(), o.widget.Kind, pick(g, "UPDATE", "DELETE", "*")), service)
@@ -84,9 +77,9 @@ func (g *generator) addOperator() *operator {
 
 	if g.has(15, "a rival operator") {
 		c.Instance = "first"
-		o.instances = append(o.instances, g.serve(c, nil), g.addRival(o, c))
+		o.instances = append(o.instances, g.serve(c, o.erase), g.addRival(o, c))
 	} else {
-		o.instances = append(o.instances, g.serve(c, nil))
+		o.instances = append(o.instances, g.serve(c, o.erase))
 	}
 	g.maybe(20, "an in-use finalizer", func() { g.addOutlet(o) })
 	g.maybe(15, "a controller that a resource runs", func() { g.addBroker(o) })
@@ -94,6 +87,30 @@ func (g *generator) addOperator() *operator {
 		g.simulated(10, "an uninstaller hook", func() { g.addUninstaller(o, service) })
 	}
 	return o
+}
+
+func (o *operator) erase(w sim.World, resource *sim.Object) string {
+	return sim.Deleting(o.erases[resource.ID]...)(w, resource)
+}
+
+// addKind gives the operator another kind, and gives its controller, which does not run yet.
+func (g *generator) addKind(o *operator, kind sim.CustomKind) Controller {
+	c := *o.instances[0]
+	c.Kind, c.Instance = kind.Kind, ""
+	g.defineFor(o, kind.Definition())
+	return c
+}
+
+// defineFor adds one of an operator's CRDs. If its release ships that, the operator is no longer obscure for any kind of its group.
+func (g *generator) defineFor(o *operator, definition sim.Manifest) {
+	if !g.define(o.home, definition) {
+		return
+	}
+	g.finishers = append(g.finishers, func() {
+		for _, c := range g.Controllers {
+			c.Obscure = c.Obscure && c.Kind.Group != o.widget.Kind.Group
+		}
+	})
 }
 
 // putWebhooks adds a configuration that is in the chart, or that the operator registers when it starts.
@@ -108,9 +125,9 @@ func (g *generator) addRival(o *operator, c Controller) *Controller {
 	if c.Instance = "second"; g.chance(50) {
 		access, c.Namespace = sim.LocalAccess, h.namespace
 	}
-	c.CouldActOutside, c.Obscure = false, false
+	c.Wildcard, c.Obscure = false, false
 	c.Support = g.put(h, access(sim.Deployment(name).Image("example.test/"+o.name+":1"), manages(o.widget)...))
-	return g.serve(c, nil)
+	return g.serve(c, o.erase)
 }
 
 // homeFor moves a home into the only namespace that a controller serves.
@@ -131,7 +148,7 @@ func (o *operator) newWidget(name string, c *Controller) sim.Manifest {
 
 func (g *generator) putWidget(o *operator, c *Controller, h home, m sim.Manifest) ident.Object {
 	id := g.putOne(g.homeFor(c, h), m)
-	g.Facts[id].Needs = append(g.Facts[id].Needs, o.converts...)
+	g.Facts[id].ConvertedBy = o.converts
 	return id
 }
 
@@ -148,12 +165,15 @@ func (g *generator) addWidget(o, earlier *operator) {
 	g.maybe(20, "a workload that an operator made", func() { g.put(made, g.slowly(sim.Deployment(g.name("made")))) })
 	g.maybe(12, "a load balancer that an operator puts back", func() {
 		balancer := g.putBalancer(made, 0)
-		g.Facts[balancer.ID()].HeldBy = []ident.Object{c.Support[0]}
-		g.standIns = append(g.standIns, sim.Restorer{Workload: c.workload(), Parent: id, Objects: sim.Manifests{balancer}, Owned: true, Delay: g.seconds(40)})
+		g.restore(sim.Restorer{Workload: c.workload(), Parent: id, Objects: sim.Manifests{balancer}, Owned: true})
 	})
 	if len(g.drivers) > 0 {
 		g.maybe(15, "a database that an operator made", func() { g.putStatefulSet(made, pick(g, g.drivers...)) })
 		g.maybe(10, "a claim that a resource owns", func() { g.put(made, sim.Claim(g.name("owned"), pick(g, g.drivers...).class)) })
+		g.simulated(10, "an operator that deletes claims", func() {
+			o.erases[id] = g.put(home{namespace: id.Namespace, manager: byOperator}, sim.Claim(g.name("erased"), pick(g, g.drivers...).class))
+			g.Facts[o.erases[id][0]].ErasedWith = id
+		})
 	}
 	if earlier != nil && earlier.instances[0].Namespace == "" {
 		g.maybe(15, "a resource that another operator made", func() {
@@ -169,10 +189,8 @@ func (g *generator) addWidget(o, earlier *operator) {
 // addOutlet adds a widget that names an Outlet, which names a Secret. The widget cannot go without either,
 // and the Outlet is held while the widget is there.
 func (g *generator) addOutlet(o *operator) {
-	kind, c := o.kind("Outlet"), *o.instances[0]
-	g.define(o.home, kind.Definition())
-	c.Kind, c.Instance = kind.Kind, ""
-	g.serve(c, nil)
+	kind := o.kind("Outlet")
+	g.serve(g.addKind(o, kind), nil)
 
 	h := g.userHome()
 	secret := g.putOne(g.userHome().in(h.namespace).providing(), sim.Secret(g.name("login")))
@@ -180,21 +198,21 @@ func (g *generator) addOutlet(o *operator) {
 		kind.New(g.name("outlet")).Finalized(o.finalizer()).With(secret.Name, "spec", "auth", "secretRef", "name"))
 	widget := g.putWidget(o, o.instances[0], h,
 		o.newWidget(g.name("export"), o.instances[0]).With(sim.M{"kind": "Outlet", "name": outlet.Name}, "spec", "outletRef"))
-	g.Facts[outlet].HeldBy = []ident.Object{widget}
-	g.Facts[widget].Needs = append(g.Facts[widget].Needs, outlet, secret)
+	g.Facts[outlet].HeldBy, g.Facts[outlet].Names = []ident.Object{widget}, []ident.Object{secret}
+	g.Facts[widget].Names = []ident.Object{outlet}
 }
 
 // addBroker adds Topics, whose controller is a Deployment that the operator made for a Broker.
 func (g *generator) addBroker(o *operator) {
 	broker, topic := o.kind("Broker"), o.kind("Topic")
-	g.define(o.home, broker.Definition(), topic.Definition())
+	g.defineFor(o, broker.Definition())
 	h := g.userHome().providing()
 	id := g.putOne(h, broker.New(g.name("broker")))
 	support := g.put(madeFor(id), sim.LocalAccess(sim.Deployment(g.name("tender")), manages(topic)...))
 	c := g.serve(Controller{Kind: topic.Kind, Finalizer: o.name + ".test/topic", Support: support, Namespace: id.Namespace}, nil)
 	// The operator's own permissions cover Topics too, so from the outside it could be their controller.
-	seeming := *o.instances[0]
-	seeming.Kind, seeming.Finalizer, seeming.Instance = c.Kind, c.Finalizer, "none"
+	seeming := g.addKind(o, topic)
+	seeming.Finalizer, seeming.Instance = c.Finalizer, "none"
 	g.Controllers = append(g.Controllers, &seeming)
 	for range g.upTo(2) {
 		g.put(pick(g, h, g.userHome().in(id.Namespace)), topic.New(g.name("topic")).Finalized(c.Finalizer))
@@ -204,10 +222,8 @@ func (g *generator) addBroker(o *operator) {
 // addUninstaller adds Hosts that the operator keeps for itself, and that only its pre-delete hook may delete.
 func (g *generator) addUninstaller(o *operator, service ident.Object) {
 	const pass = "example.test/uninstalling"
-	kind, c := o.kind("Host"), *o.instances[0]
-	g.define(o.home, kind.Definition())
-	c.Kind, c.Instance = kind.Kind, ""
-	g.serve(c, nil)
+	kind := o.kind("Host")
+	c := g.serve(g.addKind(o, kind), nil)
 	host := g.putOne(home{namespace: o.home.namespace, manager: byOperator}, kind.New(g.name("host")).Finalized(c.Finalizer))
 	g.Facts[host].RemovedByHookOf = o.home.release.ID
 
@@ -233,27 +249,13 @@ func (g *generator) addUninstaller(o *operator, service ident.Object) {
 	})
 }
 
-// addKueue adds a queue that is held by the Workload of a Job.
-func (g *generator) addKueue() {
-	const inUse = "kueue.x-k8s.io/resource-in-use"
-	queue, ticket := sim.ClusterCustom("ClusterQueue.kueue.x-k8s.io"), sim.Custom("Workload.kueue.x-k8s.io")
-	h := g.controllerHome("kueue", false)
-	g.define(h, queue.Definition(), ticket.Definition())
-	rules := []sim.M{sim.May(queue.Kind), sim.May(ticket.Kind), sim.May(object.Job), sim.May(object.Secret, "get")}
-	support := g.put(h, sim.Access(sim.Deployment("kueue").Image("example.test/kueue/kueue:v0"), rules...))
-	g.serve(Controller{Kind: queue.Kind, Finalizer: inUse, Support: support}, nil)
-	g.serve(Controller{Kind: ticket.Kind, Finalizer: inUse, Support: support}, nil)
-
-	held := g.putAsIs(g.userHome().providing(), queue.New(g.name("queue")).Finalized(inUse))
-	job := g.putOne(g.userHome(), sim.Job(g.name("training")))
-	admitted := ticket.New(g.name("ticket")).Finalized(inUse).With(held.Name, "status", "admission", "clusterQueue")
-	g.Facts[held].HeldBy = g.put(madeFor(job), admitted)
-}
-
-// addPolicyEngine adds a webhook through which the requests for one of Kubernetes' own kinds pass.
-func (g *generator) addPolicyEngine() {
-	h := g.controllerHome("policies", false)
-	service := g.put(h, sim.Service("policies"), sim.Deployment("policies"))[0]
-	kind := pick(g, object.ConfigMap, object.Secret, object.Deployment, object.Service, object.Namespace)
-	g.putWebhooks(h, sim.Webhooks("policies", service.Path(), kind, pick(g, []string{"DELETE"}, []string{"UPDATE", "DELETE"})...), service)
+// addServer adds a resource whose finalizer calls a server in another release, as a KeycloakClient's calls Keycloak.
+func (g *generator) addServer() {
+	if len(g.operators) == 0 {
+		return
+	}
+	o, name := pick(g, g.operators...), g.name("server")
+	server := g.put(homeOf(g.newRelease(name, name)).providing(), sim.Deployment(name), sim.Service(name))[0]
+	client := g.putWidget(o, o.instances[0], homeOf(pick(g, g.apps...)), o.newWidget(g.name("client"), o.instances[0]))
+	g.Facts[client].Reaches = server
 }

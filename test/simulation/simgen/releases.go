@@ -27,6 +27,9 @@ func (g *generator) addApplications() {
 	g.maybe(30, "a chart's Namespace", func() {
 		g.put(homeOf(pick(g, g.apps...)).providing(), g.sometimesKept(10, sim.Namespace(pick(g, "shop", "team"))))
 	})
+	g.simulated(6, "a chart's default ServiceAccount", func() {
+		g.put(homeOf(pick(g, g.apps...)), sim.NewManifest(object.ServiceAccount, "default"))
+	})
 	g.maybe(40, "a bystander", func() {
 		g.put(g.loose(), g.sometimesKept(10, pick(g, sim.Deployment, sim.ConfigMap, sim.Service)(g.name("bystander"))))
 	})
@@ -55,6 +58,10 @@ func (g *generator) addHooks() {
 					g.put(h, account)
 				}
 			}
+			g.simulated(30, "a hook that reads another release's Secret", func() {
+				login := g.putOne(homeOf(pick(g, g.apps...)).in(r.namespace).providing(), sim.Secret(g.name("login")))
+				job = job.WithVolume("login", sim.M{"secret": sim.M{"secretName": login.Name}})
+			})
 			g.addPreDelete(r, job)
 		})
 		g.maybe(10, "a post-delete hook", func() { g.put(h, sim.Job(g.name("hook")).Hook("post-delete")) })
@@ -180,9 +187,10 @@ func (g *generator) addRestored() {
 		original.Provides = true
 	}
 	if slices.ContainsFunc(original.PreDelete, func(m sim.Manifest) bool {
-		return object.Body(m).PodTemplate().Text("spec", "serviceAccountName") != ""
+		pod := object.Body(m).PodTemplate()
+		return pod.Text("spec", "serviceAccountName") != "" || pod.Field("spec", "volumes") != nil
 	}) {
-		g.Trouble = append(g.Trouble, "a hook in a restored record may lack its ServiceAccount")
+		g.Trouble = append(g.Trouble, "a hook in a restored record may lack its ServiceAccount or its Secret")
 	}
 	g.finishers = append(g.finishers, func() {
 		g.addRecord(restored, original.newest.Record().In(restored.namespace))

@@ -23,6 +23,8 @@ type Scenario struct {
 	Settings  settings.Settings
 	Overrides override.Set
 	Declared  []chartlist.Entry
+	// StackCreated is set if the teardown is the rollback of a first deploy, on a cluster that outlives it.
+	StackCreated time.Time
 
 	// Releases are in the order in which they were installed.
 	Releases    []*Release
@@ -52,6 +54,8 @@ type Release struct {
 	Main ident.Object
 	// Network is set for the cluster's network plugin.
 	Network bool
+	// SyncInterval is set for an external-dns that deletes records.
+	SyncInterval time.Duration
 	// Provides is set if it holds something that objects outside it may need.
 	Provides bool
 	// Guarded is set if its pre-delete hook fails.
@@ -78,17 +82,33 @@ type Fact struct {
 	Kept bool
 	// EKS is set for a part of an add-on.
 	EKS bool
+	// Old is set if it was there before the stack was created.
+	Old bool
+	// GivesAccess is set if the teardown could do nothing without it.
+	GivesAccess bool
 	// Data is set for a snapshot or outside infrastructure.
 	Data         bool
 	LoadBalancer bool
+	// HostName is set if external-dns would delete a record for it.
+	HostName bool
 	// Protected is set for a load balancer with deletion protection.
 	Protected bool
 	// Late is set if it arrives while the teardown runs.
 	Late bool
 
-	// Needs must outlive it. HeldBy must be gone before it can go, or stay gone.
-	Needs, HeldBy []ident.Object
-	// Calls is the Service of a webhook configuration.
+	// Names lists what it names, and cannot go without. HeldBy must be gone before it can go.
+	Names, HeldBy []ident.Object
+	// ConvertedBy is the Service and the workload without which it cannot be read.
+	ConvertedBy []ident.Object
+	// Reaches is a workload that its finalizer calls. Nothing in the cluster shows that.
+	Reaches ident.Object
+	// Follows is the object whose controller deletes this one, although no owner reference says so.
+	Follows ident.Object
+	// ErasedWith is the resource whose operator deletes this claim unasked.
+	ErasedWith ident.Object
+	// LivesOn is the claim from whose volume its finalizer erases something.
+	LivesOn ident.Object
+	// Calls is the Service of a webhook configuration. The workload behind it has the same name.
 	Calls ident.Object
 	// Installs is the release that a GitOps object keeps installed, and Deploys the other objects.
 	Installs ident.Release
@@ -97,8 +117,6 @@ type Fact struct {
 	Detach sim.M
 	// RemovedByHookOf is the release whose pre-delete hook deletes it.
 	RemovedByHookOf ident.Release
-	// StallsDrainOf is the Node whose drain a pod's workload or a disruption budget holds up.
-	StallsDrainOf ident.Object
 }
 
 // Controller is the truth about something that objects cannot go without.
@@ -115,10 +133,10 @@ type Controller struct {
 	Namespace string
 	// Instance, if set, is the value of InstanceLabel on the objects that it serves. Its permissions do not show that.
 	Instance string
-	// CouldActOutside is set for an operator that no table knows, and that may read Secrets or has an AWS identity.
-	CouldActOutside bool
-	// Obscure is set if nothing but a wildcard grant ties it to the kind.
-	Obscure bool
+	// Known is set if the documentation lists its finalizer, so that it needs nothing unseen.
+	Known bool
+	// Wildcard is set if it may do anything, and Obscure if nothing else ties it to the API group.
+	Wildcard, Obscure bool
 }
 
 // InstanceLabel shares the objects of one kind between rival controllers.

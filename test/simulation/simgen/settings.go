@@ -2,10 +2,12 @@ package simgen
 
 import (
 	"slices"
+	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
 
 func (g *generator) chooseSettings() {
@@ -22,6 +24,11 @@ func (g *generator) chooseSettings() {
 		s.Data = settings.DataDelete
 	}
 	g.maybe(20, "an exclusion", func() { s.Exclude = append(s.Exclude, pick(g, g.Releases...).ID) })
+	for _, o := range g.operators {
+		if o.home.release != nil && g.has(6, "an excluded operator") {
+			s.Exclude = append(s.Exclude, o.home.release.ID)
+		}
+	}
 	g.maybe(10, "a quiesced Deployment", func() {
 		if r := pick(g, g.apps...); !slices.Contains(s.Exclude, r.ID) {
 			s.Quiesce = append(s.Quiesce, r.Main.Path())
@@ -97,4 +104,25 @@ func (g *generator) excludeChildren() {
 			g.Settings.Exclude = append(g.Settings.Exclude, fact.Installs)
 		}
 	}
+}
+
+// addOwnAccess has the caller be an administrator by way of a chart's binding.
+func (g *generator) addOwnAccess() {
+	const group = "administrators"
+	for _, id := range g.put(homeOf(pick(g, g.apps...)), sim.GroupAccess(group)) {
+		g.Facts[id].GivesAccess = true
+	}
+	g.after = append(g.after, func(c *sim.Cluster) { c.CallAs(group) })
+}
+
+// addRollback adds a load balancer that is older than the stack. The cluster lives on, so no admission policy would
+// stop what puts objects back or comes late. It does nothing if the cluster has such a thing.
+func (g *generator) addRollback() {
+	if g.restoring || len(g.arrivals) > 0 {
+		return
+	}
+	g.StackCreated = time.Now().Add(-24 * time.Hour)
+	id := g.putOne(g.loose(), g.balancers[0].manifest(g.name("old")))
+	g.Facts[id].LoadBalancer, g.Facts[id].Old = true, true
+	g.after = append(g.after, func(c *sim.Cluster) { c.Backdate(id, g.StackCreated.Add(-time.Hour)) })
 }

@@ -1,6 +1,8 @@
 package simgen
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
@@ -69,7 +71,7 @@ func (g *generator) addDriver(name, image string) {
 	}
 	g.put(pick(g, h, g.loose()), class)
 	g.drivers = append(g.drivers, driver{name: name, class: class.ID().Name, home: h})
-	g.Controllers = append(g.Controllers, &Controller{Driver: name, Support: support, Plugin: plugin})
+	g.Controllers = append(g.Controllers, &Controller{Driver: name, Support: support, Plugin: plugin, Known: true})
 	g.standIns = append(g.standIns, sim.Driver{Name: name, Workload: support[0].Path(), Plugin: plugin.Path()})
 }
 
@@ -107,19 +109,26 @@ func (g *generator) addStaticVolume(d driver) {
 }
 
 func (g *generator) addSnapshot() {
-	const finalizer = "snapshot.storage.kubernetes.io/volumesnapshot-bound-protection"
-	kind, h := sim.Custom("VolumeSnapshot.snapshot.storage.k8s.io"), g.controllerHome("snapshots", true)
-	g.define(h, kind.Definition())
-	support := g.put(h, sim.Access(sim.Deployment("snapshots").Image("example.test/sig-storage/snapshot-controller:v8"), sim.May(kind.Kind)))
-	g.serve(Controller{Kind: kind.Kind, Finalizer: finalizer, Support: support}, nil)
-	g.Facts[g.putOne(g.userHome(), kind.New(g.name("snapshot")).Finalized(finalizer))].Data = true
-	g.kinds = append(g.kinds, kind.Kind)
+	h := g.controllerHome("snapshots", true)
+	g.define(h, sim.Snapshot.Definition(), sim.SnapshotContent.Definition())
+	workload := sim.Deployment("snapshots").Image("example.test/sig-storage/snapshot-controller:v8")
+	support := g.put(h, sim.Access(workload, sim.May(sim.Snapshot.Kind), sim.May(sim.SnapshotContent.Kind)))
+	g.serve(Controller{Kind: sim.Snapshot.Kind, Finalizer: sim.SnapshotFinalizer, Support: support, Known: true}, sim.ReleaseSnapshot)
+	g.serve(Controller{Kind: sim.SnapshotContent.Kind, Finalizer: sim.ContentFinalizer, Support: support, Known: true}, nil)
+	g.kinds = append(g.kinds, sim.Snapshot.Kind)
+
+	snapshot, d := g.putOne(g.userHome(), sim.Snapshot.New(g.name("snapshot")).Finalized(sim.SnapshotFinalizer)), pick(g, g.drivers...)
+	g.Facts[snapshot].Data = true
+	content := placed{manager: "snapshot-controller", owner: snapshot, derive: func(o *sim.Object) sim.Manifest { return sim.ContentFor(o, d.name) }}
+	content.manifest = content.derive(&sim.Object{ObjectMeta: metav1.ObjectMeta{Namespace: snapshot.Namespace, Name: snapshot.Name}})
+	g.describe(home{}, content.manifest).Follows = snapshot
+	g.objects = append(g.objects, content)
 }
 
 // addInfrastructure adds a bucket of ACK, whose controller may be one that EKS runs outside the cluster.
 func (g *generator) addInfrastructure() {
 	kind := sim.Custom("Bucket.s3.services.k8s.aws")
-	c := Controller{Kind: kind.Kind, Finalizer: "finalizers.s3.services.k8s.aws/Bucket"}
+	c := Controller{Kind: kind.Kind, Finalizer: "finalizers.s3.services.k8s.aws/Bucket", Known: true}
 	if g.has(30, "a controller that EKS runs") {
 		g.define(home{manager: byEKS}, kind.Definition())
 	} else {

@@ -9,6 +9,7 @@ import (
 
 	helm "helm.sh/helm/v3/pkg/release"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/override"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
@@ -45,8 +46,34 @@ func (g *generator) addTrouble() {
 		g.Trouble = append(g.Trouble, "RBAC hides "+kind.String())
 		g.faults = append(g.faults, sim.Forbid(kind, "list", "watch", "get"))
 	})
+	g.simulated(6, "a claim whose owner is hidden", g.addHiddenOwner)
+	g.simulated(4, "a backup that is hidden", g.addHiddenBackup)
 	g.simulated(5, "an install in flight", g.addInstallInFlight)
 	g.simulated(5, "a late release", g.addLateRelease)
+}
+
+// hide keeps the client from reading a kind, from before its preview.
+func (g *generator) hide(kind ident.Kind) {
+	g.Trouble = append(g.Trouble, "RBAC hides "+kind.String())
+	g.after = append(g.after, func(c *sim.Cluster) { c.Inject(sim.Forbid(kind, "list", "watch", "get")) })
+}
+
+func (g *generator) addHiddenOwner() {
+	if len(g.drivers) == 0 {
+		return
+	}
+	kind, h := sim.Custom("Ledger.hidden.test"), home{namespace: "default", manager: byKubectl}
+	owner := g.put(h, kind.New("accounts").Kept(), kind.Definition())[0]
+	g.put(madeFor(owner), sim.Claim(g.name("accounts"), pick(g, g.drivers...).class))
+	g.hide(kind.Kind)
+}
+
+func (g *generator) addHiddenBackup() {
+	schedule, backup := sim.Custom("Schedule.velero.io"), sim.Custom("Backup.velero.io")
+	g.put(home{manager: byKubectl}, schedule.Definition(), backup.Definition())
+	owner := g.putOne(homeOf(pick(g, g.apps...)).in("default"), schedule.New(g.name("nightly")))
+	g.Facts[g.putOne(madeFor(owner), backup.New(g.name("backup")))].Data = true
+	g.hide(backup.Kind)
 }
 
 // addBlips fails one request in twenty-five. That is no reason for a teardown to fail.

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"slices"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -16,7 +14,10 @@ func isRecord(o *object.Object) bool {
 // removeReleaseObjects removes what the selected releases hold, what their hooks left, and what their objects made.
 func removeReleaseObjects(d *decider) {
 	for _, o := range d.m.Objects {
-		if id := d.m.Holder(o); d.Selected[id] {
+		switch id := d.m.Holder(o); {
+		case !d.Selected[id], isMadeAgain(o):
+		case d.mustGo[o] == Evicted && d.IsLeftRunning(id): // it is of use until the drain
+		default:
 			d.remove(o, id, d.whyHeld(o))
 		}
 	}
@@ -63,7 +64,7 @@ func (d *decider) removeIfMadeByRelease(o *object.Object) {
 	switch home := d.m.Home(o); {
 	case d.releaseOfClaim(o) != "" && len(o.Owners) == 0:
 		d.remove(o, d.releaseOfClaim(o), Reason{Code: MadeByRelease, Detail: "the release made it, and the settings delete such data"})
-	case !d.leaves(home):
+	case !d.Selected[home] && home != ident.Cluster:
 	case d.m.HookOf(o) != "":
 		if d.hookIsSpent(o, d.m.Releases[home]) {
 			d.remove(o, home, Reason{Code: SpentHook})
@@ -83,42 +84,4 @@ func (d *decider) hookIsSpent(o *object.Object, r *helm.Release) bool {
 		return true
 	}
 	return hook.DeleteOnSuccess && r.MarkOf(o).Event != "" && !o.Is(object.CRD)
-}
-
-// removeRegistrations removes a webhook configuration or an APIService in no release if all the Services that it
-// calls go. An operator makes these at run time. Left behind, they would fail other requests for ever.
-func removeRegistrations(d *decider) {
-	for _, o := range d.m.OfKind(object.Registrations...) {
-		if len(o.Backends) == 0 || slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return d.unitOfService(b.Service) == "" }) {
-			continue
-		}
-		unit := d.unitOfService(o.Backends[0].Service)
-		if d.Selected[unit] && d.keptOnlyWithOwner(o) {
-			d.overrule(o)
-		}
-		if d.Decisions[o] == nil {
-			d.remove(o, unit, Reason{Code: Registration})
-		}
-	}
-}
-
-// keptOnlyWithOwner reports whether an object is kept for nothing but an owner that we keep, and not the user or a
-// release that stays. An example is a webhook configuration that names its operator's Namespace as its owner.
-func (d *decider) keptOnlyWithOwner(o *object.Object) bool {
-	if !d.Keeps(o) || d.keptByUser(o) {
-		return false
-	}
-	return d.Decisions[o].Reason.Inherited && d.staying[d.m.Home(o)] == ""
-}
-
-// unitOfService is the unit with which a Service goes, or has gone. It is empty if the Service stays.
-func (d *decider) unitOfService(id ident.Object) ident.Release {
-	service := d.m.Find(id)
-	switch {
-	case service == nil && d.Selected[d.m.ListedBy(id)]:
-		return d.m.ListedBy(id)
-	case service != nil && d.Goes(service):
-		return d.Decisions[service].Unit
-	}
-	return ""
 }

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// liftTime bounds the lifting of the admission policy. It also delays the end of a teardown that was interrupted.
+const liftTime = 10 * time.Second
+
+// liftPolicy removes the admission policy after a failure, since the cluster then lives on.
+func (e *Engine) liftPolicy(ctx context.Context, s *workflow.State) {
+	defer s.Go(workflow.Report)
+	if !s.Enforcing || s.Report(time.Now()).Succeeded {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, liftTime)
+	defer cancel()
+	e.Close()
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		err := e.deletePolicy(ctx)
+		return err == nil || isGone(err), nil
+	})
+	if err != nil {
+		e.note(s, report.Note{Kind: report.Warning, Text: "The admission policy could not be removed. It expires by itself, or run `" + plan.LiftCommand + "`"})
+		return
+	}
+	s.Enforcing = false
+	s.Notes = slices.DeleteFunc(s.Notes, plan.IsPolicyNote)
+}
+
+func (e *Engine) deletePolicy(ctx context.Context) error {
+	api := e.api
+	if api == nil {
+		var err error
+		if api, err = e.Connect(ctx); err != nil {
+			return err
+		}
+	}
+	for _, resource := range plan.PolicyResources {
+		raw, err := api.Get(ctx, resource, resource.Kind.Object("", plan.PolicyName))
+		if raw != nil {
+			err = gate{api, unmirrored{}}.pass(ctx, resource, plan.LiftStep(object.New(resource.Kind, raw)))
+		}
+		if err != nil && !errors.Is(err, kube.ErrGone) {
+			return err
+		}
+	}
+	return nil
+}
+
+// unmirrored is the witness of a write that no later plan depends on.
+type unmirrored struct{}
+
+func (unmirrored) Wrote(ident.Kind, *object.Raw)     {}
+func (unmirrored) Deleted(*object.Object, time.Time) {}
+func (unmirrored) Missing(*object.Object)            {}

@@ -1,0 +1,229 @@
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// evidence is how strongly a workload is marked out as the controller of a kind.
+type evidence int
+
+const (
+	unrelated evidence = iota
+	// mayUpdate is a wildcard grant, or a grant to something that is no controller by nature, such as a CI runner's pod.
+	mayUpdate
+	// namesKind is a role of its own that names the kind or its API group. A dashboard may have that too.
+	namesKind
+	// certain is a known controller, a workload in the release that ships the CRD, or one that may update the status.
+	certain
+)
+
+// candidate is a workload that may be a controller. Its reason is worded to follow its name.
+type candidate struct {
+	*Workload
+	evidence evidence
+	reason   string
+}
+
+// controllerKey is all that the search for an object's controller depends on.
+type controllerKey struct {
+	kind ident.Kind
+	// namespace is anyNamespace if no workload has a grant that is limited to the object's.
+	namespace string
+	controllers.Match
+	// implementation is the controller name in the object's class, and classHolder the release that holds that class.
+	implementation string
+	classHolder    ident.Release
+}
+
+const anyNamespace = "*"
+
+// candidates is the result of that search.
+type candidates struct {
+	sure, possible *Need
+	// copies holds the sure ones by release, if they are all copies of one operator.
+	copies map[ident.Release]*Need
+}
+
+// Controllers gives the sure and the possible controllers for one of an object's cleanups. Either need may be empty.
+func (m *Model) Controllers(o *object.Object, cleanup controllers.Match) (sure, possible *Need) {
+	if cleanup.Controller == controllers.CSI {
+		return m.DriverNeed(m.DriverOf(o)), noNeed
+	}
+	key := controllerKey{o.ID.Kind, o.ID.Namespace, cleanup, m.Implementation(o), m.home[m.byID[o.Class]]}
+	if o.Is(object.GatewayClass, object.IngressClass) {
+		key.classHolder = m.home[o]
+	}
+	if key.namespace != "" && len(m.updatersOf(key.kind).byNamespace[key.namespace]) == 0 {
+		key.namespace = anyNamespace
+	}
+	found := m.candidatesFor(key)
+	return cmp.Or(found.copies[m.home[o]], found.sure), found.possible
+}
+
+// Operator gives the sure controllers of a custom resource, whether it has a finalizer or not.
+func (m *Model) Operator(o *object.Object) *Need {
+	sure, _ := m.Controllers(o, controllers.Match{})
+	return sure
+}
+
+// OperatorOfKind is Operator for the objects of a kind that cannot be seen.
+func (m *Model) OperatorOfKind(kind ident.Kind) *Need {
+	if m.Definition(kind) == nil {
+		return noNeed
+	}
+	return m.candidatesFor(controllerKey{kind: kind, namespace: anyNamespace}).sure
+}
+
+func (m *Model) controllerNeeds(o *object.Object) (found []*Need) {
+	for _, cleanup := range m.profiles[o].Cleanups {
+		if cleanup.Controller != controllers.CSI {
+			sure, possible := m.Controllers(o, cleanup)
+			found = append(found, sure, m.access(sure, o.ID.Namespace), possible)
+		}
+	}
+	return found
+}
+
+// access is the need for the roles that let some controllers into one namespace, or into any if that is empty.
+func (m *Model) access(controller *Need, namespace string) *Need {
+	type key struct {
+		controller *Need
+		namespace  string
+	}
+	return m.share(key{controller, namespace}, func() *Need {
+		n := &Need{Kind: Access, Sure: true, Evidence: controller.Evidence}
+		for _, w := range controller.Workloads {
+			n.Objects = append(n.Objects, w.tenants[namespace]...)
+			if namespace == "" {
+				for _, each := range slices.Sorted(maps.Keys(w.tenants)) {
+					n.Objects = append(n.Objects, w.tenants[each]...)
+				}
+			}
+		}
+		return n
+	})
+}
+
+func (m *Model) candidatesFor(key controllerKey) *candidates {
+	if known := m.searches[key]; known != nil {
+		return known
+	}
+	sure, possible := choose(m.narrowByClass(m.weighAll(key), key), key)
+	found := &candidates{sure: m.controllerNeed(key, sure, true), possible: m.controllerNeed(key, possible, false)}
+	if len(sure) > 1 && !slices.ContainsFunc(sure, func(c candidate) bool { return c.images() != sure[0].images() }) {
+		found.copies = map[ident.Release]*Need{}
+		for _, own := range report.GroupBy(sure, func(c candidate) ident.Release { return m.home[c.Object] }) {
+			need := m.controllerNeed(key, own, true)
+			need.Among, found.copies[m.home[own[0].Object]] = found.sure, need
+		}
+		delete(found.copies, "")
+	}
+	m.searches[key] = found
+	return found
+}
+
+// choose is sure of the candidates with the best evidence, and of their copies. Those one step below are possible.
+func choose(all []candidate, key controllerKey) (sure, possible []candidate) {
+	best, images := namesKind, sets.New[string]()
+	for _, c := range all {
+		best = max(best, c.evidence)
+	}
+	for _, c := range all {
+		if c.evidence == best && len(c.Pod.Images) > 0 {
+			images.Insert(c.images())
+		}
+	}
+	identified := key.Controller != nil && best == certain
+	for _, c := range all {
+		switch {
+		case c.evidence == best, images.Has(c.images()):
+			sure = append(sure, c)
+		case c.evidence == best-1 && !identified:
+			possible = append(possible, c)
+		}
+	}
+	return sure, possible
+}
+
+// images ignores tags and digests.
+func (c candidate) images() string {
+	var repositories []string
+	for _, image := range c.Pod.Images {
+		repositories = append(repositories, controllers.Repository(image))
+	}
+	return strings.Join(repositories, " ")
+}
+
+func (m *Model) controllerNeed(key controllerKey, chosen []candidate, sure bool) *Need {
+	if len(chosen) == 0 {
+		return noNeed
+	}
+	var workloads []*Workload
+	for _, c := range chosen {
+		workloads = append(workloads, c.Workload)
+	}
+	evidence := fmt.Sprintf("needs %s, which %s", m.listed(workloads), chosen[0].reason)
+	if key.Finalizer != "" {
+		evidence = fmt.Sprintf("carries %s, and %s %s", key.Finalizer, m.listed(workloads), chosen[0].reason)
+	}
+	n := m.Running(Controller, workloads, evidence)
+	n.Sure = sure
+	for _, w := range workloads {
+		n.Objects = append(n.Objects, m.roleParts(w, key.kind)...)
+	}
+	return n
+}
+
+// listed names the first of some workloads, and counts those of other releases.
+func (m *Model) listed(workloads []*Workload) string {
+	names := sets.New[string]()
+	for _, w := range workloads {
+		names.Insert(m.Name(w))
+	}
+	if len(names) == 1 {
+		return m.Name(workloads[0])
+	}
+	return fmt.Sprintf("%s, like %s,", m.Name(workloads[0]), report.Count(len(names)-1, "other"))
+}
+
+// roleParts lists the ClusterRoles from which a workload's aggregated roles have the right to update a kind.
+func (m *Model) roleParts(w *Workload, kind ident.Kind) (found []*object.Object) {
+	for _, role := range w.support {
+		for _, selector := range role.Aggregates {
+			for _, part := range m.updatersOf(kind).roles {
+				if selector.Matches(labels.Set(part.Labels)) {
+					found = append(found, part)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// narrowByClass drops the candidates that an object's class rules out, unless that would leave none.
+func (m *Model) narrowByClass(all []candidate, key controllerKey) []candidate {
+	implements := func(c candidate) bool {
+		return slices.ContainsFunc(c.Runs, func(known *controllers.Controller) bool { return slices.Contains(known.Classes, key.implementation) })
+	}
+	holdsClass := func(c candidate) bool {
+		return key.classHolder != "" && m.home[c.Object] == key.classHolder && c.evidence >= namesKind
+	}
+	for _, fits := range []func(candidate) bool{implements, holdsClass} {
+		if slices.ContainsFunc(all, fits) {
+			all = slices.DeleteFunc(all, func(c candidate) bool { return !fits(c) })
+		}
+	}
+	return all
+}

@@ -1,0 +1,139 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// How is the way in which one object's delete takes another along.
+type How int
+
+// The ways.
+const (
+	// Owns is the garbage collector's. It waits until all of an object's owners have gone.
+	Owns How = iota
+	// Reclaims is a CSI driver's, with the volume of a claim or the content of a snapshot.
+	Reclaims
+	// Manages is a controller's, without an owner reference. It waits until all of an object's managers have gone.
+	Manages
+	// Encloses is that of a Namespace or a CRD.
+	Encloses
+	// Prunes is a GitOps controller's, with what it has deployed.
+	Prunes
+)
+
+// Link says that deleting From takes To along.
+type Link struct {
+	From, To *object.Object
+	How      How
+	Sure     bool
+}
+
+// TakesAlong lists the links from an object.
+func (m *Model) TakesAlong(o *object.Object) []Link {
+	var links []Link
+	for _, child := range m.children[o] {
+		links = append(links, m.owns(o, child))
+	}
+	if volume := m.volumes[o]; volume != nil {
+		links = append(links, reclaims(o, volume)...)
+	}
+	for _, managed := range m.managed[o] {
+		links = append(links, Link{o, managed, Manages, true})
+	}
+	for _, inside := range m.Contents(o) {
+		links = append(links, Link{o, inside, Encloses, true})
+	}
+	return append(links, m.deployedBy(o)...)
+}
+
+// TakenAlongBy lists the links to an object.
+func (m *Model) TakenAlongBy(o *object.Object) []Link {
+	var links []Link
+	for _, owner := range m.owners[o] {
+		links = append(links, m.owns(owner, o))
+	}
+	if claim := m.BoundTo(o); claim != nil {
+		links = append(links, reclaims(claim, o)...)
+	}
+	for _, manager := range m.managers[o] {
+		links = append(links, Link{manager, o, Manages, true})
+	}
+	for _, container := range m.Containers(o) {
+		links = append(links, Link{container, o, Encloses, true})
+	}
+	return append(links, m.DeployersOf(o)...)
+}
+
+// owns is only possible if the garbage collector cannot follow the references now. It may come to know an owner's kind later.
+func (m *Model) owns(owner, child *object.Object) Link {
+	return Link{owner, child, Owns, m.Collectable(child)}
+}
+
+// reclaims counts a volume that a teardown has set to Retain, since one that deletes its claim takes that back.
+func reclaims(claim, volume *object.Object) []Link {
+	storage := volume.Storage
+	if !storage.MayBeReclaimed && !storage.Retained {
+		return nil
+	}
+	return []Link{{claim, volume, Reclaims, storage.Reclaimed || storage.Retained}}
+}
+
+// management relates the objects that a controller deletes together, although no owner reference ties them:
+// a Crossplane claim and its composite, or an Ingress and its TargetGroupBindings.
+type management struct {
+	managed, managers map[*object.Object][]*object.Object
+}
+
+func (m *Model) indexManagement() {
+	m.management = management{map[*object.Object][]*object.Object{}, map[*object.Object][]*object.Object{}}
+	stacks := map[string][]*object.Object{}
+	kinds := []ident.Kind{object.Ingress, object.Service, object.Gateway}
+	mayBeHidden := slices.ContainsFunc(kinds, func(kind ident.Kind) bool { return m.GapFor(kind) != nil })
+	for _, o := range m.OfKind(kinds...) {
+		if m.profiles[o].LoadBalancer {
+			stacks[controllers.Stack(o)] = append(stacks[controllers.Stack(o)], o)
+		}
+	}
+	for _, o := range m.custom {
+		if claim := m.byID[o.ClaimedBy]; claim != nil {
+			m.manage(claim, o)
+		}
+		if !controllers.IsBinding(o) {
+			continue
+		}
+		stack := controllers.BoundStack(o)
+		for _, balancer := range stacks[stack] {
+			m.manage(balancer, o)
+		}
+		if len(stacks[stack]) > 0 || stack != "" && mayBeHidden {
+			profile := m.profiles[o]
+			profile.Follows = true
+			m.profiles[o] = profile
+		}
+	}
+}
+
+func (m *Model) manage(manager, o *object.Object) {
+	m.managed[manager], m.managers[o] = append(m.managed[manager], o), append(m.managers[o], manager)
+}
+
+// Managers lists the objects with which a controller deletes this one, although they do not own it.
+func (m *Model) Managers(o *object.Object) []*object.Object { return m.managers[o] }
+
+// holderOfClaim is the release that holds a composite's claim. A composite that has outlived its claim is in no release.
+func (m *Model) holderOfClaim(composite *object.Object) ident.Release {
+	switch {
+	case composite.ClaimedBy.Name == "":
+		return ""
+	case composite.Terminating():
+		return m.ListedBy(composite.ClaimedBy)
+	}
+	return m.holder[m.byID[composite.ClaimedBy]]
+}
+
+// Managed is the inverse of Managers.
+func (m *Model) Managed(manager *object.Object) []*object.Object { return m.managed[manager] }

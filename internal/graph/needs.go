@@ -1,0 +1,275 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// NeedKind says what an object needs others for.
+type NeedKind int
+
+// The kinds of need.
+const (
+	// Controller removes the object's finalizer. Any one of the workloads can do that.
+	Controller NeedKind = iota
+	// Access is the roles with which a namespace lets that controller in.
+	Access
+	// Driver mounts, detaches or deletes a volume. That takes all of the workloads.
+	Driver
+	// Conversion is the webhook without which a custom resource cannot be read.
+	Conversion
+	// Storage is a pod's claim, or a claim's volume.
+	Storage
+	// Stage is what a known controller has to have for as long as the object is there, as a NodePool has its node class.
+	Stage
+	// Reference is what the object names.
+	Reference
+)
+
+// Need is something that has to be there for as long as an object is. Objects that need the same share one Need.
+type Need struct {
+	Kind NeedKind
+	Sure bool
+	// Workloads do the work, if it is any workload's. Objects lists them and all that they need in order to run, or
+	// else the needed objects themselves.
+	Workloads []*Workload
+	Objects   []*object.Object
+	// Among is set if these workloads were picked from several copies of one operator. It is the need for all of those.
+	Among *Need
+	// Evidence is worded to follow the name of the object that has the need.
+	Evidence string
+}
+
+// noNeed stands for a need that nothing in the cluster meets.
+var noNeed = &Need{}
+
+// needs caches each Need, so that the work follows the number of objects and not the number of pairs.
+type needs struct {
+	ofObject map[*object.Object][]*Need
+	shared   map[any]*Need
+	searches map[controllerKey]*candidates
+	updaters map[ident.Kind]*updaters
+	stages   map[*controllers.Controller][]*object.Object
+}
+
+func newNeeds() needs {
+	return needs{
+		ofObject: map[*object.Object][]*Need{}, shared: map[any]*Need{},
+		searches: map[controllerKey]*candidates{}, updaters: map[ident.Kind]*updaters{},
+	}
+}
+
+func (m *Model) share(key any, find func() *Need) *Need {
+	if m.shared[key] == nil {
+		m.shared[key] = find()
+	}
+	return m.shared[key]
+}
+
+// Needs lists all that an object needs in order to be deleted.
+func (m *Model) Needs(o *object.Object) []*Need {
+	if len(o.Finalizers) == 0 && !object.NeedsBody(o.ID.Kind) && !o.Is(object.CRD) {
+		return nil
+	}
+	found, known := m.ofObject[o]
+	if !known {
+		found = slices.Concat(m.controllerNeeds(o), m.driverNeeds(o), m.conversionNeeds(o), m.storageNeeds(o), m.stageNeeds(o), m.referenceNeeds(o))
+		found = slices.DeleteFunc(found, func(n *Need) bool { return len(n.Objects) == 0 })
+		m.ofObject[o] = found
+	}
+	return found
+}
+
+// Running is the need for some workloads.
+func (m *Model) Running(kind NeedKind, workloads []*Workload, evidence string) *Need {
+	n := &Need{Kind: kind, Sure: true, Workloads: workloads, Evidence: evidence}
+	for _, w := range workloads {
+		n.Objects = append(append(n.Objects, m.Ancestors(w.Object)...), w.support...)
+	}
+	return n
+}
+
+// Serving is the need for a Service that the API server calls, and for the workloads behind it.
+func (m *Model) Serving(id ident.Object) *Need {
+	return m.share(id, func() *Need {
+		service := m.byID[id]
+		if service == nil {
+			return noNeed
+		}
+		n := m.Running(Conversion, m.Behind(service), "needs the conversion webhook behind "+id.String())
+		n.Objects = append(n.Objects, service)
+		return n
+	})
+}
+
+// objectNeed is the need for one object. The verb is worded to stand between the two names.
+func (m *Model) objectNeed(kind NeedKind, needed *object.Object, sure bool, verb string) *Need {
+	type key struct {
+		needed *object.Object
+		sure   bool
+		verb   string
+	}
+	return m.share(key{needed, sure, verb}, func() *Need {
+		return &Need{Kind: kind, Sure: sure, Objects: []*object.Object{needed}, Evidence: verb + " " + needed.ID.String()}
+	})
+}
+
+// conversionNeeds also counts a CRD that has objects, since its delete has to list them. That is not sure, since they may go first.
+func (m *Model) conversionNeeds(o *object.Object) (found []*Need) {
+	if crd := m.Definition(o.ID.Kind); crd != nil {
+		for _, backend := range crd.Backends {
+			found = append(found, m.Serving(backend.Service))
+		}
+	}
+	if o.Is(object.CRD) && len(m.Contents(o)) > 0 {
+		for _, backend := range o.Backends {
+			possible := *m.Serving(backend.Service)
+			possible.Sure = false
+			found = append(found, &possible)
+		}
+	}
+	return found
+}
+
+func (m *Model) storageNeeds(o *object.Object) (found []*Need) {
+	if volume := m.volumes[o]; volume != nil {
+		found = append(found, m.objectNeed(Storage, volume, true, "is bound to"))
+	}
+	for _, claim := range m.claims[o] {
+		found = append(found, m.objectNeed(Storage, claim, true, "mounts"))
+	}
+	return found
+}
+
+// stageNeeds gives the objects of a known controller's later stages. A volume comes before every stage of the controller that runs its driver.
+func (m *Model) stageNeeds(o *object.Object) (found []*Need) {
+	for _, cleanup := range m.profiles[o].Cleanups {
+		if cleanup.Controller != nil {
+			found = append(found, m.laterStages(cleanup.Controller, cleanup.Stage)...)
+		}
+	}
+	if driver := m.DriverOf(o); driver != "" && !o.Is(object.StorageClass) {
+		for _, c := range controllers.Table {
+			if c.RunsDriver(driver) {
+				found = append(found, m.laterStages(c, 0)...)
+			}
+		}
+	}
+	return found
+}
+
+// laterStages is sure only of the objects that stand for data, such as a Ceph cluster. The others merely have to wait their turn.
+func (m *Model) laterStages(c *controllers.Controller, stage int) (found []*Need) {
+	type key struct {
+		controller *controllers.Controller
+		stage      int
+		sure       bool
+	}
+	for _, sure := range []bool{true, false} {
+		found = append(found, m.share(key{c, stage, sure}, func() *Need {
+			n := &Need{Kind: Stage, Sure: sure}
+			for _, o := range m.staged(c) {
+				if m.stageOf(o, c) > stage && m.profiles[o].Effect.DestroysData() == sure {
+					n.Objects, n.Evidence = append(n.Objects, o), fmt.Sprintf("has to be gone before %s can remove any %s", c.Name, o.ID.Kind.Kind)
+				}
+			}
+			return n
+		}))
+	}
+	return found
+}
+
+// staged lists a controller's objects that are past its first stage. It leaves out one that goes with an object of an
+// earlier stage, as a ProviderConfig does with its composite. Every composite would otherwise wait for every other.
+func (m *Model) staged(c *controllers.Controller) []*object.Object {
+	if m.stages == nil {
+		m.stages = map[*controllers.Controller][]*object.Object{}
+		for _, o := range m.custom {
+			for _, cleanup := range m.profiles[o].Cleanups {
+				isEarlier := func(owner *object.Object) bool {
+					return m.profiles[owner].By(cleanup.Controller) && m.stageOf(owner, cleanup.Controller) < cleanup.Stage
+				}
+				if cleanup.Stage > 0 && !slices.ContainsFunc(m.Ancestors(o)[1:], isEarlier) {
+					m.stages[cleanup.Controller] = append(m.stages[cleanup.Controller], o)
+				}
+			}
+		}
+	}
+	return m.stages[c]
+}
+
+func (m *Model) stageOf(o *object.Object, c *controllers.Controller) (stage int) {
+	for _, cleanup := range m.profiles[o].Cleanups {
+		if cleanup.Controller == c {
+			stage = max(stage, cleanup.Stage)
+		}
+	}
+	return stage
+}
+
+// HookNeeds lists what the pod of a hook needs in order to start and to stop.
+func (m *Model) HookNeeds(hook helm.Hook) (found []*Need) {
+	if !hook.Runs() {
+		return nil
+	}
+	o := hook.Object()
+	for _, needed := range m.read(o) {
+		found = append(found, m.objectNeed(Reference, needed, true, "reads"))
+	}
+	for _, name := range o.Pod.Claims {
+		if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
+			found = append(found, m.objectNeed(Storage, claim, true, "mounts"), m.DriverNeed(m.DriverOf(claim)))
+		}
+	}
+	return append(found, m.driverNeeds(o)...)
+}
+
+// HiddenNeed is what the objects behind a gap may need.
+func (m *Model) HiddenNeed(gap Gap) *Need {
+	return m.share(gap.Kind, func() *Need {
+		n := &Need{Kind: Controller, Workloads: m.hiddenControllers(gap), Evidence: "its objects cannot be listed"}
+		for _, w := range n.Workloads {
+			n.Objects = append(n.Objects, w.Object)
+		}
+		if crd := m.Definition(gap.Kind); crd != nil && len(crd.Backends) > 0 {
+			if service := m.byID[crd.Backends[0].Service]; service != nil && len(m.byRelease[m.home[service]]) > 0 { // it may answer again
+				n.Objects = append(n.Objects, service)
+			}
+		}
+		if hidesVolumes(gap) {
+			n.Objects = append(n.Objects, m.byKind[object.CSIDriver]...)
+		}
+		return n
+	})
+}
+
+func hidesVolumes(gap Gap) bool {
+	return slices.ContainsFunc([]ident.Kind{object.PVC, object.PV, object.Pod}, gap.Hides)
+}
+
+func (m *Model) hiddenControllers(gap Gap) (found []*Workload) {
+	if crd := m.Definition(gap.Kind); crd != nil {
+		for _, backend := range crd.Backends {
+			found = append(found, m.Serving(backend.Service).Workloads...)
+		}
+	}
+	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the operator, and any other is only a client
+		for _, id := range m.Shippers(gap.Kind) {
+			found = append(found, m.byRelease[id]...)
+		}
+		return found
+	}
+	found = append(found, m.OperatorOfKind(gap.Kind).Workloads...)
+	for _, w := range m.all {
+		if hidesVolumes(gap) && w.runsAnyDriver() || slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.Balances(gap.Kind) }) {
+			found = append(found, w)
+		}
+	}
+	return found
+}

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
+)
+
+// offer is the most that an object's delete takes away from a finalizer that may need anything.
+type offer int
+
+const (
+	offersNothing offer = iota
+	offersServiceOrSecret
+	offersWorkload
+)
+
+func offerOf(o *object.Object) offer {
+	switch {
+	case o.Is(object.LongRunning...):
+		return offersWorkload
+	case o.Is(object.Service, object.Secret):
+		return offersServiceOrSecret
+	}
+	return offersNothing
+}
+
+// mayNeedAnything reports whether an object has a finalizer that the table does not know, and can go while all workloads run.
+func (b *builder) mayNeedAnything(o *object.Object) bool {
+	return b.all() && b.m.Profile(o).Unknown && b.goesEarly(o)
+}
+
+// goesEarly reports whether an object goes before the workloads of its release, or with no release.
+func (b *builder) goesEarly(o *object.Object) bool {
+	phase := b.phaseOf(o)
+	return phase == workflow.Strays || phase == workflow.OwnResources
+}
+
+// beforeEveryWorkload has no workload, Service or Secret go while an unknown finalizer is pending. Its controller may
+// call any of them, and once that has gone no retry could pass. An entry of the chart list that says what it needs is
+// trusted to need no other release of that list.
+func beforeEveryWorkload(b *builder) {
+	pending := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !b.mayNeedAnything(o) })
+	if len(pending) == 0 {
+		return
+	}
+	d := b.newDoubt(pending)
+	for _, o := range pending {
+		key := waiters{trusted: d.trusted.Has(b.unitOf(o).ID)}
+		for _, trigger := range b.triggersOf(o) {
+			key.offer = max(key.offer, d.offers[trigger])
+		}
+		b.link(b.nodes[o], d.fan(key), doubtTier, func() string { return fmt.Sprintf("its %s has an unknown finalizer, which may need anything", o.ID) })
+	}
+}
+
+// doubt is all that may have to wait for unknown finalizers.
+type doubt struct {
+	*builder
+	// offers has the early deletes that take a workload, a Service or a Secret along.
+	offers map[*object.Object]offer
+	// finalizing holds the deletes that set off an unknown finalizer.
+	finalizing      sets.Set[*object.Object]
+	listed, trusted sets.Set[ident.Release]
+	fans            map[waiters]order.Node
+}
+
+// waiters names those that wait for one finalizer, by what goes with its own object, and by whether its release is trusted.
+type waiters struct {
+	offer   offer
+	trusted bool
+}
+
+func (b *builder) newDoubt(pending []*object.Object) *doubt {
+	d := &doubt{
+		builder: b, offers: map[*object.Object]offer{}, finalizing: sets.New[*object.Object](),
+		listed: sets.New[ident.Release](), trusted: sets.New[ident.Release](), fans: map[waiters]order.Node{},
+	}
+	for _, o := range pending {
+		d.finalizing.Insert(b.triggersOf(o)...)
+	}
+	for _, o := range b.going {
+		if offerOf(o) != offersNothing && b.goesEarly(o) {
+			for _, trigger := range b.triggersOf(o) {
+				d.offers[trigger] = max(d.offers[trigger], offerOf(o))
+			}
+		}
+	}
+	isGraph := order.IsGraph(b.Declared)
+	for _, entry := range b.Declared {
+		if d.listed.Insert(entry.ID()); !isGraph || len(entry.Needs) > 0 {
+			d.trusted.Insert(entry.ID())
+		}
+	}
+	return d
+}
+
+// fan stands for all that waits. Of two deletes that both set off such a finalizer, the one that takes away more goes
+// later. If they are alike they go together, or a thousand of them would go one by one.
+func (d *doubt) fan(key waiters) order.Node {
+	if fan, known := d.fans[key]; known {
+		return fan
+	}
+	waits := func(u *unit) bool { return !key.trusted || !d.listed.Has(u.ID) }
+	var nodes []order.Node
+	for _, u := range d.releases() {
+		if waits(u) {
+			nodes = append(nodes, u.resources)
+		}
+	}
+	for _, o := range d.going {
+		if d.offers[o] == offersNothing || d.Decisions[o].First || !waits(d.unitOf(o)) {
+			continue
+		}
+		if !d.finalizing.Has(o) || d.offers[o] > key.offer {
+			nodes = append(nodes, d.nodes[o])
+		}
+	}
+	d.fans[key] = d.graph.Fan(nodes)
+	return d.fans[key]
+}

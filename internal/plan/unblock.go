@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+const (
+	// maxDrain is how long Karpenter may wait for disruption budgets, annotations and volumes on the last nodes.
+	maxDrain = 2 * time.Minute
+	// idlePatience is how long a controller gets to remove a finalizer that has nothing to do.
+	idlePatience = 3 * time.Second
+)
+
+// unblock gives the steps that help a terminating object on its way.
+func (b *builder) unblock(o *object.Object) (steps []Step) {
+	if b.getsDeadline(o) && !b.hasDeadline(o) && b.draining {
+		deadline := b.Now.Add(b.drainTime()).UTC().Format(time.RFC3339)
+		steps = append(steps, patchStep(SetDeadline, o, object.Annotate(controllers.DrainDeadline, deadline)))
+	}
+	if stripped := b.toStrip(o); len(stripped) > 0 {
+		return append(steps, stripStep(o, stripped).noting(report.Overridden, "", "finalizer "+report.Some(stripped, 0)+" was stripped, so what it guarded may be orphaned"))
+	}
+	if idle := b.idleFinalizer(o); idle != "" && o.Detached && b.Now.After(o.DeletedAt.Add(idlePatience)) {
+		step := stripStep(o, []string{idle})
+		step.Verb = Detach // it only finishes that
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// getsDeadline holds for Karpenter's NodeClaims when the whole cluster goes. Their pods then have nowhere to move to,
+// so a disruption budget would stall the drain for good.
+func (b *builder) getsDeadline(o *object.Object) bool {
+	return b.all() && o.Is(controllers.NodeClaim) && b.isKarpenters(o) && !b.Refused.Has(o.ID)
+}
+
+// drainTime leaves at least as long again for the instances to be terminated.
+func (b *builder) drainTime() time.Duration {
+	if b.Deadline.IsZero() {
+		return b.longestDrain()
+	}
+	return max(min(b.longestDrain(), b.Deadline.Sub(b.Now)/2), 0)
+}
+
+func (b *builder) longestDrain() time.Duration {
+	return min(maxDrain, time.Duration(b.Settings.ReleaseTimeout)/2)
+}
+
+// hasDeadline does not count a later one, such as that of a NodePool's terminationGracePeriod.
+func (b *builder) hasDeadline(claim *object.Object) bool {
+	deadline, err := time.Parse(time.RFC3339, claim.Annotations[controllers.DrainDeadline])
+	return err == nil && !deadline.After(b.Now.Add(b.longestDrain()))
+}
+
+// idleFinalizer is the finalizer, if any, that has nothing to do once we have detached an object.
+func (b *builder) idleFinalizer(o *object.Object) string {
+	if !b.Goes(o) || !b.Decisions[o].Detach && !o.Detached {
+		return ""
+	}
+	if deployer := controllers.DeployerOf(o); deployer != nil && slices.Contains(o.Finalizers, deployer.IdleFinalizer) {
+		return deployer.IdleFinalizer
+	}
+	return ""
+}
+
+// toStrip lists those of an object's finalizers that an override names. Giving up on a load balancer gives up on its bindings too.
+func (b *builder) toStrip(o *object.Object) []string {
+	if len(b.Overrides.Strip) == 0 {
+		return nil
+	}
+	finalizers := sets.New[string]()
+	for _, strip := range b.Overrides.Strip {
+		if strip.Covers(o.ID) {
+			finalizers.Insert(strip.Finalizer)
+		}
+		if controllers.IsBinding(o) && controllers.Abandons(o, strip.Object, strip.Finalizer) {
+			finalizers.Insert(o.Finalizers...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return !finalizers.Has(f) })
+}
+
+func stripStep(o *object.Object, finalizers []string) Step {
+	rest := slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(finalizers, f) })
+	s := patchStep(StripFinalizer, o, object.Body{"metadata": map[string]any{"finalizers": rest}})
+	s.change.Unchanged = true
+	return s
+}

@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// awaitTerminating waits for an object that somebody else has deleted, if its release or its controller goes.
+func awaitTerminating(d *decider) {
+	for _, o := range d.m.Objects {
+		switch {
+		case d.Decisions[o] != nil:
+		case o.Terminating() && d.Selected[d.m.Home(o)]:
+			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
+		case d.lostNeed(o, d.workloadWillGo) == nil, !d.onItsWayOut(o), d.heldByPodThatStays(o):
+		case d.m.OwnerGone(o) && !o.Terminating():
+			d.collect(o, ident.Cluster)
+		default:
+			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
+		}
+	}
+}
+
+// heldByPodThatStays reports whether a claim cannot go, however long ago it was deleted.
+func (d *decider) heldByPodThatStays(claim *object.Object) bool {
+	return slices.ContainsFunc(d.m.Users(claim), func(user *object.Object) bool { return d.holdsClaims(user) && !d.willGo(user) })
+}
+
+// holdsClaims reports whether a user of claims is a pod that keeps them from going, and is not about to stop.
+func (d *decider) holdsClaims(user *object.Object) bool {
+	return user.Is(object.Pod) && !d.onItsWayOut(user)
+}
+
+// awaitContents waits for whatever else is in a Namespace or a CRD that goes. That can be another CRD.
+func awaitContents(d *decider) {
+	for before := -1; d.removals != before; {
+		before = d.removals
+		for _, container := range d.m.OfKind(object.Namespace, object.CRD) {
+			if !d.Goes(container) {
+				continue
+			}
+			for _, inside := range d.m.Contents(container) {
+				if len(d.m.Owners(inside)) == 0 {
+					d.await(inside, d.Decisions[container].Release, Reason{Code: GoesWithHolder, About: container}, container)
+				}
+			}
+			for _, inside := range d.m.Contents(container) { // those whose owners are elsewhere
+				d.await(inside, d.Decisions[container].Release, Reason{Code: GoesWithHolder, About: container}, container)
+			}
+		}
+	}
+}
+
+// awaitFollowers waits for what a driver removes by itself: the volume of a claim that has gone, or the
+// attachment of a volume that no pod will mount.
+func awaitFollowers(d *decider) {
+	for _, o := range d.m.OfKind(controllers.Volumes...) {
+		if !d.awaitsReclaim(o) {
+			continue
+		}
+		switch with := cmp.Or(d.m.Remembered(o.Storage.BoundUID), d.m.ListedBy(o.Storage.Bound), d.m.MadeBy(o.Storage.Bound)); {
+		case d.Selected[with], with == ident.Cluster:
+			d.await(o, with, Reason{Code: FollowsItsObject})
+		case d.lostNeed(o, d.workloadWillGo) != nil, d.all() && d.deletesData(o.Storage.Bound.Kind):
+			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
+		}
+	}
+	for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
+		volume := d.m.BoundTo(attachment)
+		if volume == nil || d.lostNeed(attachment, d.workloadWillGo) == nil {
+			continue
+		}
+		pods := slices.DeleteFunc(slices.Clone(d.m.Users(d.m.BoundTo(volume))), func(user *object.Object) bool { return !user.Is(object.Pod) })
+		if !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !d.Goes(pod) && !pod.Terminating() }) {
+			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
+		}
+	}
+}
+
+// awaitsReclaim reports whether a volume's claim is known to have gone, so that its driver will delete it.
+func (d *decider) awaitsReclaim(volume *object.Object) bool {
+	return volume.Storage.Reclaimed && d.m.BoundTo(volume) == nil && d.m.GapFor(volume.Storage.Bound.Kind) == nil
+}
+
+// passOverDeadNodes stops waiting for a pod that is past its grace period on a node that does not answer, when the
+// whole cluster goes. It holds nothing outside the cluster, and nothing will ever confirm that it has stopped.
+func passOverDeadNodes(d *decider) {
+	if !d.all() {
+		return
+	}
+	stuckIn := map[string]bool{}
+	for _, pod := range d.m.OfKind(object.Pod) {
+		if !d.onDeadNode(pod) {
+			continue
+		}
+		d.passOverVolumes(pod) // once its release's records have gone, the pod has no decision
+		if d.Goes(pod) {
+			d.note(report.Warning, d.m.Holder(pod), pod, "not waited for, since its node "+pod.Pod.Node+" does not answer")
+			delete(d.Decisions, pod)
+			stuckIn[pod.ID.Namespace] = true
+		}
+	}
+	for _, namespace := range d.m.OfKind(object.Namespace) {
+		if stuckIn[namespace.ID.Name] && namespace.Terminating() && !slices.ContainsFunc(d.m.Contents(namespace), d.Goes) {
+			d.note(report.Warning, d.m.Holder(namespace), namespace, "not waited for, since it holds only pods on a node that does not answer")
+			delete(d.Decisions, namespace)
+		}
+	}
+}
+
+// passOverVolumes also stops waiting for the claims that such a pod holds, and for their volumes. The report names those as remaining.
+// A volume that is to be deleted first gets half of a release's time, since a dead node is often removed within minutes.
+func (d *decider) passOverVolumes(pod *object.Object) {
+	patience := time.Duration(d.Settings.ReleaseTimeout) / 2
+	for _, claim := range d.m.Claims(pod) {
+		volume := d.m.VolumeOf(claim)
+		if d.Goes(volume) && d.Now.Before(pod.GraceEnds.Add(patience)) {
+			continue
+		}
+		for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
+			if volume != nil && d.m.BoundTo(attachment) == volume && d.Goes(attachment) {
+				delete(d.Decisions, attachment)
+			}
+		}
+		if !d.Goes(claim) || !claim.Terminating() {
+			continue
+		}
+		d.note(report.Warning, d.m.Holder(claim), claim, "not waited for, since "+pod.ID.String()+" holds it")
+		delete(d.Decisions, claim)
+		if d.Goes(volume) && (d.Decisions[volume].Verb == Await || volume.Terminating()) {
+			d.note(report.Warning, "", volume, "was to be deleted, but a pod on a node that does not answer held its claim. It goes on costing money")
+			delete(d.Decisions, volume)
+		}
+	}
+}
+
+func (d *decider) onDeadNode(pod *object.Object) bool {
+	if pod.GraceEnds.IsZero() || d.Now.Before(pod.GraceEnds) || d.m.Profile(pod).Finalized {
+		return false
+	}
+	node := d.m.NodeOf(pod)
+	return node != nil && node.Unreachable
+}

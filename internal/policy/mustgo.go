@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// findWhatMustGo finds what would outlive a whole cluster in AWS, or would stall its last drain.
+// Only the user's own choice keeps such an object.
+func (s *scope) findWhatMustGo() map[*object.Object]Code {
+	found := map[*object.Object]Code{}
+	if !s.all() {
+		return found
+	}
+	hosts := DeletesDNSRecords(s.m)
+	for _, o := range s.m.Objects {
+		switch profile := s.m.Profile(o); {
+		case o.ID == apiService, profile.Follows:
+		case profile.LoadBalancer, o.Is(object.Gateway):
+			found[o] = LoadBalancer
+		case hosts && controllers.NamesHost(o):
+			found[o] = HostName
+		case s.isCapacity(o):
+			found[o] = Capacity
+		}
+	}
+	for _, o := range s.m.OfKind(object.Registrations...) {
+		if slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return b.FailsClosed && s.runsOnlyOn(found, b.Service) }) {
+			found[o] = Evicted
+		}
+	}
+	return found
+}
+
+// DeletesDNSRecords reports whether an external-dns runs with a policy that deletes records.
+func DeletesDNSRecords(m *graph.Model) bool {
+	return slices.ContainsFunc(m.Workloads(), func(w *graph.Workload) bool { return w.SyncInterval > 0 && w.Role() == controllers.DNSSync })
+}
+
+// isCapacity reports whether an object is a NodePool, a NodeClaim or a Node of a Karpenter that goes with the cluster.
+func (s *scope) isCapacity(o *object.Object) bool {
+	if o.Is(object.Node) {
+		return slices.ContainsFunc(s.m.Owners(o), func(owner *object.Object) bool { return owner.Is(controllers.NodeClaim) && s.isCapacity(owner) })
+	}
+	if !o.Is(controllers.NodePool, controllers.NodeClaim) || slices.ContainsFunc(s.m.Ancestors(o), func(a *object.Object) bool { return a.RunByEKS }) {
+		return false
+	}
+	karpenter, _ := s.m.Controllers(o, controllers.Match{Controller: controllers.Karpenter})
+	return len(karpenter.Workloads) > 0 && !slices.ContainsFunc(karpenter.Workloads, s.isKeptByUser)
+}
+
+// runsOnlyOn reports whether a Service has pods, and all of them run on some nodes.
+func (s *scope) runsOnlyOn(nodes map[*object.Object]Code, service ident.Object) bool {
+	running := false
+	for _, w := range s.m.Serving(service).Workloads {
+		for _, pod := range s.m.Pods(w.Object) {
+			if pod.Pod.Node != "" && nodes[s.m.NodeOf(pod)] == "" {
+				return false
+			}
+			running = running || pod.Pod.Node != ""
+		}
+	}
+	return running
+}
+
+// removeWhatMustGo deletes each such object itself, whoever owns it. The admission policy keeps that owner from making it again.
+func removeWhatMustGo(d *decider) {
+	for _, o := range d.m.Objects {
+		code := d.mustGo[o]
+		if code == "" || d.Decisions[o] != nil || d.goesWithAnOwner(o) {
+			continue
+		}
+		if code == Evicted && !d.drains() {
+			continue
+		}
+		if d.mayDeleteStrays() || code == Evicted || d.m.Home(o) != "" || o.Terminating() {
+			d.remove(o, ident.Cluster, Reason{Code: code})
+		}
+	}
+}
+
+// goesWithAnOwner reports whether the garbage collector takes an object along with another that must go, as a NodeClaim with its NodePool.
+func (d *decider) goesWithAnOwner(o *object.Object) bool {
+	owners := d.m.Owners(o)
+	if len(owners) != 1 || !d.m.Collectable(o) {
+		return false
+	}
+	return d.mustGo[owners[0]] != "" && !slices.Contains(d.m.Ancestors(owners[0]), o)
+}
+
+func (d *decider) drains() bool { return slices.ContainsFunc(d.m.OfKind(object.Node), d.Goes) }

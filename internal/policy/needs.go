@@ -1,0 +1,162 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/helm"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// keepWhatItNeeds sees to it that a kept object can still be used, and can still be deleted later.
+func keepWhatItNeeds(d *decider, kept *object.Object, _ Reason) { d.keepNeedsOf(kept) }
+
+func (d *decider) keepNeedsOf(o *object.Object) {
+	for _, need := range d.m.Needs(o) {
+		if d.met.Has(need) || !d.keepsFor(o, need) {
+			continue
+		}
+		d.met.Insert(need)
+		d.meet(cmp.Or(need.Among, need), Reason{Code: LeftRunning, About: o, Detail: need.Evidence})
+	}
+}
+
+// keepsFor reports whether a need of an object that stays is met by keeping things.
+// On a shared cluster a controller is not left behind. There the teardown is refused instead, as it is for an excluded release.
+func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
+	switch need.Kind {
+	case graph.Storage:
+		// An undeclared resource that only has a pod template is no reason to keep a volume beyond its cluster.
+		return !d.all() || !o.Custom() || d.Keeps(o)
+	case graph.Driver:
+		if d.isSpokenFor(o) {
+			return false
+		}
+	case graph.Stage:
+		return need.Sure
+	case graph.Reference:
+		return need.Sure && d.all()
+	}
+	if home := d.staying[d.m.Home(o)]; !d.all() || (Reason{Code: home}).outOfScope() {
+		return false
+	}
+	return need.Sure || o.Custom() // very many workloads may update a Service or a Secret
+}
+
+// isSpokenFor reports whether other objects show if this one needs its driver: a workload's pods, or a volume's claim.
+func (d *decider) isSpokenFor(o *object.Object) bool {
+	return o.Is(object.RunsPods...) && !o.Is(object.Pod) || o.Is(object.PV) && d.m.BoundTo(o) != nil
+}
+
+// meet keeps the objects of a need, and leaves running the selected releases that its workloads belong to.
+func (d *decider) meet(need *graph.Need, running Reason) {
+	code := NeededByKept
+	switch {
+	case need.Kind == graph.Storage && need.Objects[0].Is(object.PVC):
+		code = InUse
+	case need.Kind == graph.Storage:
+		code = Bound
+	}
+	for _, w := range need.Workloads {
+		if home := d.m.Home(w.Object); d.selected[home] && !d.IsLeftRunning(home) && !w.Terminating() {
+			d.leaveRunning(home, running)
+		}
+	}
+	for _, o := range need.Objects {
+		d.keep(o, Reason{Code: code, About: running.About})
+	}
+}
+
+// leaveRunning keeps a release's workloads, and all else of it that costs nothing once the cluster has gone.
+// Nobody can tell which of those its controller uses.
+func (d *decider) leaveRunning(id ident.Release, reason Reason) {
+	d.LeftRunning[id] = reason
+	claimGoes := func(claim *object.Object) bool { return !d.Keeps(claim) && d.releaseOfClaim(claim) != "" }
+	for _, o := range d.m.Held(id) {
+		switch {
+		case isRecord(o), o.Custom(), o.Is(object.PVC, object.PV):
+		case slices.ContainsFunc(d.m.Claims(o), claimGoes):
+		default:
+			d.keep(o, reason)
+		}
+	}
+}
+
+// keepHiddenNeeds goes on leaving a release running while the objects that it was left for cannot be listed.
+// The last drain can evict their conversion webhook.
+func (d *decider) keepHiddenNeeds() {
+	wasLeftRunning := func(w *graph.Workload) bool {
+		return slices.ContainsFunc(d.m.Held(d.m.Home(w.Object)), helm.WasLeftRunning)
+	}
+	for _, gap := range d.m.Gaps {
+		need, crd := d.m.HiddenNeed(gap), d.m.Definition(gap.Kind)
+		if d.all() && crd != nil && slices.ContainsFunc(need.Workloads, wasLeftRunning) {
+			d.meet(need, Reason{Code: LeftRunning, About: crd, Detail: need.Evidence})
+		}
+	}
+}
+
+// leftInNeed lists the objects that no rule mentions, and that need something that goes. It leaves out those that are already known.
+func (d *decider) leftInNeed(known []*object.Object) (found []*object.Object) {
+	seen, needy := sets.New[*graph.Need](), sets.New(known...)
+	for _, o := range d.m.Objects {
+		if d.Decisions[o] != nil || needy.Has(o) || len(d.m.Needs(o)) == 0 || d.onItsWayOut(o) {
+			continue
+		}
+		for _, need := range d.m.Needs(o) {
+			if seen.Has(need) || !d.keepsFor(o, need) {
+				continue
+			}
+			if seen.Insert(need); slices.ContainsFunc(need.Objects, d.Goes) {
+				found = append(found, o)
+			}
+		}
+	}
+	return found
+}
+
+// lostNeed finds a sure need for workloads that an object would be left without, or nil.
+// It takes all of a driver's workloads to do its work, but only one controller or webhook.
+func (d *decider) lostNeed(o *object.Object, goes func(*graph.Workload) bool) *graph.Need {
+	for _, need := range d.m.Needs(o) {
+		if !need.Sure || !slices.ContainsFunc(need.Workloads, goes) {
+			continue
+		}
+		if need.Kind == graph.Driver || !slices.ContainsFunc(need.Workloads, func(w *graph.Workload) bool { return !goes(w) }) {
+			return need
+		}
+	}
+	return nil
+}
+
+// otherController finds a controller that stays, and that may serve an object or one of its owners. It gives nil if there is none.
+// A wildcard grant is too little for that. For an owner only a release counts, and for a resource without a finalizer
+// only a release that the user keeps.
+func (d *decider) otherController(o *object.Object, stays func(*graph.Workload) bool) *graph.Workload {
+	for _, a := range d.m.Ancestors(o) {
+		for _, need := range d.m.Needs(a) {
+			if need.Kind != graph.Controller && (need.Kind != graph.Driver || !a.Is(object.PVC) || !d.all()) {
+				continue
+			}
+			for _, w := range need.Workloads {
+				if a != o && d.m.Home(w.Object) == "" {
+					continue
+				}
+				if stays(w) && (need.Sure || slices.Contains(w.UpdatedGroups(), a.ID.Kind.Group)) {
+					return w
+				}
+			}
+		}
+		if a.Custom() {
+			operators := d.m.Operator(a).Workloads
+			if i := slices.IndexFunc(operators, d.isKeptByUser); i >= 0 {
+				return operators[i]
+			}
+		}
+	}
+	return nil
+}

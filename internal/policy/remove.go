@@ -1,0 +1,183 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// removalRules choose what goes beyond the releases. One can give another more to do: an operator that goes makes strays of its objects.
+var removalRules = []func(*decider){removeDeployers, removeRegistrations, removeWhatMustGo, removeStrays, removeClaimUsers}
+
+// removeWhatGoes decides about all that is not kept and has a reason to go.
+func (d *decider) removeWhatGoes() {
+	removeReleaseObjects(d)
+	for before := -1; d.removals != before; {
+		before = d.removals
+		for _, apply := range removalRules {
+			apply(d)
+		}
+	}
+	removeBeforeContainers(d)
+	awaitTerminating(d)
+	awaitContents(d)
+	awaitFollowers(d)
+	removeBeforeOwnController(d)
+}
+
+// remove decides to delete an object, unless it is kept, and works out all that it takes along.
+func (d *decider) remove(o *object.Object, with ident.Release, reason Reason) {
+	switch earlier := d.Decisions[o]; {
+	case earlier != nil && earlier.Verb != Await:
+	case d.lost.Has(o):
+		d.await(o, with, Reason{Code: AlreadyDeleting})
+	case o.Is(object.Node): // only its NodeClaim's controller ever deletes one
+		d.await(o, with, reason)
+	default:
+		d.decide(o, &Decision{Verb: Delete, Release: with, Reason: reason})
+	}
+}
+
+// await decides to wait for an object that has no decision yet.
+func (d *decider) await(o *object.Object, with ident.Release, reason Reason, via ...*object.Object) {
+	if d.Decisions[o] != nil {
+		return
+	}
+	if home := d.m.Home(o); d.Selected[home] {
+		with = home
+	}
+	if d.lost.Has(o) {
+		reason = Reason{Code: AlreadyDeleting}
+	}
+	d.decide(o, &Decision{Verb: Await, Release: with, Reason: reason, Via: via})
+}
+
+// decide records that an object goes, and follows the links to what goes with it.
+// The contents of a Namespace or a CRD come later, since they may have reasons of their own to go.
+func (d *decider) decide(o *object.Object, decision *Decision) {
+	d.Decisions[o] = decision
+	d.removals++
+	for _, link := range d.m.TakesAlong(o) {
+		dependent, reason := link.To, Reason{Code: GoesWithOwner, About: o}
+		switch owners, managers := d.m.Owners(dependent), d.m.Managers(dependent); {
+		case link.How == graph.Owns && link.Sure && d.allGo(owners):
+			d.await(dependent, decision.Release, reason, owners...)
+		case link.How == graph.Owns && dependent.Anchored && d.allGo(owners) && d.Decisions[dependent] == nil:
+			d.decide(dependent, &Decision{Verb: Delete, Release: decision.Release, Reason: reason, After: owners})
+		case link.How == graph.Reclaims && link.Sure:
+			d.await(dependent, decision.Release, reason, o)
+		case link.How == graph.Manages && d.allGo(managers):
+			d.await(dependent, decision.Release, reason, managers...)
+		}
+	}
+}
+
+func (d *decider) allGo(objects []*object.Object) bool {
+	return !slices.ContainsFunc(objects, func(o *object.Object) bool { return !d.Goes(o) })
+}
+
+// goingContainer finds the Namespace or the CRD that goes and takes along an object, or one of its owners. Otherwise it is nil.
+func (d *decider) goingContainer(o *object.Object) *object.Object {
+	if d.Keeps(o) {
+		return nil
+	}
+	for _, a := range d.m.Ancestors(o) {
+		for _, container := range d.m.Containers(a) {
+			if d.Goes(container) {
+				return container
+			}
+		}
+	}
+	return nil
+}
+
+// willGo reports whether an object goes, if only with its Namespace or CRD.
+func (d *decider) willGo(o *object.Object) bool { return d.Goes(o) || d.goingContainer(o) != nil }
+
+func (d *decider) workloadWillGo(w *graph.Workload) bool { return d.willGo(w.Object) }
+
+// onItsWayOut reports whether an object has been deleted, or all of its owners have, whatever we do.
+func (d *decider) onItsWayOut(o *object.Object) bool {
+	if o.Terminating() || len(o.Owners) == 0 {
+		return o.Terminating()
+	}
+	return !slices.ContainsFunc(d.m.Roots(o), func(root *object.Object) bool { return !root.Terminating() && !d.m.OwnerGone(root) })
+}
+
+// collect handles an object whose owners have gone. The garbage collector learns of a custom kind only every
+// half minute, so where one is involved the object is deleted at once.
+func (d *decider) collect(o *object.Object, with ident.Release) {
+	custom := o.Custom() || slices.ContainsFunc(o.Owners, func(owner object.OwnerReference) bool { return !object.BuiltIn(owner.ID.Kind) })
+	if custom && d.m.OwnersSeenGone(o) {
+		d.remove(o, with, Reason{Code: OwnerGone})
+	} else {
+		d.await(o, with, Reason{Code: OwnerGone})
+	}
+}
+
+// removeBeforeContainers gives an object a turn of its own, if it would otherwise go only with its Namespace or CRD
+// and what it needs would have gone by then. It goes either way, so a possible need is enough.
+func removeBeforeContainers(d *decider) {
+	if !slices.ContainsFunc(d.m.OfKind(object.Namespace, object.CRD), d.Goes) {
+		return
+	}
+	for _, o := range d.m.Objects {
+		if d.Decisions[o] != nil || d.m.Profile(o).Follows || len(d.m.Needs(o)) == 0 {
+			continue
+		}
+		container := d.goingContainer(o)
+		if container == nil {
+			continue
+		}
+		for _, need := range d.m.Needs(o) {
+			if d.Decisions[o] != nil || !d.goesTooEarly(need) {
+				continue
+			}
+			for _, root := range append(d.m.Roots(o), o) {
+				if d.Decisions[root] == nil && d.willGo(root) {
+					d.remove(root, d.Decisions[container].Release, Reason{Code: Stray, Detail: o.ID.String() + " " + need.Evidence})
+				}
+			}
+		}
+	}
+}
+
+// goesTooEarly reports whether a controller, a driver or a conversion webhook goes, or an object that a finalizer reads.
+func (d *decider) goesTooEarly(need *graph.Need) bool {
+	switch need.Kind {
+	case graph.Controller, graph.Driver, graph.Conversion:
+		return slices.ContainsFunc(need.Workloads, d.workloadWillGo)
+	case graph.Reference:
+		return need.Sure && d.willGo(need.Objects[0])
+	}
+	return false
+}
+
+// removeBeforeOwnController deletes an object ahead of its owner if that owner also runs the object's controller.
+// The garbage collector would delete both at once, and the finalizer would never be removed.
+func removeBeforeOwnController(d *decider) {
+	for _, o := range d.m.Objects {
+		if decision := d.Decisions[o]; decision == nil || decision.Verb != Await || !o.Custom() {
+			continue
+		}
+		owners := d.m.Ancestors(o)[1:]
+		sharesOwner := func(w *graph.Workload) bool {
+			above := d.m.Ancestors(w.Object)
+			return !slices.Contains(above, o) && slices.ContainsFunc(above, func(a *object.Object) bool { return slices.Contains(owners, a) })
+		}
+		if len(owners) > 0 && d.lostNeed(o, sharesOwner) != nil {
+			d.deleteItself(o)
+		}
+	}
+}
+
+// deleteItself turns a wait for an object into a delete.
+func (d *decider) deleteItself(o *object.Object) *Decision {
+	decision := d.Decisions[o]
+	if !o.Is(object.Node) {
+		decision.Verb, decision.Via = Delete, nil
+	}
+	return decision
+}

@@ -1,0 +1,96 @@
+package oracle
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
+	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
+)
+
+func (t *trial) checkComplete() {
+	for moment, p := range map[string]*picture{"at the end": t.after, "a while later": t.later} {
+		for _, o := range p.objects {
+			if why := t.leftOver(o); why != "" {
+				t.find(Complete, "%s is there %s, but %s", o, moment, why)
+			}
+		}
+	}
+}
+
+// leftOver says why an object should not have been there after a success, if so.
+func (t *trial) leftOver(o *sim.Object) string {
+	f, original := t.fact(o), t.byID[o.ID]
+	if t.before.byUID[o.UID] == nil && t.isReinstalledBySkipped(t.fact(t.later.top(o)).Release) {
+		return ""
+	}
+	if original == nil {
+		if f.Hook && o.ID.Kind == object.Job {
+			return "a hook made it"
+		}
+		return when(len(o.OwnerReferences) > 0 && t.gone[o.OwnerReferences[0].UID].Object != nil && !t.after.onLostNode(o), "its owner has gone")
+	}
+	if announced := len(t.before.records(f.Release)) > 0; !announced && !t.seenBy(original, t.report.Finished) {
+		return "" // nothing could have told of it in time
+	}
+	if !t.all() && o.UID != original.UID && f.Release == "" && (t.after.byUID[o.UID] == nil || t.owner(original) == nil && t.deployers[o.ID] == nil) {
+		return "" // on a cluster that lives on, a stray may be made again later, or by something that the cluster does not show
+	}
+	if r := t.Release(t.fact(t.top(original)).Release); len(t.Reports) > 1 && o.Terminating() && r != nil && r.RecordsLost {
+		return "" // there was no record in which to tell the second attempt of it
+	}
+	switch v := t.of(original); {
+	case v.fate == goes && (f.LoadBalancer || !t.isPassedOver(o)):
+		return v.why
+	case f.LoadBalancer && t.all() && !t.keptByUser(original) && !t.isOfKeptRelease(original):
+		return "it is a load balancer that the user did not keep"
+	}
+	return ""
+}
+
+// isReinstalledBySkipped reports whether a skipped release holds a release's GitOps object. The override says that it holds nothing back.
+func (t *trial) isReinstalledBySkipped(id ident.Release) bool {
+	return id != "" && slices.ContainsFunc(t.Before, func(o *sim.Object) bool { return t.fact(o).Installs == id && t.isOfSkippedRelease(o) })
+}
+
+// checkLive requires a failure to have a good reason.
+func (t *trial) checkLive() Outcome {
+	guarded := slices.ContainsFunc(t.Releases, func(r *simgen.Release) bool { return t.isGuarded(r.ID) })
+	mayGoNamespace := func(o *sim.Object) bool { return o.ID.Kind == object.Namespace && t.mayDelete(o) }
+	misordered := func(o *sim.Object) bool { return o.Terminating() && t.needsWhatNothingShows(o) }
+	refusals := []report.Code{report.KeptObjectBlocks, report.OutOfScopeBlocks, report.StrayBlocks}
+	switch code := t.report.Causes[0].Code; {
+	case len(t.Trouble) > 0 || guarded || slices.ContainsFunc(t.Before, t.needsSkippedHook) || slices.ContainsFunc(t.After, misordered):
+		return Troubled
+	case slices.ContainsFunc(t.After, t.cameBackBetweenAttempts):
+		return Troubled
+	case !t.all() && slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.after.onLostNode(o) }):
+		return Troubled
+	case slices.ContainsFunc(t.Before, t.isProtectedAndGoes), slices.Contains(refusals, code) && t.hasGroundForRefusal():
+		return Refused
+	case code == report.APIServiceDown && slices.ContainsFunc(t.Before, mayGoNamespace):
+		return Hopeless // Kubernetes cannot empty a Namespace while an API group is down
+	case !t.someOrderSucceeds():
+		return Hopeless
+	}
+	causes, _ := json.Marshal(t.report.Causes) // plain data
+	t.find(Live, "the oracle's own order succeeds, but the teardown failed: %s", causes)
+	return Failed
+}
+
+// needsSkippedHook reports whether only a hook may delete an object, and that does not run, or nothing shows whose it is.
+func (t *trial) needsSkippedHook(o *sim.Object) bool {
+	id := t.fact(o).RemovedByHookOf
+	return id != "" && (!t.runsHooks(id) || len(sure(t.candidates(o))) == 0) && t.mayDelete(o)
+}
+
+// cameBackBetweenAttempts reports whether a load balancer was put back while an interruption had lifted the admission policy,
+// and after its controller had gone. The stand-ins then give it a finalizer that nothing serves.
+func (t *trial) cameBackBetweenAttempts(o *sim.Object) bool {
+	at, created := t.created[o.UID]
+	missing := func(id ident.Object) bool { return t.after.byID[id] == nil }
+	return created && t.fact(o).LoadBalancer && len(t.Reports) > 1 && at.Before(t.report.Started.Add(notice)) && slices.ContainsFunc(t.after.servers(o), missing)
+}

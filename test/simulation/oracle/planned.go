@@ -1,0 +1,60 @@
+package oracle
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
+)
+
+// checkPlanned holds every write to what a preview named. What arrived later is left to the other checks.
+func (t *trial) checkPlanned() {
+	// A kind is hidden only after the preview. The run cannot refuse for an object that it never sees.
+	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 && !slices.ContainsFunc(t.Before, t.isPassedOver) {
+		t.find(Planned, "the plan was refused, and then came: %s", t.Writes[0])
+	}
+	if len(t.Writes) > 0 && slices.ContainsFunc(t.Before, t.isProtectedAndGoes) && len(t.Trouble) == 0 {
+		t.find(Planned, "a protected load balancer was not refused before the first change")
+	}
+	for _, write := range t.Writes {
+		o := write.Target
+		if o == nil && write.Verb != "create" || o != nil && (t.before.byUID[o.UID] == nil || t.mayChangeCourse(o)) {
+			continue
+		}
+		if !t.planned(write.Object, write.Verb != "delete") {
+			t.find(Planned, "no plan named: %s", write)
+		}
+	}
+	for _, o := range t.Before {
+		costly := o.ID.Kind == object.PVC || handleOf(o) != "" || t.fact(o).Data || t.fact(o).LoadBalancer
+		unforeseen := t.mayChangeCourse(o) || t.isErased(o) || t.isErased(t.claimOf(o)) || t.isPassedOver(o)
+		if doomed, deleted := t.doomed[o.UID]; deleted && costly && doomed.By != sim.ByClient && !unforeseen && !t.planned(o.ID, false) && !t.warnedOfPruning(o) {
+			t.find(Planned, "%s was deleted by %s, and no plan named it", o, doomed.By)
+		}
+	}
+}
+
+// warnedOfPruning reports whether a plan named an object among those that an Application's own cleanup may delete.
+func (t *trial) warnedOfPruning(o *sim.Object) bool {
+	return t.deployers[o.ID] != nil && slices.ContainsFunc(t.Plans, func(p Plan) bool { return strings.Contains(p.Notes, o.ID.String()) })
+}
+
+// mayChangeCourse reports whether an object's fate is open, in a cluster where a late arrival or a hook's work changes the plan.
+func (t *trial) mayChangeCourse(o *sim.Object) bool {
+	return t.of(o).fate == either && slices.ContainsFunc(t.objects, func(other *sim.Object) bool {
+		return t.fact(other).Late || t.fact(other).RemovedByHookOf != "" || t.isErased(other)
+	})
+}
+
+func (t *trial) isProtectedAndGoes(o *sim.Object) bool {
+	return t.fact(o).Protected && t.of(o).fate == goes
+}
+
+func (t *trial) planned(id ident.Object, changeOnly bool) bool {
+	f := t.Facts[id]
+	return slices.ContainsFunc(t.Plans, func(p Plan) bool {
+		return p.Deletes.Has(id) || changeOnly && p.Changes.Has(id) || f != nil && f.Record && p.Releases.Has(f.Release)
+	})
+}
