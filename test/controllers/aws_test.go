@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
@@ -55,6 +56,16 @@ func startEKS(t *testing.T, rig *stackrig.Rig) *world {
 func (w *world) vpc() string {
 	network, _ := vpcrig.Around(w.t, w.aws.Config(), clusterName)
 	return network.VPC()
+}
+
+// certificate returns the ARN of a new one for an HTTPS listener. The emulator does not read its contents.
+func (w *world) certificate() string {
+	w.t.Helper()
+	out, err := iam.NewFromConfig(w.aws.Config()).UploadServerCertificate(w.t.Context(), &iam.UploadServerCertificateInput{
+		ServerCertificateName: new("store"), CertificateBody: new("certificate"), PrivateKey: new("key"),
+	})
+	require.NoError(w.t, err)
+	return *out.ServerCertificateMetadata.Arn
 }
 
 // inAWS names every load balancer and target group of the account, and the security groups that a controller has made.

@@ -36,7 +36,7 @@ func TestCDKDestroyLeavesNothingOfAClusterThatRunsAllThree(t *testing.T) {
 		w.installKarpenter()
 		w.installFlux()
 		w.serveGit(repository{"apps/all.yaml": kuberig.Stream(kuberig.Namespace("shop"), helmRelease("store"))}.
-			withChart("store", web("store", onKarpenter), ingress("store")))
+			withChart("store", web("store", onKarpenter), ingress("store", "alb")))
 		w.Apply(kustomization("interval: 10m"))
 		w.AwaitCondition(storeRelease, "Ready")
 		w.awaitPodsOnKarpenter("shop", 1)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,7 +19,10 @@ import (
 	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
 
-const storeRelease = "HelmRelease.helm.toolkit.fluxcd.io/flux-system/store"
+const (
+	storeRelease = "HelmRelease.helm.toolkit.fluxcd.io/flux-system/store"
+	apps         = "Kustomization.kustomize.toolkit.fluxcd.io/flux-system/apps"
+)
 
 // repository is the files of a Git repository, by path.
 type repository map[string]string
@@ -114,5 +118,27 @@ func TestAKustomizationGoesWithTheReleasesThatItInstalls(t *testing.T) {
 		w.tearDown("--all")
 
 		w.requireEmptyCluster()
+	})
+}
+
+// Neither a suspend nor a delete interrupts a health check, and this one would last almost an hour.
+func TestAKustomizationThatIsBusyWithAHealthCheckDoesNotHoldTheTeardown(t *testing.T) {
+	withCluster(t, func(w *world) {
+		w.installFlux()
+		w.Break("never-ready")
+		w.serveGit(repository{"apps/all.yaml": kuberig.Stream(kuberig.Namespace("addons"),
+			kuberig.Deployment("addons/sick", kuberig.Pod{Image: "registry.invalid/never-ready"}))})
+		require.NoError(t, w.Cluster.Apply(t.Context(), kustomization("interval: 1h, wait: true"))) // the cluster will not settle
+		w.Eventually("the health check", func(ctx context.Context) error {
+			o, err := w.Get(ctx, apps)
+			if err == nil && !strings.Contains(fmt.Sprint(o.Object["status"]), "Running health checks") {
+				err = fmt.Errorf("its status is %v", o.Object["status"])
+			}
+			return err
+		})
+
+		w.tearDown("--all")
+
+		w.requireEmptyCluster("/addons/") // what Flux applied is in no release
 	})
 }

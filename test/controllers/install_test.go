@@ -98,13 +98,13 @@ func web(name, spec string) string {
 }
 
 // ingress writes an Ingress for the Service of the same name. Annotations are given without the controller's prefix.
-func ingress(name string, annotations ...string) string {
+func ingress(name, class string, annotations ...string) string {
 	var prefixed string
 	for _, annotation := range annotations {
 		prefixed += "alb.ingress.kubernetes.io/" + annotation + ", "
 	}
 	return kuberig.Object("networking.k8s.io/v1", "Ingress", name, fmt.Sprintf(`spec:
-  ingressClassName: alb
-  rules: [{http: {paths: [{path: /%[1]s, pathType: Prefix, backend: {service: {name: %[1]s, port: {number: 80}}}}]}}]`, name),
+  ingressClassName: %[2]s
+  rules: [{http: {paths: [{path: /%[1]s, pathType: Prefix, backend: {service: {name: %[1]s, port: {number: 80}}}}]}}]`, name, class),
 		"annotations: {"+prefixed+"}")
 }

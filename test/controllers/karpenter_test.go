@@ -54,3 +54,21 @@ func TestKarpentersNodesGoDespiteBudgetsAnnotationsAndDaemonSets(t *testing.T) {
 		w.requireEmptyCluster("/addons/")
 	})
 }
+
+// EKS gives its add-ons such a budget. Once the NodePool has gone, the first pod to be evicted has nowhere to start,
+// so the second can never be evicted.
+func TestKarpentersNodesGoDespiteTheBudgetOfAnAddOn(t *testing.T) {
+	const byEKS = "labels: {app.kubernetes.io/managed-by: EKS}"
+	withCluster(t, func(w *world) {
+		w.installKarpenter()
+		driver := kuberig.Deployment("addons/ebs-csi-controller", kuberig.Pod{Image: "registry.invalid/eks/" + kuberig.CSIImage, Spec: onKarpenter}, byEKS)
+		w.Apply(kuberig.Namespace("addons"), strings.Replace(driver, "spec: {", "spec: {replicas: 2, ", 1),
+			budget("ebs-csi-controller", "maxUnavailable: 1", byEKS))
+		w.awaitPodsOnKarpenter("addons", 2)
+
+		w.tearDown("--all")
+
+		require.Empty(t, w.named("Node"), "no Node, NodeClaim or NodePool may outlast the teardown")
+		w.requireEmptyCluster("/addons/")
+	})
+}

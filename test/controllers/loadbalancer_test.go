@@ -4,7 +4,9 @@ package controllers
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"path"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +24,7 @@ const storeIngress = "Ingress.networking.k8s.io/shop/store"
 
 func (w *world) installStore(annotations ...string) {
 	w.t.Helper()
-	w.InstallYAML(store, web("store", ""), ingress("store", annotations...))
+	w.InstallYAML(store, web("store", ""), ingress("store", "alb", annotations...))
 }
 
 // Every test here rests on this: in the wrong order, a load balancer really is stranded.
@@ -59,8 +61,8 @@ func TestAGroupsLoadBalancerStaysUntilItsLastReleaseGoes(t *testing.T) {
 	withAWS(t, func(w *world) {
 		w.installLoadBalancerController()
 		w.installStore("group.name: public")
-		w.InstallYAML("news/blog", web("blog", ""), ingress("blog", "group.name: public"))
-		w.InstallYAML("news/forum", web("forum", ""), ingress("forum", "group.name: public"))
+		w.InstallYAML("news/blog", web("blog", ""), ingress("blog", "alb", "group.name: public"))
+		w.InstallYAML("news/forum", web("forum", ""), ingress("forum", "alb", "group.name: public"))
 		w.awaitLoadBalancer(3)
 		shared := w.inAWS().LoadBalancers
 
@@ -73,6 +75,43 @@ func TestAGroupsLoadBalancerStaysUntilItsLastReleaseGoes(t *testing.T) {
 		w.tearDown("--all")
 
 		w.requireNothingLeft()
+	})
+}
+
+// The controller lets a member go only if the rest still make a valid load balancer. The dashboard redirects to the
+// store's listener, yet its release has to go last, because it holds the IngressClass.
+func TestAGroupWhoseMembersNeedEachOtherGoesAsOne(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.InstallYAML("platform/platform", kuberig.Object("networking.k8s.io/v1", "IngressClass", "public", "spec: {controller: ingress.k8s.aws/alb}"),
+			web("dashboard", ""), ingress("dashboard", "public", "group.name: public", "ssl-redirect: '443'"))
+		w.InstallYAML(store, web("store", ""),
+			ingress("store", "public", "group.name: public", `listen-ports: '[{"HTTPS": 443}]'`, "certificate-arn: '"+w.certificate()+"'"))
+		w.awaitLoadBalancer(1) // the dashboard has only a redirect, and so no target group
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+// The controller makes a TargetGroupBinding with no owner for each Ingress, and removes it with that Ingress.
+func TestABindingThatGoesWithItsIngressIsNeverSaidToStay(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.installStore()
+		w.awaitLoadBalancer(1)
+		bindings := w.named("TargetGroupBinding.")
+		require.Len(t, bindings, 1)
+
+		var plan struct{ Notes json.RawMessage }
+		require.NoError(t, json.Unmarshal([]byte(w.helmTeardown(0, "plan", "--all", "--output", "json")), &plan))
+		output := w.tearDown("--all")
+
+		w.requireNothingLeft()
+		require.NotEmpty(t, plan.Notes)
+		assert.NotContains(t, string(plan.Notes), path.Base(bindings[0]))
+		assert.NotRegexp(t, path.Base(bindings[0])+".*(stay|kept|left)", output)
 	})
 }
 
@@ -115,6 +154,20 @@ func TestAGatewayGoesWithItsClassAndItsConfiguration(t *testing.T) {
 		w.tearDown("--all")
 
 		w.requireNothingLeft()
+	})
+}
+
+// A Gateway's protection is in the LoadBalancerConfiguration that it names. Once deleted, it could never go.
+func TestAProtectedGatewayIsRefused(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installGateway("{key: deletion_protection.enabled, value: 'true'}")
+		w.awaitProtection("true")
+		w.byKubeconfig = true
+
+		output := w.requireRefusal()
+
+		assert.Contains(t, output, report.DeletionProtected)
+		assert.Contains(t, output, "LoadBalancerConfiguration edge/settings")
 	})
 }
 
@@ -163,6 +216,21 @@ func TestATeardownResumesOnceADeadControllerIsRestarted(t *testing.T) {
 		w.installLoadBalancerController("enableBackendSecurityGroup=false") // a restarted controller forgets that shared group
 		w.installStore()
 		w.awaitLoadBalancer(1)
+		w.failWhileTheControllerIsDown()
+
+		w.tearDown("--all")
+
+		w.requireNothingLeft()
+	})
+}
+
+// A controller that has been restarted no longer knows the security group that all its load balancers share.
+func TestTheGroupThatARestartedControllerForgetsIsDeleted(t *testing.T) {
+	withAWS(t, func(w *world) {
+		w.installLoadBalancerController()
+		w.installStore()
+		w.awaitLoadBalancer(1)
+		require.Len(t, w.securityGroups("group-name", "k8s-traffic-*"), 1)
 		w.failWhileTheControllerIsDown()
 
 		w.tearDown("--all")

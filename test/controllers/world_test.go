@@ -51,6 +51,8 @@ type world struct {
 	*kuberig.Fixture
 	t   *testing.T
 	aws *awsrig.AWS
+	// byKubeconfig has the CLI use the kubeconfig although there is an account, so that it checks nothing in AWS.
+	byKubeconfig bool
 }
 
 // withCluster runs a test that needs no AWS.
@@ -114,7 +116,7 @@ func (w *world) showLogs(dir string) {
 func (w *world) helmTeardown(wantExit int, args ...string) string {
 	w.t.Helper()
 	cmd := exec.Command(os.Getenv(cliVariable), args...)
-	if w.aws == nil {
+	if w.aws == nil || w.byKubeconfig {
 		cmd.Args, cmd.Env = append(cmd.Args, "--kubeconfig", w.Kubeconfig), []string{"AWS_EC2_METADATA_DISABLED=true"}
 	} else {
 		cmd.Args, cmd.Env = append(cmd.Args, "--cluster", clusterName, "--region", awsrig.Region), w.aws.Env()
@@ -134,9 +136,9 @@ func (w *world) helmTeardown(wantExit int, args ...string) string {
 const releaseTimeout = "90s"
 
 // tearDown runs a teardown that must succeed.
-func (w *world) tearDown(selection ...string) {
+func (w *world) tearDown(selection ...string) string {
 	w.t.Helper()
-	w.helmTeardown(0, append([]string{"run", "--yes", "--verbose", "--release-timeout", releaseTimeout}, selection...)...)
+	return w.helmTeardown(0, append([]string{"run", "--yes", "--verbose", "--release-timeout", releaseTimeout}, selection...)...)
 }
 
 // requireRefusal runs a teardown that must fail before it deletes anything, and returns its output.
