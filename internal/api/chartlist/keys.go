@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
@@ -79,6 +79,8 @@ func text(n *yaml.Node) (string, error) {
 		return "", fmt.Errorf("must be a single value, not %s", describe(n))
 	case isNull(n):
 		return "", nil
+	case len(n.Value) > maxText:
+		return "", fmt.Errorf("is longer than the limit of %d bytes", maxText)
 	}
 	return strings.TrimSpace(n.Value), nil
 }

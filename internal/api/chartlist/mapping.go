@@ -1,16 +1,16 @@
 package chartlist
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const (
-	// maxKeys bounds a mapping that is given to the decoder, whose check for duplicates compares every key with every other.
-	maxKeys = 2 * MaxReleases
+	// maxExpanded bounds the keys and list items that are read. One that an alias repeats counts each time.
+	maxExpanded = 100_000
+	// maxText bounds a key or a value that is read.
+	maxText = 512
 	// entryDepth is the depth of an entry's own keys. Deeper keys belong to chart values and are never quoted.
 	entryDepth = 2
 )
@@ -22,69 +22,77 @@ type field struct {
 	value *yaml.Node
 }
 
-// fields lists a mapping's keys in order, with those merged in by "<<" in its place. Null has none.
-// what names the mapping in an error. The values stay nodes, so aliases in chart values are never expanded.
-func fields(n *yaml.Node, what string) ([]field, error) {
-	switch {
-	case isNull(n):
+// fields lists a mapping's keys in order, with those merged in by "<<" in its place. Null has none. what names the
+// mapping in an error. The library's own merge would lose that order, which is the order of installation.
+func (p *parser) fields(n *yaml.Node, what string) ([]field, error) {
+	if isNull(n) {
 		return nil, nil
-	case n.Kind != yaml.MappingNode:
+	}
+	if n.Kind != yaml.MappingNode {
 		return nil, errorAt(n.Line, "%s must be a mapping of keys to values, not %s", what, describe(n))
-	case tooManyKeys(n):
-		return nil, errorAt(n.Line, "%s has more than the limit of %d keys", what, maxKeys)
 	}
-	var values map[string]yaml.Node
-	if err := withSourcesInline(n).Decode(&values); err != nil {
-		return nil, decodeError(err, n, what)
+	return p.untaken(n, what, map[string]bool{}, 0)
+}
+
+// untaken lists the keys that no other mapping has taken. A mapping's own keys win over those that it merges.
+func (p *parser) untaken(n *yaml.Node, what string, taken map[string]bool, depth int) (list []field, err error) {
+	if depth > maxDepth {
+		return nil, errorAt(n.Line, "%s merges itself, or has more than %d levels of merges", what, maxDepth)
 	}
-	var list []field
-	for _, key := range keysInOrder(n, map[string]bool{}) {
-		list = append(list, field{key: key.Value, line: key.Line, value: resolve(new(values[key.Value]))})
+	own := map[string]bool{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key := resolve(pair[0])
+		if key.Kind != yaml.ScalarNode || len(key.Value) > maxText {
+			return nil, errorAt(pair[0].Line, "%s has a key that is not text, or is too long: is this a template that was not rendered?", what)
+		}
+		if p.expanded += max(1, len(items(resolve(pair[1])))); p.expanded > maxExpanded {
+			return nil, errorAt(pair[0].Line, "with its aliases written out, the list has more than the limit of %d keys and items", maxExpanded)
+		}
+		own[key.Value], taken[key.Value] = !taken[key.Value], true
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := resolve(pair[0]), resolve(pair[1])
+		if !isMerge(key) {
+			if own[key.Value] {
+				list = append(list, field{key: key.Value, line: pair[0].Line, value: value})
+			}
+			continue
+		}
+		for _, source := range items(value) {
+			if source.Kind != yaml.MappingNode {
+				return nil, errorAt(pair[0].Line, "%s: what << merges must be a mapping", what)
+			}
+			merged, err := p.untaken(source, what, taken, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, merged...)
+		}
 	}
 	return list, nil
 }
 
-// withSourcesInline copies a mapping, with the mappings that it merges in place of their aliases.
-// The decoder would take one alias for hundreds of releases as excessive aliasing.
-func withSourcesInline(n *yaml.Node) *yaml.Node {
-	inline := *n
-	if last := len(n.Content) - 1; last > 0 && isMerge(n.Content[last-1]) {
-		inline.Content = append(slices.Clone(n.Content[:last]), &yaml.Node{Kind: yaml.SequenceNode, Content: items(n.Content[last])})
-	}
-	return &inline
-}
-
-// keysInOrder recovers the order of a mapping that has been decoded, which is the order of installation.
-func keysInOrder(n *yaml.Node, taken map[string]bool) (keys []*yaml.Node) {
-	own := map[*yaml.Node]bool{}
-	for pair := range slices.Chunk(n.Content, 2) {
-		own[pair[0]], taken[pair[0].Value] = !taken[pair[0].Value], true
-	}
-	for pair := range slices.Chunk(n.Content, 2) {
-		switch key := pair[0]; {
-		case key.Tag == placeOfMerge:
-			for _, source := range items(resolve(pair[1])) {
-				keys = append(keys, keysInOrder(source, taken)...)
-			}
-		case own[key] && !isMerge(key):
-			keys = append(keys, key)
+// checkDuplicates looks at every mapping as it is written, and follows no alias. A mapping may have several "<<".
+func checkDuplicates(n *yaml.Node, depth int) error {
+	first := map[string]int{}
+	for i, child := range n.Content {
+		if err := checkDuplicates(child, depth+1); err != nil {
+			return err
+		}
+		key := resolve(child)
+		if n.Kind != yaml.MappingNode || i%2 == 1 || key.Kind != yaml.ScalarNode || isMerge(key) {
+			continue
+		}
+		switch line := first[key.Value]; {
+		case line == 0:
+			first[key.Value] = child.Line
+		case depth > entryDepth:
+			return errorAt(child.Line, "duplicate key, first used on line %d", line)
+		default:
+			return errorAt(child.Line, "duplicate key %.80q, first used on line %d", key.Value, line)
 		}
 	}
-	return keys
-}
-
-// decodeError gives the decoder's error a line. Duplicates have been ruled out, so a key or a merge is at fault.
-func decodeError(err error, n *yaml.Node, what string) error {
-	if _, ok := errors.AsType[*yaml.TypeError](err); ok {
-		for pair := range slices.Chunk(n.Content, 2) {
-			if pair[0].Kind != yaml.ScalarNode {
-				n = pair[0]
-				break
-			}
-		}
-		return errorAt(n.Line, "%s has a key that is not text: is this a template that was not rendered?", what)
-	}
-	return errorAt(n.Line, "%s cannot be read: %s", what, strings.TrimPrefix(err.Error(), "yaml: "))
+	return nil
 }
 
 // items lists a sequence's members. Anything else is a list of one.

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
-// member is one key of an object in a resource property. Properties are JSON, and have no lines.
+// member is one key of an object in a resource property. Properties are read as JSON, since YAML forbids a few
+// characters that a deployed stack's chart values may hold.
 type member struct {
 	key   string
 	value json.RawMessage

@@ -3,6 +3,7 @@ package chartlist
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,6 +83,20 @@ func TestMergeValidates(t *testing.T) {
 			assert.NotContains(t, err.Error(), secret)
 		}
 	}
+}
+
+// FuzzChartValues holds that any JSON can be a chart's values, since a Delete must read whatever was deployed.
+func FuzzChartValues(f *testing.F) {
+	f.Add("\u2028\u0085\x7f\uffff\ufeff 😀 \\ud83d / #: - <<", " \t\r\n")
+	f.Fuzz(func(t *testing.T, text, indent string) {
+		charts, err := json.MarshalIndent(map[string]any{"a": map[string]any{"values": map[string]any{text: []any{text}}}}, "", indent)
+		if err != nil || strings.Trim(indent, " \t\r\n") != "" {
+			return
+		}
+		merged, err := Merge(nil, nil, charts)
+		require.NoError(t, err)
+		require.Equal(t, []Entry{{Name: "a"}}, merged)
+	})
 }
 
 // FuzzMerge holds that overrides never drop or reorder a listed release, and that a second merge changes nothing.

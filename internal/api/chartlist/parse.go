@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 )
@@ -48,9 +48,13 @@ func Parse(filename string, data []byte) (entries []Entry, warnings []string, er
 
 const maxWarnings = 50
 
+var errNoCharts = errors.New(`there is no "charts" key at the top level`)
+
 type parser struct {
 	filename string
 	warnings []string
+	// expanded counts towards maxExpanded.
+	expanded int
 }
 
 func (p *parser) warn(line int, format string, args ...any) {
@@ -69,7 +73,7 @@ func (p *parser) parse(data []byte) ([]Entry, error) {
 	}
 	entries, err := p.entries(text)
 	if err != nil {
-		return nil, explainOther(p.filename, text, err)
+		return nil, explain(p.filename, text, err)
 	}
 	return entries, nil
 }
@@ -79,7 +83,10 @@ func (p *parser) entries(text []byte) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root != nil && root.Kind == yaml.SequenceNode {
+	if root == nil {
+		return nil, errors.New(`the file is empty: it needs a "charts" key`)
+	}
+	if root.Kind == yaml.SequenceNode {
 		return p.helmList(root)
 	}
 	charts, err := p.charts(root)
@@ -90,7 +97,7 @@ func (p *parser) entries(text []byte) ([]Entry, error) {
 	keys := make([][]field, len(charts))
 	for i, chart := range charts {
 		entries[i].Name = chart.key
-		if keys[i], err = entryFields(chart); err != nil {
+		if keys[i], err = p.entryFields(chart); err != nil {
 			return nil, err
 		}
 		unknown, err := entries[i].apply(keys[i])
@@ -110,10 +117,7 @@ func (p *parser) entries(text []byte) ([]Entry, error) {
 
 // charts lists the keys under the file's "charts".
 func (p *parser) charts(root *yaml.Node) ([]field, error) {
-	if root == nil {
-		return nil, errors.New(`the file is empty: it needs a "charts" key`)
-	}
-	top, err := fields(root, `the file, with "charts" as a key,`)
+	top, err := p.fields(root, `the file, with "charts" as a key,`)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +133,9 @@ func (p *parser) charts(root *yaml.Node) ([]field, error) {
 		p.warn(f.line, "unknown key %.80q is ignored", f.key)
 	}
 	if i < 0 {
-		return nil, errorAt(root.Line, `there is no "charts" key at the top level`)
+		return nil, &lineError{line: root.Line, err: errNoCharts}
 	}
-	charts, err := fields(top[i].value, `"charts", keyed by release name,`)
+	charts, err := p.fields(top[i].value, `"charts", keyed by release name,`)
 	switch {
 	case err != nil:
 		return nil, err
@@ -144,11 +148,11 @@ func (p *parser) charts(root *yaml.Node) ([]field, error) {
 }
 
 // entryFields checks a chart's name and lists its keys.
-func entryFields(chart field) ([]field, error) {
+func (p *parser) entryFields(chart field) ([]field, error) {
 	if err := ident.CheckReleaseName(chart.key); err != nil {
 		return nil, &lineError{line: chart.line, err: err}
 	}
-	return fields(chart.value, "entry "+chart.key)
+	return p.fields(chart.value, "entry "+chart.key)
 }
 
 // faultLine is the line of the need at fault, or else of its entry.

@@ -144,10 +144,10 @@ var faults = map[string]string{
 	"charts:\n\ta:":           `f:2: not valid YAML or JSON: indent with spaces, not tabs`,
 	"charts:\n  {{ .n }}:":    `f:2: "charts", keyed by release name, has a key that is not text`,
 	"charts:\n  a: \xe9":      `f:2: this is not UTF-8 text`,
-	"charts:\n  a: \x01":      `f: not valid YAML or JSON: control characters are not allowed`,
+	"charts:\n  a: \x01":      `f:2: this is not UTF-8 text, or has a control character`,
 	"charts:\n---\ncharts:":   `f:2: a second YAML document`,
-	"charts:\n  a: {<<: 1}":   `f:2: entry a cannot be read: map merge requires map`,
-	"charts: &c\n  <<: *c":    `f:1: "charts", keyed by release name, cannot be read: anchor 'c' value contains itself`,
+	"charts:\n  a: {<<: 1}":   `f:2: entry a: what << merges must be a mapping`,
+	"charts: &c\n  <<: *c":    `f:1: "charts", keyed by release name, merges itself`,
 	"charts:\n  a: " + secret: `f:2: entry a must be a mapping of keys to values, not a single value`,
 
 	"charts:\n  a:\n    Namespace: x":    `f:3: a: unknown key "Namespace": did you mean "namespace"?`,
@@ -180,6 +180,16 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 	}
 }
 
+// wideMerge is small, and has two million keys once its aliases are written out.
+var wideMerge = "x-a: &a {" + numbered(2000, "k%d: %d,") + "}\ncharts:\n" + numbered(MaxReleases, "  r%d: {<<: *a, version: %d}\n")
+
+func BenchmarkWideMerge(b *testing.B) {
+	for b.Loop() {
+		_, _, err := Parse("f", []byte(wideMerge))
+		require.Error(b, err)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	entries, _, err := Parse("f", []byte("charts:\n  r0:\n"+numbered(MaxReleases-1, "  r%d: {needs: r%d}\n")))
 	require.NoError(t, err)
@@ -191,12 +201,14 @@ func TestLimits(t *testing.T) {
 	assert.Equal(t, "null", entries[0].Name)
 
 	for want, text := range map[string]string{
-		"f:1002: more than the limit of 1000 releases": "charts:\n  r0:\n" + numbered(MaxReleases, "  r%d: {needs: r%d}\n"),
-		"f: larger than the limit of 4 MiB":            clean + strings.Repeat("#", MaxBytes),
-		"exceeded max depth":                           strings.Repeat("[", 1<<20),
-		"more than the limit of 2000 keys":             "charts:\n  a:\n" + numbered(100_000, "    k%d: %d\n"),
-		"f:2: what << merges has more than":            "x-a: &a {" + numbered(100_000, "k%d: %d,") + "}\ncharts: {<<: *a}",
-		"excessive aliasing":                           "a0: &a0 {}\n" + numbered(40, "a%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d, *a%[2]d]}\n") + "charts: *a40",
+		"f:1002: more than the limit of 1000 releases":           "charts:\n  r0:\n" + numbered(MaxReleases, "  r%d: {needs: r%d}\n"),
+		"f: larger than the limit of 4 MiB":                      clean + strings.Repeat("#", MaxBytes),
+		"f:1: not valid YAML or JSON: exceeded max depth of 100": strings.Repeat("[", 1<<20),
+		"f:100001: with its aliases written out":                 "charts:\n  a:\n" + numbered(100_000, "    k%d: %d\n"),
+		"f:1: with its aliases written out":                      "x-a: &a {" + numbered(100_000, "k%d: %d,") + "}\ncharts: {<<: *a}",
+		"more than the limit of 100000 keys and items":           "a0: &a0 {}\n" + numbered(40, "a%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d, *a%[2]d]}\n") + "charts: *a40",
+		"the list has more than the limit":                       wideMerge,
+		"f:3: a: timeout: is longer than":                        "charts:\n  a:\n    timeout: " + strings.Repeat("0", 1<<20) + "1s",
 	} {
 		_, _, err := Parse("f", []byte(text))
 		assert.ErrorContains(t, err, want)

@@ -2,12 +2,9 @@ package chartlist
 
 import (
 	"errors"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 )
@@ -26,7 +23,7 @@ func (p *parser) helmList(root *yaml.Node) ([]Entry, error) {
 		if i == MaxReleases {
 			return nil, &lineError{line: item.Line, err: errTooMany}
 		}
-		keys, err := fields(item, "a release")
+		keys, err := p.fields(item, "a release")
 		// Any other list of names may well be in install order, which must not be dropped silently.
 		if err != nil || !slices.ContainsFunc(keys, func(f field) bool { return f.key == "revision" }) {
 			return nil, &lineError{line: item.Line, err: errNotHelmList}
@@ -55,30 +52,4 @@ func textOf(keys []field, key string) (value string) {
 		value, _ = text(keys[i].value)
 	}
 	return value
-}
-
-var (
-	helmfileKey   = regexp.MustCompile(`(?m)^(releases|helmfiles):[ \t]*(#.*)?\r?$`)
-	chartsKey     = regexp.MustCompile(`(?m)^charts:`)
-	helmListTable = regexp.MustCompile(`^NAME\s+NAMESPACE\s+REVISION`)
-)
-
-// explainOther replaces the error of a file that could not be read if it is another tool's. It goes by the
-// text, since a helmfile is often a template or several documents, and so fails before its keys are known.
-func explainOther(filename string, text []byte, err error) error {
-	if helmListTable.Match(text) {
-		return errorAt(1, "this is the table that `helm list` prints: add `-o json`")
-	}
-	at := helmfileKey.FindIndex(text)
-	named := strings.HasPrefix(filepath.Base(filename), "helmfile.")
-	if chartsKey.Match(text) || at == nil && !named {
-		return err
-	}
-	err = errors.New("this is a helmfile, whose templates and environments only helmfile can resolve. " +
-		"Write a chart list, with a line such as `shop: {namespace: shop, needs: [cert-manager]}` for each release under `charts:`. " +
-		"Or name the releases as arguments, since their order is also inferred from the cluster")
-	if at != nil {
-		return &lineError{line: lineAfter(text[:at[0]]), err: err}
-	}
-	return err
 }
