@@ -40,13 +40,14 @@ compat: tools dist-tools ## Try the npm package with EKS Blueprints
 lint: dist-tools ## Check the Go, TypeScript, Python, JavaScript and shell code, and the GitHub workflows
 	@scripts/tools.sh lint
 	golangci-lint run --allow-parallel-runners
+	GOOS=wasip1 GOARCH=wasm go vet ./cmd/blueprint
 	cd test && ruff check && ruff format --check && mypy
 	cd test/rig/awsrig && biome check
 	cd infra/jsii && biome check && PATH="$(TOOLS)/pack/bin:$$PATH" $(TOOLS)/jsii/node_modules/.bin/tsc --project tsconfig.check.json
 	shellcheck scripts/*.sh .ci/run
 	actionlint
 
-generate: dist-tools ## Rewrite what the TypeScript construct takes from Go
+generate: dist-tools ## Rewrite the TypeScript props from the Go ones
 	PATH="$(TOOLS)/pack/bin:$$PATH" go run ./cmd/dist -generate
 
 dist: generate ## Write the npm and Python packages, the CLI and the plain template to dist/ (HOST_ONLY=1: for this machine only)

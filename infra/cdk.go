@@ -1,10 +1,7 @@
 package infra
 
 import (
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/constructs-go/constructs/v10"
@@ -12,8 +9,6 @@ import (
 )
 
 // This file smooths over CDK's Go bindings.
-
-func duration(d time.Duration) awscdk.Duration { return awscdk.Duration_Seconds(new(d.Seconds())) }
 
 // as views a construct as T. A type assertion would fail for a class whose Go package is not linked in.
 func as[T any](value any) T {
@@ -37,59 +32,25 @@ func resourcesUnder(scope constructs.IConstruct) []awscdk.CfnResource {
 	return resources
 }
 
-// withNestedStacks lists a resource and then the nested stacks that it is in, from the inside out. It takes nil too.
-func withNestedStacks(resource awscdk.CfnResource) (resources []awscdk.CfnResource) {
-	for ; resource != nil; resource = resource.Stack().NestedStackResource() {
-		resources = append(resources, resource)
+func topLevel(stack awscdk.Stack) awscdk.Stack {
+	for *stack.Nested() {
+		stack = stack.NestedStackParent()
 	}
-	return resources
+	return stack
 }
 
-// dependsOn lists the resources in a resource's DependsOn.
-func dependsOn(resource awscdk.CfnResource) (targets []awscdk.CfnResource) {
-	for _, target := range *resource.ObtainDependencies() {
-		if *awscdk.CfnResource_IsCfnResource(target) {
-			targets = append(targets, as[awscdk.CfnResource](target))
-		}
-	}
-	return targets
+func addDependency(resource, on awscdk.CfnResource) {
+	resource.AddResourceDependency(on, new("Helm teardown"))
 }
 
-func isRetained(resource awscdk.CfnResource) bool {
-	policy := resource.CfnOptions().DeletionPolicy()
-	return policy != "" && policy != awscdk.CfnDeletionPolicy_DELETE
+// lazy is a value that is asked for each time that CDK resolves it. Its property is left out if it is nil.
+func lazy(produce func() any) awscdk.IResolvable {
+	return awscdk.Lazy_UncachedAny(&producer{produce}, nil)
 }
 
-func isKind(resource awscdk.CfnResource, kinds ...string) bool {
-	return matchesKind(*resource.CfnResourceType(), kinds)
-}
+type producer struct{ produce func() any }
 
-func matchesKind(kind string, kinds []string) bool {
-	return slices.ContainsFunc(kinds, func(entry string) bool {
-		prefix, isPattern := strings.CutSuffix(entry, "*")
-		return kind == entry || isPattern && strings.HasPrefix(kind, prefix)
-	})
-}
-
-// resolvedProperties is a resource's properties as its template will have them, but for raw overrides
-// and with CDK's spelling of the keys.
-func resolvedProperties(resource awscdk.CfnResource) any {
-	return resource.Stack().Resolve(resource.CfnProperties())
-}
-
-// lazy is a string that is worked out at synth.
-func lazy(produce func() string) *string {
-	return lazyOrAbsent(func() *string { return new(produce()) })
-}
-
-// lazyOrAbsent is like lazy, but the property that it is given to is left out if produce returns nil.
-func lazyOrAbsent(produce func() *string) *string {
-	return awscdk.Lazy_UncachedString(&producer{produce}, nil)
-}
-
-type producer struct{ produce func() *string }
-
-func (p *producer) Produce(awscdk.IResolveContext) *string { return p.produce() }
+func (p *producer) Produce(awscdk.IResolveContext) any { return p.produce() }
 
 // onceTheAppIsBuilt runs as an aspect: after all of the app's own code, and while constructs can still be added.
 func onceTheAppIsBuilt(scope constructs.IConstruct, run func()) {
@@ -101,11 +62,6 @@ type aspect struct{ run func() }
 func (a *aspect) Visit(constructs.IConstruct) { a.run() }
 
 // atSynth runs as a validation: after every aspect, and once CDK has resolved references and dependencies.
-type atSynth struct{ run func() error }
+type atSynth struct{ run func() []string }
 
-func (v *atSynth) Validate() *[]*string {
-	if err := v.run(); err != nil {
-		return jsii.Strings(err.Error())
-	}
-	return &[]*string{}
-}
+func (v *atSynth) Validate() *[]*string { return jsii.Strings(v.run()...) }

@@ -7,53 +7,56 @@ import (
 	"path/filepath"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awss3assets"
+	"github.com/aws/jsii-runtime-go"
 
+	"github.com/helmteardown/helm-teardown/internal/blueprint"
 	"github.com/helmteardown/helm-teardown/internal/release/bundle"
+	"github.com/helmteardown/helm-teardown/internal/release/framework"
 )
 
-// zips gives the path of each function's code, by its handler.
-func (t *HelmTeardown) zips(architecture awslambda.Architecture) (map[string]string, error) {
-	arch := bundle.Arch(*architecture.Name())
+// addCode makes assets of this module's functions and of CDK's Provider framework.
+func (t *HelmTeardown) addCode(checked blueprint.Checked) error {
+	functions, err := t.functionsZip(checked)
+	if err != nil {
+		return err
+	}
+	frameworkDir, err := framework.Dir()
+	if err != nil {
+		return err
+	}
+	add := func(id string, props awss3assets.AssetProps) blueprint.Code {
+		asset := awss3assets.NewAsset(t, &id, &props)
+		return blueprint.Code{Bucket: *asset.S3BucketName(), Key: *asset.S3ObjectKey()}
+	}
+	t.input.Functions = add("Code", awss3assets.AssetProps{Path: &functions})
+	t.input.Framework = add("FrameworkCode", awss3assets.AssetProps{Path: &frameworkDir, Exclude: jsii.Strings("*.ts")})
+	return nil
+}
+
+func (t *HelmTeardown) functionsZip(checked blueprint.Checked) (string, error) {
 	switch {
-	case arch != bundle.ARM64 && arch != bundle.X8664:
-		return nil, fmt.Errorf("property Architecture: %q is not %s or %s", arch, bundle.ARM64, bundle.X8664)
 	case t.props.LambdaZips != "":
-		return prebuilt(t.props.LambdaZips, arch)
+		zip := filepath.Join(t.props.LambdaZips, checked.Zip)
+		if _, err := os.Stat(zip); err != nil {
+			return "", fmt.Errorf("property LambdaZips: %w", err)
+		}
+		return zip, nil
 	case !*t.stack.BundlingRequired():
 		return unbuilt(*awscdk.Stage_Of(t.stack).Outdir())
 	}
-	zip, err := bundle.Lambda(context.Background(), arch, os.Stderr)
+	zip, err := bundle.Lambda(context.Background(), bundle.Arch(checked.Architecture), os.Stderr)
 	if err != nil {
-		return nil, fmt.Errorf("%w\nTo do without a build, set the property LambdaZips", err)
+		return "", fmt.Errorf("%w\nTo do without a build, set the property LambdaZips", err)
 	}
-	return forEveryFunction(zip), nil
-}
-
-func forEveryFunction(code string) map[string]string {
-	zips := map[string]string{}
-	for _, function := range bundle.Functions() {
-		zips[function] = code
-	}
-	return zips
-}
-
-func prebuilt(dir string, arch bundle.Arch) (map[string]string, error) {
-	zips := map[string]string{}
-	for _, function := range bundle.Functions() {
-		zips[function] = filepath.Join(dir, bundle.ZipName(function, arch))
-		if _, err := os.Stat(zips[function]); err != nil {
-			return nil, fmt.Errorf("property LambdaZips: %w", err)
-		}
-	}
-	return zips, nil
+	return zip, nil
 }
 
 // unbuilt serves commands that deploy no code, such as `cdk destroy` and `cdk list`, for which CDK turns bundling off.
-func unbuilt(outdir string) (map[string]string, error) {
+func unbuilt(outdir string) (string, error) {
 	dir := filepath.Join(outdir, "helm-teardown-unbuilt")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
+		return "", err
 	}
-	return forEveryFunction(dir), os.WriteFile(filepath.Join(dir, "README"), []byte("Bundling was off, so the functions were not built.\n"), 0o644)
+	return dir, os.WriteFile(filepath.Join(dir, "README"), []byte("Bundling was off, so the functions were not built.\n"), 0o644)
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
@@ -46,9 +45,7 @@ func newApp(t *testing.T, context ...map[string]any) *app {
 	a := &app{t: t, zips: t.TempDir()}
 	a.App = awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), Context: &settings, BuiltinCloudFormationValidation: &validated})
 	a.stack = awscdk.NewStack(a.App, new("Shop"), nil)
-	for _, function := range bundle.Functions() {
-		require.NoError(t, os.WriteFile(filepath.Join(a.zips, bundle.ZipName(function, bundle.ARM64)), []byte(function), 0o644))
-	}
+	require.NoError(t, os.WriteFile(filepath.Join(a.zips, "functions-arm64.zip"), nil, 0o644))
 	return a
 }
 
@@ -229,6 +226,6 @@ func (tpl template) ofType(kind string) (resources []resource) {
 // The paths of the parts that many tests look at.
 const (
 	teardownPath  = "/Teardown/Resource/Default"
-	preflightPath = "/Teardown/Preflight/Default"
+	preflightPath = "/Teardown/Check/Default"
 	workerPath    = "/Teardown/Worker/Function/Resource"
 )

@@ -222,7 +222,7 @@ func TestNestedStacksAreOrderedAsAWhole(t *testing.T) {
 	assert.Contains(t, root.at("/Trigger").DependsOn, root.id("/Inner.NestedStackResource"))
 	assert.Empty(t, nested.unordered(nested.id(teardownPath)))
 	assert.Equal(t, "false", nested.at(teardownPath).Properties["OwnsCluster"])
-	assert.Contains(t, encode(nested.at("/OnEvent/Policy/Resource").Properties), ":stack/*", "it has to describe the root")
+	assert.Contains(t, encode(nested.at("/OnEvent/Role/Resource").Properties), ":stack/*", "it has to describe the root")
 }
 
 func TestAClusterInAnotherStack(t *testing.T) {

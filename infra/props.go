@@ -100,7 +100,7 @@ type HelmTeardownProps struct {
 
 	// Architecture is that of the functions. Default: ARM_64.
 	Architecture awslambda.Architecture
-	// LambdaZips is a folder of the zips that `make dist` writes, from this same version.
+	// LambdaZips is a folder with the functions' zip that `make dist` writes, from this same version.
 	// Default: the functions are compiled with the Go toolchain.
 	LambdaZips string
 	// LogRetention applies to every log group, the retained one too. Default: three months.
@@ -132,6 +132,8 @@ type (
 	Data string
 	// Leftovers is LeftoversFail, LeftoversReport or LeftoversDelete.
 	Leftovers string
+	// Sweep is SweepDelete, SweepReport or SweepOff.
+	Sweep string
 	// Drain is DrainFull or DrainObserved.
 	Drain string
 	// OnRemoval is OnRemovalSkip or OnRemovalTeardown.
@@ -160,6 +162,13 @@ const (
 	LeftoversReport = Leftovers(settings.LeftoversReport)
 	// LeftoversDelete deletes them, and grants the permissions for that.
 	LeftoversDelete = Leftovers(settings.LeftoversDelete)
+
+	// SweepDelete removes what the cluster has left in its VPC, and fails the delete over what still blocks it.
+	SweepDelete = Sweep(settings.SweepDelete)
+	// SweepReport only names it, in the retained report.
+	SweepReport = Sweep(settings.SweepReport)
+	// SweepOff adds no sweep to the stack.
+	SweepOff = Sweep(settings.SweepOff)
 
 	// DrainFull always waits for InFlight.
 	DrainFull = Drain(settings.DrainFull)

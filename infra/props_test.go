@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
+	"github.com/helmteardown/helm-teardown/internal/blueprint"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
 
@@ -161,6 +163,21 @@ func TestPropsReachTheProvider(t *testing.T) {
 	}
 	assert.NotContains(t, encode(tpl), "hunter2")
 	assert.Contains(t, warnings(teardown), "colour")
+}
+
+// If an upgrade is rolled back, the earlier onevent gets the check's Delete and takes it for a teardown's.
+func TestTheCheckHasNoOnRemovalThatCouldEmptyALiveCluster(t *testing.T) {
+	a := newApp(t)
+	a.teardown(a.stack, props{Cluster: importedCluster(a.stack), OnRemoval: infra.OnRemovalTeardown})
+	assert.NotContains(t, a.synth(a.stack).at(preflightPath).Properties, "OnRemoval")
+}
+
+func TestTheBlueprintKnowsEveryProp(t *testing.T) {
+	var names []string
+	for field := range reflect.TypeFor[props]().Fields() {
+		names = append(names, field.Name)
+	}
+	assert.ElementsMatch(t, names, blueprint.PropNames)
 }
 
 func TestScopeIsAllOnlyIfTheClusterGoesWithTheStack(t *testing.T) {

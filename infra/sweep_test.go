@@ -25,8 +25,7 @@ import (
 const sweepType = "Custom::HelmTeardownSweep"
 
 func (tpl template) sweepStatements() []policyStatement {
-	inline := tpl.at("/Sweep/Role/Resource").Properties["Policies"].([]any)[0]
-	return statements(tpl.t, resource{Properties: inline.(map[string]any)})
+	return statements(tpl.t, tpl.at("/Sweep/Role/Resource"))
 }
 
 func nodeRole(scope constructs.Construct, id string) awsiam.Role {

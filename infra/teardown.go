@@ -1,153 +1,93 @@
 // Package infra is the CDK construct that removes an EKS cluster's Helm releases, in order, before
-// CloudFormation deletes anything they need. It is this module's only public API, and the only
-// product package that imports CDK.
+// CloudFormation deletes anything they need. It is this module's only public API.
 //
-// The ids of the constructs inside a HelmTeardown are part of that API: a custom resource cannot change its provider.
+// It holds no rules. It tells package blueprint about the app, and puts what that returns into the construct tree.
+// The ids of the constructs inside a HelmTeardown are part of the API: a custom resource cannot change its provider.
 package infra
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"maps"
-	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/fence"
-	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
-)
-
-// The types of the two custom resources.
-const (
-	teardownType  = "Custom::HelmTeardown"
-	preflightType = "Custom::HelmTeardownPreflight"
+	"github.com/helmteardown/helm-teardown/internal/blueprint"
 )
 
 // HelmTeardown removes Helm releases when its stack is deleted, and fails the delete unless they were seen to go.
 type HelmTeardown struct {
 	constructs.Construct
 
-	stack      awscdk.Stack
-	props      HelmTeardownProps
-	properties properties
-	cluster    cluster
+	stack   awscdk.Stack
+	props   HelmTeardownProps
+	cluster cluster
+	input   blueprint.Input
+	fence   string
 
-	onEvent, isComplete, drain, preflight, cloud, worker *function
-	// code has the path of each handler's zip.
-	code map[string]string
-	// sweep is nil if the stack has none.
-	sweep *sweep
-
-	resource, preflightResource awscdk.CfnResource
-	triggers                    []constructs.IConstruct
-	hasInstaller                bool
+	workerRole, kubectlRole awsiam.IRole
+	parts                   map[string]*part
+	// edited has the edits that have been applied.
+	edited map[string]bool
 }
 
 // NewHelmTeardown adds a teardown to the stack that holds scope. Like CDK's own constructs it panics on
 // bad props, with an error that names the prop.
 func NewHelmTeardown(scope constructs.Construct, id string, props *HelmTeardownProps) *HelmTeardown {
-	t := &HelmTeardown{}
+	t := &HelmTeardown{props: *cmp.Or(props, &HelmTeardownProps{}), parts: map[string]*part{}, edited: map[string]bool{}}
 	constructs.NewConstruct_Override(t, scope, &id)
-	t.stack = awscdk.Stack_Of(t)
-	t.must(t.configure(props))
-	t.must(t.addFunctions())
+	t.stack, t.cluster = awscdk.Stack_Of(t), newCluster(t.props)
+	t.input = t.describe()
+	checked, err := blueprint.Check(t.input)
+	t.must(err)
+	t.warn(checked.Warnings)
+	t.input.Properties, t.fence = checked.Properties, checked.Fence
+	t.must(t.addCode(checked))
+	t.takeRoles(checked)
+	routes := t.takeNetwork(checked)
 
-	machine := t.addWorkflow()
-	t.onEvent.setenv(wiring.EnvTeardownMachine, *machine.StateMachineArn())
-	t.isComplete.setenv(wiring.EnvTeardownMachine, *machine.StateMachineArn())
-	t.preflight.setenv(wiring.EnvWorker, *t.worker.FunctionArn())
-	reports := t.addReportLog()
-	t.addLocator(machine, reports)
-	t.grant(machine, reports)
-	t.must(t.addSweep(reports))
-	t.addResources()
-	t.grantClusterAccess()
-	if props.InstallStateMachine != nil {
-		t.SetInstallStateMachine(props.InstallStateMachine)
+	t.draw(blueprint.Constructing)
+	t.parts[blueprint.WorkerPath].resource.Node().AddDependency(append(routes, t.workerRole)...)
+	if t.props.InstallStateMachine != nil {
+		t.SetInstallStateMachine(t.props.InstallStateMachine)
 	}
-	t.Node().AddValidation(&atSynth{func() error {
-		t.warnOfTheUnseen()
-		return t.order()
-	}})
+	onceTheAppIsBuilt(t, func() { t.draw(blueprint.Built) })
+	t.Node().AddValidation(&atSynth{func() []string { return t.draw(blueprint.Resolved) }})
 	return t
 }
 
 // WorkerRole is the role that acts on the cluster.
-func (t *HelmTeardown) WorkerRole() awsiam.IRole { return t.worker.role }
+func (t *HelmTeardown) WorkerRole() awsiam.IRole { return t.workerRole }
 
-func (t *HelmTeardown) configure(props *HelmTeardownProps) (err error) {
-	if props == nil {
-		return errors.New("property Cluster: is required")
+// draw brings the app up to date with the blueprint, and returns the errors that fail the synth.
+func (t *HelmTeardown) draw(stage blueprint.Stage) []string {
+	tree, resources := t.readTree(stage)
+	in := t.input
+	in.Stage, in.Tree = stage, tree
+	drawing, err := blueprint.Draw(in)
+	t.must(err)
+	for _, p := range drawing.Parts {
+		t.must(t.put(p))
 	}
-	t.props = *props
-	if t.cluster, err = inspectCluster(t, props); err != nil {
-		return err
+	for _, edit := range drawing.Edits {
+		if key := fmt.Sprint(edit); !t.edited[key] {
+			t.edited[key] = true
+			t.apply(edit, resources)
+		}
 	}
-	t.props.Cluster = t.cluster.Cluster
-	t.chooseRoles()
-	var warnings []string
-	if t.properties, warnings, err = resolveProperties(t.stack, &t.props); err != nil {
-		return err
-	}
-	for _, warning := range warnings {
-		t.warn("chartList", "%s", warning)
-	}
-	return nil
-}
-
-func (t *HelmTeardown) addResources() {
-	shared := maps.Clone(t.properties)
-	if !t.declares() {
-		shared["Releases"] = lazyOrAbsent(t.defaultReleases)
-	}
-	checked := maps.Clone(shared)
-	// Preflight reads neither. A change to either makes it check again.
-	checked["WorkerRoleArn"] = t.worker.role.RoleArn()
-	if subnets := t.worker.subnets; subnets != nil {
-		checked["WorkerSubnetIds"] = subnets
-	}
-	t.preflightResource = t.addResource("Preflight", preflightType, checked, t.addProvider("PreflightProvider", t.preflight, nil))
-
-	// A removal policy can still be applied after this construct is made.
-	acting := maps.Clone(shared)
-	acting["Scope"] = lazy(func() string { return string(t.scope()) })
-	acting["OwnsCluster"] = lazy(func() string { return fmt.Sprint(t.cluster.goesWith(t.stack)) })
-	t.resource = t.addResource("Resource", teardownType, acting, t.addProvider("Provider", t.onEvent, t.isComplete))
-}
-
-func (t *HelmTeardown) addResource(id, resourceType string, p map[string]any, serviceToken *string) awscdk.CfnResource {
-	resource := awscdk.NewCustomResource(t, &id, &awscdk.CustomResourceProps{
-		ResourceType:   &resourceType,
-		ServiceToken:   serviceToken,
-		ServiceTimeout: duration(time.Hour),
-		Properties:     &p,
-	})
-	return resourcesUnder(resource)[0]
-}
-
-func (t *HelmTeardown) scope() Scope {
-	switch {
-	case t.props.Scope != "":
-		return t.props.Scope
-	case t.cluster.goesWith(t.stack):
-		return ScopeAll
-	}
-	return ScopeDeclared
-}
-
-func (t *HelmTeardown) fence() fence.Fence {
-	return fence.Fence{Project: t.properties.text("ProjectName"), Region: t.properties.text("Region")}
+	t.warn(drawing.Warnings)
+	return drawing.Errors
 }
 
 func (t *HelmTeardown) must(err error) {
 	if err != nil {
-		panic(fmt.Errorf("HelmTeardown %s: %w", *t.Node().Path(), err))
+		panic(fmt.Errorf("HelmTeardown %s: %w", path(t), err))
 	}
 }
 
-// warn can be silenced with Annotations.AcknowledgeWarning and the id "helm-teardown:" + id.
-func (t *HelmTeardown) warn(id, format string, args ...any) {
-	awscdk.Annotations_Of(t).AddWarningV2(new("helm-teardown:"+id), new(fmt.Sprintf(format, args...)), nil)
+func (t *HelmTeardown) warn(warnings []blueprint.Warning) {
+	for _, warning := range warnings {
+		awscdk.Annotations_Of(t).AddWarningV2(&warning.ID, &warning.Text, nil)
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awseksv2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
@@ -64,9 +65,14 @@ type policyStatement struct {
 	Action, Resource, Condition any
 }
 
-func statements(t *testing.T, policy resource) []policyStatement {
+// statements takes a policy, or a role with one inside.
+func statements(t *testing.T, r resource) []policyStatement {
+	policy := r.Properties
+	if inline, ok := policy["Policies"].([]any); ok {
+		policy = inline[0].(map[string]any)
+	}
 	var document struct{ Statement []policyStatement }
-	require.NoError(t, json.Unmarshal([]byte(encode(policy.Properties["PolicyDocument"])), &document))
+	require.NoError(t, json.Unmarshal([]byte(encode(policy["PolicyDocument"])), &document))
 	return document.Statement
 }
 
@@ -89,7 +95,7 @@ func TestWithEveryOption(t *testing.T) {
 		doc := cdktest.Doc(t, "security.md")
 		var lines []string
 		for _, id := range ours {
-			if r := tpl.Resources[id]; r.Type == "AWS::IAM::Policy" {
+			if r := tpl.Resources[id]; statements(t, r) != nil {
 				lines = append(lines, r.Metadata.Path)
 				for _, s := range statements(t, r) {
 					lines = append(lines, strings.TrimRight(fmt.Sprintf("  %s\n    on %s", strings.TrimSpace(s.Sid+" "+tpl.flatten(s.Action)), tpl.flatten(s.Resource)), " "))
@@ -157,14 +163,29 @@ func TestWithEveryOption(t *testing.T) {
 	})
 }
 
+func TestAStackThatCreatesItsClusterGainsFewResources(t *testing.T) {
+	a := newApp(t)
+	teardown := a.teardown(a.stack, props{Cluster: v2Cluster(a.stack, awseksv2.ClusterProps{EndpointAccess: awseksv2.EndpointAccess_PRIVATE()})})
+	tpl := a.synth(a.stack)
+
+	// An aspect in Go knows a resource by its type.
+	functions := slices.DeleteFunc(*teardown.Node().FindAll(constructs.ConstructOrder_PREORDER), func(c constructs.IConstruct) bool {
+		_, isFunction := c.(awslambda.CfnFunction)
+		return !isFunction
+	})
+	assert.Len(t, functions, 9)
+	maps.DeleteFunc(tpl.Resources, func(id string, _ resource) bool { return !strings.HasPrefix(id, "Teardown") })
+	assert.Len(t, tpl.Resources, 34, "32, and two for the private endpoint")
+}
+
 func TestByDefaultTheTeardownCanDeleteNothingInAWS(t *testing.T) {
 	a := newApp(t)
 	a.teardown(a.stack, props{Cluster: v2Cluster(a.stack, awseksv2.ClusterProps{})})
 	tpl := a.synth(a.stack)
 
 	var sids []string
-	for _, function := range []string{"Cloud", "Worker", "Drain"} {
-		for _, s := range statements(t, tpl.at("/"+function+"/Policy/Resource")) {
+	for _, holder := range []string{"/Cloud/Policy", "/Worker/Policy", "/Drain/Role"} {
+		for _, s := range statements(t, tpl.at(holder+"/Resource")) {
 			sids = append(sids, s.Sid)
 		}
 	}

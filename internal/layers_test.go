@@ -25,6 +25,7 @@ var layers = map[string][]string{
 	`internal/(kube|helm|graph)`: {`internal/(policy|plan|engine|aws|handler|cli)`, awsSDK},
 	`internal/(policy|plan)`:     {`internal/(engine|aws|handler|cli)`, awsSDK},
 	`internal/engine`:            {`internal/(aws|handler|cli)`, awsSDK},
+	`internal/blueprint`:         {`internal/(kube|helm|handler|cli)`, kubernetes, helm, awsSDK + `service/`, cdk},
 	`internal/aws/`:              {`internal/(handler|cli)`},
 	`internal/handler/(provider|drain|preflight|cloud|sweep)`: {kubernetes, helm},
 	`lambda|cmd/helm-teardown`:                                {`test/`, `internal/release/`, cdk},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 	"os"
 
@@ -23,7 +24,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// handlers has an entry for each name in bundle.Functions. None of them returns.
+// handlers has an entry for each value of a function's Handler. None of them returns.
 var handlers = map[string]func(){
 	"onevent":    serveOnEvent,
 	"iscomplete": serveIsComplete,
@@ -34,17 +35,24 @@ var handlers = map[string]func(){
 	"sweep":      serveSweep,
 }
 
-// serveOnEvent starts a teardown when CloudFormation deletes the stack.
+// serveOnEvent starts a teardown when CloudFormation deletes the stack. It serves the preflight resource too, so that one provider does for both.
 func serveOnEvent() {
 	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] {
-		return provider.Starter{
+		checker := newChecker(cfg)
+		starter := provider.Starter{
 			Stacks:          cloudformation.NewFromConfig(cfg),
 			History:         cloudformation.NewFromConfig(cfg),
 			Parameters:      ssm.NewFromConfig(cfg),
 			Executions:      sfn.NewFromConfig(cfg),
 			TeardownMachine: os.Getenv(properties.EnvTeardownMachine),
 			InstallMachine:  os.Getenv(properties.EnvInstallMachine),
-		}.OnEvent
+		}
+		return func(ctx context.Context, event provider.Event) (provider.Result, error) {
+			if event.ResourceType == properties.PreflightType {
+				return checker.OnEvent(ctx, event)
+			}
+			return starter.OnEvent(ctx, event)
+		}
 	})
 }
 
@@ -65,18 +73,20 @@ func serveDrain() {
 	})
 }
 
-// servePreflight checks, at deploy time, that a teardown could work.
+// servePreflight only checks, at deploy time, that a teardown could work. It is for those who give the check a provider of its own.
 func servePreflight() {
-	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] {
-		return preflight.Checker{
-			Stacks:         cloudformation.NewFromConfig(cfg),
-			Parameters:     ssm.NewFromConfig(cfg),
-			Executions:     sfn.NewFromConfig(cfg),
-			Functions:      lambda.NewFromConfig(cfg),
-			Worker:         os.Getenv(properties.EnvWorker),
-			InstallMachine: os.Getenv(properties.EnvInstallMachine),
-		}.OnEvent
-	})
+	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] { return newChecker(cfg).OnEvent })
+}
+
+func newChecker(cfg aws.Config) preflight.Checker {
+	return preflight.Checker{
+		Stacks:         cloudformation.NewFromConfig(cfg),
+		Parameters:     ssm.NewFromConfig(cfg),
+		Executions:     sfn.NewFromConfig(cfg),
+		Functions:      lambda.NewFromConfig(cfg),
+		Worker:         os.Getenv(properties.EnvWorker),
+		InstallMachine: os.Getenv(properties.EnvInstallMachine),
+	}
 }
 
 // serveCloud does the teardown's steps in AWS, outside the VPC.

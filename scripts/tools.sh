@@ -82,7 +82,7 @@ controllers)
 dist)
   conda_env pack nodejs=24 python=3.12 setuptools=84
   # The package is compiled against the oldest CDK that it supports.
-  npm_env jsii pack jsii@6.0.25 jsii-pacmak@1.143.0 aws-cdk-lib@2.146.0 constructs@10.3.0 yaml@2.9.1 @types/node@20.19.0
+  npm_env jsii pack jsii@6.0.25 jsii-pacmak@1.143.0 aws-cdk-lib@2.146.0 constructs@10.3.0 @types/node@20.19.0
   ;;
 apps)
   npm_env apps pack aws-cdk-lib@2.277.0 constructs@10.8.1 cdk-nag@3.1.0

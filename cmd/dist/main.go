@@ -22,7 +22,7 @@ func main() {
 	flag.BoolVar(&options.HostOnly, "host", false, "build only for this machine's processor and system")
 	flag.BoolVar(&options.SkipCLI, "no-cli", false, "leave out the CLI")
 	flag.BoolVar(&options.SkipPackages, "no-packages", false, "leave out the npm and Python packages")
-	generateOnly := flag.Bool("generate", false, "only rewrite the generated files of the TypeScript package")
+	generateOnly := flag.Bool("generate", false, "only rewrite the generated props of the TypeScript package")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()

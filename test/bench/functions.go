@@ -24,7 +24,7 @@ const (
 // functionName is a function's handler. It is empty for those of CDK's framework.
 func functionName(usage awsrig.Usage) string {
 	for id, handler := range map[string]string{
-		"OnEvent": "onevent", "IsComplete": "iscomplete", "Drain": "drain", "Check": "preflight", "Cloud": "cloud", "Worker": "worker",
+		"OnEvent": "onevent", "IsComplete": "iscomplete", "Drain": "drain", "Cloud": "cloud", "Worker": "worker",
 	} {
 		if strings.Contains(usage.Function, "Teardown"+id+"Function") {
 			return handler

@@ -24,7 +24,8 @@ func TestARepeatedDeleteStartsOneExecution(t *testing.T) {
 	s.installShop()
 	var deletes atomic.Int32
 	rig.BeforeInvoke(s.name+"-TeardownOnEvent", func(call awsrig.Call) error {
-		if eventOf[cfn.Event](call).RequestType != cfn.RequestDelete || deletes.Add(1) > 1 {
+		event := eventOf[cfn.Event](call)
+		if event.RequestType != cfn.RequestDelete || event.ResourceType != stackrig.TeardownType || deletes.Add(1) > 1 {
 			return nil
 		}
 		_, err := rig.Invoke(call.Function, call.Event)

@@ -76,7 +76,7 @@ func TestADeadControllerIsSeenBeforehandAndTakesOneRetry(t *testing.T) {
 		assert.Contains(t, status, fact)
 	}
 	assert.Contains(t, status, "ReleaseTimeout="+giveUpAfter)
-	assert.Regexp(t, `Logs +worker: \S*TeardownWorkerLogs`, status)
+	assert.Regexp(t, `Logs +functions: \S*TeardownLogs`, status)
 
 	require.NoError(t, s.paste(regexp.MustCompile(`(?m)^helm-teardown override set .*`).FindString(reason)))
 	assert.Contains(t, s.helmTeardown(0, "plan", "--stack", s.name), "Strip a finalizer from ")

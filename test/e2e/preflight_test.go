@@ -40,6 +40,7 @@ func TestPreflightFailsADeployWhoseTeardownCouldNotWork(t *testing.T) {
 					if resource.Type == "AWS::EKS::AccessEntry" {
 						delete(t.Resources, id)
 					}
+					delete(resource.Properties, "WorkerAccessEntry")
 				}
 			},
 			"access entry",

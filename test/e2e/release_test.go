@@ -45,7 +45,9 @@ func TestATypeScriptAppThatInstallsTheTarball(t *testing.T) {
 
 	info, err := os.Stat(tarball)
 	require.NoError(t, err)
-	assert.Less(t, 2*info.Size(), int64(npm.MaxBytes), "a release holds the functions for two architectures")
+	functions, err := os.Stat(filepath.Join(release(t), "functions-"+awsrig.Architecture()+".zip"))
+	require.NoError(t, err)
+	assert.Less(t, info.Size()+functions.Size(), int64(npm.MaxBytes), "a release holds the functions for a second architecture too")
 	wheel, err := zip.OpenReader(filepath.Join(release(t), "helm_teardown-1.2.3-py3-none-any.whl"))
 	require.NoError(t, err)
 	defer wheel.Close()

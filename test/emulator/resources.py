@@ -14,6 +14,18 @@ from .world import ACCOUNT, LOCK, Json
 
 _LONGEST_NAME = 80
 
+_CREATE_ONLY = {
+    "AWS::EC2::SecurityGroup": ("GroupDescription", "GroupName", "VpcId"),
+    "AWS::EC2::SecurityGroupIngress": ("GroupId", "SourceSecurityGroupId", "IpProtocol", "FromPort", "ToPort"),
+    "AWS::EKS::AccessEntry": ("ClusterName", "PrincipalArn"),
+    "AWS::EKS::Cluster": ("Name", "RoleArn"),
+    "AWS::IAM::Role": ("RoleName", "Path"),
+    "AWS::Lambda::Function": ("FunctionName",),
+    "AWS::Logs::LogGroup": ("LogGroupName",),
+    "AWS::SSM::Parameter": ("Name",),
+    "AWS::StepFunctions::StateMachine": ("StateMachineName", "StateMachineType"),
+}
+
 
 def _generated_name(resource_type: str, stack: str, logical_id: str) -> str:
     """Like CloudFormation, it cuts both parts of a name that would be too long, as those in a nested stack are."""
@@ -35,8 +47,13 @@ class Resource:
         self.properties: Json = {}
         self.needs: set[str] = set()
         self.deletion_policy = "Delete"
+        self.replace_policy = "Delete"
         self.status = ""
         self.status_reason: str | None = None
+
+    def identity(self, properties: Json) -> list[Any]:
+        """The values that cannot change in place. If one does, CloudFormation replaces the resource."""
+        return [properties.get(name) for name in _CREATE_ONLY.get(self.cf_resource_type, ())]
 
     def create(self) -> None:
         pass
@@ -137,6 +154,8 @@ class Role(Modelled):
     def update(self, old: Json) -> None:
         self.model.assume_role_policy_document = json.dumps(self.properties["AssumeRolePolicyDocument"])
         self.model.tags = self.properties.get("Tags", [])
+        for policy in old.get("Policies", []):
+            self.model.policies.pop(policy["PolicyName"], None)
         for policy in self.properties.get("Policies", []):
             self.model.put_policy(policy["PolicyName"], policy["PolicyDocument"])
 

@@ -156,8 +156,14 @@ class Stack(models.Stack):
             if child is not None and child.status.endswith(_CLEANUP):
                 child.clean_up()
         outcome = self.status.removesuffix(_CLEANUP)
+        # A rollback can give a custom resource its earlier id again.
+        replaced = [
+            resource
+            for resource in self.replaced
+            if resource.physical_resource_id != self.deployed[resource.logical_resource_id].physical_resource_id
+        ]
+        self.replaced = []
         dropped = [self.deployed.pop(name) for name in self.deployed.keys() - self.resource_map.definitions.keys()]
-        replaced, self.replaced = self.replaced, []
         failed = self._remove(dropped + replaced)
         self._enter(outcome, "One or more resources could not be deleted." if failed else None)
 
@@ -184,15 +190,30 @@ class Stack(models.Stack):
 
     def _apply(self, template: Template, name: str, definition: Json) -> bool:
         kind = definition["Type"]
-        is_new = name not in self.deployed
-        if is_new:
-            self.deployed[name] = _kind_of(kind)(self, name, kind)
-        resource = self.deployed[name]
-        resource.needs, resource.deletion_policy = template.needs[name], definition.get("DeletionPolicy", "Delete")
-        old, resource.properties = resource.properties, template.evaluate(definition.get("Properties", {}))
-        if is_new:
-            return self._step(resource, "CREATE", resource.create)
-        return old == resource.properties or self._step(resource, "UPDATE", lambda: resource.update(old))
+        properties = template.evaluate(definition.get("Properties", {}))
+        verb = "UPDATE" if name in self.deployed else "CREATE"
+        kept = self._keep_or_replace(name, properties)
+        resource = self.deployed[name] = kept or _kind_of(kind)(self, name, kind)
+        resource.needs = template.needs[name]
+        resource.deletion_policy = template.evaluate(definition.get("DeletionPolicy", "Delete"))
+        resource.replace_policy = template.evaluate(definition.get("UpdateReplacePolicy", "Delete"))
+        old, resource.properties = resource.properties, properties
+        if kept is None:
+            return self._step(resource, verb, resource.create)
+        return old == properties or self._step(resource, verb, lambda: resource.update(old))
+
+    def _keep_or_replace(self, name: str, properties: Json) -> Resource | None:
+        """The resource that can take these properties in place. A rollback goes back to the one that was replaced."""
+        current = self.deployed.get(name)
+        if current is None or current.identity(current.properties) == current.identity(properties):
+            return current
+        if self.status.startswith("UPDATE_ROLLBACK"):
+            earlier = next(resource for resource in self.replaced if resource.logical_resource_id == name)
+            self.replaced[self.replaced.index(earlier)] = current
+            return earlier
+        current.deletion_policy = current.replace_policy
+        self.replaced.append(current)
+        return None
 
     def _remove(self, going: list[Resource], *, rolling_back: bool = False) -> list[str]:
         """Deletes all that it can, and names what failed. Whatever a failed resource needs stays."""

@@ -2,23 +2,15 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct, type IConstruct } from 'constructs';
-import { Access } from './access';
-import { at, atSynth, InputError, topLevel } from './cdk';
-import { checkStateMachine } from './checks';
-import { chooseFeatures } from './features';
+import { Stage, TEARDOWN_PATH } from './blueprint';
+import { topLevel } from './cdk';
 import type { HelmTeardownProps } from './generated/props';
-import { FenceError } from './generated/tables';
-import { placeWorker } from './network';
-import { order } from './order';
-import { checkDrainFits, isToken } from './properties';
-import { warnOfTheUnseen } from './stacks';
-import { addSweep } from './sweep';
 import { Teardown } from './teardown';
 
 /** Removes Helm releases when its stack is deleted, and fails the delete unless they were seen to go. */
 export class HelmTeardown extends Construct {
   /** The error with which `fenceCheck` fails an install. */
-  public static readonly FENCE_ERROR: string = FenceError;
+  public static readonly FENCE_ERROR: string = 'HelmTeardownStarted';
 
   /** The role that acts on the cluster. */
   public readonly workerRole: iam.IRole;
@@ -27,21 +19,13 @@ export class HelmTeardown extends Construct {
   public readonly fenceParameter: string;
 
   private readonly teardown: Teardown;
-  private hasInstaller = false;
 
   public constructor(scope: Construct, id: string, props: HelmTeardownProps) {
     super(scope, id);
-    const t = this.naming(() => new Teardown(this, { ...props }));
-    this.teardown = t;
-    this.fenceParameter = `/${t.properties.ProjectName}/addons/${t.properties.Region}/_teardown`;
-    const sweep = this.naming(() => addSweep(t));
-    this.workerRole = this.naming(() => addResources(t));
+    this.teardown = new Teardown(this, { ...props });
+    this.fenceParameter = this.teardown.fence;
+    this.workerRole = this.teardown.workerRole;
     if (props.installStateMachine) this.addInstallStateMachine(props.installStateMachine);
-    t.register();
-    atSynth(this, () => {
-      warnOfTheUnseen(t);
-      order(t, this.workerRole, sweep);
-    });
   }
 
   /**
@@ -50,10 +34,9 @@ export class HelmTeardown extends Construct {
    * A workflow that uses `fenceCheck` has to be. There can be only one.
    */
   public addInstallStateMachine(machine: sfn.IStateMachine): void {
-    this.naming(() => at('property installStateMachine', () => this.checkInstaller(machine)));
-    this.hasInstaller = true;
-    this.teardown.resources.enable('installer', { InstallStateMachineArn: machine.stateMachineArn });
-    this.teardown.resources.build();
+    const express = (machine as sfn.StateMachine)?.stateMachineType === sfn.StateMachineType.EXPRESS;
+    this.teardown.installers.push({ arn: machine?.stateMachineArn, express });
+    this.teardown.draw(Stage.CONSTRUCTING);
   }
 
   /**
@@ -62,12 +45,13 @@ export class HelmTeardown extends Construct {
    * Then a first deploy that fails after installs began still tears them down as it rolls back.
    */
   public addInstallTrigger(trigger: IConstruct): void {
-    const { resource, stack, triggers } = this.teardown;
+    const { parts, stack, triggers } = this.teardown;
+    const resource = parts.at(TEARDOWN_PATH);
     if (topLevel(Stack.of(trigger)) !== topLevel(stack)) {
       trigger.node.addDependency(resource);
       return;
     }
-    triggers.push(trigger);
+    triggers.push(trigger.node.path);
     // CDK names a nested template by its hash before the order is added, and does not upload a name again.
     if (stack.nested) resource.addMetadata(`InstallTrigger${triggers.length}`, trigger.node.path);
   }
@@ -99,32 +83,4 @@ export class HelmTeardown extends Construct {
     read.next(up);
     return sfn.Chain.custom(read, [down], down);
   }
-
-  private checkInstaller(machine: sfn.IStateMachine): void {
-    if (!machine) throw new InputError('is required');
-    if (this.hasInstaller) throw new InputError('is already set');
-    if ((machine as sfn.StateMachine).stateMachineType === sfn.StateMachineType.EXPRESS) {
-      throw new InputError(
-        'must be of type Standard: executions of an Express workflow can be neither listed nor stopped',
-      );
-    }
-    if (!isToken(machine.stateMachineArn)) checkStateMachine(machine.stateMachineArn);
-    checkDrainFits(this.teardown.properties);
-  }
-
-  /** Names this construct in an error about its props. */
-  private naming<T>(run: () => T): T {
-    return at(`HelmTeardown ${this.node.path}`, run);
-  }
-}
-
-/** Adds every resource, and returns the worker's role. */
-function addResources(t: Teardown): iam.IRole {
-  chooseFeatures(t);
-  const network = placeWorker(t);
-  const access = new Access(t);
-  access.grant();
-  t.resources.build();
-  t.resources.get('Worker/Function/Resource').node.addDependency(access.workerRole, ...network);
-  return access.workerRole;
 }

@@ -52,6 +52,8 @@ const faults: [object, RegExp][] = [
   [{ cluster: new Key(refused, 'Key') }, /Refused\/Key is not a cluster/],
   [{ cluster: imported, data: 'wipe' }, /property data: "wipe" is not one of keep, delete/],
   [{ cluster: imported, keepKind: ['Secret'] }, /"keepKind" is not a prop: did you mean "keepKinds"/],
+  [{ cluster: imported, timeout: 600 }, /property timeout: must be a Duration/],
+  [{ cluster: imported, exclude: 'shop/web' }, /property exclude: a string is of the wrong type/],
 ];
 for (const [i, [props, message]] of faults.entries()) {
   assert.throws(() => new HelmTeardown(refused, `Case${i}`, props as HelmTeardownProps), message);

@@ -1,7 +1,7 @@
 // Package leftover finds what an EKS cluster leaves behind in AWS, and removes it. The teardown, the sweep
 // and the CLI all use it. It imports no Kubernetes client.
 //
-// A kind of leftover is one entry in the table below. Its permissions are in infra/permissions_cloud.go and permissions_sweep.go.
+// A kind of leftover is one entry in the table below. Its permissions are in internal/blueprint.
 package leftover
 
 import (

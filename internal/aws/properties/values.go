@@ -132,6 +132,9 @@ func (p *reader) settings() settings.Settings {
 	var s settings.Settings
 	for _, name := range settings.Names() {
 		value := p.setting(name)
+		if name == "OnRemoval" {
+			value = cmp.Or(value, p.setting(CheckedOnRemoval))
+		}
 		if value == "" {
 			continue
 		}

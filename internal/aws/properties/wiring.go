@@ -1,5 +1,7 @@
 package properties
 
+import "time"
+
 // The types of the custom resources.
 const (
 	TeardownType  = "Custom::HelmTeardown"
@@ -23,3 +25,9 @@ const (
 	EnvSweepVPC     = "SWEEP_VPC"
 	EnvSweepVPCGoes = "SWEEP_VPC_GOES"
 )
+
+// CheckedOnRemoval is the preflight resource's name for OnRemoval, which it checks and never acts on.
+const CheckedOnRemoval = "TeardownOnRemoval"
+
+// PreflightTimeout is enough for the check's longest wait and one more call of the worker.
+const PreflightTimeout = 13 * time.Minute

@@ -50,9 +50,15 @@ func (s Setup) write(b *strings.Builder) {
 	} else if s.Settings != nil {
 		line(b, "Settings", settingsText(*s.Settings))
 	}
-	label := "Logs"
+	label, shared := "Logs", s.LogGroups["worker"]
+	if shared != "" && shared == s.LogGroups["cloud"] {
+		line(b, label, "functions: "+shared)
+		label = ""
+	} else {
+		shared = ""
+	}
 	for _, name := range logOrder {
-		if group := s.LogGroups[name]; group != "" {
+		if group := s.LogGroups[name]; group != "" && group != shared {
 			line(b, label, name+": "+group)
 			label = ""
 		}

@@ -24,9 +24,7 @@ const (
 	// accessLag is how long a new access entry or IAM policy may take to count.
 	accessLag = 2 * time.Minute
 	// wakeUp is how long Lambda may take to make an idle VPC function active again.
-	wakeUp = 10 * time.Minute
-	// Timeout is enough for the longest wait and one more call of the worker.
-	Timeout = wakeUp + 3*time.Minute
+	wakeUp = properties.PreflightTimeout - 3*time.Minute
 )
 
 // Functions is the part of Lambda that calls the worker.

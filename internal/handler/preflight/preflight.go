@@ -28,7 +28,8 @@ type Checker struct {
 // OnEvent checks on Create and Update, and on Create lifts the fence that an earlier stack left.
 // Delete does nothing, whatever its properties.
 func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Result, error) {
-	result := provider.Result{PhysicalResourceID: cmp.Or(event.PhysicalResourceID, defaultPhysicalID)}
+	// iscomplete has nothing to wait for.
+	result := provider.Result{PhysicalResourceID: cmp.Or(event.PhysicalResourceID, defaultPhysicalID), TeardownSkipped: true}
 	if isDelete, err := event.IsDelete(); isDelete || err != nil {
 		return result, err
 	}

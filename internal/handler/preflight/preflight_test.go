@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/preflight"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -135,6 +136,6 @@ func TestPatienceEnds(t *testing.T) {
 		o := deploy(t, healthy(t).On("Invoke", c.answer), "Create", c.more)
 		assert.ErrorContains(t, o.err, want)
 		assert.Equal(t, c.took, o.took, want)
-		assert.Less(t, o.took, preflight.Timeout)
+		assert.Less(t, o.took, properties.PreflightTimeout)
 	}
 }

@@ -29,6 +29,7 @@ const (
 // Event is CloudFormation's request. It has no field for the presigned response URL, so that cannot leak.
 type Event struct {
 	RequestType       string
+	ResourceType      string
 	StackID           string `json:"StackId"`
 	RequestID         string `json:"RequestId"`
 	LogicalResourceID string `json:"LogicalResourceId"`
@@ -41,7 +42,7 @@ type Event struct {
 // Result is OnEvent's answer.
 type Result struct {
 	PhysicalResourceID string `json:"PhysicalResourceId"`
-	// TeardownSkipped is set when the Delete came from a stack that lives on.
+	// TeardownSkipped is set when no teardown was started, as for a Delete from a stack that lives on.
 	TeardownSkipped bool `json:",omitempty"`
 	// TeardownBegan is when the Delete arrived.
 	TeardownBegan time.Time `json:",omitzero"`

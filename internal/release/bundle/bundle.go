@@ -31,9 +31,6 @@ func Functions() []string {
 	return []string{"onevent", "iscomplete", "drain", "preflight", "cloud", "worker", "sweep"}
 }
 
-// ZipName is the file name of a function's zip in a release. The zips of one architecture hold the same bytes.
-func ZipName(function string, arch Arch) string { return function + "-" + string(arch) + ".zip" }
-
 // GOARCH is Go's name for the architecture.
 func (a Arch) GOARCH() string {
 	if a == X8664 {

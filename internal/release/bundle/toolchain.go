@@ -23,8 +23,8 @@ const linkFlags = "-s -w -buildid="
 type Toolchain struct{ Module, GOOS, GOARCH string }
 
 // Build compiles one main package to out, which must be an absolute path.
-func (t Toolchain) Build(ctx context.Context, pkg, out, moreLinkFlags string) error {
-	_, err := t.run(ctx, slices.Concat([]string{"build"}, buildFlags, []string{"-ldflags=" + linkFlags + " " + moreLinkFlags, "-o", out, pkg})...)
+func (t Toolchain) Build(ctx context.Context, pkg, out, moreLinkFlags string, moreFlags ...string) error {
+	_, err := t.run(ctx, slices.Concat([]string{"build"}, buildFlags, moreFlags, []string{"-ldflags=" + linkFlags + " " + moreLinkFlags, "-o", out, pkg})...)
 	return err
 }
 

@@ -1,10 +1,11 @@
-// Package dist writes a release for people without Go: the functions' zips, the CLI, a CloudFormation
-// template made from the construct, the npm and Python packages, and checksums. No product code imports it.
+// Package dist writes a release for people without Go: the functions' zips, the CLI, the plain
+// CloudFormation templates, the npm and Python packages, and checksums. No product code imports it.
 package dist
 
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,15 +16,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/helmteardown/helm-teardown/internal/blueprint"
 	"github.com/helmteardown/helm-teardown/internal/release/bundle"
+	"github.com/helmteardown/helm-teardown/internal/release/framework"
 	"github.com/helmteardown/helm-teardown/internal/release/npm"
 )
 
-// The files of a release, besides bundle.ZipName's, the CLI's and the packages'.
+// The files of a release, besides the zips, the CLI's and the packages'.
 const (
 	TemplateFile      = "helm-teardown.template.json"
 	SweepTemplateFile = "helm-teardown-sweep.template.json"
-	FrameworkFile     = "framework.zip"
 	ChecksumsFile     = "SHA256SUMS"
 )
 
@@ -52,15 +54,15 @@ func Build(ctx context.Context, o Options) error {
 	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
 		return err
 	}
-	if err := WriteTemplate(o.Dir, o.Version); err != nil {
+	if err := WriteTemplates(o.Dir, o.Version); err != nil {
 		return err
 	}
-	files := []string{TemplateFile, SweepTemplateFile, FrameworkFile}
+	files, zips := []string{TemplateFile, SweepTemplateFile}, []string{blueprint.FrameworkZip}
 	architectures := slices.DeleteFunc([]bundle.Arch{bundle.ARM64, bundle.X8664}, func(arch bundle.Arch) bool {
 		return o.HostOnly && arch.GOARCH() != runtime.GOARCH
 	})
 	for _, arch := range architectures {
-		zips, err := o.writeZips(ctx, arch)
+		zip, err := o.writeZip(ctx, arch)
 		if err != nil {
 			return err
 		}
@@ -68,43 +70,41 @@ func Build(ctx context.Context, o Options) error {
 		if err != nil {
 			return err
 		}
-		files = slices.Concat(files, zips, binaries)
+		files, zips = append(files, binaries...), append(zips, zip)
 	}
-	packages, err := o.writePackages(ctx, architectures)
+	packages, err := o.writePackages(ctx, zips)
 	if err != nil {
 		return err
 	}
-	return writeChecksums(o.Dir, append(files, packages...))
+	return writeChecksums(o.Dir, slices.Concat(files, zips, packages))
 }
 
-// writeZips gives the one zip a name for each function. The names are hard links, so they take no more room.
-func (o Options) writeZips(ctx context.Context, arch bundle.Arch) (names []string, err error) {
+// WriteTemplates writes TemplateFile, SweepTemplateFile, and the zip of CDK's Provider framework. It compiles nothing.
+func WriteTemplates(dir, version string) error {
+	source, err := framework.Dir()
+	if err != nil {
+		return err
+	}
+	scripts, err := fs.Glob(os.DirFS(source), "*.js")
+	return errors.Join(err,
+		bundle.Zip(filepath.Join(dir, blueprint.FrameworkZip), os.DirFS(source), scripts...),
+		os.WriteFile(filepath.Join(dir, TemplateFile), blueprint.Template(version), 0o644),
+		os.WriteFile(filepath.Join(dir, SweepTemplateFile), blueprint.SweepTemplate(version), 0o644),
+	)
+}
+
+func (o Options) writeZip(ctx context.Context, arch bundle.Arch) (name string, err error) {
 	fmt.Fprintf(o.Progress, "functions for %s\n", arch)
 	built, err := bundle.Lambda(ctx, arch, o.Progress)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	for _, function := range bundle.Functions() {
-		name := bundle.ZipName(function, arch)
-		if err := os.RemoveAll(filepath.Join(o.Dir, name)); err != nil {
-			return nil, err
-		}
-		names = append(names, name)
-	}
-	first := filepath.Join(o.Dir, names[0])
-	if err := npm.CopyFile(built, first); err != nil {
-		return nil, err
-	}
-	for _, name := range names[1:] {
-		if err := os.Link(first, filepath.Join(o.Dir, name)); err != nil {
-			return nil, err
-		}
-	}
-	return names, nil
+	name = blueprint.ZipName(string(arch))
+	return name, npm.CopyFile(built, filepath.Join(o.Dir, name))
 }
 
 // writePackages takes the functions and the framework from the files that are already in the folder.
-func (o Options) writePackages(ctx context.Context, architectures []bundle.Arch) ([]string, error) {
+func (o Options) writePackages(ctx context.Context, zips []string) ([]string, error) {
 	if o.SkipPackages {
 		return nil, nil
 	}
@@ -122,9 +122,9 @@ func (o Options) writePackages(ctx context.Context, architectures []bundle.Arch)
 			}
 		}
 	}
-	assets := map[string]string{npm.FrameworkAsset: filepath.Join(o.Dir, FrameworkFile)}
-	for _, arch := range architectures {
-		assets[npm.FunctionsAsset(string(arch))] = filepath.Join(o.Dir, bundle.ZipName(bundle.Functions()[0], arch))
+	var assets []string
+	for _, name := range zips {
+		assets = append(assets, filepath.Join(o.Dir, name))
 	}
 	return npm.Build(ctx, npm.Options{Module: module, Dir: o.Dir, Version: o.Version, Assets: assets})
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,22 +17,54 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/helmteardown/helm-teardown/internal/blueprint"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
-	"github.com/helmteardown/helm-teardown/internal/release/bundle"
+	"github.com/helmteardown/helm-teardown/test/golden"
 	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 )
 
 func TestMain(m *testing.M) { cdktest.Main(m) }
 
+type object = map[string]any
+
+type resource struct {
+	Type, Condition string
+	Properties      object
+}
+
+type parameter struct {
+	Default       *string
+	AllowedValues []string
+}
+
+type template struct {
+	Parameters map[string]parameter
+	Resources  map[string]resource
+}
+
+func parse(t *testing.T, content []byte) (tpl template) {
+	require.NoError(t, json.Unmarshal(content, &tpl))
+	return tpl
+}
+
+// statements takes a policy, or a role with one inside.
+func (r resource) statements() []any {
+	policy := r.Properties
+	if inline, ok := policy["Policies"].([]any); ok {
+		policy = inline[0].(object)
+	}
+	document, _ := policy["PolicyDocument"].(object)
+	statements, _ := document["Statement"].([]any)
+	return statements
+}
+
 func TestTemplate(t *testing.T) {
 	cdktest.Need(t)
 	dir := t.TempDir()
-	require.NoError(t, WriteTemplate(dir, "v1"))
+	require.NoError(t, WriteTemplates(dir, "v1"))
 	content, err := os.ReadFile(filepath.Join(dir, TemplateFile))
 	require.NoError(t, err)
-	var tpl template
-	require.NoError(t, json.Unmarshal(content, &tpl))
-
+	tpl := parse(t, content)
 	sweep, err := os.ReadFile(filepath.Join(dir, SweepTemplateFile))
 	require.NoError(t, err)
 
@@ -40,13 +74,13 @@ func TestTemplate(t *testing.T) {
 	})
 
 	t.Run("has a sweep that may delete nothing unless it is told to", func(t *testing.T) {
-		var tpl template
-		require.NoError(t, json.Unmarshal(sweep, &tpl))
+		tpl := parse(t, sweep)
 		assert.Len(t, tpl.Resources, 4)
 		assert.Equal(t, "report", *tpl.Parameters["Sweep"].Default)
-		policy := tpl.Resources[tpl.find("HelmTeardownSweepRole")].Properties["Policies"].([]any)[0].(object)
-		for _, statement := range policy["PolicyDocument"].(object)["Statement"].([]any) {
-			if choice, optional := statement.(object)["Fn::If"].([]any); !optional || choice[0] == "HasLogKey" {
+		statements := tpl.Resources["HelmTeardownSweepRole63C50EDF"].statements()
+		require.NotEmpty(t, statements)
+		for _, statement := range statements {
+			if choice, optional := statement.(object)["Fn::If"].([]any); !optional || choice[0] == "HasLogEncryptionKeyArn" {
 				assert.NotRegexp(t, "Delete|Revoke|Remove", fmt.Sprint(statement))
 			}
 		}
@@ -66,20 +100,31 @@ func TestTemplate(t *testing.T) {
 		var conditional []string
 		for id, r := range tpl.Resources {
 			if r.Type == "AWS::IAM::Role" {
-				assert.Equal(t, onlyIf("HasBoundary", ref("PermissionsBoundaryArn")), r.Properties["PermissionsBoundary"], id)
+				assert.Contains(t, fmt.Sprint(r.Properties["PermissionsBoundary"]), "Ref:PermissionsBoundaryArn", id)
 			}
-			if r.Condition == newWorkerRole {
+			if r.Condition == "NoWorkerRoleArn" {
 				conditional = append(conditional, r.Type)
 			}
 		}
 		assert.ElementsMatch(t, []string{"AWS::IAM::Role", "AWS::EKS::AccessEntry"}, conditional)
-		assert.Contains(t, fmt.Sprint(tpl.Resources[tpl.find("HelmTeardownWorkerFunction")].Properties["Role"]), "Ref:WorkerRoleArn")
+		assert.Contains(t, fmt.Sprint(tpl.Resources["HelmTeardownWorkerFunction8812BD8C"].Properties["Role"]), "Ref:WorkerRoleArn")
+	})
+
+	t.Run("keeps its logical ids and its parameter's name, so that a deployed stack updates in place", func(t *testing.T) {
+		var lines []string
+		for _, resources := range []map[string]resource{tpl.Resources, parse(t, sweep).Resources} {
+			for _, id := range slices.Sorted(maps.Keys(resources)) {
+				lines = append(lines, id+" "+resources[id].Type+"\n")
+			}
+		}
+		golden.Assert(t, "testdata/logical-ids.txt", strings.Join(lines, ""))
+		assert.Contains(t, string(content), "/teardowns/c8d310fb585142e9")
 	})
 
 	t.Run("is the same every time", func(t *testing.T) {
 		other := t.TempDir()
-		require.NoError(t, WriteTemplate(other, "v1"))
-		for _, name := range []string{TemplateFile, SweepTemplateFile, FrameworkFile} {
+		require.NoError(t, WriteTemplates(other, "v1"))
+		for _, name := range []string{TemplateFile, SweepTemplateFile, blueprint.FrameworkZip} {
 			first, _ := os.ReadFile(filepath.Join(dir, name))
 			second, _ := os.ReadFile(filepath.Join(other, name))
 			assert.True(t, string(first) == string(second), name)
@@ -87,13 +132,12 @@ func TestTemplate(t *testing.T) {
 	})
 
 	t.Run("needs only the release's files", func(t *testing.T) {
-		for _, function := range bundle.Functions() {
-			assert.Equal(t, 1, strings.Count(string(content)+string(sweep), `"${CodePrefix}`+function+`-${Architecture}.zip"`), function)
+		for id, r := range tpl.Resources {
+			if r.Type == "AWS::Lambda::Function" {
+				assert.Regexp(t, `Ref:CodePrefix\] (framework|functions- map\[Ref:Architecture\] )\.zip`, fmt.Sprint(r.Properties["Code"]), id)
+			}
 		}
-		for _, remnant := range []string{"cdk-hnb659fds", "BootstrapVersion", "-00000000"} {
-			assert.False(t, strings.Contains(string(content)+string(sweep), remnant), remnant)
-		}
-		framework, err := zip.OpenReader(filepath.Join(dir, FrameworkFile))
+		framework, err := zip.OpenReader(filepath.Join(dir, blueprint.FrameworkZip))
 		require.NoError(t, err)
 		defer framework.Close()
 		_, err = fs.Stat(framework, "framework.js")
@@ -103,10 +147,7 @@ func TestTemplate(t *testing.T) {
 	t.Run("grants an optional permission only on its condition", func(t *testing.T) {
 		var always []string
 		for _, r := range tpl.Resources {
-			if r.Type != "AWS::IAM::Policy" {
-				continue
-			}
-			for _, statement := range r.Properties["PolicyDocument"].(object)["Statement"].([]any) {
+			for _, statement := range r.statements() {
 				if statement.(object)["Fn::If"] == nil {
 					always = append(always, fmt.Sprint(statement))
 				}
@@ -162,7 +203,7 @@ func assertNests(t *testing.T, parent []byte) {
 		} `yaml:"Resources"`
 	}
 	require.NoError(t, yaml.Unmarshal(parent, &read))
-	nested, known := read.Resources["HelmTeardown"], parameters("v1")
+	nested, known := read.Resources["HelmTeardown"], parse(t, blueprint.Template("v1")).Parameters
 	assert.Contains(t, nested.DependsOn, "Nodes")
 	assert.True(t, strings.HasSuffix(nested.Properties.TemplateURL, nested.Properties.Parameters["CodePrefix"]+TemplateFile))
 	for name, value := range nested.Properties.Parameters {
@@ -179,8 +220,8 @@ func assertNests(t *testing.T, parent []byte) {
 func TestTheDocsMatchTheParameters(t *testing.T) {
 	assertNests(t, []byte(cdktest.Examples(t, "cloudformation.md", "yaml")[0]))
 	doc := cdktest.Doc(t, "cloudformation.md")
-	for _, known := range []map[string]parameter{parameters("v1"), sweepParameters("v1")} {
-		for name := range known {
+	for _, content := range [][]byte{blueprint.Template("v1"), blueprint.SweepTemplate("v1")} {
+		for name := range parse(t, content).Parameters {
 			assert.True(t, strings.Contains(doc, "`"+name+"`"), name)
 		}
 	}

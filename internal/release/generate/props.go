@@ -1,3 +1,5 @@
+// Package generate writes the props of the TypeScript package from those of the Go construct, comments included.
+// No product code imports it.
 package generate
 
 import (
@@ -5,11 +7,29 @@ import (
 	"fmt"
 	"go/ast"
 	"go/doc"
+	"go/parser"
+	"go/token"
 	"go/types"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 )
+
+// File is the generated file, from the module's root.
+const File = "infra/jsii/src/generated/props.ts"
+
+const header = "// Generated from the Go construct by `make generate`. Do not edit.\n"
+
+// Write rewrites File. module is the root of this module's source.
+func Write(module string) error {
+	content, err := Props(module)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(module, File), []byte(content), 0o644)
+}
 
 // typeNames is TypeScript's name for each Go type that is not one of a CDK module or of package infra.
 var typeNames = map[string]string{
@@ -20,7 +40,7 @@ var typeNames = map[string]string{
 var ownComments = map[string]string{
 	"Cluster":    "The cluster that holds the releases: one of aws-eks or aws-eks-v2, created or imported, or a CfnCluster. It must be in the stack's account and region.",
 	"CfnCluster": "",
-	"LambdaZips": "A folder of the zips that `make dist` writes, from this same version. Default: the functions inside this package.",
+	"LambdaZips": "A folder with the functions' zip that `make dist` writes, from this same version. Default: the functions inside this package.",
 	"Name":       "The release's name.",
 }
 
@@ -35,24 +55,22 @@ type enum struct {
 // member is a constant such as ScopeAll, whose value is the rest of its name in lower case.
 type member struct{ goName, value, comment string }
 
-func readEnums(s *source) (enums []enum, err error) {
-	p, err := s.load("infra")
-	if err != nil {
-		return nil, err
-	}
+func readEnums(p *doc.Package) (enums []enum) {
 	for _, t := range p.Types {
 		e := enum{name: t.Name}
-		for _, spec := range valuesOf(p) {
-			name := spec.Names[0].Name
-			if len(spec.Values) == 1 && ast.IsExported(name) && strings.HasPrefix(types.ExprString(spec.Values[0]), t.Name+"(settings.") {
-				e.members = append(e.members, member{name, strings.ToLower(strings.TrimPrefix(name, t.Name)), spec.Doc.Text()})
+		for _, group := range p.Consts {
+			for _, spec := range group.Decl.Specs {
+				value := spec.(*ast.ValueSpec)
+				if name := value.Names[0].Name; strings.HasPrefix(types.ExprString(value.Values[0]), t.Name+"(settings.") {
+					e.members = append(e.members, member{name, strings.ToLower(strings.TrimPrefix(name, t.Name)), value.Doc.Text()})
+				}
 			}
 		}
 		if e.members != nil {
 			enums = append(enums, e)
 		}
 	}
-	return enums, nil
+	return enums
 }
 
 // propsWriter translates the Go API's structs and enums, comments included.
@@ -63,13 +81,20 @@ type propsWriter struct {
 	modules []string
 }
 
-func renderProps(s *source) (string, error) {
-	enums, err := readEnums(s)
+// Props gives what File should hold.
+func Props(module string) (string, error) {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, filepath.Join(module, "infra", "props.go"), nil, parser.ParseComments)
 	if err != nil {
 		return "", err
 	}
+	p, err := doc.NewFromFiles(files, []*ast.File{file}, "infra", doc.PreserveAST)
+	if err != nil {
+		return "", err
+	}
+	enums := readEnums(p)
 	w := &propsWriter{names: map[string]string{"SetInstallStateMachine": "`addInstallStateMachine`"}}
-	structs := slices.DeleteFunc(slices.Clone(s.packages["infra"].Types), func(t *doc.Type) bool {
+	structs := slices.DeleteFunc(slices.Clone(p.Types), func(t *doc.Type) bool {
 		return t.Name != "HelmTeardownProps" && t.Name != "Release"
 	})
 	for _, t := range structs {
@@ -98,7 +123,7 @@ func renderProps(s *source) (string, error) {
 	for _, module := range slices.Compact(slices.Sorted(slices.Values(append(w.modules, "eks")))) {
 		imports += fmt.Sprintf("import type * as aws_%s from 'aws-cdk-lib/aws-%[1]s';\n", module)
 	}
-	return imports + w.String(), nil
+	return header + imports + w.String(), nil
 }
 
 func fieldsOf(t *doc.Type) []*ast.Field {

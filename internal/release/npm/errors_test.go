@@ -89,6 +89,24 @@ func TestBothConstructsRefuseTheSamePropsInTheSameWords(t *testing.T) {
 	assert.Contains(t, panicOf(func() { inTypeScript(stack, "Zips", props{Cluster: cluster, LambdaZips: t.TempDir()}) }), "property lambdazips: ")
 }
 
+func TestTypeScriptSpellsThePropsInItsOwnWay(t *testing.T) {
+	need(t)
+	stack := newApp(t, nil).stack("Shop")
+	cluster := importedCluster(stack)
+	for want, p := range map[string]props{
+		`property keepKinds: "Data.a.io" is in both deleteKinds and keepKinds`: {DeleteKinds: []string{"Data.a.io"}, KeepKinds: []string{"Data.a.io"}},
+		"property vpc: is required with vpcSubnets or securityGroups":          {VpcSubnets: &awsec2.SubnetSelection{}},
+		"property chartList: ENOENT":                                           {ChartList: "missing/Data.yaml"},
+		"charts.yaml: larger than the limit of 4 MiB":                          {ChartList: writeFile(t, strings.Repeat("#", 9<<20))},
+	} {
+		func() {
+			defer func() { assert.Contains(t, fmt.Sprint(recover()), want) }()
+			p.Cluster = cluster
+			inTypeScript(group(stack, want), "Teardown", p)
+		}()
+	}
+}
+
 func TestBothConstructsFailTheSameSynth(t *testing.T) {
 	need(t)
 	for _, construct := range []constructor{inGo, inTypeScript} {

@@ -22,7 +22,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
-	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 	"github.com/helmteardown/helm-teardown/internal/release/npm"
 	"github.com/helmteardown/helm-teardown/test/rig/cdktest"
 	"github.com/helmteardown/helm-teardown/test/rig/host"
@@ -43,18 +42,16 @@ var build = sync.OnceValues(func() (b built, err error) {
 	if b.dir, err = os.MkdirTemp("", "package-"); err != nil { // cdktest.Main removes it
 		return b, err
 	}
-	var zip string
-	for _, function := range bundle.Functions() {
-		for _, arch := range []bundle.Arch{bundle.X8664, bundle.ARM64} {
-			zip = filepath.Join(b.dir, bundle.ZipName(function, arch))
-			if err := os.WriteFile(zip, []byte(arch), 0o644); err != nil {
-				return b, err
-			}
+	var zips []string
+	for _, name := range []string{"functions-x86_64.zip", "functions-arm64.zip", "framework.zip"} {
+		zips = append(zips, filepath.Join(b.dir, name))
+		if err := os.WriteFile(filepath.Join(b.dir, name), []byte(name), 0o644); err != nil {
+			return b, err
 		}
 	}
 	names, err := npm.Build(context.Background(), npm.Options{
 		Module: root, Dir: b.dir, Version: "v1.2.3", SkipPython: true,
-		Assets: map[string]string{npm.FrameworkAsset: zip, npm.FunctionsAsset("arm64"): zip},
+		Assets: zips[1:],
 	})
 	if err != nil {
 		return b, err

@@ -1,5 +1,5 @@
-// Package npm compiles infra/jsii into an npm tarball, and wraps that in a Python wheel. It downloads nothing:
-// `scripts/tools.sh dist` installs what it runs. It imports no CDK.
+// Package npm compiles infra/jsii and the blueprint into an npm tarball, and wraps that in a Python wheel.
+// It downloads nothing: `scripts/tools.sh dist` installs what it runs. It imports no CDK.
 package npm
 
 import (
@@ -12,16 +12,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 )
 
 // MaxBytes is the most that the tarball may take, with the functions of both architectures inside.
 const MaxBytes = 30_000_000
-
-// FrameworkAsset names the zip of CDK's Provider framework inside the package.
-const FrameworkAsset = "framework.zip"
-
-// FunctionsAsset names the functions' zip for one architecture.
-func FunctionsAsset(architecture string) string { return "functions-" + architecture + ".zip" }
 
 // Options says what to build.
 type Options struct {
@@ -29,8 +25,8 @@ type Options struct {
 	Module, Dir string
 	// Version is a Git tag. Unless it is one such as v1.2.3 or v1.2.3-rc.1, the packages get the version 0.0.0.
 	Version string
-	// Assets has the path of each file that goes inside, by its name there.
-	Assets map[string]string
+	// Assets has the paths of the zips that go inside.
+	Assets []string
 	// SkipPython leaves out the wheel.
 	SkipPython bool
 }
@@ -54,6 +50,10 @@ func Build(ctx context.Context, o Options) (names []string, err error) {
 	defer os.RemoveAll(work)
 	b := builder{o, filepath.Join(o.Module, ".tools"), filepath.Join(work, "package")}
 	if err := b.stage(); err != nil {
+		return nil, err
+	}
+	wasm := bundle.Toolchain{Module: o.Module, GOOS: "wasip1", GOARCH: "wasm"}
+	if err := wasm.Build(ctx, "./cmd/blueprint", filepath.Join(b.pkg, "assets", "blueprint.wasm"), "", "-buildmode=c-shared"); err != nil {
 		return nil, err
 	}
 	// Some props have the name of a keyword in C# or Java, for which nothing is built.
@@ -85,13 +85,12 @@ func (b builder) stage() error {
 	err := errors.Join(
 		os.CopyFS(b.pkg, os.DirFS(filepath.Join(b.Module, "infra", "jsii"))),
 		os.Symlink(modules, filepath.Join(b.pkg, "..", "node_modules")),
-		os.CopyFS(filepath.Join(b.pkg, "node_modules", "yaml"), os.DirFS(filepath.Join(modules, "yaml"))), // npm bundles only what is here
 		os.Mkdir(filepath.Join(b.pkg, "assets"), 0o755),
 		CopyFile(filepath.Join(b.Module, "LICENSE"), filepath.Join(b.pkg, "LICENSE")),
 		b.stampVersion(),
 	)
-	for name, path := range b.Assets {
-		err = errors.Join(err, CopyFile(path, filepath.Join(b.pkg, "assets", name)))
+	for _, path := range b.Assets {
+		err = errors.Join(err, CopyFile(path, filepath.Join(b.pkg, "assets", filepath.Base(path))))
 	}
 	return err
 }

@@ -17,7 +17,7 @@ import (
 
 func TestBothConstructsGiveTheSameTemplates(t *testing.T) {
 	need(t)
-	given := map[string]bool{"ChartList": true} // it has tests of its own
+	given := map[string]bool{}
 	ran, foreignFindings := 0, 0
 	for _, s := range shapes {
 		t.Run(s.name, func(t *testing.T) {

@@ -169,6 +169,12 @@ var shapes = []shape{
 			chart(scope, kubectlCluster(scope, "Prod", "prod"), "ours")
 		}
 	}},
+	{"a chart list, and an aspect that retains the cluster", []string{`\"name\":\"cert-manager\"`, "is ignored", `"OwnsCluster":"false"`}, func(a *app) {
+		stack := a.stack("Shop")
+		cluster := v2Cluster(stack, awseksv2.ClusterProps{})
+		a.add(stack, props{Cluster: cluster, ChartList: "testdata/charts.yaml"})
+		awscdk.RemovalPolicies_Of(cluster).Retain(nil)
+	}},
 	{"a cluster with a Condition", []string{`"Condition":"Wanted"`}, func(a *app) {
 		stack := a.stack("Shop")
 		cluster := cfnCluster(stack, "API", true, (*newVpc(stack).PrivateSubnets())[0].SubnetId())

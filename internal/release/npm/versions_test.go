@@ -46,7 +46,7 @@ func TestTheOldestCDKGivesWhatTheCurrentOneDoes(t *testing.T) {
 
 func TestTheDocumentedExamplesAndTheTestAppsCompile(t *testing.T) {
 	project := nodeapp.New(t, need(t).tarball, nodeapp.OldestCDK)
-	files := []string{"versions.mts", "chartlists.mts"}
+	files := []string{"versions.mts"}
 	for i, example := range cdktest.Examples(t, "getting-started.md", "ts") {
 		files = append(files, string(rune('a'+i))+".ts")
 		require.NoError(t, os.WriteFile(filepath.Join(string(project), files[len(files)-1]), []byte(example), 0o644))

@@ -46,7 +46,7 @@ func New(t testing.TB, tarball string, packages Packages) Project {
 	entries, err := os.ReadDir(modules)
 	require.NoError(t, err)
 	for _, entry := range entries {
-		if name := entry.Name(); name[0] != '.' && name != "yaml" { // the tarball must bring its own
+		if name := entry.Name(); name[0] != '.' {
 			require.NoError(t, os.Symlink(filepath.Join(modules, name), filepath.Join(dir, "node_modules", name)))
 		}
 	}
@@ -77,5 +77,6 @@ func (p Project) Run(t testing.TB, tool string, args ...string) []byte {
 	}
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s%s", out, &stderr)
+	require.NotContains(t, stderr.String(), "ExperimentalWarning")
 	return out
 }

@@ -22,11 +22,13 @@ type Template struct {
 
 // Resource is one of a Template's.
 type Resource struct {
-	Type           string
-	Properties     map[string]any `json:",omitempty"`
-	DependsOn      []string       `json:",omitempty"`
-	Condition      string         `json:",omitempty"`
-	DeletionPolicy string         `json:",omitempty"`
+	Type       string
+	Properties map[string]any `json:",omitempty"`
+	DependsOn  []string       `json:",omitempty"`
+	Condition  string         `json:",omitempty"`
+	// DeletionPolicy is a string or an Fn::If.
+	DeletionPolicy      any    `json:",omitempty"`
+	UpdateReplacePolicy string `json:",omitempty"`
 }
 
 // Template reads the template of a design as if that design had had another name.
@@ -44,6 +46,9 @@ func (a Assembly) Template(design, name string) (*Template, error) {
 func (t *Template) Set(property string, value any) *Template {
 	for _, r := range t.Resources {
 		if r.Type != TeardownType && r.Type != PreflightType {
+			continue
+		}
+		if r.Type == PreflightType && property == "OnRemoval" { // which the construct never gives it
 			continue
 		}
 		r.Properties[property] = value

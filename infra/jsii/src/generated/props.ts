@@ -167,7 +167,7 @@ export interface HelmTeardownProps {
    */
   readonly architecture?: aws_lambda.Architecture;
   /**
-   * A folder of the zips that `make dist` writes, from this same version.
+   * A folder with the functions' zip that `make dist` writes, from this same version.
    *
    * @default - the functions inside this package.
    */

@@ -1,0 +1,5 @@
+charts:
+  cert-manager: {namespace: cert-manager, colour: grün}
+  shop:
+    needs: [cert-manager]
+    timeout: 90s
