@@ -97,7 +97,7 @@ func (c *common) print(cmd *cobra.Command, document any, verdict string, plans .
 	var texts []string
 	switch c.output {
 	case "json":
-		return writeJSON(cmd.OutOrStdout(), document)
+		return terminal.PrintJSON(cmd.OutOrStdout(), document)
 	case "mermaid":
 		for _, p := range plans {
 			texts = append(texts, p.TroubleText())

@@ -42,7 +42,7 @@ gone. Ctrl-C stops it cleanly, and running it again resumes.`,
 			}
 			switch {
 			case flags.output == "json":
-				err = writeJSON(cmd.OutOrStdout(), r)
+				err = terminal.PrintJSON(cmd.OutOrStdout(), r)
 			case flags.verbose:
 				err = terminal.Print(cmd.OutOrStdout(), r.Verbose())
 			default:

@@ -2,7 +2,6 @@ package stackcmd
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 )
 
 // leftoversVersion is the format of the command's JSON.
@@ -160,9 +160,7 @@ func (r leftoversResult) print(w io.Writer, output string) error {
 	for _, resource := range r.Resources {
 		resources = append(resources, listedResource{resource, resource.Kind.Class(), r.Explain(resource), resource.Command(r.subject.region)})
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return terminal.PrintJSON(w, struct {
 		Version       int                 `json:"version"`
 		Cluster       string              `json:"cluster"`
 		Region        string              `json:"region"`

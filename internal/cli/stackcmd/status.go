@@ -1,7 +1,6 @@
 package stackcmd
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -74,9 +73,7 @@ The exit code is 1 if that teardown failed or something could not be read.`,
 
 func printStatus(w io.Writer, status stack.Status, output string, verbose bool) (err error) {
 	if output == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(status)
+		err = terminal.PrintJSON(w, status)
 	} else {
 		err = terminal.Print(w, status.Text(verbose))
 	}
