@@ -1,17 +1,24 @@
 package view
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
-// maxOrderLines is how many releases and edges together are still given a line each.
-const maxOrderLines = 20
+const (
+	// maxOrderLines is how many releases and edges together are still given a line each.
+	maxOrderLines = 20
+	// A summary of the order has at most so many entries, so many names in each, and so many columns.
+	maxEntries      = 30
+	maxNamesInEntry = 40
+	orderWidth      = 80
+)
 
 func (w *page) writeOrder() {
 	steps := w.steps()
@@ -42,43 +49,41 @@ func (w *page) writeEveryEdge(steps []step) {
 	}
 }
 
-// writeLayers says for each release what it waits for, and gives the strongest reason if that is more than a precaution.
-// Releases that wait for nothing, or for the same ones for the same reason, share a line.
+// writeLayers names the releases of each layer, and what they wait for. Those that wait for the same ones share an entry.
 func (w *page) writeLayers(steps []step) {
 	w.folded = true
-	incoming := map[ident.Release][]order.Edge{}
+	earlier := map[ident.Release][]ident.Release{}
 	for _, edge := range order.Reduce(w.Edges) {
-		incoming[edge.To] = append(incoming[edge.To], edge)
+		earlier[edge.To] = append(earlier[edge.To], edge.From)
 	}
-	type wait struct {
+	type entry struct {
 		layer int
-		why   string
+		after string
 	}
-	waitOf := func(s step) wait { return wait{s.Layer, after(incoming[s.Release])} }
-	for _, group := range report.GroupBy(steps, waitOf) {
-		var names []string
-		for _, s := range group {
-			names = append(names, s.String())
+	entryOf := func(s step) entry { return entry{s.Layer, report.Some(earlier[s.Release], 0)} }
+	entries := report.GroupBy(steps, entryOf)
+	for i, group := range entries {
+		if i == maxEntries {
+			w.line("     and %s after those", report.Count(len(slices.Concat(entries[i:]...)), "more release"))
+			return
 		}
-		w.line("%3d  %s%s", group[0].Layer, strings.Join(names, ", "), waitOf(group[0]).why)
+		text := fmt.Sprintf("%3d  %s\n", group[0].Layer, namesIn(group))
+		if after := entryOf(group[0]).after; after != "" {
+			text += "       after " + after + "\n"
+		}
+		for line := range strings.Lines(terminal.Wrap(text, orderWidth)) {
+			w.line("%s", strings.TrimSuffix(line, "\n"))
+		}
 	}
 }
 
-func after(edges []order.Edge) string {
-	if len(edges) == 0 {
-		return ""
+func namesIn(group []step) string {
+	var names []string
+	for _, s := range group[:min(len(group), maxNamesInEntry)] {
+		names = append(names, s.String())
 	}
-	strongest := slices.MaxFunc(edges, func(a, b order.Edge) int { return cmp.Compare(a.Strength, b.Strength) })
-	if strongest.Strength == order.Evidence {
-		var earlier []ident.Release
-		for _, edge := range edges {
-			earlier = append(earlier, edge.From)
-		}
-		return ", after " + report.Some(earlier, 0)
+	if more := len(group) - len(names); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
 	}
-	text := ", after " + string(strongest.From) + " (" + strongest.Reason + ")"
-	if len(edges) > 1 {
-		text += " and " + report.Count(len(edges)-1, "other")
-	}
-	return text
+	return strings.Join(names, ", ")
 }

@@ -41,7 +41,7 @@ func (p Plan) Text(verbose bool) string {
 	w.section("In AWS, goes on costing money", w.resources(p.costs()))
 	if w.folded {
 		w.line("")
-		w.line("This is a summary. --verbose names every object and gives every reason.")
+		w.line("This is a summary. --verbose names everything, and --why OBJECT gives reasons.")
 	}
 	return w.String() + p.TroubleText()
 }
