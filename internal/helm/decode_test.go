@@ -75,6 +75,7 @@ func TestARecordThatMakesNoSenseIsNamedAndNotQuoted(t *testing.T) {
 		"a broken manifest": plain(content(t, map[string]any{"manifest": "hunter2: ["})),
 		"no kind":           plain(content(t, map[string]any{"manifest": "hunter2: 1"})),
 		"a broken hook":     plain(content(t, map[string]any{"hooks": []any{map[string]any{"manifest": "hunter2: ["}}})),
+		"too dense":         zipped(t, content(t, map[string]any{"manifest": "{kind: A, table: [" + strings.Repeat("1,", maxValues) + "1]}"})),
 		"too large":         zipped(t, content(t, map[string]any{"manifest": strings.Repeat(" ", maxInflated)})),
 	} {
 		_, err := Decode(record, field)

@@ -43,10 +43,14 @@ func documents(manifest string) iter.Seq[string] {
 	}
 }
 
+// maxValues bounds the lines and commas of a document that has to be parsed whole. Each value takes some 300 bytes
+// while that lasts. The largest CRDs have under 50,000.
+const maxValues = 400_000
+
 // objects parses one document, and opens it if it is a list. It reports whether all of it made sense.
 func objects(document string) (bodies []object.Body, ok bool) {
 	var body map[string]any
-	if yaml.Unmarshal([]byte(document), &body) != nil {
+	if strings.Count(document, ",")+strings.Count(document, "\n") > maxValues || yaml.Unmarshal([]byte(document), &body) != nil {
 		return nil, false
 	}
 	bodies = flatten(body)
