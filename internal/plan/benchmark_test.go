@@ -57,6 +57,25 @@ var shapes = map[string]func(size int, line func(string, ...any)){
 			line("Queue.aws.test q%d: {%s, owners: [Site s%[1]d], spec: {providerConfigRef: {name: shared%[1]d}}}", i, managed)
 		}
 	},
+	"an operator for each tenant": func(size int, line func(string, ...any)) {
+		for r := range size / 10 {
+			line("release n%d/app:\n  Deployment n%[1]d/operator: {may: [Widget], image: example/operator}", r)
+			for i := range 5 {
+				line("  Widget n%d/w%d: {finalizers: [example.test/cleanup]}", r, i)
+			}
+		}
+	},
+	"apps that use seven operators": func(size int, line func(string, ...any)) {
+		for k := range 7 {
+			line("release ops/op%d: {crds: [Kind%[1]d], Deployment ops/op%[1]d: {may: [Kind%[1]d]}}", k)
+		}
+		for r := range size / 10 {
+			line("release n%d/app:\n  Deployment n%[1]d/web: {pods: 1}", r)
+			for k := range 7 {
+				line("  Kind%d n%d/o: {finalizers: [example.test/cleanup]}", k, r)
+			}
+		}
+	},
 	"gitops": func(size int, line func(string, ...any)) {
 		for i := range size {
 			line("Application argo/a%d: {labels: {argocd.argoproj.io/instance: a%d}}", i, i/10)

@@ -12,6 +12,10 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
+// maxWidened is the most releases that wait as a whole for one object. If more may be its controller, as when each
+// tenant bundles an operator, only their workloads wait. The work would otherwise grow with the square of their number.
+const maxWidened = 10
+
 // reason is why an object goes before a group.
 type reason struct {
 	tier     order.Tier
@@ -44,6 +48,9 @@ func (b *builder) before(node order.Node, from *unit, g *group, why reason, hook
 		return nil
 	}
 	b.link(node, g.node, why.tier, why.text)
+	if len(g.units) > maxWidened {
+		return nil
+	}
 	resources, start := beforeResourcesTier, beforeStartTier
 	if why.strength != order.Finalizer {
 		resources, start = releaseTiers[why.strength], releaseTiers[why.strength]
@@ -64,7 +71,7 @@ func (b *builder) before(node order.Node, from *unit, g *group, why reason, hook
 // hint is need for weak evidence. Between two releases it orders only the releases, and within one it orders nothing.
 func (b *builder) hint(o *object.Object, g *group, text func() string) {
 	why, from := reason{evidenceTier, order.Evidence, text}, b.unitOf(o)
-	if from.ID == ident.Cluster || slices.Contains(g.units, b.units[ident.Cluster]) {
+	if from.ID == ident.Cluster || len(g.units) > maxWidened || slices.Contains(g.units, b.units[ident.Cluster]) {
 		b.need(o, g, why)
 		return
 	}
