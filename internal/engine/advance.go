@@ -141,7 +141,7 @@ func (r *round) turn(ctx, requests context.Context) ending {
 		return handBack
 	}
 	began := time.Now()
-	m, err := r.observe(ctx, r.s.Target)
+	m, err := r.observe(ctx, r.s.Target, r.declared)
 	if err != nil {
 		return r.blind(ctx, err)
 	}
@@ -171,6 +171,7 @@ func (r *round) turn(ctx, requests context.Context) ending {
 		return end
 	}
 	r.dispatch(requests, p)
+	r.mirror.Await(awaited(p))
 	r.wait(ctx, time.Since(began))
 	return goesOn
 }

@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -32,6 +35,9 @@ const (
 	returnBytes     = 2 << 10
 	descendantBytes = 4 << 10
 
+	// orderBytes is the part of fixedBytes beyond which the order between releases is kept only in part.
+	orderBytes = 8 << 10
+
 	maxRefusals = 12
 	// releaseGrowth is what a release's progress adds to its entry.
 	releaseGrowth = 64
@@ -47,6 +53,7 @@ func (e *Engine) checkFit(s *workflow.State) []report.Cause {
 	if !e.Bounded {
 		return nil
 	}
+	fitOrder(s)
 	bytes := size(s.Releases) + len(s.Releases)*releaseGrowth + size(s.Cloud.Going) + size(s.Cloud.Held) + len(s.Memory.Kept)
 	releases := len(slices.DeleteFunc(slices.Clone(s.Releases), func(r workflow.Release) bool { return r.ID.Namespace() == "" }))
 	var cause report.Cause
@@ -61,6 +68,25 @@ func (e *Engine) checkFit(s *workflow.State) []report.Cause {
 	cause.Code = report.TooLarge
 	s.Releases, s.Cloud, s.Memory = nil, workflow.Cloud{}, workflow.Memory{} // or the refusal itself might not get through
 	return []report.Cause{cause}
+}
+
+// fitOrder shortens the lists of what each release comes after, as an operator does after every app that uses it.
+// Each plan works those out again from the cluster. The failed releases stay, since the report says what they hold back.
+func fitOrder(s *workflow.State) {
+	failed, total := sets.New[ident.Release](), 0
+	for _, r := range s.Releases {
+		if total += size(r.After); r.Failed {
+			failed.Insert(r.ID)
+		}
+	}
+	if total <= len(s.Releases)*len("null")+orderBytes {
+		return
+	}
+	for i := range s.Releases {
+		after := s.Releases[i].After
+		slices.SortStableFunc(after, func(a, b ident.Release) int { return compareFlags(failed.Has(b), failed.Has(a)) })
+		s.Releases[i].After = after[:min(len(after), maxWaiting)]
+	}
 }
 
 // fit cuts each part of the state down to its share. The worker's log has all of it.
@@ -79,6 +105,7 @@ func (e *Engine) fit(s *workflow.State) {
 		}
 	}
 	fitReleases(s.Releases)
+	fitOrder(s)
 
 	e.fitVolumes(s)
 

@@ -6,16 +6,24 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube"
 	"github.com/helmteardown/helm-teardown/internal/kube/mirror"
+	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // observe gives the cluster as it is now. It reads all of it again only if the mirror may have fallen behind.
-func (e *Engine) observe(ctx context.Context, t workflow.Target) (*graph.Model, error) {
+func (e *Engine) observe(ctx context.Context, t workflow.Target, declared []chartlist.Entry) (*graph.Model, error) {
+	e.records.Selects = func(id ident.Release) bool {
+		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
+	}
 	if e.mirror != nil && time.Now().After(e.trustedUntil) {
 		e.Close()
 	}
@@ -97,3 +105,43 @@ func explain(err error) (cause *report.Cause, final bool) {
 }
 
 func isGone(err error) bool { return errors.Is(err, ErrClusterGone) }
+
+// awaited lists the objects whose change can let a plan go on. The rest of a busy cluster is looked at when idleTime has passed.
+// It is nil if some wait names no object, since any change may then end it.
+func awaited(p plan.Plan) sets.Set[ident.Object] {
+	ids := sets.New[ident.Object]()
+	for _, release := range p.Releases {
+		for _, step := range release.Steps {
+			ids.Insert(step.ID)
+		}
+		for _, w := range release.Waits {
+			if w.Object != nil {
+				ids.Insert(w.Object.ID)
+			} else if w.Until.IsZero() {
+				return nil
+			}
+		}
+	}
+	return ids
+}
+
+// refreshed lists afresh the kinds that a release waits for: less and less often while it waits, and once its time is up.
+// It reports whether it did, in which case the plan may be out of date.
+func (r *round) refreshed(ctx context.Context, state *workflow.Release, waits []plan.Wait, deadline time.Time) (did bool) {
+	now, began := time.Now(), r.s.Target.Time(state.Active)
+	since := now.Add(-max(refreshTime, now.Sub(began)/2))
+	switch {
+	case !now.Before(deadline):
+		since = slices.MaxFunc([]time.Time{deadline.Add(-graceTime), r.lastStep[state.ID]}, time.Time.Compare)
+	case since.Before(began):
+		return false
+	}
+	ctx, cancel := context.WithDeadline(ctx, r.requestsEnd())
+	defer cancel()
+	for _, w := range waits[:min(len(waits), maxWaiting)] {
+		if w.Object != nil && r.mirror.Refresh(ctx, w.Object.ID.Kind, since) {
+			did, r.wakeAt = true, now
+		}
+	}
+	return did
+}

@@ -23,7 +23,7 @@ func (e *Engine) Preview(ctx context.Context, t workflow.Target, declared []char
 
 func (e *Engine) look(ctx context.Context, s *workflow.State, declared []chartlist.Entry) (plan.Plan, error) {
 	e.recall(s)
-	m, err := e.observe(ctx, s.Target)
+	m, err := e.observe(ctx, s.Target, declared)
 	if err != nil {
 		return plan.Plan{}, err
 	}

@@ -197,7 +197,7 @@ func TestAKindIsListedOnceAndNotAgainWhenAnotherVanishes(t *testing.T) {
 	}
 }
 
-func TestWaitingCostsNoRequestsAndEachRecordIsReadOnce(t *testing.T) {
+func TestWaitingCostsFewRequestsAndEachRecordIsReadOnce(t *testing.T) {
 	for _, by := range []caller{cli, warmWorker} {
 		taking := func(d time.Duration) int {
 			return cost(t, by, func(c cluster) {
@@ -210,7 +210,7 @@ func TestWaitingCostsNoRequestsAndEachRecordIsReadOnce(t *testing.T) {
 				})
 			})
 		}
-		assert.Equal(t, taking(time.Second), taking(8*time.Minute), by)
+		assert.LessOrEqual(t, taking(8*time.Minute), taking(time.Second)+8, "%s lists the pods again less and less often", by)
 	}
 }
 

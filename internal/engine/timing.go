@@ -22,6 +22,8 @@ const (
 	frozenTime    = 10 * time.Second
 	// idleTime is the longest that a plan stands while nothing changes. Some rules depend on the time.
 	idleTime = 5 * time.Second
+	// refreshTime is how long a wait relies on a watch alone.
+	refreshTime = 10 * time.Second
 
 	// hopelessTime is how long a wait lasts that is known not to end by itself. A pod may be about to start.
 	hopelessTime = 2 * time.Minute

@@ -96,11 +96,13 @@ func (r *round) trackRelease(ctx context.Context, state *workflow.Release, plann
 		return len(waits) > 0
 	}
 	state.Started, state.Active = cmp.Or(state.Started, now), cmp.Or(state.Active, now)
-	late := r.passed(r.deadline(state, planned, waits))
+	deadline := r.deadline(state, planned, waits)
+	late := r.passed(deadline)
 	switch {
 	case len(waits) > 0 && waits[0].Final:
 		r.failWaiting(ctx, state, planned)
 	case sending || trouble.untried > 0:
+	case r.refreshed(ctx, state, waits, deadline) && !r.passed(lastCall(r.s.Target)):
 	case trouble.final && trouble.retried == 0 && len(waits) == 0:
 		r.fail(ctx, state, *trouble.cause, nil)
 	case !late || !r.passed(r.lastStep[state.ID].Add(graceTime)) && !r.passed(lastCall(r.s.Target)):

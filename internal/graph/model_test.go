@@ -115,7 +115,7 @@ func TestOlderRevisionsAreWantedOnlyForWhatTheNewestDoNotExplain(t *testing.T) {
 		Secret b/old: {release: b/app}
 		release c/app: {}
 		Job c/old: {hook: pre-install}
-	`).Unexplained()
+	`).Unexplained(nil)
 	assert.Equal(t, map[ident.Release]bool{"a/app": false, "b/app": true, "c/app": true}, wanted)
 }
 

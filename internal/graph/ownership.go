@@ -303,8 +303,9 @@ func (m *Model) Item(o *object.Object) (helm.Item, bool) {
 func (m *Model) ReleaseIDs() []ident.Release { return slices.Sorted(maps.Keys(m.Releases)) }
 
 // Unexplained lists the releases whose older revisions have to be read, since the cluster holds an object
-// that may be in one: it is annotated for the release, or a hook made it in the release's namespace.
-func (m *Model) Unexplained() map[ident.Release]bool {
+// that may be in one: it is annotated for the release, or a hook made it in the namespace of a release that is selected.
+// If selects is nil, all are.
+func (m *Model) Unexplained(selects func(ident.Release) bool) map[ident.Release]bool {
 	wanted, hookNamespaces := map[ident.Release]bool{}, map[string]bool{}
 	for _, o := range m.Objects {
 		if len(o.Annotations) == 0 {
@@ -321,7 +322,9 @@ func (m *Model) Unexplained() map[ident.Release]bool {
 		}
 	}
 	for id, r := range m.Releases {
-		wanted[id] = wanted[id] || hookNamespaces[r.Namespace]
+		if hookNamespaces[r.Namespace] && (selects == nil || selects(id)) {
+			wanted[id] = true
+		}
 	}
 	return wanted
 }

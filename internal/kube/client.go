@@ -3,8 +3,10 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"net"
+	"net/http"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,6 +74,7 @@ func New(config *rest.Config) (API, error) {
 	if err != nil {
 		return nil, err
 	}
+	transport = &http.Client{Transport: listening{abandoning{transport.Transport}}}
 	groups, err := discovery.NewDiscoveryClientForConfigAndClient(config, transport)
 	if err != nil {
 		return nil, err
@@ -110,11 +113,14 @@ func (c *Client) request(verb string, r object.Resource, id ident.Object, mediaT
 // call makes a request that is safe to repeat, and rides out a blip.
 func call[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	for try := 0; ; try++ {
-		bounded, cancel := context.WithTimeout(ctx, requestTimeout)
+		bounded, cancel := Patient(ctx, requestTimeout)
 		result, err := request(bounded)
-		timedOut := bounded.Err() != nil
+		ended := context.Cause(bounded)
 		cancel()
-		if err == nil || timedOut || !mayRetry(ctx, try, err) {
+		if err == nil || ended != nil || !mayRetry(ctx, try, err) {
+			if err != nil {
+				err = cmp.Or(ended, err)
+			}
 			return result, err
 		}
 	}

@@ -77,18 +77,13 @@ func readPage(ctx context.Context, kind ident.Kind, request *rest.Request, visit
 	if !object.BuiltIn(kind) {
 		patience = customPatience
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
-	defer silence.Stop()
+	ctx, cancel := Patient(ctx, patience)
+	defer cancel()
 
 	body, err := request.Stream(ctx)
 	if err == nil {
 		defer body.Close()
-		page, err = decodeList(json.NewDecoder(body), func(raw *object.Raw) {
-			silence.Reset(patience)
-			visit(raw)
-		})
+		page, err = decodeList(json.NewDecoder(body), visit)
 	}
 	if err != nil {
 		return page, cmp.Or(context.Cause(ctx), err)

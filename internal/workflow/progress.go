@@ -104,7 +104,7 @@ type Awaited struct {
 type Release struct {
 	ID    ident.Release
 	Phase Phase `json:",omitempty"`
-	// After lists what has to go before this release can.
+	// After lists what has to go before this release can. In a large teardown it lists only a few.
 	After []ident.Release `json:",omitempty"`
 	// Waiting names a few of the things that it waits for now, and MoreWaiting counts the rest.
 	Waiting     []Waiting `json:",omitempty"`
@@ -119,9 +119,6 @@ type Release struct {
 	Active Offset `json:",omitempty"`
 	// Hopeless is since when it has waited for something that will not happen by itself.
 	Hopeless Offset `json:",omitempty"`
-
-	// Needs is only read, from executions of the first release. It indexes the releases that this one goes before.
-	Needs []int `json:",omitempty"`
 }
 
 // Open reports whether the release is neither removed nor failed.
@@ -174,7 +171,7 @@ type News struct {
 func (p *Progress) WaitingFor(i int) []ident.Release {
 	var earlier []ident.Release
 	for _, r := range p.Releases {
-		if r.Phase != Removed && (slices.Contains(p.Releases[i].After, r.ID) || slices.Contains(r.Needs, i)) {
+		if r.Phase != Removed && slices.Contains(p.Releases[i].After, r.ID) {
 			earlier = append(earlier, r.ID)
 		}
 	}

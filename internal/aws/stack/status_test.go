@@ -77,7 +77,7 @@ func TestAnExecutionOfTheFirstReleaseStillReads(t *testing.T) {
 
 	assert.Equal(t, []Release{
 		{Release: "shop/store", Phase: "custom resources"},
-		{Release: "kube-system/lb", Phase: "waiting", WaitingFor: []ident.Release{"shop/store"}},
+		{Release: "kube-system/lb", Phase: "waiting"},
 	}, e.Releases)
 }
 

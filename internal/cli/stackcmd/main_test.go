@@ -21,6 +21,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
@@ -161,7 +162,7 @@ func (d *deployment) start(name string) (end func(*report.Report)) {
 	ctx, machines := d.t.Context(), sfn.NewFromConfig(d.aws.Config())
 	require.NoError(d.t, fence.Fence{Project: d.project, Region: awsrig.Region}.Write(ctx, ssm.NewFromConfig(d.aws.Config()), name))
 	state := workflow.State{Next: workflow.Advance, Progress: workflow.Progress{Releases: []workflow.Release{
-		{ID: "kube-system/lb"}, {ID: "shop/store", Phase: workflow.Resources, Needs: []int{0}},
+		{ID: "kube-system/lb", After: []ident.Release{"shop/store"}}, {ID: "shop/store", Phase: workflow.Resources},
 	}}}
 	input := &sfn.StartExecutionInput{StateMachineArn: &d.machine, Name: &name, Input: new(string(must(json.Marshal(state))))}
 	arn := must(machines.StartExecution(ctx, input)).ExecutionArn

@@ -32,6 +32,8 @@ const (
 	secondTry  = time.Second
 	firstPause = 200 * time.Millisecond
 	maxPause   = 20 * time.Second
+	// healthyWatch is how long a watch that brought nothing must have lasted, for its end not to count as a failure.
+	healthyWatch = 5 * time.Second
 )
 
 // errUnlisted is the state of a kind that appeared a moment ago.
@@ -43,7 +45,7 @@ func Load(ctx context.Context, api kube.Reader, records *Records) (*Mirror, erro
 		api: api, records: records, changed: make(chan struct{}, 1),
 		reading: make(chan struct{}, parallelLists), decoding: make(chan struct{}, parallelRecords),
 		collections: map[ident.Kind]*collection{}, definitions: map[string]*definition{},
-		deleted: map[types.UID]time.Time{}, gone: sets.New[types.UID](),
+		deleted: map[types.UID]time.Time{}, gone: sets.New[types.UID](), touched: sets.New[ident.Object](),
 	}
 	m.life, m.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := m.load(ctx); err != nil {
@@ -155,9 +157,36 @@ func (m *Mirror) list(ctx context.Context, c *collection) error {
 	if fmt.Sprint(err) != fmt.Sprint(c.err) {
 		m.signal()
 	}
-	if c.err, c.version = err, version; err != nil {
-		return err
+	if c.err, c.version = err, version; err == nil {
+		m.replace(c, before, listed)
 	}
+	return err
+}
+
+// Refresh lists a kind again, unless that was tried since a given moment. It reports whether it did.
+// A watch can stay open and say nothing, as behind a proxy that buffers.
+func (m *Mirror) Refresh(ctx context.Context, kind ident.Kind, since time.Time) bool {
+	m.mu.Lock()
+	c := m.collections[kind]
+	if c == nil || !c.listedAt.Before(since) {
+		m.mu.Unlock()
+		return false
+	}
+	before := maps.Clone(c.objects)
+	m.mu.Unlock()
+	listed, _, err := m.listWhole(ctx, c.resource)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c.listedAt = time.Now(); err == nil { // otherwise the watch is still all that we have
+		m.replace(c, before, listed)
+	}
+	return true
+}
+
+// replace takes in a list. An object counts as gone only if it was there before that list began. The caller holds the lock.
+func (m *Mirror) replace(c *collection, before, listed map[ident.Object]*object.Object) {
+	c.listedAt = time.Now()
 	for id, old := range before {
 		if listed[id] == nil {
 			m.drop(c, id, old.UID)
@@ -166,7 +195,6 @@ func (m *Mirror) list(ctx context.Context, c *collection) error {
 	for _, o := range listed {
 		m.put(c, o)
 	}
-	return nil
 }
 
 // listWhole starts again if a list breaks off.
@@ -206,13 +234,15 @@ func (m *Mirror) follow(c *collection) {
 	version, current := c.version, c.err == nil
 	m.running.Go(func() {
 		defer stop()
-		for pause := firstPause; ; {
+		for pause, canWatch := firstPause, true; ; {
 			if current {
-				var err error
-				version, err = m.api.Watch(ctx, c.resource, version, func(raw *object.Raw, gone bool) { m.apply(c, raw, gone) })
-				if current = err == nil; current || apierrors.IsResourceExpired(err) {
+				began := time.Now()
+				reached, err := m.api.Watch(ctx, c.resource, version, func(raw *object.Raw, gone bool) { m.apply(c, raw, gone) })
+				current, canWatch = err == nil, err == nil || apierrors.IsResourceExpired(err)
+				if canWatch && (reached != version || time.Since(began) > healthyWatch) {
 					pause = firstPause
 				}
+				version = reached
 			}
 			// The watch of a kind ends just before its CRD has gone. The pause saves asking for that kind again.
 			if !kube.Sleep(ctx, pause) {
@@ -223,15 +253,15 @@ func (m *Mirror) follow(c *collection) {
 				m.mu.Lock()
 				version = c.version
 				m.mu.Unlock()
-				pause = nextPause(pause, current)
 			}
+			pause = nextPause(pause, current && !canWatch)
 		}
 	})
 }
 
-// nextPause backs off from a kind that cannot be listed, and polls one that can be listed but not watched.
-func nextPause(pause time.Duration, listed bool) time.Duration {
-	if listed {
+// nextPause backs off from a failure. It stays short for polling, as of a kind that can be listed but not watched.
+func nextPause(pause time.Duration, polling bool) time.Duration {
+	if polling {
 		return min(2*pause, 2*time.Second)
 	}
 	return min(2*pause, maxPause)

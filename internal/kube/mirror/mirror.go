@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -33,6 +34,8 @@ type Mirror struct {
 	changed chan struct{}
 	// reading and decoding limit how many records are at each of those steps.
 	reading, decoding chan struct{}
+	// fetchedAt is when the latest answer for a record came, in Unix nanoseconds.
+	fetchedAt atomic.Int64
 
 	mu          sync.Mutex
 	following   bool
@@ -43,6 +46,8 @@ type Mirror struct {
 	// deleted holds when each of our own deletes was accepted, and gone the objects that were seen to disappear.
 	deleted map[types.UID]time.Time
 	gone    sets.Set[types.UID]
+	// touched holds the objects that have changed since the last model. Unless awaited is nil, only those in it are news.
+	touched, awaited sets.Set[ident.Object]
 	// rejection is set once the cluster has rejected the credentials for a read of a record.
 	rejection error
 }
@@ -53,6 +58,7 @@ type collection struct {
 	objects  map[ident.Object]*object.Object
 	sorted   []*object.Object
 	version  string
+	listedAt time.Time
 	// err is why the objects may be out of date.
 	err  error
 	stop context.CancelFunc
@@ -60,6 +66,24 @@ type collection struct {
 
 // Changed receives when the mirror may differ from the last model in a way that matters.
 func (m *Mirror) Changed() <-chan struct{} { return m.changed }
+
+// Await narrows Changed to some objects, or widens it to all if that set is nil. Other changes still reach the next model.
+func (m *Mirror) Await(objects sets.Set[ident.Object]) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.awaited = objects
+	for id := range m.touched {
+		m.touch(id)
+	}
+}
+
+// touch takes note that an object has changed. The caller holds the lock.
+func (m *Mirror) touch(id ident.Object) {
+	m.touched.Insert(id)
+	if m.awaited == nil || m.awaited.Has(id) {
+		m.signal()
+	}
+}
 
 func (m *Mirror) signal() {
 	select {
@@ -91,7 +115,7 @@ func (m *Mirror) put(c *collection, o *object.Object) {
 		m.sawGo(old.UID)
 	}
 	if old == nil || differs(old, o) {
-		m.signal()
+		m.touch(o.ID)
 	}
 }
 
@@ -113,7 +137,7 @@ func (m *Mirror) drop(c *collection, id ident.Object, uid types.UID) {
 	if old := c.objects[id]; old != nil && old.UID == uid {
 		delete(c.objects, id)
 		c.sorted = nil
-		m.signal()
+		m.touch(id)
 	}
 }
 
@@ -165,7 +189,7 @@ func (m *Mirror) Model(descendants map[types.UID]graph.Descendant) (*graph.Model
 	observed.Descendants = descendants
 	observed.Stored = m.readRecords(observed, nil)
 	built := graph.New(observed)
-	if unexplained := built.Unexplained(); lacksOlder(observed.Stored, unexplained) {
+	if unexplained := built.Unexplained(m.records.Selects); lacksOlder(observed.Stored, unexplained) {
 		observed.Stored = m.readRecords(observed, unexplained)
 		built = graph.New(observed)
 	}
@@ -178,6 +202,7 @@ func (m *Mirror) observe() (graph.Observation, error) {
 	if m.rejection != nil {
 		return graph.Observation{}, m.rejection
 	}
+	clear(m.touched)
 	observed := graph.Observation{Resources: make(map[ident.Kind]object.Resource, len(m.collections)), SeenGone: m.seenGone, Caller: m.caller}
 	kinds := slices.SortedFunc(maps.Keys(m.collections), func(a, b ident.Kind) int { return strings.Compare(a.String(), b.String()) })
 	for _, kind := range kinds {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -58,6 +59,18 @@ func changed(m *Mirror) bool {
 }
 
 func TestFollowing(t *testing.T) {
+	bubble(t, "only what is awaited is news, even if it changed before that was said", func(t *testing.T, f *fake) {
+		m := following(t, f)
+		after(t, m, time.Second)
+		m.Await(sets.New(widget))
+		changed(m)
+
+		f.put(door, "{}")
+		assert.False(t, changed(m))
+		m.Await(sets.New(door))
+		assert.True(t, changed(m))
+		assert.NotNil(t, after(t, m, 0).Find(door))
+	})
 	bubble(t, "one list and one watch keep a kind current", func(t *testing.T, f *fake) {
 		f.put(door, "{}")
 		m := following(t, f)

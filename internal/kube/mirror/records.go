@@ -18,7 +18,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// recordPatience is how long one request for a record may hold up a look at all releases.
+// recordPatience is how long the request for a record may be silent. It holds up a look at all releases.
 const recordPatience = 10 * time.Second
 
 // unreadError is the state of a record that is about to be read.
@@ -35,6 +35,9 @@ var ErrUnread error = unreadError{}
 
 // Records decodes each Helm record once. The zero value is ready for use.
 type Records struct {
+	// Selects reports whether a release may be removed. If it is nil, any may.
+	Selects func(ident.Release) bool
+
 	mu      sync.Mutex
 	entries map[recordKey]*entry
 	unread  int
@@ -123,9 +126,7 @@ func (m *Mirror) revision(resource object.Resource, record *object.Object, neede
 
 func (m *Mirror) read(resource object.Resource, record *object.Object, e *entry) {
 	m.reading <- struct{}{}
-	ctx, cancel := context.WithTimeout(m.life, recordPatience)
-	raw, err := m.api.Get(ctx, resource, record.ID)
-	cancel()
+	raw, err := m.fetch(resource, record)
 	var revision *helm.Revision
 	if raw != nil {
 		m.decoding <- struct{}{}
@@ -157,6 +158,23 @@ func (m *Mirror) read(resource object.Resource, record *object.Object, e *entry)
 	m.signal()
 	if err != nil && kube.Sleep(m.life, pause) {
 		m.signal() // the next model tries again
+	}
+}
+
+// fetch gets a record. On a slow link other records can crowd it out, so it asks again if they were still arriving when it gave up.
+func (m *Mirror) fetch(resource object.Resource, record *object.Object) (*object.Raw, error) {
+	for {
+		ctx, cancel := kube.Patient(m.life, recordPatience)
+		raw, err := m.api.Get(ctx, resource, record.ID)
+		silent := err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded)
+		cancel()
+		switch {
+		case !silent:
+			m.fetchedAt.Store(time.Now().UnixNano())
+			return raw, err
+		case time.Since(time.Unix(0, m.fetchedAt.Load())) > recordPatience/2:
+			return nil, &kube.Error{Verb: "get", Object: record.ID, Err: context.DeadlineExceeded}
+		}
 	}
 }
 
