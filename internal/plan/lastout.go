@@ -50,7 +50,9 @@ func drainLast(b *builder) {
 		}
 		b.link(u.done, last.node, lastOutReleaseTier, why.text)
 		for _, to := range drain.units {
-			b.edge(u, to, reason{strength: order.LastOut, text: why.text})
+			if !b.IsLeftRunning(u.ID) { // its pods stay, so the plan would give a false reason
+				b.edge(u, to, reason{strength: order.LastOut, text: why.text})
+			}
 		}
 	}
 }

@@ -103,7 +103,7 @@ var wording = map[Code]string{
 	Stray:            "{detail}",
 	Registration:     "it is in no manifest, and calls only Services that go",
 	HoldsClaim:       "it is in no release, and its pods hold {object}",
-	GoesWithOwner:    "it is owned by {object}",
+	GoesWithOwner:    "it {detail} {object}",
 	GoesWithHolder:   "it goes with {object}",
 	OwnerGone:        "its owner has gone",
 	AlreadyDeleting:  "it is already being deleted",

@@ -60,7 +60,10 @@ func (d *decider) decide(o *object.Object, decision *Decision) {
 	d.Decisions[o] = decision
 	d.removals++
 	for _, link := range d.m.TakesAlong(o) {
-		dependent, reason := link.To, Reason{Code: GoesWithOwner, About: o}
+		dependent, reason := link.To, Reason{Code: GoesWithOwner, About: o, Detail: "goes with"}
+		if link.How == graph.Owns {
+			reason.Detail = "is owned by"
+		}
 		switch owners, managers := d.m.Owners(dependent), d.m.Managers(dependent); {
 		case link.How == graph.Owns && link.Sure && d.allGo(owners):
 			d.await(dependent, decision.Release, reason, owners...)

@@ -53,10 +53,17 @@ func (p Plan) steps() []step {
 	layers := order.Layers(ids, p.Edges)
 	steps := []step{}
 	for _, r := range p.Releases {
-		steps = append(steps, step{r.ID, r.Chart, layers[r.ID], r.LeftRunning})
+		if r.ID != ident.Cluster || p.removesStrays() {
+			steps = append(steps, step{r.ID, r.Chart, layers[r.ID], r.LeftRunning})
+		}
 	}
 	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(cmp.Compare(a.Layer, b.Layer), cmp.Compare(a.Release, b.Release)) })
 	return steps
+}
+
+// removesStrays reports whether anything goes with no release. Otherwise that entry would stand only for precautions.
+func (p Plan) removesStrays() bool {
+	return slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Release == ident.Cluster && a.Code != "" })
 }
 
 // costs lists the volumes, snapshots and log groups that the teardown does not destroy.
