@@ -72,12 +72,13 @@ func (w *world) installKarpenter() {
       requirements: [{key: kubernetes.io/os, operator: In, values: [linux]}]`))
 }
 
-// installFlux installs our chart for it, with the CRDs of its modules.
-func (w *world) installFlux() {
+// installFlux installs our chart for it, with the CRDs of its modules and any further documents.
+func (w *world) installFlux(documents ...string) {
 	w.t.Helper()
 	chart := w.t.TempDir()
 	require.NoError(w.t, os.CopyFS(chart, os.DirFS("../../testdata/charts/flux")))
 	require.NoError(w.t, os.CopyFS(filepath.Join(chart, "definitions"), os.DirFS(w.built("flux"))))
+	require.NoError(w.t, os.WriteFile(filepath.Join(chart, "templates", "more.yaml"), []byte(kuberig.Stream(documents...)), 0o600))
 	w.Install(flux, chart)
 }
 
