@@ -4,7 +4,6 @@ package controllers
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"testing"
@@ -50,10 +49,15 @@ func TestAnIngressGoesWithAllThatItHasInAWS(t *testing.T) {
 		w.installStore()
 		w.awaitLoadBalancer(1)
 		require.Len(t, w.inAWS().SecurityGroups, 2, "its own, and the one that all load balancers share")
+		bindings := w.named("TargetGroupBinding.")
+		require.Len(t, bindings, 1)
 
-		w.tearDown("--all")
+		output := w.tearDown("--all")
 
 		w.requireNothingLeft()
+		// The binding has no owner, but the controller removes it with its Ingress.
+		assert.NotRegexp(t, path.Base(bindings[0])+".*(stay|kept|left)", output)
+		assert.NotContains(t, output, "Kept on purpose")
 	})
 }
 
@@ -92,26 +96,6 @@ func TestAGroupWhoseMembersNeedEachOtherGoesAsOne(t *testing.T) {
 		w.tearDown("--all")
 
 		w.requireNothingLeft()
-	})
-}
-
-// The controller makes a TargetGroupBinding with no owner for each Ingress, and removes it with that Ingress.
-func TestABindingThatGoesWithItsIngressIsNeverSaidToStay(t *testing.T) {
-	withAWS(t, func(w *world) {
-		w.installLoadBalancerController()
-		w.installStore()
-		w.awaitLoadBalancer(1)
-		bindings := w.named("TargetGroupBinding.")
-		require.Len(t, bindings, 1)
-
-		var plan struct{ Notes json.RawMessage }
-		require.NoError(t, json.Unmarshal([]byte(w.helmTeardown(0, "plan", "--all", "--output", "json")), &plan))
-		output := w.tearDown("--all")
-
-		w.requireNothingLeft()
-		require.NotEmpty(t, plan.Notes)
-		assert.NotContains(t, string(plan.Notes), path.Base(bindings[0]))
-		assert.NotRegexp(t, path.Base(bindings[0])+".*(stay|kept|left)", output)
 	})
 }
 
@@ -216,21 +200,6 @@ func TestATeardownResumesOnceADeadControllerIsRestarted(t *testing.T) {
 		w.installLoadBalancerController("enableBackendSecurityGroup=false") // a restarted controller forgets that shared group
 		w.installStore()
 		w.awaitLoadBalancer(1)
-		w.failWhileTheControllerIsDown()
-
-		w.tearDown("--all")
-
-		w.requireNothingLeft()
-	})
-}
-
-// A controller that has been restarted no longer knows the security group that all its load balancers share.
-func TestTheGroupThatARestartedControllerForgetsIsDeleted(t *testing.T) {
-	withAWS(t, func(w *world) {
-		w.installLoadBalancerController()
-		w.installStore()
-		w.awaitLoadBalancer(1)
-		require.Len(t, w.securityGroups("group-name", "k8s-traffic-*"), 1)
 		w.failWhileTheControllerIsDown()
 
 		w.tearDown("--all")

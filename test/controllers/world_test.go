@@ -135,7 +135,7 @@ func (w *world) helmTeardown(wantExit int, args ...string) string {
 // releaseTimeout is several times what any release here needs, and soon ends a teardown that is stuck.
 const releaseTimeout = "90s"
 
-// tearDown runs a teardown that must succeed.
+// tearDown runs a teardown that must succeed, and returns its plan and its report.
 func (w *world) tearDown(selection ...string) string {
 	w.t.Helper()
 	return w.helmTeardown(0, append([]string{"run", "--yes", "--verbose", "--release-timeout", releaseTimeout}, selection...)...)
