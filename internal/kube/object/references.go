@@ -110,10 +110,10 @@ func (f *Facts) collect(field string, value any, depth int) {
 }
 
 func (f *Facts) refer(field string, r Reference) {
-	if namespace, name, qualified := strings.Cut(r.Name, "/"); qualified && len(validation.IsDNS1123Label(namespace)) == 0 {
+	if namespace, name, qualified := strings.Cut(r.Name, "/"); qualified && mayBeName(namespace) && !strings.Contains(namespace, ".") {
 		r.Namespace, r.Name = namespace, name
 	}
-	if r.Name == "" || len(f.References) >= maxReferences || len(validation.IsDNS1123Subdomain(r.Name)) > 0 {
+	if !mayBeName(r.Name) || len(f.References) >= maxReferences {
 		return
 	}
 	field = strings.ToLower(field)
@@ -126,4 +126,9 @@ func (f *Facts) refer(field string, r Reference) {
 	if r.Field = field; cmp.Or(r.Field, r.Kind) != "" && !slices.Contains(f.References, r) {
 		f.References = append(f.References, r)
 	}
+}
+
+// mayBeName is a rough test that is asked of every string in every custom resource. Kubernetes' own takes ten times as long.
+func mayBeName(text string) bool {
+	return text != "" && len(text) <= validation.DNS1123SubdomainMaxLength && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-.") == ""
 }
