@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
 
@@ -21,6 +23,8 @@ func (b *bench) extremes(ctx context.Context) error {
 	}{
 		{"One release of 3,000 objects, 100 ms away", wideScene},
 		{"2,000 strays with owners, 30 ms away", b.strayScene},
+		{"200 releases that each bundle an operator", tenantScene},
+		{"593 releases that each use seven operators", sharedOperatorScene},
 		{"60 releases of 10 revisions with 4.5 MB of manifest each, 30 ms away", recordScene},
 	} {
 		if err := b.cluster.Reset(ctx); err != nil {
@@ -51,6 +55,52 @@ func wideScene(context.Context) (scene, error) {
 	return scene{objects: objects, distance: 100 * time.Millisecond, cold: true}, err
 }
 
+// operatorOf has a Deployment whose role names one API group.
+func operatorOf(namespace, group string) []string {
+	local := namespace + "/operator"
+	return []string{
+		kuberig.Object("v1", "ServiceAccount", local, ""),
+		kuberig.ClusterRole(namespace, fmt.Sprintf("[{apiGroups: [%s], resources: [parts], verbs: [update]}]", group)),
+		kuberig.ClusterRoleBinding(namespace, fmt.Sprintf("{kind: ServiceAccount, namespace: %s, name: operator}", namespace)),
+		kuberig.Deployment(local, kuberig.Pod{Image: namespace, Spec: "serviceAccountName: operator"}),
+	}
+}
+
+func (s *scene) add(id ident.Release, manifests ...string) error {
+	objects, err := installed(id, manifests...)
+	s.objects = append(s.objects, objects...)
+	return err
+}
+
+func tenantScene(context.Context) (scene, error) {
+	const group = "tenants.example.com"
+	s := scene{cold: true}
+	err := s.add("crds/crds", kuberig.CRD("Part."+group, "Namespaced"))
+	for i := range 200 {
+		namespace := fmt.Sprint("preview-", i)
+		err = errors.Join(err, s.add(ident.NewRelease(namespace, "app"), append(operatorOf(namespace, group), kuberig.Object(group+"/v1", "Part", namespace+"/app", ""))...))
+	}
+	return s, err
+}
+
+func sharedOperatorScene(context.Context) (s scene, err error) {
+	const operators = 7
+	group := func(i int) string { return fmt.Sprintf("shared%d.example.com", i) }
+	for i := range operators {
+		namespace := fmt.Sprint("operator-", i)
+		err = errors.Join(err, s.add(ident.NewRelease(namespace, "operator"), append(operatorOf(namespace, group(i)), kuberig.CRD("Part."+group(i), "Namespaced"))...))
+	}
+	for i := range engine.MaxReleases - operators {
+		id := ident.NewRelease(fmt.Sprint("team-", i/20), fmt.Sprint("service-", i))
+		var manifests []string
+		for k := range operators {
+			manifests = append(manifests, kuberig.Object(group(k)+"/v1", "Part", string(id), ""))
+		}
+		err = errors.Join(err, s.add(id, manifests...))
+	}
+	return s, err
+}
+
 // recordScene has only the records, as after the CRDs were removed by hand. The API server could not hold 600 such CRDs.
 func recordScene(context.Context) (scene, error) {
 	s := scene{distance: regionDistance, cold: true}
@@ -76,7 +126,7 @@ func recordScene(context.Context) (scene, error) {
 // Workloads are by their Jobs.
 func (b *bench) strayScene(ctx context.Context) (scene, error) {
 	const count, namespace = 2000, "queue"
-	s := scene{distance: regionDistance, cold: true}
+	s := scene{distance: regionDistance, cold: true, deleteKinds: []string{"Widget.example.com"}}
 	if err := b.cluster.Install(ctx, kuberig.Release{ID: ident.NewRelease(namespace, "operator"), Chart: "operator"}); err != nil {
 		return s, err
 	}

@@ -1,4 +1,4 @@
-// Command bench measures the teardown on the rig, side by side with serial Helm and helmfile.
+// Command bench measures the teardown on the rig, side by side with Helm and helmfile.
 // It prints Markdown tables, and exits 1 if any run fails or leaves something behind.
 package main
 
@@ -20,7 +20,7 @@ import (
 var (
 	repeats = flag.Int("repeats", 3, "runs behind each median")
 	only    = flag.String("only", "", "comma-separated workloads: uneven, layers, idle, scale, heavy, extremes (default all)")
-	peers   = flag.String("peers", "helmfile,helm", "comma-separated tools to compare with")
+	peers   = flag.String("peers", "helmfile,parallel", "comma-separated tools to compare with: helmfile, parallel, helm")
 )
 
 // The stacks' designs. Only the idle one has an install workflow, whose two looks take three seconds each.

@@ -23,6 +23,8 @@ type scene struct {
 	// bystanders is how many objects are meant to stay.
 	bystanders int
 	design     string
+	// deleteKinds is the stack's setting of that name.
+	deleteKinds []string
 	// distance is the round trip to the API server. With cold, every call of a function lands in a new sandbox.
 	distance time.Duration
 	cold     bool
@@ -128,7 +130,7 @@ func object(kind, namespace, name string) *unstructured.Unstructured {
 	}}
 }
 
-// checkEmpty fails unless only the bystanders, namespaces and CRDs are left.
+// checkEmpty fails unless only the bystanders, namespaces, CRDs and the admission policy are left.
 func (b *bench) checkEmpty(ctx context.Context, s scene) error {
 	added, err := b.cluster.Added(ctx)
 	if err != nil {
@@ -139,6 +141,7 @@ func (b *bench) checkEmpty(ctx context.Context, s scene) error {
 		switch kind, _, _ := strings.Cut(name, "/"); {
 		case kind == "ConfigMap" && strings.HasPrefix(meta.Name, "unrelated-"):
 			bystanders++
+		case strings.HasPrefix(kind, "ValidatingAdmissionPolicy"):
 		case kind != "Namespace" && meta.Name != "default" && !strings.HasPrefix(kind, "CustomResourceDefinition"):
 			return fmt.Errorf("%s was left behind", name)
 		}

@@ -10,12 +10,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
+	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
@@ -71,12 +75,46 @@ func (b *bench) runCLI(ctx context.Context, s scene) (sample, error) {
 func (b *bench) runHelm(ctx context.Context, s scene) (sample, error) {
 	return timed(func() error {
 		for _, entry := range slices.Backward(s.entries) {
-			if _, err := b.cluster.Command(ctx, "helm", b.peerEnv(), "uninstall", entry.Name, "-n", entry.Namespace, "--wait", "--cascade=foreground"); err != nil {
+			if err := b.uninstall(ctx, entry); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// runHelmAtOnce uninstalls each release as soon as those that need it have gone, as Terraform does with ten at a time.
+func (b *bench) runHelmAtOnce(ctx context.Context, s scene) (sample, error) {
+	const width = 10
+	neededBy := map[string]*sync.WaitGroup{}
+	for _, entry := range s.entries {
+		neededBy[entry.Name] = &sync.WaitGroup{}
+		for _, need := range entry.Needs {
+			neededBy[need].Add(1)
+		}
+	}
+	return timed(func() error {
+		var all errgroup.Group
+		slots := make(chan struct{}, width)
+		for _, entry := range s.entries {
+			all.Go(func() error {
+				neededBy[entry.Name].Wait()
+				slots <- struct{}{}
+				err := b.uninstall(ctx, entry)
+				<-slots
+				for _, need := range entry.Needs {
+					neededBy[need].Done()
+				}
+				return err
+			})
+		}
+		return all.Wait()
+	})
+}
+
+func (b *bench) uninstall(ctx context.Context, entry chartlist.Entry) error {
+	_, err := b.cluster.Command(ctx, "helm", b.peerEnv(), "uninstall", entry.Name, "-n", entry.Namespace, "--wait", "--cascade=foreground")
+	return err
 }
 
 // peerEnv lets the peers keep a discovery cache between calls, as they would on a laptop.
@@ -134,6 +172,9 @@ func (b *bench) runStack(ctx context.Context, s scene) (result sample, err error
 	if len(s.entries) > 0 {
 		releases, _ := json.Marshal(s.entries) // plain data
 		template.Set("Releases", string(releases))
+	}
+	if len(s.deleteKinds) > 0 {
+		template.Set("DeleteKinds", strings.Join(s.deleteKinds, ","))
 	}
 	if b.cluster.Server.Endpoint, err = b.endpoint(ctx, s); err != nil {
 		return result, err

@@ -45,7 +45,9 @@ func (b *bench) tools(withStack bool) []tool {
 
 // peer finds another tool by its name, if the -peers flag has it.
 func (b *bench) peer(name string) (tool, bool) {
-	t, known := map[string]tool{"helmfile": {"helmfile destroy", b.runHelmfile}, "helm": {"serial helm uninstall", b.runHelm}}[name]
+	t, known := map[string]tool{
+		"helmfile": {"helmfile destroy", b.runHelmfile}, "helm": {"serial helm uninstall", b.runHelm}, "parallel": {"parallel helm uninstall", b.runHelmAtOnce},
+	}[name]
 	return t, known && slices.Contains(strings.Split(*peers, ","), name)
 }
 
