@@ -22,7 +22,7 @@ func main() {
 	klog.SetSlogLogger(slog.Default())
 
 	signal.Ignore(syscall.SIGPIPE) // `run | head` must not end a teardown midway
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 	os.Exit(cli.Main(ctx, version, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -167,3 +167,54 @@ func TestStrippingALoadBalancersFinalizerFreesItsBindingsToo(t *testing.T) {
 		c.assertLeft()
 	})
 }
+
+func TestDeletingDataAlsoDeletesARetainedVolumeWhoseClaimHasGone(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install(csi, c.csiDriver())
+		c.Install(app, sim.StatefulSet("app", claim("data")))
+		c.succeeds(all)
+		c.remove(appClaim)
+		c.Settle()
+
+		assert.Contains(t, fmt.Sprint(c.plan(all, set("Data", "delete")).Removals), "a teardown retained it")
+		c.asPlanned(all, set("Data", "delete"))
+
+		c.assertLeft()
+	})
+}
+
+func TestAFailedTeardownCountsAReleaseThatIsToBeLeftRunningOnce(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		c.Install(csi, c.csiDriver())
+		c.Install(app, sim.StatefulSet("app", claim("data")), held(sim.ConfigMap("stuck")))
+
+		assert.Contains(t, c.fails(report.FinalizerStuck, all).Text(), "0 of 2 releases removed")
+	})
+}
+
+func TestTheAdviceNamesEveryKindThatKeepsADatabase(t *testing.T) {
+	simulateAs(t, cli, func(t *testing.T, c cluster) {
+		c.installOperator()
+		c.Apply(widget("db"))
+		c.Apply(claim("disk").OwnedBy(c.Object("Widget.example.com/default/db")))
+
+		for _, about := range []string{"Widget default/db", "PersistentVolumeClaim default/disk"} {
+			assertNote(t, c.plan(all).Notes, report.Kept, about, "add PersistentVolumeClaim and Widget.example.com to DeleteKinds")
+		}
+	})
+}
+
+func TestThePlanWarnsOfADeadWebhookThatADeleteHasToPass(t *testing.T) {
+	simulateAs(t, cli, func(t *testing.T, c cluster) {
+		c.Install("ops/guard", sim.Deployment("guard"), sim.Service("guard"), sim.Webhooks("guard", "ops/guard", object.ConfigMap, "DELETE"), sim.ConfigMap("own"))
+		c.Install(app, sim.ConfigMap("app"))
+		require.Empty(t, c.plan(all).Obstacles)
+
+		c.Break("ops/guard")
+		c.Settle()
+
+		obstacles := c.plan(all).Obstacles
+		require.Len(t, obstacles, 1)
+		assert.Contains(t, obstacles[0].Text, "ValidatingWebhookConfiguration guard calls Service ops/guard, which has no ready pod. It will refuse the delete of ConfigMap shop/app")
+	})
+}

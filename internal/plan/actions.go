@@ -98,6 +98,9 @@ func (b *builder) actionFor(o *object.Object) Action {
 	}
 	profile := b.m.Profile(o)
 	a.Data = profile.Effect.DestroysData() && !profile.Follows
+	if o.Storage.Retained && b.m.BoundTo(o) == nil { // it has no claim to speak for it
+		a.Data, a.Volume = true, o.Storage.Handle
+	}
 	switch volume := b.m.VolumeOf(o); {
 	case volume == nil:
 	case b.Keeps(volume):

@@ -60,9 +60,9 @@ func precautionStep(p policy.Precaution) Step {
 	o := p.Object
 	switch p.Measure {
 	case policy.Retain:
-		return patchStep(Retain, o, o.Retain()).noting(report.Changed, "", "set to Retain, so that it outlives its claim")
+		return patchStep(Retain, o, o.Retain()).noting(report.Changed, "", "set to Retain, so deleting its claim no longer deletes it. To undo that, set its policy back to Delete")
 	case policy.Unretain:
-		return patchStep(Unretain, o, o.Unretain()).noting(report.Changed, "", "set back from Retain to Delete, since its claim now goes")
+		return patchStep(Unretain, o, o.Unretain()).noting(report.Changed, "", "set back from Retain to Delete, since the settings now delete it")
 	case policy.Anchor:
 		step := patchStep(Anchor, o, o.Anchor(p.Namespace))
 		step.change.Unchanged = true // the patch replaces the whole list of owners

@@ -35,7 +35,7 @@ func Unchecked(gap graph.Gap) report.Note {
 
 // obstacles warns of all that is already known to be in the way.
 func (b *builder) obstacles() []report.Note {
-	return slices.Concat(b.deadControllers(), b.hooksThatCannotRun(), b.heldReleases())
+	return slices.Concat(b.deadControllers(), b.deadWebhooks(), b.hooksThatCannotRun(), b.heldReleases())
 }
 
 func (b *builder) deadControllers() []report.Note {

@@ -25,7 +25,7 @@ func (p Plan) ReasonsFor(name string) []string {
 		lines = slices.Concat(lines, p.b.whyDecided(o), p.b.whyWaiting(o))
 	}
 	if len(lines) == 0 {
-		return []string{fmt.Sprintf("The cluster has no %s. Name it as Kind/namespace/name, or as Kind/name at cluster scope.", name)}
+		return []string{fmt.Sprintf("No object is called %s. Write Kind/namespace/name, or Kind/name at cluster scope, and spell the kind out.", name)}
 	}
 	return lines
 }
@@ -77,6 +77,9 @@ func (b *builder) whyWaiting(o *object.Object) (lines []string) {
 		if !blocked {
 			return append(lines, "Nothing comes before "+b.tasks[node].String()+".")
 		}
+		if first := b.tasks[earlier]; first.object == nil && first.unit.ID == ident.Cluster {
+			return append(lines, fmt.Sprintf("Before %s comes only what the plan does first, such as protecting what stays.", b.tasks[node]))
+		}
 		lines = append(lines, fmt.Sprintf("Before %s comes %s: %s.", b.tasks[node], b.tasks[earlier], b.reasonOf(links, node, earlier)))
 		node = earlier
 	}
@@ -105,8 +108,6 @@ func (t task) String() string {
 		return t.object.ID.String()
 	case t.object != nil:
 		return fmt.Sprintf("%s (release %s)", t.object.ID, t.unit.ID)
-	case t.unit.ID == ident.Cluster:
-		return "the preparation of the cluster"
 	case t.phase == workflow.Pending:
 		return "a wait of release " + string(t.unit.ID)
 	}

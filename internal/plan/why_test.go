@@ -22,7 +22,7 @@ func TestWhyFollowsTheChainOfReasons(t *testing.T) {
 		"namespaces/shop":         "Namespace shop stays. It is not empty: deleting it would also delete PersistentVolumeClaim shop/disk, which stays.\nPersistentVolumeClaim shop/disk stays. It is data",
 		"deployment/shop/web":     "Deployment shop/web goes with release shop/app, since it is in the release's manifest.",
 		"ConfigMap default/notes": "ConfigMap default/notes is left alone",
-		"Secret/shop/none":        "The cluster has no Secret/shop/none.",
+		"Secret/shop/none":        "No object is called Secret/shop/none.",
 	} {
 		assert.Contains(t, strings.Join(p.ReasonsFor(name), "\n"), want)
 	}

@@ -61,6 +61,9 @@ func awaitContents(d *decider) {
 // attachment of a volume that no pod will mount.
 func awaitFollowers(d *decider) {
 	for _, o := range d.m.OfKind(controllers.Volumes...) {
+		if d.all() && d.deletesData(object.PVC) && d.outlivedItsClaim(o) {
+			d.await(o, ident.Cluster, Reason{Code: Stray, Detail: "a teardown retained it, its claim has gone, and the settings delete such data"})
+		}
 		if !d.awaitsReclaim(o) {
 			continue
 		}
@@ -81,6 +84,11 @@ func awaitFollowers(d *decider) {
 			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
 		}
 	}
+}
+
+// outlivedItsClaim reports whether a volume is still there only because a teardown set it to Retain.
+func (d *decider) outlivedItsClaim(volume *object.Object) bool {
+	return volume.Is(object.PV) && volume.Storage.Retained && volume.Storage.BoundUID != "" && d.m.BoundTo(volume) == nil && d.m.GapFor(object.PVC) == nil
 }
 
 // awaitsReclaim reports whether a volume's claim is known to have gone, so that its driver will delete it.

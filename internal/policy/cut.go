@@ -21,10 +21,10 @@ func retainVolumes(d *decider) {
 	for _, volume := range d.volumesInScope() {
 		claim := d.m.BoundTo(volume)
 		switch {
-		case volume.Terminating(), claim == nil:
-		case volume.Storage.Retained && d.Goes(volume) && !claim.Terminating():
+		case volume.Terminating():
+		case volume.Storage.Retained && d.Goes(volume) && (claim == nil || !claim.Terminating()):
 			d.Precautions = append(d.Precautions, Precaution{Measure: Unretain, Object: volume})
-		case !volume.Storage.MayBeReclaimed, d.Goes(volume), d.isScratch(claim):
+		case claim == nil, !volume.Storage.MayBeReclaimed, d.Goes(volume), d.isScratch(claim):
 		case d.Refused.Has(volume.ID):
 			d.note(report.Warning, "", volume, "could not be set to Retain, so deleting "+claim.ID.String()+" or its Namespace destroys it")
 		default:

@@ -164,7 +164,7 @@ func (d *decider) stop(link graph.Link) {
 	case !couldBeStopped:
 		refuse(report.OutOfScopeBlocks, "in no release, and has other work", "take that object out of Git, or stop "+o.ID.String()+" from syncing,")
 	case !d.mayDeleteStrays() && d.m.Home(o) == "":
-		refuse(report.StrayBlocks, straysBlock, "")
+		refuse(report.StrayBlocks, straysBlock, "set Strays to delete, so that the teardown may stop it,")
 	default:
 		d.Precautions = append(d.Precautions, Precaution{Measure: Pause, Object: o})
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -178,7 +180,29 @@ func (d *decider) keptText(o *object.Object) string {
 	if reason.Inherited && len(d.m.Owners(o)) > 0 {
 		return "owned by " + d.m.Owners(o)[0].ID.String() + ", which stays"
 	}
+	if reason.Code == Data || reason.Code == UnknownFinalizer {
+		reason.Detail = strings.Join(d.kindsThatKeep(o), " and ")
+	}
 	return reason.String()
+}
+
+// kindsThatKeep lists the kinds that DeleteKinds needs in order for some data to go. A database and its claim keep each other.
+func (d *decider) kindsThatKeep(o *object.Object) []string {
+	related := d.m.Ancestors(o)
+	for _, user := range d.m.Users(o) {
+		related = append(related, d.m.Ancestors(user)...)
+	}
+	for _, part := range d.m.WithDescendants([]*object.Object{o}) {
+		related = append(append(related, part), d.m.Claims(part)...)
+	}
+	kinds := sets.New[string]()
+	for _, other := range related {
+		_, data := keepData(d, other)
+		if _, unknown := keepUnknownFinalizers(d, other); d.Keeps(other) && (data || unknown) {
+			kinds.Insert(other.ID.Kind.String())
+		}
+	}
+	return sets.List(kinds.Insert(d.Decisions[o].Reason.Detail))
 }
 
 // noteNamesakes reports the objects that are in a release's manifests but are not its own.

@@ -99,7 +99,7 @@ var wording = map[Code]string{
 	HostName:         "external-dns would otherwise keep its DNS records",
 	Capacity:         "Karpenter's instances would outlive the cluster",
 	Evicted:          "the last drain evicts the pods that it calls, after which it would fail other requests",
-	Deploys:          "it would re-create what is deleted; what it deployed is left in place",
+	Deploys:          "it would re-create what is deleted; its controller is kept from removing anything",
 	Stray:            "{detail}",
 	Registration:     "it is in no manifest, and calls only Services that go",
 	HoldsClaim:       "it is in no release, and its pods hold {object}",

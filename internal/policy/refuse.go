@@ -53,6 +53,9 @@ func (d *decider) block(o *object.Object, need *graph.Need) {
 	cause.ServedBy = d.m.Home(need.Workloads[0].Object)
 	if root := d.m.Roots(o)[0]; root != o {
 		cause.Detail += fmt.Sprintf(" (its owner is %s)", root.ID)
+		if code == report.StrayBlocks {
+			cause.Next = "delete its owner, or set Strays to delete,"
+		}
 	}
 	if code == report.OutOfScopeBlocks && cause.Release == "" {
 		cause.Next = "delete that object yourself, or exclude " + d.m.Name(need.Workloads[0]) + ","

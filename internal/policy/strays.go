@@ -38,10 +38,12 @@ func (d *decider) whyStray(o *object.Object) string {
 		goes = func(*graph.Workload) bool { return isData || profile.Effect == controllers.Harmless }
 	}
 	switch need := d.lostNeed(o, goes); {
-	case need != nil && (need.Kind == graph.Controller || o.Is(object.PVC)):
+	case need != nil && need.Kind == graph.Controller:
 		return need.Evidence
 	case d.all() && isData && d.deletesData(o.ID.Kind):
 		return "is data, and the settings delete it"
+	case need != nil && o.Is(object.PVC):
+		return need.Evidence
 	}
 	return ""
 }

@@ -44,7 +44,6 @@ func (s *State) Report(now time.Time) report.Report {
 		Notes:        slices.Concat(s.Notes, s.Findings),
 		OmittedNotes: s.OmittedNotes + s.OmittedFindings,
 		Removed:      s.removals(),
-		LeftRunning:  s.LeftRunning,
 	}
 	stuck, held := s.failures()
 	for i, release := range s.Releases {
@@ -54,6 +53,11 @@ func (s *State) Report(now time.Time) report.Report {
 			r.HeldBack = append(r.HeldBack, release.ID)
 		default:
 			r.Remaining = append(r.Remaining, release.ID)
+		}
+	}
+	for _, id := range s.LeftRunning { // one that still has its records is not done yet
+		if !slices.Contains(r.HeldBack, id) && !slices.Contains(r.Remaining, id) {
+			r.LeftRunning = append(r.LeftRunning, id)
 		}
 	}
 	r.Causes = slices.Concat(s.Causes, s.interruption(), stuck)

@@ -208,5 +208,5 @@ func (r *row) name() string {
 	if r.id == everything {
 		return "all releases"
 	}
-	return report.Plain(string(r.id))
+	return report.Plain(report.ReleaseName(r.id))
 }
