@@ -27,7 +27,7 @@ func (w *page) writeActions() {
 	for _, a := range w.Actions {
 		switch removes := a.Verb == plan.Delete || a.Verb == plan.Await || a.Verb == plan.Detach; {
 		case removes && a.Data:
-			data = append(data, a)
+			data = append(data, withWayToKeep(a))
 		case removes && unexpected[a.Object]:
 			extra = append(extra, a)
 		case removes, isBookkeeping(a):
@@ -46,6 +46,19 @@ func (w *page) writeActions() {
 	}
 }
 
+// withWayToKeep says which chart holds some data, since that goes although the Data setting is keep.
+func withWayToKeep(a plan.Action) plan.Action {
+	if !a.Data || a.Code != policy.InManifest {
+		return a
+	}
+	_, volume, hasVolume := strings.Cut(a.Reason, "; ")
+	if !hasVolume {
+		volume = "whatever real storage or infrastructure it stands for goes with it"
+	}
+	a.Reason = fmt.Sprintf("it is in the chart of %s, and %s. To keep it, use --keep-kind %s or KeepKinds", a.Release, volume, a.Object.Kind)
+	return a
+}
+
 // verbs has the words for the actions whose reasons do not say what is done.
 var verbs = map[plan.Verb]string{
 	plan.Detach: "Detach ", plan.RunHook: "Run ", plan.Pause: "Pause ", plan.ScaleToZero: "Scale to zero ",
@@ -54,7 +67,13 @@ var verbs = map[plan.Verb]string{
 
 // actions gives a line for each, or one for all that have the same sort of reason if there are more than apart of those.
 func (w *page) actions(actions []plan.Action, apart int) (lines []string) {
-	sortOf := func(a plan.Action) plan.Action { return plan.Action{Verb: a.Verb, Code: a.Code} }
+	sortOf := func(a plan.Action) plan.Action {
+		sort := plan.Action{Verb: a.Verb, Code: a.Code}
+		if a.Data { // so that one bucket is not lost among many claims
+			sort.Object.Kind = a.Object.Kind
+		}
+		return sort
+	}
 	for _, group := range report.GroupBy(actions, sortOf) {
 		if w.verbose || len(group) <= apart {
 			for _, a := range group {

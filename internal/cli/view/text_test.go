@@ -44,7 +44,7 @@ func crowded() Plan {
 	}
 	p.Actions = append(p.Actions, plan.Action{
 		Verb: plan.Delete, Object: ident.ParseKind("PersistentVolumeClaim").Object("shop", "uploads"), Code: policy.InManifest,
-		Data: true, Volume: "aws://us-east-1a/vol-goes", Reason: "it is in the manifest",
+		Release: "shop/app00", Data: true, Volume: "aws://us-east-1a/vol-goes", Reason: "it is in the manifest; volume vol-goes goes with it",
 	})
 	p.AWS.Costs = []cloud.Resource{{Kind: leftover.Volume, ID: "vol-goes"}, {Kind: leftover.Volume, ID: "vol-stays", For: "shop/db", SizeBytes: new(int64(20 << 30))}}
 	p.AWS.Sweep = []cloud.Resource{{Kind: leftover.SecurityGroup, ID: "sg-1"}}
@@ -60,7 +60,7 @@ func TestAVerbosePlanHasEverything(t *testing.T) {
 	p := crowded()
 	text := p.Text(true)
 	for _, a := range p.Actions {
-		assert.Contains(t, text, a.Object.String()+": "+a.Reason)
+		assert.Contains(t, text, a.Object.String()+": "+withWayToKeep(a).Reason)
 	}
 	for _, note := range p.Notes {
 		assert.Contains(t, text, note.String())
