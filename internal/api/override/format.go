@@ -31,7 +31,7 @@ func Encode(set Set, stackID string) (string, error) {
 	if err := set.Validate(); err != nil {
 		return "", err
 	}
-	data, err := json.Marshal(stored{Version: set.version(), StackID: stackID, Set: set})
+	data, err := json.Marshal(stored{Version: Version, StackID: stackID, Set: set})
 	if err != nil {
 		return "", err
 	}
@@ -41,19 +41,6 @@ func Encode(set Set, stackID string) (string, error) {
 		return "", fmt.Errorf("they would take %d bytes, and an SSM parameter holds %d: clear some first", len(value), maxBytes)
 	}
 	return value, nil
-}
-
-// version is the oldest format that holds the set, so that a stack with older functions reads all that it can obey.
-func (s Set) version() int {
-	for name := range s.Settings {
-		if name = canonical(name); name == "DeleteKinds" || name == "KeepKinds" {
-			return 2
-		}
-	}
-	if slices.ContainsFunc(s.Strip, Strip.Everywhere) {
-		return 2
-	}
-	return 1
 }
 
 // Decode is strict, because an override that was dropped could delete what it was meant to keep.

@@ -35,7 +35,7 @@ func TestVersion1StillOpens(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, sample, set)
-	assert.Contains(t, read(t, "../../../docs/formats.md"), stored)
+	assert.Contains(t, read(t, "../../../docs/formats.md"), strings.Replace(stored, `"version": 1`, `"version": 2`, 1))
 }
 
 func TestWhatCannotBeObeyedExactlyIsRefused(t *testing.T) {
@@ -112,22 +112,6 @@ func TestAnOverrideAddsKindsAndWinsWhereItDisagrees(t *testing.T) {
 	assert.ErrorContains(t, set.With(Set{Settings: map[string]string{"KeepKinds": "Backup.velero.io"}}).Validate(), "in both")
 }
 
-func TestOnlyWhatVersion1CannotHoldIsStoredAsVersion2(t *testing.T) {
-	for version, sets := range map[int][]Set{
-		1: {sample},
-		2: {{Strip: []Strip{{Finalizer: "example.com/hold"}}}, {Settings: map[string]string{"keepkinds": "Job.batch"}}},
-	} {
-		for _, set := range sets {
-			value, err := Encode(set, stackID)
-			require.NoError(t, err)
-			assert.Contains(t, value, fmt.Sprintf(`"version":%d,`, version))
-			decoded, err := Decode(value, stackID)
-			require.NoError(t, err)
-			assert.Equal(t, set, decoded)
-		}
-	}
-}
-
 func TestAStripWithoutAnObjectCoversAllAndSaysWhatItOrphans(t *testing.T) {
 	web, api := sample.Strip[0].Object, ident.ParseKind("Service").Object("shop", "api")
 	all, err := ParseStrip("ingress.k8s.aws/resources")
@@ -162,4 +146,15 @@ func FuzzDecode(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, set.Notes(), again.Notes())
 	})
+}
+
+func TestOverridesAreStoredAsVersion2(t *testing.T) {
+	for _, set := range []Set{sample, {Strip: []Strip{{Finalizer: "example.com/hold"}}}, {Settings: map[string]string{"keepkinds": "Job.batch"}}} {
+		value, err := Encode(set, stackID)
+		require.NoError(t, err)
+		assert.Contains(t, value, `"version":2,`)
+		decoded, err := Decode(value, stackID)
+		require.NoError(t, err)
+		assert.Equal(t, set, decoded)
+	}
 }
