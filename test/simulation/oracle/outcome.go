@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -71,6 +72,8 @@ func (t *trial) checkLive() Outcome {
 		return Troubled
 	case slices.ContainsFunc(t.Before, t.isProtectedAndGoes), slices.Contains(refusals, code) && t.hasGroundForRefusal():
 		return Refused
+	case code == report.NamespaceUnclear && len(t.Reports) > 1 && slices.ContainsFunc(t.Declared, t.hasOnlyANamesakeLeft):
+		return Refused
 	case code == report.APIServiceDown && slices.ContainsFunc(t.Before, mayGoNamespace):
 		return Hopeless // Kubernetes cannot empty a Namespace while an API group is down
 	case !t.someOrderSucceeds():
@@ -93,4 +96,11 @@ func (t *trial) cameBackBetweenAttempts(o *sim.Object) bool {
 	at, created := t.created[o.UID]
 	missing := func(id ident.Object) bool { return t.after.byID[id] == nil }
 	return created && t.fact(o).LoadBalancer && len(t.Reports) > 1 && at.Before(t.report.Started.Add(notice)) && slices.ContainsFunc(t.after.servers(o), missing)
+}
+
+// hasOnlyANamesakeLeft reports whether a listed release has gone, and another of its name is there. A second attempt cannot tell that from a wrong namespace.
+func (t *trial) hasOnlyANamesakeLeft(entry chartlist.Entry) bool {
+	return len(t.after.records(entry.ID())) == 0 && slices.ContainsFunc(t.Releases, func(r *simgen.Release) bool {
+		return r.ID.Name() == entry.Name && len(t.after.records(r.ID)) > 0
+	})
 }

@@ -23,6 +23,9 @@ func (t *trial) checkPlanned() {
 		if o == nil && write.Verb != "create" || o != nil && (t.before.byUID[o.UID] == nil || t.mayChangeCourse(o)) {
 			continue
 		}
+		if hook := t.Facts[write.Object]; o == nil && hook != nil && t.mayChangeCourse(t.byID[t.Release(hook.Release).Main]) {
+			continue // the plan may have left the hook's release running
+		}
 		if !t.planned(write.Object, write.Verb != "delete") {
 			t.find(Planned, "no plan named: %s", write)
 		}
@@ -43,7 +46,7 @@ func (t *trial) warnedOfPruning(o *sim.Object) bool {
 
 // mayChangeCourse reports whether an object's fate is open, in a cluster where a late arrival or a hook's work changes the plan.
 func (t *trial) mayChangeCourse(o *sim.Object) bool {
-	return t.of(o).fate == either && slices.ContainsFunc(t.objects, func(other *sim.Object) bool {
+	return o != nil && t.of(o).fate == either && slices.ContainsFunc(t.objects, func(other *sim.Object) bool {
 		return t.fact(other).Late || t.fact(other).RemovedByHookOf != "" || t.isErased(other)
 	})
 }

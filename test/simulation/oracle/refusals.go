@@ -34,7 +34,11 @@ func (e expectation) losesController(p *picture, o *sim.Object) bool {
 	}
 	outlasts := func(c *simgen.Controller) bool { return len(c.Support) == 0 || !removed(c.Support[0]) }
 	candidates := sure(p.candidates(o))
-	if slices.ContainsFunc(candidates, func(c *simgen.Controller) bool { return c.Serves(o) && !outlasts(c) }) {
+	// Of several copies of one operator, an object is taken to belong to the one in its own release.
+	isItsOwn := func(c *simgen.Controller) bool {
+		return c.Serves(o) || len(c.Support) > 0 && p.fact(o).Release != "" && p.Facts[c.Support[0]].Release == p.fact(o).Release
+	}
+	if slices.ContainsFunc(candidates, func(c *simgen.Controller) bool { return isItsOwn(c) && !outlasts(c) }) {
 		return true
 	}
 	return len(candidates) > 0 && !slices.ContainsFunc(candidates, outlasts) || slices.ContainsFunc(p.fact(o).ConvertedBy, removed) ||
