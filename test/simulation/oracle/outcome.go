@@ -66,7 +66,7 @@ func (t *trial) checkLive() Outcome {
 	switch code := t.report.Causes[0].Code; {
 	case len(t.Trouble) > 0 || guarded || slices.ContainsFunc(t.Before, t.needsSkippedHook) || slices.ContainsFunc(t.After, misordered):
 		return Troubled
-	case slices.ContainsFunc(t.After, t.cameBackBetweenAttempts):
+	case slices.ContainsFunc(t.After, t.cameBackBetweenAttempts), !t.all() && code == report.WebhookFailed && slices.ContainsFunc(t.After, t.lostItsNodes):
 		return Troubled
 	case !t.all() && slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.after.onLostNode(o) }):
 		return Troubled

@@ -86,6 +86,13 @@ func (t *trial) checkLeftRunning(id ident.Release) {
 
 func (t *trial) checkKept(note report.Note) {
 	named := func(o *sim.Object) bool { return o.ID.String() == note.Object }
+	justDeleted := func(o *sim.Object) bool {
+		doomed, deleted := t.doomed[o.UID]
+		return named(o) && deleted && t.isErased(o) && t.report.Finished.Sub(doomed.At) < notice
+	}
+	if slices.ContainsFunc(t.objects, justDeleted) {
+		return
+	}
 	i := slices.IndexFunc(t.After, named)
 	if i >= 0 && t.After[i].Terminating() || i < 0 && slices.ContainsFunc(t.objects, named) {
 		t.find(Truthful, "%s is called kept, but it was deleted: %s", note.Object, note.Text)

@@ -27,7 +27,7 @@ func (r *reading) whyKept(o *sim.Object) string {
 		return "it is undeclared data"
 	case r.mayBelongToKeptController(o) && (r.cautious || r.isDefinedBySelected(o) && r.fact(o).Detach == nil), r.cautious && r.mayLoseItsDefinition(o):
 		return "it may belong to a controller that stays"
-	case r.cautious && f.Release == "" && r.all() && r.keepsRelease(f.Installs):
+	case r.cautious && f.Release == "" && r.keepsRelease(f.Installs):
 		return "it installs a release that the user keeps"
 	case r.cautious && r.all() && r.isHaunted(o):
 		return "nothing serves its finalizer"

@@ -128,4 +128,5 @@ func (g *generator) addArgo() {
 		return sim.InUseBy(ids...)(w, o)
 	})
 	g.standIns = append(g.standIns, sim.Restorer{Workload: c.workload(), Parent: application, Objects: deployed, Manager: byArgo, Delay: g.seconds(40)})
+	g.restoring = true
 }
