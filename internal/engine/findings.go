@@ -162,6 +162,9 @@ func mayHide(m *graph.Model, gap graph.Gap, name string) bool {
 	if gap.Kind.Kind != "" {
 		return gap.Kind.Kind == kind
 	}
+	if i := slices.IndexFunc(controllers.Volumes, func(volume ident.Kind) bool { return volume.Kind == kind }); i >= 0 {
+		return controllers.Volumes[i].Group == gap.Kind.Group
+	}
 	return !slices.ContainsFunc(slices.Collect(maps.Keys(m.Resources)), func(served ident.Kind) bool { return served.Kind == kind })
 }
 

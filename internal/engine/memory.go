@@ -30,6 +30,7 @@ type memory struct {
 
 	kept        sets.Set[string]
 	descendants map[types.UID]graph.Descendant
+	releases    []ident.Release
 	edges       []order.Edge
 	attempts    map[ident.Object]*attempt
 	// volumes holds, by object, what to report about each volume once it has gone. The state has room for only some.
@@ -83,6 +84,7 @@ func (e *Engine) recall(s *workflow.State) {
 		}
 	}
 	for _, r := range s.Releases {
+		mem.releases = append(mem.releases, r.ID)
 		for _, earlier := range r.After {
 			if earlier != ident.Cluster {
 				mem.edges = append(mem.edges, order.Edge{From: earlier, To: r.ID, Reason: "this teardown's plan said so"})
@@ -122,7 +124,7 @@ func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Req
 		Resisting: sets.New[ident.Object](), Failing: sets.New[ident.Object](),
 	}
 	for id, a := range e.memory.attempts {
-		if a.cause != nil || a.done[plan.Delete] > 1 {
+		if a.cause != nil && (a.final || a.failures > 1) || a.done[plan.Delete] > 1 {
 			r.Resisting.Insert(id)
 		}
 		if a.cause != nil && (a.final || a.failures >= refusedAfter) {
@@ -189,8 +191,10 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 	for _, r := range p.Releases {
 		after[r.ID] = append(after[r.ID], r.AlsoAfter...)
 	}
+	mem.releases = nil
 	for i := range s.Releases {
 		s.Releases[i].After = after[s.Releases[i].ID]
+		mem.releases = append(mem.releases, s.Releases[i].ID)
 	}
 }
 

@@ -32,7 +32,7 @@ func (e *Engine) observe(ctx context.Context, t workflow.Target, declared []char
 			return nil, err
 		}
 	}
-	m, err := e.mirror.Model(e.memory.descendants)
+	m, err := e.mirror.Model(e.memory.descendants, e.memory.releases...)
 	if err != nil {
 		e.Close()
 	}

@@ -38,6 +38,8 @@ type Observation struct {
 	SeenGone func(types.UID) bool
 	// Descendants remembers whose objects these were, for releases that have no record to hold a journal.
 	Descendants map[types.UID]Descendant
+	// Removing lists the releases of this teardown. A copy of one's records does not take over once its own have gone.
+	Removing []ident.Release
 }
 
 // Descendant is an entry of helm.Descendants, and the release that it goes with.

@@ -94,7 +94,7 @@ func (m *Model) indexReleases() {
 // can say which is the copy, unless a HelmRelease names exactly one. Records that Velero restored count only if
 // there are no others, and a HelmRelease names them.
 func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Release) ident.Release {
-	if _, hasOwn := m.Stored[annotated]; hasOwn {
+	if _, hasOwn := m.Stored[annotated]; hasOwn || slices.Contains(m.Removing, annotated) {
 		return ""
 	}
 	originals := slices.DeleteFunc(slices.Clone(claimants), func(id ident.Release) bool { return m.Stored[id].Records[0].Labels[restoreLabel] != "" })

@@ -29,6 +29,11 @@ func beforeNeeds(b *builder) {
 				b.need(o, b.needed(need), why)
 			case !b.mayNeedAnything(o):
 				b.need(o, b.needed(need), reason{doubtTier, order.Evidence, why.text})
+			default: // if a cycle costs it the wait for every workload, it still waits for these
+				b.link(b.nodes[o], b.needed(need).node, doubtTier, why.text)
+			}
+			if need.Among != nil { // it may be served by another copy of its operator after all
+				b.link(b.nodes[o], b.needed(need.Among).node, why.tier, why.text)
 			}
 		}
 	}

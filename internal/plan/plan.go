@@ -33,7 +33,7 @@ type Request struct {
 	Earlier []order.Edge
 	// AwaitedEarlier is what the run's last plan gave as Awaited.
 	AwaitedEarlier []workflow.Awaited
-	// Resisting holds the objects whose delete was refused, or that came back.
+	// Resisting holds the objects whose delete was refused or has failed twice, or that came back.
 	// Failing holds those for which a request has failed for good, or several times in a row.
 	Resisting, Failing sets.Set[ident.Object]
 	// HostsSeen is when an object with a DNS name was last seen to be going.

@@ -178,10 +178,12 @@ func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
 }
 
-// followsSelected reports whether a controller removes an object along with one of a selected release.
+// followsSelected reports whether a controller removes an object along with one of a selected release, or with a load balancer of the network's.
 func (d *decider) followsSelected(o *object.Object) bool {
 	return slices.ContainsFunc(d.m.TakenAlongBy(o), func(link graph.Link) bool {
-		return (link.How == graph.Manages || link.How == graph.Reclaims) && d.selected[d.m.Home(link.From)]
+		home := d.m.Home(link.From)
+		goes := d.selected[home] || home != "" && d.mustGo[link.From] != "" && !d.leftAlone(home)
+		return goes && (link.How == graph.Manages || link.How == graph.Reclaims)
 	})
 }
 

@@ -37,10 +37,22 @@ func refuseToStrand(d *decider) {
 		if need == nil || d.onItsWayOut(o) {
 			continue
 		}
-		if need.Kind != graph.Driver || o.Is(object.Pod, object.PVC) { // a workload's pods speak for it
+		if deployer := d.pruner(o); deployer != nil {
+			d.await(o, d.Decisions[deployer].Release, Reason{Code: GoesWithOwner, About: deployer}, deployer)
+		} else if need.Kind != graph.Driver || o.Is(object.Pod, object.PVC) { // a workload's pods speak for it
 			d.block(o, need)
 		}
 	}
+}
+
+// pruner finds the deployer whose own cleanup deletes an object that no rule keeps, or nil.
+func (d *decider) pruner(o *object.Object) *object.Object {
+	for _, link := range d.m.DeployersOf(o) {
+		if link.Sure && !d.Keeps(o) && d.Goes(link.From) && !d.Decisions[link.From].Detach && !link.From.Detached {
+			return link.From
+		}
+	}
+	return nil
 }
 
 // block refuses because an object that stays has a need.
