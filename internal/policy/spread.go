@@ -70,6 +70,7 @@ func (d *decider) keepControllersAbove(kept *object.Object, reason Reason) {
 		for _, link := range d.m.TakenAlongBy(o) {
 			switch deployer := controllers.DeployerOf(link.From); {
 			case link.How == graph.Reclaims:
+			case link.How == graph.Manages && len(d.m.Managers(o)) > 1: // a group's binding stays with the member that stays
 			case link.How == graph.Manages, link.How == graph.Prunes && !deployer.Detachable():
 				d.keep(link.From, Reason{Code: DeletesKept, About: kept})
 			case link.How == graph.Prunes && d.detachedAnyway(link.From):
