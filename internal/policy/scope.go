@@ -86,7 +86,7 @@ func (s *scope) unclaimedNames() map[ident.Release]ident.Release {
 	names := map[ident.Release]ident.Release{}
 	for _, id := range slices.Concat(s.Settings.Exclude, s.Overrides.SkipReleases) {
 		if r := s.m.Releases[id]; r != nil && r.IsCopy() {
-			if original := r.WrittenFor(); len(s.m.Stored[original].Records) == 0 {
+			if original := r.WrittenFor(); len(s.m.Stored[original].Records) == 0 && !slices.Contains(s.m.Removing, original) {
 				names[original] = id
 			}
 		}

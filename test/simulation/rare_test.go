@@ -1,0 +1,111 @@
+package simulation
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
+	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
+)
+
+// Each test here is the smallest form of a fault that fewer than one in a thousand generated clusters showed.
+
+func installBalancerController(c *sim.Cluster, finalizer string) {
+	const workload = "kube-system/balancers"
+	binding, image := sim.TargetGroupBinding, "example.test/aws-load-balancer-controller:v2"
+	c.Install(workload, binding.Definition(), sim.Access(sim.Deployment("balancers").Image(image), sim.May(object.Ingress), sim.May(binding.Kind)))
+	c.Run(sim.Controller{Workload: workload, Kind: object.Ingress, Finalizer: finalizer, Cleanup: sim.ReleaseBalancer},
+		sim.Controller{Workload: workload, Kind: binding.Kind, Finalizer: sim.BindingFinalizer})
+}
+
+func TestAResourceGoesBeforeEveryCopyOfItsOperator(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		operator := func(name string) sim.Manifests {
+			return sim.Access(sim.Deployment(name).Image("example.test/operator:1"), sim.May(widget.Kind))
+		}
+		c.Apply(widget.Definition())
+		c.Install("ops/first", operator("first"), widget.New("blue").Finalized(cleanup))
+		c.Install("ops/second", operator("second"))
+		c.Run(sim.Controller{Workload: "ops/second", Kind: widget.Kind, Finalizer: cleanup})
+
+		succeeds(t, c, "ops/first ops/second")
+
+		c.AssertOrder("Widget.example.test/ops/blue", "Deployment.apps/ops/second")
+	})
+}
+
+func TestAMemberOfAnIngressGroupGoesWithoutTheOthers(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		installBalancerController(c, sim.GroupFinalizer+"public")
+		for _, name := range []string{"front", "admin"} {
+			member := sim.Ingress(name, "alb").In("shop").InGroup("public")
+			c.Install(ident.NewRelease("shop", name), member)
+			c.ApplyAs("controller", sim.BindingFor(member))
+		}
+
+		succeeds(t, c, "Exclude=shop/admin shop/front")
+
+		assert.False(t, c.Exists("Ingress.networking.k8s.io/shop/front"))
+		assert.True(t, c.Intact("TargetGroupBinding.elbv2.k8s.aws/shop/k8s-admin"))
+	})
+}
+
+func TestWhatAnApplicationPrunesGoesBeforeItsController(t *testing.T) {
+	const cascade, finalizer = "resources-finalizer.argocd.argoproj.io", "ingress.k8s.aws/resources"
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		application, site := sim.Custom("Application.argoproj.io"), object.Ingress.Object("default", "site")
+		installBalancerController(c, finalizer)
+		c.Apply(application.Definition(),
+			sim.Ingress("site", "alb").Finalized(finalizer).Annotated("argocd.argoproj.io/tracking-id", "site:networking.k8s.io/Ingress:default/site"))
+		c.Install("argocd/apps", application.New("site").Finalized(cascade))
+		c.Run(sim.Controller{Kind: application.Kind, Finalizer: cascade, Cleanup: sim.Deleting(site)})
+
+		succeeds(t, c, "kube-system/balancers argocd/apps")
+
+		c.AssertOrder(site.Exact(), "Deployment.apps/kube-system/balancers")
+	})
+}
+
+func TestOneFailedRequestDoesNotLetTheDrainOvertakeAWebhook(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		pool, claim := simgen.NodePool, sim.NodeClaim
+		karpenter := sim.Deployment("karpenter").Image("example.test/karpenter/controller:1")
+		c.Install("kube-system/karpenter", pool.Definition(), claim.Definition(), pool.New("spot"),
+			sim.Access(karpenter, sim.May(pool.Kind), sim.May(claim.Kind), sim.May(object.Node)))
+		c.Run(sim.Karpenter{Workload: "kube-system/karpenter"})
+		c.Apply(claim.New("spot").Finalized(sim.Termination).OwnedBy(c.Object("NodePool.karpenter.sh/spot")))
+		c.Apply(sim.Node("spot").Labelled("pool", "spot").Finalized(sim.Termination).OwnedBy(c.Object("NodeClaim.karpenter.sh/spot")))
+		c.Apply(sim.Deployment("policies").WithPod(sim.M{"pool": "spot"}, "spec", "nodeSelector"), sim.Service("policies"),
+			sim.Webhooks("policies", "default/policies", object.Secret, "DELETE"))
+		var failed atomic.Bool
+		c.Inject(func(_ context.Context, r sim.Request) error {
+			if r.Mutates() && r.Object.Kind == object.ValidatingWebhooks && !failed.Swap(true) {
+				return sim.ErrUnreachable
+			}
+			return nil
+		})
+
+		succeeds(t, c, "Scope=all")
+
+		c.AssertOrder(object.ValidatingWebhooks.Object("", "policies").Exact(), "NodePool.karpenter.sh/spot")
+	})
+}
+
+func TestARestoredCopyDoesNotTakeOverWhatTheOriginalLeft(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		installOperator(c, widget.Definition())
+		original := sim.Release{ID: "live/books", Templates: sim.Join(widget.New("blue").Finalized(cleanup).Kept())}
+		c.InstallRelease(original)
+		c.ApplyAs("restore", original.Record().In("trial"))
+
+		succeeds(t, c, "Scope=all Exclude=trial/books")
+
+		assert.False(t, c.Installed("live/books"))
+		assert.True(t, c.Intact("Deployment.apps/ops/operator"))
+	})
+}
