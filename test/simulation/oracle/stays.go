@@ -55,14 +55,14 @@ func (r *reading) mayBelongToKeptController(o *sim.Object) bool {
 		candidates = slices.DeleteFunc(slices.Clone(r.Controllers), func(c *simgen.Controller) bool { return c.Kind.Group != o.ID.Kind.Group })
 	}
 	return !r.declared(o) && !r.fact(o).LoadBalancer && r.fact(o).Follows.Name == "" && slices.ContainsFunc(candidates, func(c *simgen.Controller) bool {
-		return len(c.Support) > 0 && (r.cautious || !c.Obscure) && r.keepsRelease(r.fact(r.top(r.byID[c.Support[0]])).Release)
+		return len(c.Support) > 0 && (r.cautious || !c.Obscure && c.Serves(o)) && r.keepsRelease(r.fact(r.top(r.byID[c.Support[0]])).Release)
 	})
 }
 
 // mayLoseItsDefinition reports whether, in scope declared, a selected release defines an undeclared object, and a controller outside those could serve it.
 func (r *reading) mayLoseItsDefinition(o *sim.Object) bool {
-	followed := r.byID[r.fact(o).Follows]
-	return !r.all() && !r.declared(o) && r.isDefinedBySelected(o) && (followed == nil || !r.declared(followed)) &&
+	followed, defined := r.byID[r.fact(o).Follows], r.isDefinedBySelected(o) || r.isDefinedBySelected(r.top(o))
+	return !r.all() && !r.declared(o) && defined && (followed == nil || !r.declared(followed)) &&
 		slices.ContainsFunc(r.Controllers, func(c *simgen.Controller) bool {
 			return c.Kind == o.ID.Kind && len(c.Support) > 0 && !r.declared(r.byID[c.Support[0]])
 		})
