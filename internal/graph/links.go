@@ -106,8 +106,13 @@ func (m *Model) indexManagement() {
 			continue
 		}
 		stack := controllers.BoundStack(o)
+		// A group's labels name no member, but an Ingress's binding is in its own namespace.
+		beside := func(balancer *object.Object) bool { return balancer.ID.Namespace == o.ID.Namespace }
+		anyBeside := slices.ContainsFunc(stacks[stack], beside)
 		for _, balancer := range stacks[stack] {
-			m.manage(balancer, o)
+			if beside(balancer) || !anyBeside {
+				m.manage(balancer, o)
+			}
 		}
 		if len(stacks[stack]) > 0 || stack != "" && mayBeHidden {
 			profile := m.profiles[o]
