@@ -35,9 +35,10 @@ func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen
 			found.Add(claim.UID, true) // its StatefulSet may be the only sign of that
 		}
 	}
-	if o.Is(object.CRD) {
+	if object.CascadesDelete(o.ID.Kind) {
 		for _, inside := range b.m.Contents(o) {
-			if b.Goes(inside) && !seen.Has(inside) {
+			// A Namespace outlasts all that it takes along, apart from volumes.
+			if b.Goes(inside) && !seen.Has(inside) && (o.Is(object.CRD) || b.m.VolumeOf(inside) != nil) {
 				b.findDescendants(inside, found, seen)
 			}
 		}
