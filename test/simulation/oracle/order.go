@@ -13,7 +13,7 @@ import (
 func (t *trial) checkOrdered() {
 	for _, o := range t.objects {
 		_, deleted := t.doomed[o.UID]
-		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) {
+		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) && !t.wasOnlyDetached(o) {
 			for _, needed := range slices.Concat(t.servers(o), f.ConvertedBy, f.Names, []ident.Object{f.Reaches}) {
 				t.requireBefore(o, t.byID[needed], "it cannot go without that")
 			}

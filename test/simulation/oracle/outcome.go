@@ -44,6 +44,7 @@ func (t *trial) leftOver(o *sim.Object) string {
 		return "" // there was no record in which to tell the second attempt of it
 	}
 	switch v := t.of(original); {
+	case t.wasOnlyDetached(original):
 	case v.fate == goes && (f.LoadBalancer || !t.isPassedOver(o)):
 		return v.why
 	case f.LoadBalancer && t.all() && !t.keptByUser(original) && !t.isOfKeptRelease(original):
@@ -103,4 +104,11 @@ func (t *trial) hasOnlyANamesakeLeft(entry chartlist.Entry) bool {
 	return len(t.after.records(entry.ID())) == 0 && slices.ContainsFunc(t.Releases, func(r *simgen.Release) bool {
 		return r.ID.Name() == entry.Name && len(t.after.records(r.ID)) > 0
 	})
+}
+
+// wasOnlyDetached reports whether an interruption came between taking a stray Application's finalizer off and deleting it.
+// Without a finalizer it is no stray to the second attempt.
+func (t *trial) wasOnlyDetached(o *sim.Object) bool {
+	left := t.after.byUID[o.UID]
+	return len(t.Reports) > 1 && !t.all() && t.fact(o).Deploys != nil && t.fact(o).Release == "" && left != nil && len(left.Finalizers) == 0
 }
