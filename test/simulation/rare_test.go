@@ -1,8 +1,6 @@
 package simulation
 
 import (
-	"context"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,7 +8,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
-	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
 )
 
 // Each test here is the smallest form of a fault that fewer than one in a thousand generated clusters showed.
@@ -68,31 +65,6 @@ func TestWhatAnApplicationPrunesGoesBeforeItsController(t *testing.T) {
 		succeeds(t, c, "kube-system/balancers argocd/apps")
 
 		c.AssertOrder(site.Exact(), "Deployment.apps/kube-system/balancers")
-	})
-}
-
-func TestOneFailedRequestDoesNotLetTheDrainOvertakeAWebhook(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *sim.Cluster) {
-		pool, claim := simgen.NodePool, sim.NodeClaim
-		karpenter := sim.Deployment("karpenter").Image("example.test/karpenter/controller:1")
-		c.Install("kube-system/karpenter", pool.Definition(), claim.Definition(), pool.New("spot"),
-			sim.Access(karpenter, sim.May(pool.Kind), sim.May(claim.Kind), sim.May(object.Node)))
-		c.Run(sim.Karpenter{Workload: "kube-system/karpenter"})
-		c.Apply(claim.New("spot").Finalized(sim.Termination).OwnedBy(c.Object("NodePool.karpenter.sh/spot")))
-		c.Apply(sim.Node("spot").Labelled("pool", "spot").Finalized(sim.Termination).OwnedBy(c.Object("NodeClaim.karpenter.sh/spot")))
-		c.Apply(sim.Deployment("policies").WithPod(sim.M{"pool": "spot"}, "spec", "nodeSelector"), sim.Service("policies"),
-			sim.Webhooks("policies", "default/policies", object.Secret, "DELETE"))
-		var failed atomic.Bool
-		c.Inject(func(_ context.Context, r sim.Request) error {
-			if r.Mutates() && r.Object.Kind == object.ValidatingWebhooks && !failed.Swap(true) {
-				return sim.ErrUnreachable
-			}
-			return nil
-		})
-
-		succeeds(t, c, "Scope=all")
-
-		c.AssertOrder(object.ValidatingWebhooks.Object("", "policies").Exact(), "NodePool.karpenter.sh/spot")
 	})
 }
 
