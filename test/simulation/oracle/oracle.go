@@ -200,7 +200,11 @@ func (t *trial) isPassedOver(o *sim.Object) bool {
 	if followed := t.byID[t.fact(o).Follows]; followed != nil {
 		o = followed
 	}
-	return len(t.Trouble) > 0 && t.fact(o).Release == "" && slices.ContainsFunc(t.report.Notes, func(n report.Note) bool {
+	return t.fact(o).Release == "" && t.isHidden(o)
+}
+
+func (t *trial) isHidden(o *sim.Object) bool {
+	return len(t.Trouble) > 0 && slices.ContainsFunc(t.report.Notes, func(n report.Note) bool {
 		return n.Kind == report.Unchecked && slices.Contains(strings.Fields(n.Text), o.ID.Kind.String())
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
@@ -23,12 +24,14 @@ func (r *reading) whyKept(o *sim.Object) string {
 		return "it gives the teardown its access"
 	case f.Release != "" && !r.maySelect(f.Release) && !r.leavesWithTheCluster(o):
 		return "its release is the network"
-	case r.isData(o) && !r.deletesData(o):
+	case r.isKeptAsData(o):
 		return "it is undeclared data"
 	case r.mayBelongToKeptController(o) && (r.cautious || r.isDefinedBySelected(o) && r.fact(o).Detach == nil), r.cautious && r.mayLoseItsDefinition(o):
 		return "it may belong to a controller that stays"
 	case r.cautious && f.Release == "" && r.keepsRelease(f.Installs):
 		return "it installs a release that the user keeps"
+	case r.cautious && r.Settings.Strays == settings.StraysBlock && o.ID.Kind == object.Namespace && slices.ContainsFunc(r.contents(o), r.isDeployed):
+		return "it holds an undeclared object, although an Application may prune that"
 	case r.cautious && r.all() && r.isHaunted(o):
 		return "nothing serves its finalizer"
 	}
@@ -47,6 +50,8 @@ func (r *reading) isData(o *sim.Object) bool {
 	}
 	return f.Data || r.all() && r.hasUnknownFinalizer(o) && !r.declared(o)
 }
+
+func (r *reading) isKeptAsData(o *sim.Object) bool { return r.isData(o) && !r.deletesData(o) }
 
 // mayBelongToKeptController reports whether an undeclared object could be served by a controller in a release that the user keeps.
 func (r *reading) mayBelongToKeptController(o *sim.Object) bool {
@@ -88,7 +93,7 @@ func (r *reading) keep(o *sim.Object, why string) {
 			r.keep(child, "it is owned by "+o.ID.String())
 		}
 	}
-	if o.ID.Kind != object.PVC && !r.fact(o).Data && (!r.hasUnknownFinalizer(o) || !r.all() && !r.cautious) {
+	if o.ID.Kind != object.PVC && !r.fact(o).Data && (!r.hasUnknownFinalizer(o) || !r.cautious && !r.isKeptAsData(o)) {
 		return
 	}
 	r.keep(r.volumeOf(o), why)
@@ -204,3 +209,5 @@ func (p *picture) isOrMountsClaim(o *sim.Object) bool {
 func (p *picture) holdsDriver(id ident.Release) bool {
 	return slices.ContainsFunc(p.Controllers, func(c *simgen.Controller) bool { return c.Driver != "" && p.Facts[c.Plugin].Release == id })
 }
+
+func (p *picture) isDeployed(o *sim.Object) bool { return p.deployers[o.ID] != nil }
