@@ -116,7 +116,7 @@ func TestOlderRevisionsAreWantedOnlyForWhatTheNewestDoNotExplain(t *testing.T) {
 		release c/app: {}
 		Job c/old: {hook: pre-install}
 	`).Unexplained(nil)
-	assert.Equal(t, map[ident.Release]bool{"a/app": false, "b/app": true, "c/app": true}, wanted)
+	assert.Equal(t, map[ident.Release]bool{"b/app": true, "c/app": true}, wanted)
 }
 
 func TestOwnersAreFollowedAsTheGarbageCollectorDoes(t *testing.T) {

@@ -38,7 +38,7 @@ func refuseToStrand(d *decider) {
 			continue
 		}
 		if deployer := d.pruner(o); deployer != nil {
-			d.await(o, d.Decisions[deployer].Release, Reason{Code: GoesWithOwner, About: deployer}, deployer)
+			d.await(o, d.Decisions[deployer].Release, Reason{Code: GoesWithOwner, About: deployer, Detail: "goes with"}, deployer)
 		} else if need.Kind != graph.Driver || o.Is(object.Pod, object.PVC) { // a workload's pods speak for it
 			d.block(o, need)
 		}
