@@ -35,6 +35,7 @@ var classes = map[string]constructor{
 	"AWS::EC2::SecurityGroup":          class(awsec2.NewCfnSecurityGroup),
 	"AWS::EC2::SecurityGroupIngress":   class(awsec2.NewCfnSecurityGroupIngress),
 	"AWS::EKS::AccessEntry":            class(awseks.NewCfnAccessEntry),
+	"AWS::IAM::ManagedPolicy":          class(awsiam.NewCfnManagedPolicy),
 	"AWS::IAM::Policy":                 class(awsiam.NewCfnPolicy),
 	"AWS::IAM::Role":                   class(awsiam.NewCfnRole),
 	"AWS::Lambda::Function":            class(awslambda.NewCfnFunction),
@@ -149,8 +150,10 @@ func (t *HelmTeardown) render(value any) any {
 func (t *HelmTeardown) token(function string, call map[string]any) string {
 	arguments, _ := call[function].([]any)
 	switch function {
-	case "Fn::Join": // whose separator is always empty
-		return fmt.Sprint(arguments[1].([]any)...)
+	case "Fn::Join":
+		if pieces, isList := arguments[1].([]any); isList && arguments[0] == "" {
+			return fmt.Sprint(pieces...)
+		}
 	case "Fn::Part":
 		resource, attribute := t.parts[arguments[0].(string)].resource, arguments[1].(string)
 		if attribute == "Ref" {

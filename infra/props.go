@@ -51,10 +51,11 @@ type HelmTeardownProps struct {
 	// KeepKinds lists kinds whose objects are kept, in the same form. An exact entry in either list
 	// beats a "*.group" one. Default: none.
 	KeepKinds []string
-	// Leftovers is for AWS resources that outlive their objects, in ScopeAll. Default: LeftoversFail.
+	// Leftovers is for AWS resources that outlive their objects, in ScopeAll, or that outlive the cluster.
+	// Default: LeftoversDelete if this stack deletes the cluster and Sweep is unset or SweepDelete, else LeftoversFail.
 	Leftovers Leftovers
 	// Sweep is for what the cluster leaves in its VPC once it has gone. Only a stack that creates the cluster has a sweep.
-	// Default: SweepDelete if this stack deletes both cluster and VPC and Leftovers is unset or LeftoversDelete, else SweepReport.
+	// Default: SweepDelete if this stack deletes the cluster and Leftovers is unset or LeftoversDelete, else SweepReport.
 	Sweep Sweep
 	// Quiesce lists Deployments to scale to zero first, as "namespace/name".
 	Quiesce []string
@@ -163,7 +164,7 @@ const (
 	// LeftoversDelete deletes them, and grants the permissions for that.
 	LeftoversDelete = Leftovers(settings.LeftoversDelete)
 
-	// SweepDelete removes what the cluster has left in its VPC, and fails the delete over what still blocks it.
+	// SweepDelete removes what the cluster has left in its VPC and in the stack's hosted zones, and fails the delete over what still blocks it.
 	SweepDelete = Sweep(settings.SweepDelete)
 	// SweepReport only names it, in the retained report.
 	SweepReport = Sweep(settings.SweepReport)

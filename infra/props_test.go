@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/infra"
+	wiring "github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/blueprint"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
@@ -209,6 +210,20 @@ func TestScopeIsAllOnlyIfTheClusterGoesWithTheStack(t *testing.T) {
 			assert.Equal(t, fmt.Sprint(c.scope == "all"), properties["OwnsCluster"])
 		})
 	}
+}
+
+func TestADeleteIsToldWhatToDoIfTheClusterStaysAfterAll(t *testing.T) {
+	a := newApp(t)
+	cluster := v2WithKubectl(a.stack, awseksv2.ClusterProps{})
+	a.teardown(a.stack, props{Cluster: cluster})
+	chart(a.stack, cluster, "web").Node().AddDependency(chart(a.stack, cluster, "db"))
+
+	properties := a.synth(a.stack).at(teardownPath).Properties
+
+	assert.Equal(t, []any{"all", "delete", nil}, []any{properties["Scope"], properties["Leftovers"], properties["Releases"]})
+	require.True(t, wiring.LetClusterStay(properties))
+	assert.Equal(t, []any{"declared", "fail", "false"}, []any{properties["Scope"], properties["Leftovers"], properties["OwnsCluster"]})
+	assert.JSONEq(t, `[{"name":"web","namespace":"shop","needs":["shop/db"]},{"name":"db","namespace":"shop","needs":[]}]`, properties["Releases"].(string))
 }
 
 func TestARoleThatHasAccessGetsNoMore(t *testing.T) {

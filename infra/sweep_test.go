@@ -25,7 +25,7 @@ import (
 const sweepType = "Custom::HelmTeardownSweep"
 
 func (tpl template) sweepStatements() []policyStatement {
-	return statements(tpl.t, tpl.at("/Sweep/Role/Resource"))
+	return append(statements(tpl.t, tpl.at("/Sweep/Role/Resource")), statements(tpl.t, tpl.at("/Sweep/Policy/Resource"))...)
 }
 
 func nodeRole(scope constructs.Construct, id string) awsiam.Role {
@@ -35,7 +35,8 @@ func nodeRole(scope constructs.Construct, id string) awsiam.Role {
 func TestTheSweepSitsBetweenTheClusterAndWhatLeftoversBlock(t *testing.T) {
 	a := newApp(t, map[string]any{cdktest.FailOnFindings: true})
 	cluster := v2Cluster(a.stack, awseksv2.ClusterProps{})
-	teardown := a.teardown(a.stack, props{Cluster: cluster, Leftovers: infra.LeftoversDelete})
+	teardown := a.teardown(a.stack, props{Cluster: cluster})
+	raw(a.stack, "Zone", "AWS::Route53::HostedZone", map[string]any{"Name": "example.com"})
 	teardown.Node().AddDependency(cluster)
 	awsec2.NewSecurityGroup(a.stack, new("Database"), &awsec2.SecurityGroupProps{Vpc: cluster.Vpc()})
 	awsiam.NewCfnInstanceProfile(a.stack, new("Profile"), &awsiam.CfnInstanceProfileProps{Roles: &[]any{nodeRole(a.stack, "Karpenter").RoleName()}})
@@ -45,7 +46,7 @@ func TestTheSweepSitsBetweenTheClusterAndWhatLeftoversBlock(t *testing.T) {
 	tpl := a.synth(a.stack)
 	id, needs := tpl.id("/AfterCluster/Default"), tpl.needs()
 
-	t.Run("it is three resources, after the cluster and before the network", func(t *testing.T) {
+	t.Run("it is four resources, after the cluster and before the network", func(t *testing.T) {
 		var ours []string
 		for other, r := range tpl.Resources {
 			switch {
@@ -67,6 +68,7 @@ func TestTheSweepSitsBetweenTheClusterAndWhatLeftoversBlock(t *testing.T) {
 		roles := tpl.flatten(properties["Roles"])
 		assert.Regexp(t, `^<Cluster\w*nodePoolRole\w+> <Karpenter\w+>$`, roles)
 		assert.Equal(t, "<Profile>", tpl.flatten(properties["InstanceProfiles"]))
+		assert.Equal(t, "<Zone>", tpl.flatten(properties["HostedZones"]))
 		assert.Equal(t, tpl.id("Shop/Cluster/Resource"), properties["ClusterLogicalId"])
 		variables := tpl.at("/Cloud/Function/Resource").Properties["Environment"].(map[string]any)["Variables"].(map[string]any)
 		assert.Equal(t, []any{"delete", properties["VpcId"], "true"}, []any{variables[wiring.EnvSweepMode], variables[wiring.EnvSweepVPC], variables[wiring.EnvSweepVPCGoes]})
@@ -107,14 +109,16 @@ func TestWhatTheSweepMayDeleteFollowsWhatTheStackDeletes(t *testing.T) {
 	}
 	retain := func(r awscdk.CfnResource) { r.ApplyRemovalPolicy(awscdk.RemovalPolicy_RETAIN, nil) }
 	retainVpc := func(_, vpc awscdk.CfnResource) { retain(vpc) }
-	const network = "SweepInterfaces SweepGroups"
+	const network, serving = "SweepInterfaces SweepGroups SweepRules", " SweepLoadBalancers SweepAutoModeLoadBalancers SweepServiceLoadBalancers SweepInstances"
+	const launch = " SweepKarpenterProfiles SweepEKSProfiles SweepLaunchTemplates"
 	shapes := map[string]shape{
-		"ByDefault":         {mode: "delete", vpcGoes: "true", sids: network + " SweepGuardDutyEndpoint"},
-		"LeftoversFail":     {props: props{Leftovers: infra.LeftoversFail}, mode: "report", vpcGoes: "true"},
-		"RetainedCluster":   {change: func(cluster, _ awscdk.CfnResource) { retain(cluster) }, mode: "report", vpcGoes: "true"},
-		"RetainedVpc":       {change: retainVpc, mode: "report", vpcGoes: "false"},
-		"AskedInASharedOne": {props: props{Sweep: " Delete"}, change: retainVpc, mode: "delete", vpcGoes: "false", sids: network},
-		"Off":               {props: props{Sweep: infra.SweepOff}},
+		"ByDefault":       {mode: "delete", vpcGoes: "true", sids: network + serving + " SweepGuardDutyEndpoint" + launch},
+		"LeftoversFail":   {props: props{Leftovers: infra.LeftoversFail}, mode: "report", vpcGoes: "true"},
+		"Report":          {props: props{Sweep: infra.SweepReport}, mode: "report", vpcGoes: "true"},
+		"RetainedCluster": {change: func(cluster, _ awscdk.CfnResource) { retain(cluster) }, mode: "report", vpcGoes: "true"},
+		"RetainedVpc":     {change: retainVpc, mode: "delete", vpcGoes: "false", sids: network + serving + launch},
+		"OnlyTheNetwork":  {props: props{Sweep: " Delete", Leftovers: infra.LeftoversFail}, change: retainVpc, mode: "delete", vpcGoes: "false", sids: network},
+		"Off":             {props: props{Sweep: infra.SweepOff}},
 	}
 	a, stacks := newApp(t), map[string]awscdk.Stack{}
 	for name, s := range shapes {
@@ -133,6 +137,7 @@ func TestWhatTheSweepMayDeleteFollowsWhatTheStackDeletes(t *testing.T) {
 	for name, s := range shapes {
 		tpl := a.synth(stacks[name])
 		sweeps := tpl.ofType(sweepType)
+		assert.Equal(t, strings.Contains(s.sids, serving), strings.Contains(encode(tpl.at("/Cloud/Policy/Resource")), "DeleteLeftover"), name)
 		if s.mode == "" {
 			assert.Empty(t, sweeps, name)
 			continue
@@ -144,6 +149,27 @@ func TestWhatTheSweepMayDeleteFollowsWhatTheStackDeletes(t *testing.T) {
 			}
 		}
 		assert.Equal(t, []any{s.mode, s.vpcGoes, s.sids}, []any{sweeps[0].Properties["Mode"], sweeps[0].Properties["VpcGoes"], strings.Join(sids, " ")}, name)
+	}
+}
+
+func TestTheSweepsRightsNameTheClusterWithoutReferringToIt(t *testing.T) {
+	a := newApp(t)
+	stacks := map[string]awscdk.Stack{}
+	for want, name := range map[string]func(awscdk.Stack) *string{
+		`"*ClusterEB0386A7*"`: func(awscdk.Stack) *string { return nil },
+		`"prod"`:              func(awscdk.Stack) *string { return new("prod") },
+		`{"Fn::Join":["-",{"Ref":"Parts"}]}`: func(stack awscdk.Stack) *string {
+			return awscdk.Fn_Join(new("-"), awscdk.NewCfnParameter(stack, new("Parts"), &awscdk.CfnParameterProps{Type: new("CommaDelimitedList")}).ValueAsList())
+		},
+	} {
+		stack := awscdk.NewStack(a.App, new(fmt.Sprint("Stack", len(stacks))), nil)
+		a.teardown(stack, props{Cluster: v2Cluster(stack, awseksv2.ClusterProps{ClusterName: name(stack)})})
+		stacks[want] = stack
+	}
+	for want, stack := range stacks {
+		tpl := a.synth(stack)
+		assert.Contains(t, encode(tpl.at("/Sweep/Policy/Resource").Properties), `"StringLike":{"aws:ResourceTag/elbv2.k8s.aws/cluster":`+want+`}`)
+		assert.Contains(t, encode(tpl.at("/AfterCluster/Default").Properties["ClusterIdentity"]), "ClusterRole")
 	}
 }
 

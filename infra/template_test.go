@@ -175,12 +175,12 @@ func TestAStackThatCreatesItsClusterGainsFewResources(t *testing.T) {
 	})
 	assert.Len(t, functions, 9)
 	maps.DeleteFunc(tpl.Resources, func(id string, _ resource) bool { return !strings.HasPrefix(id, "Teardown") })
-	assert.Len(t, tpl.Resources, 34, "32, and two for the private endpoint")
+	assert.Len(t, tpl.Resources, 35, "33, and two for the private endpoint")
 }
 
-func TestByDefaultTheTeardownCanDeleteNothingInAWS(t *testing.T) {
+func TestByDefaultTheTeardownOfAClusterThatStaysCanDeleteNothingInAWS(t *testing.T) {
 	a := newApp(t)
-	a.teardown(a.stack, props{Cluster: v2Cluster(a.stack, awseksv2.ClusterProps{})})
+	a.teardown(a.stack, props{Cluster: importedCluster(a.stack)})
 	tpl := a.synth(a.stack)
 
 	var sids []string

@@ -42,6 +42,7 @@ func serveOnEvent() {
 		starter := provider.Starter{
 			Stacks:          cloudformation.NewFromConfig(cfg),
 			History:         cloudformation.NewFromConfig(cfg),
+			Deployed:        cloudformation.NewFromConfig(cfg),
 			Parameters:      ssm.NewFromConfig(cfg),
 			Executions:      sfn.NewFromConfig(cfg),
 			TeardownMachine: os.Getenv(properties.EnvTeardownMachine),

@@ -14,8 +14,10 @@ var (
 	deleteBalancers    = []string{"elasticloadbalancing:DeleteLoadBalancer", "elasticloadbalancing:DeleteTargetGroup"}
 )
 
-// ownedRoleTag is a tag of the cloud function's role, with the value "owned". See ownedByCluster.
+// ownedRoleTag is a tag of the roles that may delete, with the value "owned". See ownedByCluster.
 const ownedRoleTag = "helm-teardown/deletes"
+
+var ownedRoleTags = []any{object{"Key": ownedRoleTag, "Value": "owned"}}
 
 const resourceTag = "aws:ResourceTag/"
 
@@ -30,16 +32,18 @@ func (d *design) balancerArns() []string {
 // hasTag is the content of a Null condition.
 func hasTag(key string) object { return object{resourceTag + key: "false"} }
 
+// and adds a Null condition to others.
+func and(conditions, null object) object {
+	all := object{"Null": null}
+	maps.Copy(all, conditions)
+	return all
+}
+
 // deleteLeftovers is the cloud function's, and reaches only what carries this cluster's name in a tag.
 func (d *design) deleteLeftovers() []statement {
 	const byTag = "Controllers make these at run time. The condition limits it to those tagged for this cluster."
 	cluster := d.text("ClusterName")
 	tagged := func(key string) object { return object{"StringEquals": object{resourceTag + key: cluster}} }
-	and := func(conditions, null object) object {
-		conditions = maps.Clone(conditions)
-		conditions["Null"] = null
-		return conditions
-	}
 	groups, owned := []string{d.arn("ec2", "security-group/*")}, ownedByCluster(cluster)
 	nodeGroups := owned
 	if !isToken(cluster) {
@@ -83,16 +87,36 @@ func (d *design) sweepDeletes() []statement {
 	const atRunTime = "The sweep cannot refer to the cluster, and what it finds was made at run time. Conditions limit what it may delete."
 	// A shared VPC's ARN holds its owner's account.
 	inVpc := object{"ec2:Vpc": "arn:" + d.env.Partition + ":ec2:" + d.env.Region + ":*:vpc/" + d.sweep.vpc}
-	// These are in no VPC, and the role cannot name the cluster.
 	byKarpenter := hasTag("karpenter.k8s.aws/ec2nodeclass")
 	deleteProfile := []string{"iam:RemoveRoleFromInstanceProfile", "iam:DeleteInstanceProfile"}
-	launch := d.deletesLeftovers()
+	named := func(key string) object {
+		return object{"StringLike": object{resourceTag + key: d.sweep.clusterPattern}}
+	}
+	notOfAStack := object{resourceTag + "aws:cloudformation:stack-id": "true"}
+	var owned object
+	if d.sweep.clusterName != "" {
+		owned = ownedByCluster(d.sweep.clusterName)
+	}
+	groups, launch := []string{d.arn("ec2", "security-group/*")}, d.deletesLeftovers()
 	return []statement{{
 		sid: "SweepInterfaces", actions: []string{"ec2:DeleteNetworkInterface"}, resources: []string{d.arn("ec2", "network-interface/*")},
-		conditions: object{"ArnLike": inVpc, "Null": object{resourceTag + "aws:cloudformation:stack-id": "true"}}, wildcard: atRunTime,
+		conditions: object{"ArnLike": inVpc, "Null": notOfAStack}, wildcard: atRunTime,
 	}, {
-		sid: "SweepGroups", actions: deleteGroupActions, resources: []string{d.arn("ec2", "security-group/*")},
-		conditions: object{"ArnLike": inVpc}, wildcard: atRunTime,
+		sid: "SweepGroups", actions: []string{"ec2:DeleteSecurityGroup"}, resources: groups, conditions: object{"ArnLike": inVpc, "Null": notOfAStack}, wildcard: atRunTime,
+	}, {
+		sid: "SweepRules", actions: revokeActions, resources: groups, conditions: object{"ArnLike": inVpc}, wildcard: atRunTime,
+	}, {
+		sid: "SweepLoadBalancers", actions: deleteBalancers, resources: d.balancerArns(), wildcard: atRunTime, when: launch,
+		conditions: and(named("elbv2.k8s.aws/cluster"), notOfAStack),
+	}, {
+		sid: "SweepAutoModeLoadBalancers", actions: deleteBalancers, resources: d.balancerArns(), wildcard: atRunTime, when: launch,
+		conditions: and(named("eks:eks-cluster-name"), notOfAStack),
+	}, {
+		sid: "SweepServiceLoadBalancers", actions: deleteBalancers, resources: d.balancerArns(), wildcard: atRunTime, when: launch,
+		conditions: and(owned, object{resourceTag + "kubernetes.io/service-name": "false", resourceTag + "aws:cloudformation:stack-id": "true"}),
+	}, {
+		sid: "SweepInstances", actions: []string{"ec2:TerminateInstances"}, resources: []string{d.arn("ec2", "instance/*")}, wildcard: atRunTime, when: launch,
+		conditions: and(named("eks:eks-cluster-name"), hasTag("karpenter.sh/nodepool")),
 	}, {
 		// IAM has no condition on an endpoint's VPC.
 		sid: "SweepGuardDutyEndpoint", actions: []string{"ec2:DeleteVpcEndpoints"}, resources: []string{d.arn("ec2", "vpc-endpoint/*")},

@@ -35,6 +35,8 @@ type design struct {
 	path, address string
 	env           Env
 	nested        bool
+	// readsStack says that a delete reads the deployed stack. readsNested says that the cluster or its VPC is in a stack nested in it.
+	readsStack, readsNested bool
 	// properties are those of the teardown's resource and of its preflight. acting are the teardown's alone.
 	properties, acting object
 
@@ -103,7 +105,7 @@ var stackPrefix = stackNamePrefix + stackUUID + "/"
 
 func (d *design) addWorkflow() {
 	const role, logs = "Workflow/Role/Resource", "Workflow/Logs/Resource"
-	d.addRole(role, statesService, workflowStatements())
+	d.add(d.roleWith(role, statesService, workflowStatements()))
 	// Under this prefix a group takes no room in the account's one, size-limited resource policy for logs.
 	d.addLogGroup(logs, "/aws/vendedlogs/states/"+refOf(role), "Delete")
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // The days of two values of CDK's RetentionDays.
@@ -38,7 +39,7 @@ func Draw(in Input) (Drawing, error) {
 	}
 	d := &drafter{Input: in, Tree: &in.Tree}
 	d.takeProps()
-	d.chooseReleases()
+	d.chooseDefaults()
 	d.chooseAccess()
 	if err := d.chooseSweep(); err != nil {
 		return Drawing{}, err
@@ -89,15 +90,31 @@ func (d *drafter) scope() string {
 	return cmp.Or(d.Props.Scope, string(settings.ScopeDeclared))
 }
 
-func (d *drafter) chooseReleases() {
-	d.design.acting = object{"Scope": d.scope(), "OwnsCluster": strconv.FormatBool(d.ownsCluster())}
-	if d.declares() {
-		return
+// chooseDefaults sets what depends on whether the stack deletes the cluster. A synth can be wrong about that, since it does not
+// see overrides and transforms. So it adds the values that a delete takes if the deployed stack turns out to keep the cluster.
+func (d *drafter) chooseDefaults() {
+	p, owns := d.design.properties, d.ownsCluster()
+	ifStays := object{"Scope": cmp.Or(d.Props.Scope, string(settings.ScopeDeclared)), "Releases": nil, "Leftovers": nil}
+	if !d.declares() {
+		p["Releases"] = nil
+		if own := d.ownReleases(); len(own) > 0 && !is(d.scope(), settings.ScopeAll) {
+			p["Releases"] = encode(own)
+		} else if len(own) > 0 && d.Props.Scope == "" {
+			ifStays["Releases"] = encode(own)
+		}
 	}
-	d.design.properties["Releases"] = nil
-	if own := d.ownReleases(); len(own) > 0 && !is(d.scope(), settings.ScopeAll) {
-		d.design.properties["Releases"] = encode(own)
+	if d.Props.Leftovers == "" {
+		p["Leftovers"] = nil
+		// Whoever has told the sweep to delete nothing does not want the teardown to do it instead.
+		if owns && (d.Props.Sweep == "" || is(d.Props.Sweep, settings.SweepDelete)) {
+			p["Leftovers"], ifStays["Leftovers"] = string(settings.LeftoversDelete), string(settings.LeftoversFail)
+		}
 	}
+	d.design.acting = object{"Scope": d.scope(), "OwnsCluster": strconv.FormatBool(owns)}
+	for name, value := range ifStays {
+		d.design.acting[name+properties.IfClusterStays] = whenTrue(owns).then(value)
+	}
+	d.design.readsStack, d.design.readsNested = owns, owns && d.Cluster.Stack != d.Stack
 }
 
 // chooseAccess lets the worker into the cluster.
@@ -159,11 +176,11 @@ func forCDK(part Part) Part {
 		part.Properties = expand(camelCase(part.Properties)).(object)
 		return part
 	}
-	properties := object{}
+	expanded := object{}
 	for name, value := range part.Properties {
-		properties[name] = expand(value)
+		expanded[name] = expand(value)
 	}
-	part.Properties = properties
+	part.Properties = expanded
 	return part
 }
 

@@ -52,7 +52,7 @@ func (c Code) location() object { return object{"S3Bucket": c.Bucket, "S3Key": c
 
 // addFunction adds a function with a role of its own, which holds its permissions.
 func (d *design) addFunction(h handler, variables object, statements []statement) {
-	d.addRole(h.rolePath(), lambdaService, append(d.logStatements(), statements...))
+	d.add(d.roleWith(h.rolePath(), lambdaService, append(d.logStatements(), statements...)))
 	d.add(d.function(h, variables))
 }
 
@@ -64,9 +64,7 @@ func (d *design) addDrain() {
 // with the one of a teardown that this stack had before. So the policy, which names the group, cannot be inside the role.
 func (d *design) addCloud() {
 	role := d.role(cloud.rolePath(), lambdaService)
-	if d.deletesLeftovers() != never && isToken(d.text("ClusterName")) {
-		role.Properties["Tags"] = []any{object{"Key": ownedRoleTag, "Value": "owned"}}
-	}
+	role.Properties["Tags"] = ownedRoleTags
 	d.add(role)
 	d.addLogGroup(reportsPath, stackPrefix+refOf(cloud.rolePath()), "Retain")
 	d.addPolicy(cloud.policyPath(), refOf(cloud.rolePath()), append(d.logStatements(), d.cloudStatements()...))

@@ -78,12 +78,12 @@ func (d *design) role(path, service string) Part {
 	}}
 }
 
-// addRole keeps the policy inside the role, which saves a resource.
-func (d *design) addRole(path, service string, statements []statement) {
+// roleWith keeps the policy inside the role, which saves a resource.
+func (d *design) roleWith(path, service string, statements []statement) Part {
 	role := d.role(path, service)
 	content, accepted := policy(statements)
 	role.Properties["Policies"], role.Accepted = []any{object{"PolicyName": "HelmTeardown", "PolicyDocument": content}}, accepted
-	d.add(role)
+	return role
 }
 
 // addPolicy names the policy after the stack and the teardown, since others may share a role that the user gave.

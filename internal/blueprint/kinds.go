@@ -16,6 +16,7 @@ const (
 	patchKind           = "Custom::AWSCDK-EKS-KubernetesPatch"
 	endpointGroupKind   = "AWS::GlobalAccelerator::EndpointGroup"
 	vpcKind             = "AWS::EC2::VPC"
+	zoneKind            = "AWS::Route53::HostedZone"
 	roleKind            = "AWS::IAM::Role"
 	instanceProfileKind = "AWS::IAM::InstanceProfile"
 )

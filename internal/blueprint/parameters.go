@@ -84,10 +84,11 @@ func sweepParameters(version string) map[string]parameter {
 	p := map[string]parameter{
 		"ClusterStackId":   required("Id of the stack that creates the cluster: !Ref AWS::StackId.", `arn:[-\w]+:cloudformation:[-\w]+:\d{12}:stack/[-\w]+/[-\w]+`),
 		"ClusterLogicalId": required("The cluster's logical id in that stack, as plain text.", `[0-9A-Za-z]{1,255}`),
+		"ClusterName":      text("The cluster's name, if you choose it. It narrows the right to delete, and lets the sweep follow a replacement.", ""),
 		"VpcId":            {Type: "AWS::EC2::VPC::Id", Description: "The cluster's VPC. No interface or security group outside it is deleted."},
 		"VpcGoes":          choice("Whether that stack deletes the VPC too. Only then do GuardDuty's and Global Accelerator's remains go.", "false", "true"),
 		"Sweep":            choice("What to do about the cluster's remains.", settings.SweepReport, settings.SweepDelete),
-		"Leftovers":        choice("With delete, the sweep also removes instance profiles and launch templates.", settings.LeftoversFail, settings.LeftoversReport, settings.LeftoversDelete),
+		"Leftovers":        choice("With delete, the sweep also removes load balancers, and Karpenter's instances, instance profiles and launch templates.", settings.LeftoversFail, settings.LeftoversReport, settings.LeftoversDelete),
 		"NodeRoles":        text("Names of the nodes' roles that the stack deletes, separated by commas.", ""),
 		"InstanceProfiles": text("Names of the stack's own instance profiles that hold those roles, separated by commas.", ""),
 	}

@@ -47,6 +47,18 @@ func (d *design) describeCluster() statement {
 	return statement{sid: "DescribeCluster", actions: []string{"eks:DescribeCluster"}, resources: []string{d.arn("eks", "cluster/"+d.text("ClusterName"))}}
 }
 
+// readTemplate lets a function find out what the deployed stack deletes.
+func (d *design) readTemplate(stackID string, w when) statement {
+	s := statement{
+		sid: "ReadTemplate", resources: []string{stackID}, when: w,
+		actions: []string{"cloudformation:GetTemplate", "cloudformation:DescribeStacks", "cloudformation:ListStackResources"},
+	}
+	if d.readsNested {
+		s.resources, s.wildcard = []string{d.arn("cloudformation", "stack/*")}, "The cluster or its VPC is in a nested stack, which this role cannot refer to."
+	}
+	return s
+}
+
 func (d *design) onEventStatements() []statement {
 	stacks := statement{
 		sid: "DescribeStackAndRoot", actions: []string{"cloudformation:DescribeStacks", "cloudformation:DescribeStackEvents"},
@@ -57,6 +69,7 @@ func (d *design) onEventStatements() []statement {
 	}
 	return append([]statement{
 		stacks,
+		d.readTemplate(ref("AWS::StackId"), whenTrue(d.readsStack)),
 		{sid: "RaiseFence", actions: []string{"ssm:PutParameter"}, resources: []string{d.fenceArn()}},
 		{sid: "LiftFence", actions: []string{"ssm:DeleteParameter"}, resources: []string{d.fenceArn()}},
 		{sid: "StartTeardown", actions: []string{"states:StartExecution", "states:ListExecutions"}, resources: []string{refOf(machinePath)}},
@@ -103,6 +116,7 @@ func workflowStatements() []statement {
 var findLeftoverActions = []string{
 	"ec2:DescribeNetworkInterfaces", "ec2:DescribeVpcEndpoints", "ec2:DescribeLaunchTemplates", "iam:ListInstanceProfiles",
 	"elasticloadbalancing:DescribeLoadBalancers", "elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTags",
+	"elasticloadbalancing:DescribeLoadBalancerAttributes", "elasticloadbalancing:DescribeTargetHealth", "elasticloadbalancing:DescribeInstanceHealth",
 	"ec2:DescribeInstances", "ec2:DescribeSecurityGroups", "ec2:DescribeSecurityGroupRules",
 	"ec2:DescribeVolumes", "ec2:DescribeSnapshots", "logs:DescribeLogGroups",
 }
@@ -128,7 +142,7 @@ func (d *design) cloudStatements() []statement {
 		},
 		{
 			// Granted in either scope, since an override can change the scope.
-			sid: "FindLeftovers", actions: append([]string{"elasticloadbalancing:DescribeLoadBalancerAttributes"}, findLeftoverActions...),
+			sid: "FindLeftovers", actions: findLeftoverActions,
 			resources: everything, wildcard: noResourceLevel,
 		},
 		d.readInstanceProfiles(),
@@ -142,6 +156,7 @@ func (d *design) cloudStatements() []statement {
 			wildcard:  "The node groups, Fargate profiles and capabilities of this one cluster.",
 		},
 		{sid: "ReadStack", actions: []string{"cloudformation:DescribeStacks", "cloudformation:ListStackResources"}, resources: []string{ref("AWS::StackId")}},
+		d.readTemplate(ref("AWS::StackId"), d.mayBe(d.sweep.vpcGoes, "true")),
 		{
 			sid: "DeleteHostname", actions: []string{"ssm:DeleteParameter"}, when: d.given(registry),
 			resources: []string{d.arnIn(registry, "ssm", "parameter/"+d.text("ProjectName")+"/alb-hostname-"+d.env.Region)},

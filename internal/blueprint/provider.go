@@ -43,7 +43,7 @@ func (d *design) addProvider() {
 	poll := d.addFrameworkFunction("isComplete", nil, callHandler(isComplete))
 	giveUp := d.addFrameworkFunction("onTimeout", nil)
 	const waiterRole = "Provider/waiter-state-machine/Role/Resource"
-	d.addRole(waiterRole, statesService, []statement{invoke("RunTasks", poll, giveUp)})
+	d.add(d.roleWith(waiterRole, statesService, []statement{invoke("RunTasks", poll, giveUp)}))
 	d.add(Part{
 		Path: waiterPath, Type: "AWS::StepFunctions::StateMachine",
 		Properties: object{"DefinitionString": fmt.Sprintf(waiterDefinition, poll, giveUp), "RoleArn": arnOf(waiterRole)},
@@ -61,7 +61,7 @@ func (d *design) addFrameworkFunction(entry string, more object, statements ...s
 	path, role := "Provider/framework-"+entry+"/Resource", "Provider/framework-"+entry+"/ServiceRole/Resource"
 	variables := object{"USER_ON_EVENT_FUNCTION_ARN": onEvent.arn(), "USER_IS_COMPLETE_FUNCTION_ARN": isComplete.arn(), envMaxAttempts: maxAttempts}
 	maps.Copy(variables, more)
-	d.addRole(role, lambdaService, append(d.logStatements(), statements...))
+	d.add(d.roleWith(role, lambdaService, append(d.logStatements(), statements...)))
 	d.add(Part{
 		Path: path, Type: "AWS::Lambda::Function",
 		Properties: object{

@@ -71,6 +71,7 @@ func SweepTemplate(version string) []byte {
 	list := func(name string) any { return d.given(ref(name)).then(split(ref(name), ",")) }
 	d.sweep = sweepDesign{
 		mode: ref("Sweep"), vpc: ref("VpcId"), vpcGoes: ref("VpcGoes"), clusterStack: ref("ClusterStackId"), clusterID: ref("ClusterLogicalId"),
+		clusterPattern: d.given(ref("ClusterName")).choose(ref("ClusterName"), "*"), identity: ref("ClusterName"),
 		roles: list("NodeRoles"), profiles: list("InstanceProfiles"),
 	}
 	d.addLogGroup(reportsPath, stackPrefix+"sweep", "Retain")

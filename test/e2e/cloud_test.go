@@ -114,7 +114,7 @@ func TestDeletionProtectionIsRefusedBeforeAnythingChanges(t *testing.T) {
 
 func TestLeftoversFailTheDeleteUnlessOnlyReported(t *testing.T) {
 	s := begin(t)
-	s.deploy(s.template(plain).RetainNetwork().Set("ReleaseTimeout", giveUpAfter))
+	s.deploy(s.template(plain).RetainNetwork().Set("Leftovers", "fail").Set("ReleaseTimeout", giveUpAfter))
 	require.NoError(t, rig.LoadBalancers(s.name).Create(t.Context(), "Ingress", "shop/long-gone"))
 	leftovers := s.inAWS()
 

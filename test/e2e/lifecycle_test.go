@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"errors"
 	"sync/atomic"
 	"testing"
 
@@ -58,20 +56,7 @@ func TestADeleteWhileTheStackLivesOnTouchesNothing(t *testing.T) {
 		assert.Equal(t, before, s.contents(), why)
 	}
 
-	failing := s.template(renamed)
-	last := &stackrig.Resource{Type: "Custom::Fails", Properties: map[string]any{
-		"ServiceToken": rig.StandInProvider(s.name+"-fails", func(_ context.Context, event cfn.Event) error {
-			if event.RequestType == cfn.RequestCreate {
-				return errors.New("no")
-			}
-			return nil
-		}),
-	}}
-	for name := range failing.Resources {
-		last.DependsOn = append(last.DependsOn, name)
-	}
-	failing.Resources["Last"] = last
-	s.update(failing, "UPDATE_ROLLBACK_COMPLETE")
+	s.update(s.failingLast(s.template(renamed)), "UPDATE_ROLLBACK_COMPLETE")
 	assertUntouched("a rename that rolled back")
 
 	s.update(s.template(renamed), "UPDATE_COMPLETE")

@@ -22,6 +22,7 @@ const (
 	renamed   = "design-renamed"
 	nested    = "design-nested"
 	raw       = "design-raw"
+	zoned     = "design-zoned"
 	bare      = "design-bare"
 	installs  = "design-installs"
 	triggered = "design-triggered"
@@ -45,6 +46,7 @@ func designs() ([]stackrig.Design, error) {
 		{Name: renamed, Props: props{}, TeardownID: "Renamed"},
 		{Name: nested, Props: props{"Scope": "all"}, Layout: stackrig.Nested},
 		{Name: raw, Props: props{}, Layout: stackrig.CfnCluster},
+		{Name: zoned, Props: props{}, Zone: true},
 		{Name: bare},
 		{Name: installs, Props: props{"InFlight": inFlight}, Installs: true},
 		{Name: triggered, Props: props{"InFlight": inFlight}, Installs: true, Trigger: true},

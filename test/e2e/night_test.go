@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/handler/provider"
-	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/test/rig/host"
 	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
@@ -80,15 +77,6 @@ func TestADeadControllerIsSeenBeforehandAndTakesOneRetry(t *testing.T) {
 
 	require.NoError(t, s.paste(regexp.MustCompile(`(?m)^helm-teardown override set .*`).FindString(reason)))
 	assert.Contains(t, s.helmTeardown(0, "plan", "--stack", s.name), "Strip a finalizer from ")
-	// The report also says how to remove the orphans, for which there is time while the cluster is being deleted.
-	removeOrphans := regexp.MustCompile("helm-teardown leftovers [^`]*").FindString(status)
-	once := sync.OnceFunc(func() { assert.NoError(t, s.paste(removeOrphans+" --yes")) })
-	rig.BeforeInvoke(s.name+"-TeardownSweep", func(call awsrig.Call) error {
-		if eventOf[provider.Event](call).RequestType == provider.Delete {
-			once()
-		}
-		return nil
-	})
 	s.override("--setting", "ReleaseTimeout=30s") // so that a slow machine cannot fail it
 	result := s.destroy()
 

@@ -17,6 +17,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
 	"github.com/helmteardown/helm-teardown/test/rig/stackrig"
+	"github.com/helmteardown/helm-teardown/test/rig/vpcrig"
 )
 
 // synth synthesizes a layout under the scenario's own name, which its nested templates and exports hold too.
@@ -36,6 +37,10 @@ func TestAnAppOfSeveralStacksIsDestroyedInOrder(t *testing.T) {
 	require.NoError(t, rig.QuietCDK(t.Context(), rig.Dir, "deploy", "--all", "--require-approval=never", "--method=direct", "--app", app))
 	s.awaitLoadBalancers(2)
 	s.Install("tools/by-hand", "app")
+	// Either would keep the network's own stack from being deleted.
+	scene, group := vpcrig.Around(t, rig.Config(), s.name)
+	scene.PodInterface("i-long-gone", group)
+	scene.ServiceGroup(s.name, "shop/old")
 
 	require.NoError(t, rig.QuietCDK(t.Context(), rig.Dir, "destroy", "--all", "--force", "--app", app))
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,17 +20,8 @@ import (
 
 // nodeRole is the name of the first role that the sweep was told of.
 func (s *scenario) nodeRole(template *stackrig.Template) string {
-	for _, r := range template.Resources {
-		if r.Type == stackrig.SweepType {
-			id := r.Properties["Roles"].([]any)[0].(map[string]any)["Ref"].(string)
-			input := &cloudformation.DescribeStackResourceInput{StackName: &s.name, LogicalResourceId: &id}
-			out, err := cloudformation.NewFromConfig(rig.Config()).DescribeStackResource(s.t.Context(), input)
-			require.NoError(s.t, err)
-			return *out.StackResourceDetail.PhysicalResourceId
-		}
-	}
-	require.FailNow(s.t, "the template has no sweep")
-	return ""
+	roles := template.Resources[template.ID(stackrig.SweepType)].Properties["Roles"].([]any)
+	return s.physicalID(roles[0].(map[string]any)["Ref"].(string))
 }
 
 func TestOneDestroyTakesTheVPCToo(t *testing.T) {
@@ -50,7 +40,7 @@ func TestOneDestroyTakesTheVPCToo(t *testing.T) {
 	scene.PodInterface("i-long-gone", group)
 	scene.GuardDuty()
 	role, nodeClass := s.nodeRole(template), vpcrig.NodeClassTags(s.name, awsrig.Region)
-	launched := []string{scene.InstanceProfile("eks-", role, nil), scene.InstanceProfile(s.name+"_", role, nodeClass), scene.LaunchTemplate(nodeClass)}
+	launched := []string{scene.InstanceProfile("eks-"+awsrig.Region+"-"+s.name+"-", role, nil), scene.InstanceProfile(s.name+"_", role, nodeClass), scene.LaunchTemplate(nodeClass)}
 	volume := scene.Volume(vpcrig.ClaimTags(s.name))
 
 	result := s.destroy()
@@ -81,6 +71,7 @@ func TestWithoutTheSweepTheStackFailsOnItsNetworkAndTheCLIClearsIt(t *testing.T)
 	assert.Contains(t, s.delete("DELETE_FAILED"), "has dependencies and cannot be deleted")
 	assert.Equal(t, "SUCCEEDED", s.lastTeardown().Status)
 	assert.Len(t, scene.Surviving(leaked, group, endpoint), 3)
+	assert.Regexp(t, `could not delete\n  \w+ \(AWS::EC2::Subnet\) subnet-\w+\n    .*has dependencies`, s.helmTeardown(1, "status", "--stack", s.name))
 
 	s.helmTeardown(0, remove...)
 	s.delete("DELETE_COMPLETE")

@@ -45,6 +45,8 @@ func TestAStackOfTheFirstReleaseUpdatesInPlaceAndIsDeleted(t *testing.T) {
 		assert.True(t, s.Intact("ConfigMap/kube-system/aws-auth"))
 		assert.Contains(t, s.helmTeardown(0, "status", "--stack", earlierStackID), "2 of 2 releases removed")
 		s.destroyUpgraded()
+		require.NoError(t, s.cluster.Reset(t.Context()))
+		require.NoError(t, s.attach(s.name))
 	}
 }
 

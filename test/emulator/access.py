@@ -32,6 +32,9 @@ _ROUTES = [
     ("eks", "GET", r"/clusters/([^/]+)/fargate-profiles/([^/]+)", "DescribeFargateProfile", "fargateprofile/"),
     ("lambda", "POST", r"/2015-03-31/functions/(?:.*:function:)?([^/]+)/invocations", "InvokeFunction", "function:"),
     ("lambda", "GET", r"/2015-03-31/functions/(?:.*:function:)?([^/]+)", "GetFunction", "function:"),
+    ("route53", "GET", r"/2013-04-01/hostedzone", "ListHostedZones", ""),
+    ("route53", "GET", r"/2013-04-01/hostedzone/([^/]+)/rrset", "ListResourceRecordSets", "hostedzone/"),
+    ("route53", "POST", r"/2013-04-01/hostedzone/([^/]+)/rrset/?", "ChangeResourceRecordSets", "hostedzone/"),
 ]
 _ARN_PARAMETERS = (
     "executionArn",
@@ -90,7 +93,8 @@ def _read(request: Request, service: str, region: str) -> _Call:
         return _Call(service, region, form["Action"], form)
     for name, method, pattern, action, kind in _ROUTES:
         if (name, method) == (service, request.method) and (path := re.fullmatch(pattern, request.path)):
-            return _Call(service, region, action, {"path": kind + "/".join(path.groups())})
+            given = {"path": kind + "/".join(path.groups()), "body": request.get_data(as_text=True)}
+            return _Call(service, region, action, given)
     return _Call(service, region, f"{request.method} {request.path}", {})
 
 
@@ -106,6 +110,10 @@ def _targets(call: _Call) -> list[Target]:
     match call.service:
         case "eks" | "lambda" if "path" in given:
             return [Target(call.arn(given["path"]))]
+        case "route53" if given.get("path"):
+            actions = re.findall(r"<Action>(\w+)</Action>", given["body"])
+            arn = "arn:aws:route53:::" + given["path"]
+            return [Target(arn, {"route53:ChangeResourceRecordSetsActions": a}) for a in actions] or [Target(arn)]
         case "ssm":
             names = given.get("Names") or [given[key] for key in ("Name", "Path") if key in given]
             return [Target(call.arn("parameter/" + name.lstrip("/"))) for name in names] or [Target("*")]

@@ -30,7 +30,7 @@ def allows(role_arn: str, action: str, target: Target) -> bool:
 
 
 def _statements(role: Any) -> Iterator[Json]:
-    for document in [*role.policies.values(), *(p.document for p in role.managed_policies.values())]:
+    for document in [*role.policies.values(), *(p.versions[-1].document for p in role.managed_policies.values())]:
         yield from as_list((json.loads(document) if isinstance(document, str) else document)["Statement"])
 
 
@@ -58,7 +58,7 @@ def _holds(operator: str, value: str | None, wanted: list[str]) -> bool:
     match operator:
         case "Null":
             return (value is None) == (str(wanted[0]).lower() == "true")
-        case "StringEquals":
+        case "StringEquals" | "ForAllValues:StringEquals":  # a request has one Target for each of several values
             return value in wanted
         case "StringNotEquals":
             return value not in wanted

@@ -8,6 +8,7 @@ from moto.ec2.models import ec2_backends
 from moto.ec2.models.core import TaggedEC2Resource
 from moto.eks.models import eks_backends
 from moto.iam.models import iam_backends
+from moto.route53.models import route53_backends
 
 from . import clusters
 from .world import ACCOUNT, LOCK, Json
@@ -19,6 +20,7 @@ _CREATE_ONLY = {
     "AWS::EC2::SecurityGroupIngress": ("GroupId", "SourceSecurityGroupId", "IpProtocol", "FromPort", "ToPort"),
     "AWS::EKS::AccessEntry": ("ClusterName", "PrincipalArn"),
     "AWS::EKS::Cluster": ("Name", "RoleArn"),
+    "AWS::IAM::ManagedPolicy": ("Description", "ManagedPolicyName", "Path"),
     "AWS::IAM::Role": ("RoleName", "Path"),
     "AWS::Lambda::Function": ("FunctionName",),
     "AWS::Logs::LogGroup": ("LogGroupName",),
@@ -168,6 +170,27 @@ class Role(Modelled):
             super().delete()
 
 
+class ManagedPolicy(Modelled):
+    def update(self, old: Json) -> None:
+        self.model.versions[-1].document = json.dumps(self.properties["PolicyDocument"])
+
+    def delete(self) -> None:
+        if self.model:
+            with LOCK:
+                iam = iam_backends[ACCOUNT]["aws"]
+                for role in self.properties["Roles"]:
+                    iam.detach_role_policy(self.model.arn, role)
+                iam.delete_policy(self.model.arn)
+
+
+class HostedZone(Modelled):
+    def delete(self) -> None:
+        """Route 53 refuses while the zone has any record but its own."""
+        if self.model:
+            with LOCK:
+                route53_backends[ACCOUNT]["aws"].delete_hosted_zone(self.model.id)
+
+
 class Function(Modelled):
     def definition(self) -> Json:
         result = super().definition()
@@ -270,10 +293,12 @@ _OWN: dict[str, type[Resource]] = {
     "AWS::EC2::VPCEndpoint": Endpoint,
     "AWS::EKS::AccessEntry": AccessEntry,
     "AWS::EKS::Cluster": Cluster,
+    "AWS::IAM::ManagedPolicy": ManagedPolicy,
     "AWS::IAM::Role": Role,
     "AWS::Lambda::Function": Function,
     "AWS::Lambda::LayerVersion": Resource,
     "AWS::Logs::LogGroup": LogGroup,
+    "AWS::Route53::HostedZone": HostedZone,
     "AWS::SSM::Parameter": Parameter,
     "AWS::StepFunctions::StateMachine": StateMachine,
 }

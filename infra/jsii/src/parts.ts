@@ -69,7 +69,8 @@ export class Parts {
     if (Array.isArray(value)) return value.map((item) => this.render(item));
     if (typeof value !== 'object' || value === null) return value ?? undefined;
     const members: Json = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.render(item)]));
-    if (members['Fn::Join']) return members['Fn::Join'][1].join(''); // whose separator is always empty
+    const [separator, pieces] = members['Fn::Join'] ?? [];
+    if (separator === '' && Array.isArray(pieces)) return pieces.join('');
     if (members['Fn::Part']) {
       const [path, attribute] = members['Fn::Part'];
       return attribute === 'Ref' ? this.at(path).ref : Token.asString(this.at(path).getAtt(attribute));

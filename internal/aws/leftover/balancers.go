@@ -48,38 +48,54 @@ func (f *finder) balancers(ctx context.Context) error {
 		f.holders[balancerInterface+path] = arn
 		r := f.madeFor(LoadBalancer, arn, t.servedObject(f.Name))
 		r.VPC, r.uses = aws.ToString(balancer.VpcId), slices.Concat(balancer.SecurityGroups, forwardsTo[arn])
+		if f.SpareInUse && f.forTraffic(t) && !r.Held {
+			if err := f.spareBalancer(ctx, &r, forwardsTo[arn]); err != nil {
+				return err
+			}
+		}
 		f.judge(r, f.forTraffic(t))
 	}
 	return nil
 }
 
 func (f *finder) classicBalancers(ctx context.Context) error {
-	pages := classic.NewDescribeLoadBalancersPaginator(f.classic, &classic.DescribeLoadBalancersInput{PageSize: new(elbPage)})
+	balancers, tagsByName, err := f.listClassicBalancers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, balancer := range balancers {
+		name := aws.ToString(balancer.LoadBalancerName)
+		t, exists := tagsByName[name]
+		if !exists {
+			continue
+		}
+		f.holders[balancerInterface+name] = name
+		r := f.madeFor(ClassicLoadBalancer, name, t[tagService])
+		r.VPC, r.uses = aws.ToString(balancer.VPCId), balancer.SecurityGroups
+		if f.SpareInUse && t.byServiceController(f.Name) && !r.Held {
+			if err := f.spareClassicBalancer(ctx, &r); err != nil {
+				return err
+			}
+		}
+		f.judge(r, t.byServiceController(f.Name))
+	}
+	return nil
+}
+
+func (a *Account) listClassicBalancers(ctx context.Context) ([]classictypes.LoadBalancerDescription, map[string]tags, error) {
+	pages := classic.NewDescribeLoadBalancersPaginator(a.classic, &classic.DescribeLoadBalancersInput{PageSize: new(elbPage)})
 	balancers, err := collect(ctx, pages, func(page *classic.DescribeLoadBalancersOutput) []classictypes.LoadBalancerDescription {
 		return page.LoadBalancerDescriptions
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	names := make([]string, len(balancers))
 	for i, balancer := range balancers {
 		names[i] = aws.ToString(balancer.LoadBalancerName)
 	}
-	tagsByName, err := readTags(ctx, names, f.describeClassicTags)
-	if err != nil {
-		return err
-	}
-	for i, balancer := range balancers {
-		t, exists := tagsByName[names[i]]
-		if !exists {
-			continue
-		}
-		f.holders[balancerInterface+names[i]] = names[i]
-		r := f.madeFor(ClassicLoadBalancer, names[i], t[tagService])
-		r.VPC, r.uses = aws.ToString(balancer.VPCId), balancer.SecurityGroups
-		f.judge(r, t.byServiceController(f.Name))
-	}
-	return nil
+	tagsByName, err := readTags(ctx, names, a.describeClassicTags)
+	return balancers, tagsByName, err
 }
 
 func (f *finder) targetGroups(ctx context.Context) error {

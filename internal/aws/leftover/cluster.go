@@ -30,6 +30,10 @@ type Cluster struct {
 	VPC string `json:"vpc,omitempty"`
 	// SecurityGroup is the one that EKS made for the cluster.
 	SecurityGroup string `json:"securityGroup,omitempty"`
+	// WorkerGroup is the security group that the stack made for the teardown's worker, if it goes with the stack.
+	WorkerGroup string `json:"workerGroup,omitempty"`
+	// Hostnames holds the DNS names of the load balancers.
+	Hostnames []string `json:"hostnames,omitempty"`
 	// Instances holds the ids of the nodes.
 	Instances []string `json:"instances,omitempty"`
 	// Volumes and Snapshots hold the CSI handles of the data that stays.
@@ -45,6 +49,7 @@ func (c Cluster) Merge(later Cluster) Cluster {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	return Cluster{
 		Name: cmp.Or(later.Name, c.Name), VPC: cmp.Or(later.VPC, c.VPC), SecurityGroup: cmp.Or(later.SecurityGroup, c.SecurityGroup),
+		WorkerGroup: cmp.Or(later.WorkerGroup, c.WorkerGroup), Hostnames: union(c.Hostnames, later.Hostnames),
 		Instances: union(c.Instances, later.Instances), Volumes: union(c.Volumes, later.Volumes), Snapshots: union(c.Snapshots, later.Snapshots),
 		Roles: union(c.Roles, later.Roles), InstanceProfiles: union(c.InstanceProfiles, later.InstanceProfiles),
 	}
@@ -95,24 +100,34 @@ func (r Record) Store(ctx context.Context, api archive.API, group string) error 
 	return archive.Append(ctx, api, group, recordStream, r)
 }
 
-// Load merges the records in the log group. If there is none, the result has no name.
-func Load(ctx context.Context, api archive.API, group string) (merged Record, _ error) {
+// Records has one record for each cluster that a stack has had.
+type Records []Record
+
+// Of has only the name if nothing was recorded of that cluster.
+func (records Records) Of(name string) Record {
+	if i := slices.IndexFunc(records, func(r Record) bool { return r.Name == name }); i >= 0 {
+		return records[i]
+	}
+	return Record{Cluster: Cluster{Name: name}}
+}
+
+// Load merges the records of each cluster in the log group. The cluster that was last recorded comes first.
+func Load(ctx context.Context, api archive.API, group string) (records Records, _ error) {
 	stored, err := archive.Read(ctx, api, group, recordStream)
 	if err != nil {
-		return Record{}, err
+		return nil, err
 	}
 	for _, text := range stored {
 		var r Record
 		err := json.Unmarshal([]byte(text), &r)
 		if r.Version > recordVersion {
-			return Record{}, fmt.Errorf("the cluster's record is in format version %d, and this program reads up to %d: upgrade it", r.Version, recordVersion)
+			return nil, fmt.Errorf("the cluster's record is in format version %d, and this program reads up to %d: upgrade it", r.Version, recordVersion)
 		} else if err != nil {
-			return Record{}, fmt.Errorf("the cluster's record in %s cannot be read: %w", group, err)
+			return nil, fmt.Errorf("the cluster's record in %s cannot be read: %w", group, err)
 		}
-		if r.Name != merged.Name { // the stack has replaced its cluster
-			merged = Record{}
-		}
-		merged = Record{recordVersion, merged.Merge(r.Cluster), cmp.Or(r.Leftovers, merged.Leftovers), merged.VPCGoes || r.VPCGoes}
+		earlier := records.Of(r.Name)
+		merged := Record{recordVersion, earlier.Merge(r.Cluster), cmp.Or(r.Leftovers, earlier.Leftovers), earlier.VPCGoes || r.VPCGoes}
+		records = append(Records{merged}, slices.DeleteFunc(records, func(other Record) bool { return other.Name == r.Name })...)
 	}
-	return merged, nil
+	return records, nil
 }

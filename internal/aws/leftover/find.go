@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
@@ -21,6 +23,11 @@ type Search struct {
 	Running bool
 	// VPCGoes is set if the stack deletes Cluster.VPC. Only then do GuardDuty's and Global Accelerator's remains count.
 	VPCGoes bool
+	// Zones lists the hosted zones that the stack deletes. DNS records are looked for in those, and with EveryZone in the whole account.
+	Zones     []string
+	EveryZone bool
+	// SpareInUse holds a load balancer that is protected, or has a healthy target outside the cluster. Whoever may delete one sets it.
+	SpareInUse bool
 	// Held names the Kubernetes objects that stay, as Resource.For does, and the ids of volumes and snapshots that they use.
 	Held []string
 	// HeldNodePools names the NodePools that stay.
@@ -86,6 +93,7 @@ type finder struct {
 	// These listings serve more than one kind, and are read once.
 	listedGroups  *groupListing
 	listedTargets *targetListing
+	listedNodes   []ec2types.Instance
 }
 
 // add records a resource of the cluster. If it stays, so does what it uses.

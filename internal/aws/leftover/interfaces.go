@@ -135,7 +135,8 @@ func parenthesized(text string) string {
 }
 
 // isTied reports whether the interface was made for this cluster. A tag with the cluster's name is enough. Without one,
-// it must look like the work of the VPC CNI, EKS or Lambda, and have the cluster's security group or come from one of its nodes.
+// it must look like the work of the VPC CNI, EKS or Lambda, and have the security group of the cluster or its worker,
+// or come from one of its nodes.
 func (j interfaceJudge) isTied(e eni) bool {
 	if e.tags.ofAStack() || e.tags.ofAnother(j.Name) {
 		return false
@@ -145,7 +146,7 @@ func (j interfaceJudge) isTied(e eni) bool {
 	}
 	hasClusterGroup := slices.ContainsFunc(e.groups, func(id string) bool { return slices.Contains(j.clusterGroups, id) })
 	if e.describedAs(lambdaInterface) || j.isControlPlane(e) {
-		return j.Gone && hasClusterGroup
+		return j.Gone && (hasClusterGroup || slices.Contains(e.groups, j.WorkerGroup))
 	}
 	if !e.describedAs(cniInterface, trunkInterface, branchInterface) && !e.tags.has(tagCNINode) {
 		return false

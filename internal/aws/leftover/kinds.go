@@ -24,6 +24,7 @@ const (
 	SecurityGroup       Kind = "security group"
 	InstanceProfile     Kind = "instance profile"
 	LaunchTemplate      Kind = "launch template"
+	DNSRecord           Kind = "DNS record"
 	Volume              Kind = "volume"
 	Snapshot            Kind = "snapshot"
 	LogGroup            Kind = "log group"
@@ -37,12 +38,14 @@ type Class string
 
 // The classes.
 const (
-	// Serving kinds run workloads or serve traffic. The teardown deletes them under Leftovers: delete.
+	// Serving kinds run workloads or serve traffic. The teardown and the sweep delete them under Leftovers: delete.
 	Serving Class = "serving"
 	// Network kinds hold no data and serve no traffic once they are unused. The sweep deletes them.
 	Network Class = "network"
 	// Launch kinds are what nodes were launched with. The sweep deletes them under Leftovers: delete.
 	Launch Class = "launch"
+	// Names are DNS records. The sweep deletes those in a zone that goes with the stack.
+	Names Class = "names"
 	// Data kinds go on costing money. Only the CLI deletes them, and only with --data delete.
 	Data Class = "data"
 	// Attached kinds are parts of a cluster that keep EKS from deleting it. They are only ever named.
@@ -75,6 +78,7 @@ var table = []entry{
 	{SecurityGroup, Network, true, (*finder).securityGroups, (*Account).deleteSecurityGroup, call("ec2 delete-security-group --group-id")},
 	{InstanceProfile, Launch, false, (*finder).instanceProfiles, (*Account).deleteInstanceProfile, instanceProfileCommand},
 	{LaunchTemplate, Launch, false, (*finder).launchTemplates, (*Account).deleteLaunchTemplate, call("ec2 delete-launch-template --launch-template-id")},
+	{DNSRecord, Names, false, (*finder).records, (*Account).deleteRecords, recordsCommand},
 	{Volume, Data, false, (*finder).volumes, (*Account).deleteVolume, call("ec2 delete-volume --volume-id")},
 	{Snapshot, Data, false, (*finder).snapshots, (*Account).deleteSnapshot, call("ec2 delete-snapshot --snapshot-id")},
 	{LogGroup, Data, false, (*finder).logGroups, (*Account).deleteLogGroup, call("logs delete-log-group --log-group-name")},

@@ -13,6 +13,7 @@ import (
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 )
@@ -36,6 +37,7 @@ type Account struct {
 	classic *classic.Client
 	eks     *eks.Client
 	iam     *iam.Client
+	dns     *route53.Client
 	logs    *cloudwatchlogs.Client
 }
 
@@ -48,6 +50,7 @@ func NewAccount(config aws.Config) *Account {
 		classic: classic.NewFromConfig(config),
 		eks:     eks.NewFromConfig(config),
 		iam:     iam.NewFromConfig(config),
+		dns:     route53.NewFromConfig(config),
 		logs:    cloudwatchlogs.NewFromConfig(config),
 	}
 }
@@ -62,7 +65,9 @@ func (a *Account) Remove(ctx context.Context, r Resource) error {
 }
 
 // AlreadyGone reports whether a call failed because its resource no longer exists.
-func AlreadyGone(err error) bool { return awsx.NotFound(err) || awsx.HasCode(err, "NoSuchEntity") }
+func AlreadyGone(err error) bool {
+	return awsx.NotFound(err) || awsx.HasCode(err, "NoSuchEntity", "NoSuchHostedZone")
+}
 
 // paginator is any of the SDK's.
 type paginator[Options, Page any] interface {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -113,8 +114,8 @@ func (f *finder) describeInstanceProfile(name, role string, t tags, blocksRole b
 		r = f.madeForNodeClass(InstanceProfile, name, t)
 	case !blocksRole || !f.Gone:
 		return r, false
-	// EKS names the profiles of Auto Mode and of managed node groups so. It removes Auto Mode's only after the cluster, if at all.
-	case strings.HasPrefix(name, "eks") && !t.ofAnother(f.Name) && !t.ofAStack():
+	// EKS removes Auto Mode's only after the cluster, if at all.
+	case f.isOfEKS(name, t):
 		r = Resource{Kind: InstanceProfile, ID: name, origin: "of EKS", mayGo: true}
 	default:
 		r = Resource{Kind: InstanceProfile, ID: name, origin: ofNoKnownOwner, Foreign: true}
@@ -123,6 +124,17 @@ func (f *finder) describeInstanceProfile(name, role string, t tags, blocksRole b
 		r.origin += " with role " + role
 	}
 	return r, true
+}
+
+// nodeGroupProfile is how EKS names the profile of a managed node group.
+var nodeGroupProfile = regexp.MustCompile(`^eks-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// isOfEKS asks for a tag with the cluster's name, or for a name in one of EKS's two forms. A stack's own profile has no tags,
+// and its name begins with the stack's, which may well be "eks".
+func (f *finder) isOfEKS(name string, t tags) bool {
+	tagged := t.is(tagEKSName, f.Name) || t.is("eks:cluster-name", f.Name)
+	named := nodeGroupProfile.MatchString(name) || strings.HasPrefix(name, "eks-"+f.region+"-"+f.Name+"-")
+	return strings.HasPrefix(name, "eks") && (tagged || named) && !t.ofAnother(f.Name)
 }
 
 func (f *finder) madeForNodeClass(kind Kind, id string, t tags) Resource {

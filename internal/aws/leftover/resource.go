@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	dns "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/dustin/go-humanize"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -35,9 +36,11 @@ type Resource struct {
 	origin string
 	// uses lists the ids that cannot be deleted while this exists.
 	uses []string
-	// parent is a rule's security group, an instance profile's role, or a node group's cluster.
+	// parent is a rule's security group, an instance profile's role, a DNS record's zone, or a node group's cluster.
 	parent string
 	egress bool
+	// changes delete a DNS record, with its markers.
+	changes []dns.Change
 	// mayGo is set if AWS may yet remove it, although nothing shows that it has begun to.
 	mayGo bool
 }
@@ -54,6 +57,12 @@ func (r Resource) Role() string {
 	}
 	return r.parent
 }
+
+// Zone is the hosted zone of a DNS record.
+func (r Resource) Zone() string { return r.parent }
+
+// Protected reports whether it is a load balancer that is held by its deletion protection.
+func (r Resource) Protected() bool { return r.HeldBy == heldByProtection }
 
 // Origin says what the resource was made for, with its size if it has one: "of claim shop/data (20 GiB)".
 func (r Resource) Origin() string {
@@ -75,6 +84,8 @@ func (r Resource) State() string {
 		return "is still shutting down"
 	case r.Going:
 		return r.Origin() + " is still being removed by AWS"
+	case r.Protected():
+		return r.Origin() + " has " + heldByProtection
 	case r.Held:
 		return r.Origin() + " is in use by " + report.Clip(r.HeldBy, report.MaxText)
 	}

@@ -9,17 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-
-	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
-	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
-
-const teardownType = "Custom::HelmTeardown"
 
 // functionID matches the logical ids of a teardown's functions, which are part of the construct's API.
 var functionID = regexp.MustCompile(`(OnEvent|IsComplete|Drain|Cloud|Worker)Function[0-9A-F]{8}$`)
@@ -38,90 +31,62 @@ type Deployment struct {
 	CanPreview bool
 }
 
-// Deployment reads how a teardown that still exists is set up.
+// Deployment reads how a teardown that still exists is set up. As a delete does, it takes the defaults for
+// a cluster that stays unless the stack is sure to delete the cluster.
 func (c *Client) Deployment(ctx context.Context, t Teardown) (Deployment, error) {
-	body, err := c.stacks.GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &t.StackID, TemplateStage: types.TemplateStageProcessed})
-	if err != nil {
-		return Deployment{}, fmt.Errorf("read the stack's template: %w", err)
-	}
-	parsed, err := parseTemplate(aws.ToString(body.TemplateBody))
-	if err != nil {
-		return Deployment{}, fmt.Errorf("read the stack's template: %w", err)
-	}
-	known, err := c.refs(ctx, t.StackID, parsed)
+	stack, err := deployed.Read(ctx, c.stacks, t.StackID)
 	if err != nil {
 		return Deployment{}, err
 	}
-	return parsed.deployment(t, known)
+	return template{stack.Template}.deployment(t, func() (deployed.Fate, error) { return stack.FateOf(ctx, t.Cluster, deployed.ClusterTypes) })
 }
 
-func (c *Client) refs(ctx context.Context, stackID string, t template) (refs, error) {
-	id, _ := arn.Parse(stackID) // Find has checked it
-	known := refs{
-		"AWS::StackId": stackID, "AWS::StackName": report.StackName(stackID), "AWS::NoValue": nil,
-		"AWS::Region": id.Region, "AWS::AccountId": id.AccountID, "AWS::Partition": id.Partition,
-	}
-	described, err := c.stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &stackID})
-	if err != nil {
-		return nil, fmt.Errorf("read the stack's parameters: %w", err)
-	}
-	given := map[string]string{}
-	for _, stack := range described.Stacks {
-		for _, p := range stack.Parameters {
-			given[aws.ToString(p.ParameterKey)] = aws.ToString(p.ParameterValue)
-			if p.ResolvedValue != nil { // the value itself names a parameter in SSM
-				given[aws.ToString(p.ParameterKey)] = *p.ResolvedValue
-			}
-		}
-	}
-	known.addParameters(t.Parameters, given)
-	resources, err := leftover.StackResources(ctx, c.stacks, stackID)
-	if err != nil {
-		return nil, fmt.Errorf("list the stack's resources: %w", err)
-	}
-	for _, resource := range resources {
-		if resource.PhysicalResourceId != nil {
-			known[aws.ToString(resource.LogicalResourceId)] = *resource.PhysicalResourceId
-		}
-	}
-	return known, nil
-}
+type template struct{ *deployed.Template }
 
 // deployment finds the teardown resource whose provider starts the teardown's state machine.
-func (t template) deployment(teardown Teardown, known refs) (Deployment, error) {
+func (t template) deployment(teardown Teardown, fateOfCluster func() (deployed.Fate, error)) (Deployment, error) {
 	for _, id := range slices.Sorted(maps.Keys(t.Resources)) {
-		if t.Resources[id].Type != teardownType {
+		if t.Resources[id].Type != properties.TeardownType {
 			continue
 		}
 		// The service token is the Provider framework's function, which calls onevent and iscomplete.
-		handlers := t.referredTo(references(t.Resources[id].Properties["ServiceToken"]), "Environment")
-		for _, machine := range t.referredTo(handlers, "Environment") {
-			if known[machine] == teardown.StateMachine {
-				d := t.parts(machine, handlers, known)
-				d.LogGroups["reports"] = teardown.ReportGroup
-				d.resolve(t.Resources[id].Properties, teardown, known)
-				return d, nil
+		values := t.Resources[id].Properties
+		handlers := t.referredTo(deployed.References(values["ServiceToken"]), "Environment")
+		machines := t.referredTo(handlers, "Environment")
+		i := slices.IndexFunc(machines, func(machine string) bool { return t.Values[machine] == teardown.StateMachine })
+		if i < 0 {
+			continue
+		}
+		if staying := maps.Clone(values); properties.LetClusterStay(staying) {
+			if fate, err := fateOfCluster(); err != nil {
+				return Deployment{}, err
+			} else if fate != deployed.Goes {
+				values = staying
 			}
 		}
+		d := t.parts(machines[i], handlers)
+		d.LogGroups["reports"] = teardown.ReportGroup
+		d.resolve(values, teardown, t)
+		return d, nil
 	}
-	return Deployment{}, errors.New("the stack's template has no " + teardownType + " that starts this teardown's state machine")
+	return Deployment{}, errors.New("the stack's template has no " + properties.TeardownType + " that starts this teardown's state machine")
 }
 
 // referredTo lists what some properties of some resources refer to.
-func (t template) referredTo(ids []string, properties ...string) (others []string) {
+func (t template) referredTo(ids []string, names ...string) (others []string) {
 	for _, id := range ids {
-		for _, property := range properties {
-			others = append(others, references(t.Resources[id].Properties[property])...)
+		for _, property := range names {
+			others = append(others, deployed.References(t.Resources[id].Properties[property])...)
 		}
 	}
 	return others
 }
 
-func (t template) parts(machine string, handlers []string, known refs) Deployment {
+func (t template) parts(machine string, handlers []string) Deployment {
 	d := Deployment{Functions: map[string]string{}, LogGroups: map[string]string{}}
 	noteLogs := func(name, id, property string) {
 		for _, group := range t.referredTo([]string{id}, property) {
-			if physical, ok := known[group].(string); ok {
+			if physical, ok := t.Values[group].(string); ok {
 				d.LogGroups[name] = physical
 			}
 		}
@@ -133,7 +98,7 @@ func (t template) parts(machine string, handlers []string, known refs) Deploymen
 			continue
 		}
 		name := strings.ToLower(match[1])
-		d.Functions[name], _ = known[id].(string)
+		d.Functions[name], _ = t.Values[id].(string)
 		noteLogs(name, id, "LoggingConfig")
 		// The first release had a program for each function, and so gave all of them the handler "bootstrap".
 		d.CanPreview = d.CanPreview || name == "worker" && t.Resources[id].Properties["Handler"] == name
@@ -141,13 +106,13 @@ func (t template) parts(machine string, handlers []string, known refs) Deploymen
 	return d
 }
 
-func (d *Deployment) resolve(properties map[string]any, t Teardown, known refs) {
+func (d *Deployment) resolve(values map[string]any, t Teardown, known template) {
 	d.Properties, d.Unknown = map[string]any{"ClusterName": t.Cluster, "Region": t.Region, "ProjectName": t.Project}, map[string]error{}
-	for name, value := range properties {
+	for name, value := range values {
 		if d.Properties[name] != nil {
 			continue
 		}
-		if resolved, err := known.resolve(value); err != nil {
+		if resolved, err := known.Resolve(value); err != nil {
 			d.Unknown[name] = err
 		} else if resolved != nil {
 			d.Properties[name] = resolved

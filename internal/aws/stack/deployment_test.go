@@ -9,18 +9,17 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 )
 
 // deploymentOf reads a template as if each resource's physical id were its logical one.
 func deploymentOf(t *testing.T, body, machine string, parameters map[string]string) (Deployment, error) {
-	parsed, err := parseTemplate(body)
+	parsed, err := deployed.Parse(body, parameters)
 	require.NoError(t, err)
-	known := refs{"AWS::NoValue": nil}
-	known.addParameters(parsed.Parameters, parameters)
 	for id := range parsed.Resources {
-		known[id] = id
+		parsed.Values[id] = id
 	}
-	return parsed.deployment(Teardown{Cluster: "shop", Region: "us-east-1", Project: "shop", StateMachine: machine, ReportGroup: "/reports"}, known)
+	return template{parsed}.deployment(Teardown{Cluster: "shop", Region: "us-east-1", Project: "shop", StateMachine: machine, ReportGroup: "/reports"}, nil)
 }
 
 func TestAStackOfTheFirstReleaseShowsItsSetupAndCannotPreview(t *testing.T) {

@@ -22,13 +22,12 @@ func (c *Client) Search(ctx context.Context, s Stack) (leftover.Search, error) {
 		}
 	}
 	for _, t := range s.Teardowns {
-		record, err := leftover.Load(ctx, c.logs, t.ReportGroup)
+		records, err := leftover.Load(ctx, c.logs, t.ReportGroup)
 		if err != nil {
 			return search, err
 		}
-		if record.Name == search.Name {
-			search.Cluster, search.VPCGoes = search.Merge(record.Cluster), search.VPCGoes || record.VPCGoes
-		}
+		record := records.Of(search.Name)
+		search.Cluster, search.VPCGoes = search.Merge(record.Cluster), search.VPCGoes || record.VPCGoes
 	}
 	// Whatever has outlived a deleted stack was retained, and may serve something else by now.
 	if s.Status == types.StackStatusDeleteComplete {
@@ -53,7 +52,7 @@ func (c *Client) Search(ctx context.Context, s Stack) (leftover.Search, error) {
 	return search, nil
 }
 
-// learnFrom adds what a stack's resources show. A failed delete says which VPC and roles are meant to go, also where no sweep has run.
+// learnFrom adds what a stack's resources show. A failed delete says which VPC, zones and roles are meant to go, also where no sweep has run.
 func learnFrom(resources []types.StackResourceSummary, search *leftover.Search) {
 	var vpcs []string
 	var hasCluster, networkFailed bool
@@ -71,6 +70,10 @@ func learnFrom(resources []types.StackResourceSummary, search *leftover.Search) 
 			networkFailed = networkFailed || failed
 		case "AWS::IAM::InstanceProfile":
 			search.InstanceProfiles = append(search.InstanceProfiles, id)
+		case "AWS::Route53::HostedZone":
+			if failed {
+				search.Zones = append(search.Zones, id)
+			}
 		case "AWS::IAM::Role":
 			if failed {
 				search.Roles = append(search.Roles, id)

@@ -29,6 +29,8 @@ type Status struct {
 	StackStatus string           `json:"stackStatus"`
 	Fences      []Fence          `json:"fences,omitempty"`
 	Teardowns   []TeardownStatus `json:"teardowns"`
+	// Failures lists the other resources that have left the stack stuck.
+	Failures []Failure `json:"failures,omitempty"`
 	// Problems lists what could not be read. The rest is still true.
 	Problems []string `json:"problems,omitempty"`
 	// At is when the look began.
@@ -59,9 +61,9 @@ func (t TeardownStatus) Failed() bool {
 	return t.Report != nil && !t.Report.Succeeded
 }
 
-// Failed reports whether some teardown failed, or could not be read.
+// Failed reports whether some teardown or another resource failed, or something could not be read.
 func (s Status) Failed() bool {
-	return len(s.Problems) > 0 || slices.ContainsFunc(s.Teardowns, TeardownStatus.Failed)
+	return len(s.Problems)+len(s.Failures) > 0 || slices.ContainsFunc(s.Teardowns, TeardownStatus.Failed)
 }
 
 // Status reads what it can, and changes nothing.
@@ -81,6 +83,8 @@ func (c *Client) look(ctx context.Context, s Stack, setups []Setup) (status Stat
 	}
 	var err error
 	status.Fences, err = c.Fences(ctx, s)
+	note(err)
+	status.Failures, err = c.failures(ctx, s)
 	note(err)
 	for i, t := range s.Teardowns {
 		one := TeardownStatus{Cluster: t.Cluster, StackID: t.StackID, Setup: setups[i]}

@@ -50,7 +50,7 @@ func TestRunningStatusReadsAsDocumented(t *testing.T) {
 			Cluster: "shop", Execution: execution, Console: console(Teardown{StackID: stackID}, execution),
 			Setup: Setup{
 				Settings:  new(settings.Settings{Scope: settings.ScopeAll}.WithDefaults()),
-				LogGroups: map[string]string{"worker": "shop-TeardownWorkerLogs8E919F1D-Xq3", "cloud": "shop-TeardownCloudLogs1B25FBA6-k7P"},
+				LogGroups: map[string]string{"worker": "shop-TeardownLogsC474B3B6-Xq3", "cloud": "shop-TeardownLogsC474B3B6-Xq3"},
 			},
 		}},
 	}

@@ -20,6 +20,7 @@ func (s Status) Text(verbose bool) string {
 		b.WriteString("\n")
 		t.write(&b, s, verbose)
 	}
+	s.writeFailures(&b)
 	if len(s.Problems) > 0 {
 		b.WriteString("\nCould not read\n")
 	}

@@ -22,7 +22,7 @@ import (
 
 const defaultLeftoversTimeout = 20 * time.Minute
 
-var everyKind = leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch, leftover.Data, leftover.Attached)
+var everyKind = leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch, leftover.Names, leftover.Data, leftover.Attached)
 
 // leftoversFlags is the command's input.
 type leftoversFlags struct {
@@ -40,7 +40,8 @@ func leftoversCommand() *cobra.Command {
 		Long: `List what an EKS cluster has left in AWS: what blocks its VPC and roles, and
 what still costs money. This works after the cluster or the stack has gone.
 With --stack it also uses what the teardown recorded, and so finds interfaces
-and volumes that have no tag of the cluster.
+and volumes that have no tag of the cluster, and DNS records that point at its
+deleted load balancers.
 
 With --delete it shows the list, asks, and removes what is not in use. Volumes,
 snapshots and log groups go only with --data delete. It refuses to delete for a

@@ -61,6 +61,10 @@ func (f *leftoversFlags) identify(ctx context.Context, config aws.Config) (subje
 	if err != nil {
 		return s, errors.New(awsx.CouldNot("tell whether the cluster exists", err).Detail)
 	}
+	if observed.Hostnames, err = account.ListHostnames(ctx, s.Name); err != nil {
+		return s, errors.New(awsx.CouldNot("look for leftovers in AWS", err).Detail)
+	}
+	s.SpareInUse, s.EveryZone = true, true
 	s.Cluster, s.Gone, s.Running = s.Merge(observed), !exists, exists
 	if exists {
 		s.VPCGoes, s.unreadable = false, s.lookInside(ctx, config)

@@ -30,7 +30,8 @@ teardown: what each release waits for while it runs, and the full report
 afterwards. For a deleted stack this reads the report that it left behind.
 Nothing is changed.
 
-The exit code is 1 if that teardown failed or something could not be read.`,
+The exit code is 1 if that teardown failed, if the stack is stuck on another
+resource, or if something could not be read.`,
 		Example: `  # Why is the stack DELETE_FAILED?
   helm-teardown status --stack shop
 

@@ -84,7 +84,7 @@ func (s *Steps) drainAccelerator(ctx context.Context, state *workflow.State) []r
 		state.Note(report.Note{Kind: report.Changed, Object: "Endpoint group " + group, Text: "its endpoints were removed"})
 	case err == nil:
 		var done bool
-		done, err = deployed(ctx, client, accelerator)
+		done, err = isDeployed(ctx, client, accelerator)
 		state.Cloud.AcceleratorPending = !done
 	}
 	if err != nil && (!awsx.Passing(err) || s.timeLeft(state) <= 0) {
@@ -118,7 +118,7 @@ func removeEndpoints(ctx context.Context, client *ga.Client, group string) (int,
 	return len(endpoints), nil
 }
 
-func deployed(ctx context.Context, client *ga.Client, accelerator string) (bool, error) {
+func isDeployed(ctx context.Context, client *ga.Client, accelerator string) (bool, error) {
 	out, err := client.DescribeAccelerator(ctx, &ga.DescribeAcceleratorInput{AcceleratorArn: &accelerator})
 	if err != nil {
 		return awsx.NotFound(err), unlessMissing(err)

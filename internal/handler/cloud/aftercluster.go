@@ -58,7 +58,7 @@ func (s *Steps) followingSweep(ctx context.Context, target workflow.Target) Swee
 }
 
 // checkAndRecord is CheckProtection. It then records what the sweep and the CLI will need to know of the cluster,
-// since this is the last moment at which all of its nodes exist. A teardown goes on without that record.
+// since this is the last moment at which all of its nodes and load balancers exist. A teardown goes on without that record.
 func (h Handler) checkAndRecord(ctx context.Context, state *workflow.State) error {
 	err := h.Steps.CheckProtection(ctx, state)
 	if err != nil || len(state.Causes) > 0 || !clusterGoes(state.Target) {
@@ -67,7 +67,9 @@ func (h Handler) checkAndRecord(ctx context.Context, state *workflow.State) erro
 	ctx, cancel := context.WithTimeout(ctx, recordCall)
 	defer cancel()
 	cluster, _, err := h.Steps.account(state).Observe(ctx, state.Target.ClusterName)
-	if err := errors.Join(err, h.record(ctx, state, cluster.Merge(search(state).Cluster))); err != nil {
+	hostnames, unnamed := h.Steps.account(state).ListHostnames(ctx, state.Target.ClusterName)
+	cluster.Hostnames = hostnames
+	if err := errors.Join(err, unnamed, h.record(ctx, state, cluster.Merge(search(state).Cluster))); err != nil {
 		state.Note(report.Note{Kind: report.Warning, Text: awsx.CouldNot("record the cluster's nodes and network", err).Detail})
 	}
 	return nil

@@ -51,7 +51,9 @@ func (s *Steps) CheckLeftovers(ctx context.Context, state *workflow.State) error
 
 func (s *Steps) checkLeftovers(ctx context.Context, state *workflow.State) {
 	sweep, mode := &state.Cloud.Sweep, state.Target.Settings.Leftovers
-	tagged, err := s.account(state).Find(ctx, search(state), controllerKinds...)
+	wanted := search(state)
+	wanted.SpareInUse = mode == settings.LeftoversDelete
+	tagged, err := s.account(state).Find(ctx, wanted, controllerKinds...)
 	if err != nil {
 		s.listingFailed(state, err)
 		return

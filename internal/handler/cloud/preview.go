@@ -5,9 +5,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -65,7 +68,17 @@ func (s *Steps) afterwards(ctx context.Context, state *workflow.State) (leftover
 	if state.Target.Settings.Leftovers == settings.LeftoversDelete {
 		classes = append(classes, leftover.Launch)
 	}
-	return leftover.Search{Cluster: cluster, Gone: true, VPCGoes: s.Sweep.VPCGoes}, leftover.Kinds(classes...)
+	return leftover.Search{Cluster: cluster, Gone: true, VPCGoes: s.Sweep.VPCGoes && !s.retainsVPC(ctx, state)}, leftover.Kinds(classes...)
+}
+
+// retainsVPC reports whether the deployed stack is known to keep the sweep's VPC, whatever the synth saw.
+func (s *Steps) retainsVPC(ctx context.Context, state *workflow.State) bool {
+	stack, err := deployed.Read(ctx, cloudformation.NewFromConfig(s.config), state.Target.StackID)
+	if err != nil {
+		return false
+	}
+	fate, _ := stack.FateOf(ctx, s.Sweep.VPC, deployed.VPCTypes) // a preview rather shows too much
+	return fate == deployed.Stays
 }
 
 // notForTheSweep is true of what has no tie to the cluster, and of an interface that goes with its node or its load balancer.

@@ -7,16 +7,13 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
-
-const protectionAttribute = "deletion_protection.enabled"
 
 // CheckProtection refuses if a cluster that is going or a load balancer that would go has deletion
 // protection, and otherwise goes on to Quiesce. It also warns of what will keep EKS from deleting the cluster.
@@ -74,7 +71,7 @@ func (s *Steps) protectedBalancers(ctx context.Context, state *workflow.State) (
 		if !goes || slices.Contains(state.Cloud.Held, object) {
 			continue
 		}
-		protected, err := s.protected(ctx, target.Region, arn)
+		protected, err := s.account(state).Protected(ctx, arn)
 		if err != nil {
 			return append(causes, awsx.CouldNot(what, err))
 		}
@@ -84,19 +81,9 @@ func (s *Steps) protectedBalancers(ctx context.Context, state *workflow.State) (
 				Object: "Load balancer " + balancer.Name,
 				Detail: "has deletion protection, and would go with " + report.Plain(cmp.Or(object, "the cluster's leftovers")),
 				Next: fmt.Sprintf("run `aws elbv2 modify-load-balancer-attributes --load-balancer-arn %s --attributes Key=%s,Value=false --region %s`",
-					arn, protectionAttribute, target.Region),
+					arn, leftover.ProtectionAttribute, target.Region),
 			})
 		}
 	}
 	return causes
-}
-
-func (s *Steps) protected(ctx context.Context, region, arn string) (bool, error) {
-	out, err := elb.NewFromConfig(s.in(region)).DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
-	if err != nil {
-		return false, unlessMissing(err)
-	}
-	return slices.ContainsFunc(out.Attributes, func(attribute elbtypes.LoadBalancerAttribute) bool {
-		return aws.ToString(attribute.Key) == protectionAttribute && aws.ToString(attribute.Value) == "true"
-	}), nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
@@ -23,6 +24,7 @@ const defaultPhysicalID = "helm-teardown"
 type Starter struct {
 	Stacks     Stacks
 	History    History
+	Deployed   deployed.API
 	Parameters fence.API
 	Executions Executions
 	// TeardownMachine and InstallMachine are the values of properties.EnvTeardownMachine and properties.EnvInstallMachine.
@@ -50,6 +52,9 @@ func (s Starter) OnEvent(ctx context.Context, event Event) (Result, error) {
 	}
 	installer, err := drain.Installer(s.Executions, s.InstallMachine)
 	if err != nil {
+		return result, err
+	}
+	if request, err = s.followDeployedStack(ctx, event, request); err != nil {
 		return result, err
 	}
 	if result.TeardownSkipped, err = s.skip(ctx, request); err != nil || result.TeardownSkipped {

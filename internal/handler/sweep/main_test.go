@@ -58,6 +58,8 @@ func newWorld(t *testing.T) *world {
 	w := &world{Scene: vpcrig.New(t, config), t: t, config: config, cluster: vpcrig.Unique("shop") + "x"}
 	w.group, w.reports = w.Cluster(w.cluster), w.LogGroup("/helm-teardown/"+w.cluster)
 	w.stackIs(cfntypes.StackStatusDeleteInProgress)
+	w.clusterEvents()
+	w.deployedWith("AWS::EC2::VPC", w.VPC(), "Delete")
 	return w
 }
 

@@ -1,5 +1,5 @@
 // Package sweep is the custom resource that CloudFormation deletes after the cluster and before its network and
-// roles. It removes what the cluster has left that would block them. It imports no Kubernetes client.
+// roles. It removes what the cluster has left running, and what would block them. It imports no Kubernetes client.
 //
 // It answers CloudFormation itself, in one invocation, so that it needs no Provider framework.
 package sweep
@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,6 +42,7 @@ const (
 // Event is CloudFormation's request.
 type Event struct {
 	provider.Event
+	OldResourceProperties json.RawMessage
 	// ResponseURL is presigned: never log it.
 	ResponseURL string
 }
@@ -58,6 +60,28 @@ type properties struct {
 	VPCGoes          bool   `json:"VpcGoes,string"`
 	Roles            []string
 	InstanceProfiles []string
+	HostedZones      []string
+	// WorkerGroup is the security group of the teardown's worker, if the construct made one.
+	WorkerGroup string `json:"WorkerSecurityGroupId"`
+	// ClusterIdentity copies those properties of the cluster that can make CloudFormation replace it.
+	ClusterIdentity any
+}
+
+// physicalID changes when an update may replace the cluster. CloudFormation then sends the old id a Delete while it cleans up,
+// after it has deleted the old cluster. If that cluster has not gone, the Delete does nothing.
+func (e Event) physicalID() string {
+	var before, after properties
+	if e.RequestType != provider.Update || errors.Join(json.Unmarshal(e.OldResourceProperties, &before), json.Unmarshal(e.ResourceProperties, &after)) != nil {
+		return cmp.Or(e.PhysicalResourceID, defaultPhysicalID)
+	}
+	if before.ClusterIdentity == nil { // an earlier release deployed it
+		before.ClusterIdentity = after.ClusterIdentity
+	}
+	identify := func(p properties) string { return fmt.Sprint(p.ClusterLogicalID, " ", p.VPC, " ", p.ClusterIdentity) }
+	if identify(before) == identify(after) {
+		return cmp.Or(e.PhysicalResourceID, defaultPhysicalID)
+	}
+	return fmt.Sprintf("%s-%.8x", defaultPhysicalID, sha256.Sum256([]byte(identify(after))))
 }
 
 func readProperties(raw json.RawMessage) (p properties, err error) {
@@ -87,7 +111,7 @@ type Handler struct {
 func (h Handler) Handle(ctx context.Context, event Event) (struct{}, error) {
 	response := cfn.Response{
 		Status: cfn.StatusSuccess, StackID: event.StackID, RequestID: event.RequestID, LogicalResourceID: event.LogicalResourceID,
-		PhysicalResourceID: cmp.Or(event.PhysicalResourceID, defaultPhysicalID),
+		PhysicalResourceID: event.physicalID(),
 	}
 	working, cancel := endingEarlier(ctx, answerTime)
 	defer cancel()

@@ -29,17 +29,26 @@ func (w *world) clusterEvents(statuses ...cfntypes.ResourceStatus) {
 	w.Answer("DescribeStackEvents", &cloudformation.DescribeStackEventsOutput{StackEvents: events}, nil, -1)
 }
 
-func TestItDoesNothingUnlessTheStackIsGoingAndItsClusterHasGone(t *testing.T) {
+// clustersWere makes these, newest first, the clusters that the stack has created.
+func (w *world) clustersWere(names ...string) {
+	var events []cfntypes.StackEvent
+	for _, name := range names {
+		events = append(events, cfntypes.StackEvent{LogicalResourceId: new("Cluster"), PhysicalResourceId: &name, ResourceStatus: "UPDATE_COMPLETE"})
+	}
+	w.Answer("DescribeStackEvents", &cloudformation.DescribeStackEventsOutput{StackEvents: events}, nil, -1)
+}
+
+func TestItDoesNothingUnlessAClusterOfTheStackHasGone(t *testing.T) {
 	for name, c := range map[string]struct {
 		arrange    func(*world)
 		properties object
 	}{
 		"a rename or a removal": {arrange: func(w *world) {
-			w.tearDown()
+			w.clustersWere(w.cluster)
 			w.stackIs(cfntypes.StackStatusUpdateCompleteCleanupInProgress)
 		}},
 		"an update's rollback": {arrange: func(w *world) {
-			w.tearDown()
+			w.clustersWere(w.cluster)
 			w.stackIs(cfntypes.StackStatusUpdateRollbackCompleteCleanupInProgress)
 		}},
 		"a retained cluster": {arrange: func(w *world) {

@@ -37,16 +37,23 @@ func (r *run) sweep(ctx context.Context) report.Sweep {
 	r.result = report.Sweep{Version: report.SweepVersion, Mode: string(r.Mode), StackID: r.stackID, Region: r.AWS.Region, Started: time.Now().UTC()}
 	working, cancel := endingEarlier(ctx, reportTime)
 	defer cancel()
-	record, err := r.goneCluster(working)
-	switch {
-	case err != nil:
-		r.couldNot("tell whether the cluster has gone with its stack", err)
-	case record == nil:
+	gone, err := r.goneClusters(working)
+	if err == nil && len(gone) == 0 {
+		slog.InfoContext(ctx, "not sweeping", "reason", "no cluster that the stack created has gone")
 		return r.result
-	default:
-		search := r.remember(working, *record)
-		r.clean(working, search, r.mayDelete(*record))
-		r.noteCosts(ctx, search)
+	}
+	if err == nil {
+		r.result.Cluster, err = gone[0].Name, r.keepToWhatGoes(working)
+	}
+	if err != nil {
+		gone = nil
+		r.couldNot("tell whether the cluster has gone, and what goes with it", err)
+	}
+	// The newest is last, so that nothing of an earlier one is in its way.
+	for _, record := range slices.Backward(gone) {
+		search := r.remember(working, record)
+		r.clean(working, search, r.mayDelete(record))
+		r.noteWhatStays(ctx, search)
 	}
 	r.result.Succeeded, r.result.Finished = len(r.result.Causes) == 0, time.Now().UTC()
 	if err := archive.WriteSweep(ctx, cloudwatchlogs.NewFromConfig(r.AWS), r.ReportGroup, r.result); err != nil {
@@ -58,11 +65,12 @@ func (r *run) sweep(ctx context.Context) report.Sweep {
 
 // remember joins the record and the properties, and stores the result for the CLI.
 func (r *run) remember(ctx context.Context, record leftover.Record) leftover.Search {
-	known := leftover.Cluster{Name: record.Name, VPC: r.VPC, Roles: r.Roles, InstanceProfiles: r.InstanceProfiles}
+	known := leftover.Cluster{Name: record.Name, VPC: r.VPC, Roles: r.Roles, InstanceProfiles: r.InstanceProfiles, WorkerGroup: r.WorkerGroup}
+	known.Hostnames, _ = leftover.NewAccount(r.AWS).ListHostnames(ctx, record.Name) // the cleanup meets, and reports, the same failures
 	if err := (leftover.Record{Cluster: known, VPCGoes: r.VPCGoes}).Store(ctx, cloudwatchlogs.NewFromConfig(r.AWS), r.ReportGroup); err != nil {
 		slog.WarnContext(ctx, "could not record the stack's VPC and roles", "error", err)
 	}
-	return leftover.Search{Cluster: record.Merge(known), Gone: true, VPCGoes: r.VPCGoes}
+	return leftover.Search{Cluster: record.Merge(known), Gone: true, VPCGoes: r.VPCGoes, Zones: r.HostedZones, SpareInUse: true}
 }
 
 // mayDelete lists the classes that this sweep deletes. An override of Leftovers can withdraw what the stack granted.
@@ -73,14 +81,14 @@ func (r *run) mayDelete(record leftover.Record) []leftover.Class {
 	case r.Mode != settings.SweepDelete:
 		return nil
 	case deployed && !withdrawn:
-		return []leftover.Class{leftover.Network, leftover.Launch}
+		return []leftover.Class{leftover.Serving, leftover.Network, leftover.Launch, leftover.Names}
 	}
-	return []leftover.Class{leftover.Network}
+	return []leftover.Class{leftover.Network, leftover.Names}
 }
 
 func (r *run) clean(ctx context.Context, search leftover.Search, classes []leftover.Class) {
 	cleanup := leftover.Cleanup{
-		Account: leftover.NewAccount(r.AWS), Search: search, Kinds: leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch),
+		Account: leftover.NewAccount(r.AWS), Search: search, Kinds: leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch, leftover.Names),
 		May:   func(found leftover.Resource) bool { return slices.Contains(classes, found.Kind.Class()) },
 		Pause: r.Pause,
 		Tried: func(found leftover.Resource, err error) {
@@ -128,6 +136,8 @@ func (r *run) failsOver(left leftover.Resource, outcome leftover.Outcome) bool {
 		return false
 	case left.Kind == leftover.InstanceProfile: // what holds one may be another cluster of the stack, which is yet to go
 		return !left.Held && slices.Contains(r.Roles, left.Role())
+	case left.Kind == leftover.DNSRecord:
+		return outcome.Failed(left)
 	case !left.Kind.BlocksVPC():
 		return false
 	}
@@ -136,23 +146,39 @@ func (r *run) failsOver(left leftover.Resource, outcome leftover.Outcome) bool {
 
 func (r *run) next(left leftover.Resource) string {
 	run := "run `" + left.Command(r.AWS.Region) + "`"
-	if left.Held {
+	switch {
+	case left.Protected():
+		return "turn the protection off, " + run
+	case left.Held:
 		return "remove what uses it, " + run
 	}
 	return run
 }
 
-// noteCosts names what goes on costing money.
-func (r *run) noteCosts(ctx context.Context, search leftover.Search) {
+// noteWhatStays names what goes on costing money, and the DNS records that point nowhere in the zones that stay.
+func (r *run) noteWhatStays(ctx context.Context, search leftover.Search) {
 	ctx, cancel := endingEarlier(ctx, storeTime)
 	defer cancel()
-	// Data is no serving or network kind, so what cannot be listed is in Unchecked.
-	costs, _ := leftover.NewAccount(r.AWS).Find(ctx, search, leftover.Kinds(leftover.Data)...)
-	r.note(costs.Unchecked...)
-	r.note(leftover.Notes(report.Kept, costs.Resources, r.AWS.Region, maxListed)...)
+	account, goingZones := leftover.NewAccount(r.AWS), search.Zones
+	// Neither is a serving or network kind, so what cannot be listed is in Unchecked.
+	costs, _ := account.Find(ctx, search, leftover.Kinds(leftover.Data)...)
+	search.Zones, search.EveryZone = nil, true
+	names, _ := account.Find(ctx, search, leftover.DNSRecord)
+	dangling := leftover.Filter(names.Resources, func(record leftover.Resource) bool { return !slices.Contains(goingZones, record.Zone()) })
+	r.note(slices.Concat(
+		costs.Unchecked, leftover.Notes(report.Kept, costs.Resources, r.AWS.Region, maxListed),
+		names.Unchecked, leftover.Notes(report.Warning, dangling, r.AWS.Region, maxListed),
+	)...)
 }
 
-func (r *run) note(notes ...report.Note) { r.result.Notes = append(r.result.Notes, notes...) }
+// note leaves out what the sweep of an earlier cluster has already said.
+func (r *run) note(notes ...report.Note) {
+	for _, note := range notes {
+		if !slices.Contains(r.result.Notes, note) {
+			r.result.Notes = append(r.result.Notes, note)
+		}
+	}
+}
 
 // fail keeps the first causes, and counts the rest on the last one.
 func (r *run) fail(cause report.Cause) {

@@ -206,11 +206,11 @@ func TestAFailedListingIsNeverAnEmptyOne(t *testing.T) {
 func TestInstanceProfilesAndLaunchTemplatesGoOnlyUnderLeftoversDelete(t *testing.T) {
 	w := newWorld(t)
 	role, otherRole, karpenter := w.Role(), w.Role(), vpcrig.NodeClassTags(w.cluster, "us-east-1")
-	blocking, autoMode := w.InstanceProfile(w.cluster+"_", role, karpenter), w.InstanceProfile("eks-us-east-1-", role, nil)
+	blocking, autoMode := w.InstanceProfile(w.cluster+"_", role, karpenter), w.InstanceProfile("eks-us-east-1-"+w.cluster+"-", role, nil)
 	remains := []string{blocking, autoMode, w.InstanceProfile(w.cluster+"_", otherRole, karpenter), w.LaunchTemplate(karpenter)}
 	own, unknown := w.InstanceProfile("eks-own", role, nil), w.InstanceProfile("bastion", role, nil)
 	lookAlikes := []string{
-		own, unknown,
+		own, unknown, w.InstanceProfile("eks-NodeProfile-", role, nil),
 		w.InstanceProfile("eks-", otherRole, nil),
 		w.InstanceProfile(w.cluster+"_", otherRole, vpcrig.NodeClassTags(w.cluster, "eu-west-1")),
 		w.InstanceProfile(w.cluster+"_prod_", otherRole, vpcrig.NodeClassTags(w.cluster+"_prod", "us-east-1")),
@@ -243,7 +243,7 @@ func TestInstanceProfilesAndLaunchTemplatesGoOnlyUnderLeftoversDelete(t *testing
 func TestTheProfileOfAnotherClustersNodesStaysAndFailsNothing(t *testing.T) {
 	w := newWorld(t)
 	role := w.Role()
-	theirs, roleless := w.InstanceProfile("eks-", role, nil), w.InstanceProfile("eks-", "", nil)
+	theirs, roleless := w.InstanceProfile("eks-", role, tags{"eks:cluster-name": w.cluster}), w.InstanceProfile("eks-", "", nil)
 	node := vpcrig.New(t, w.config).InstanceWith(theirs)
 	w.tearDown()
 

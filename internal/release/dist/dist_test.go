@@ -75,9 +75,12 @@ func TestTemplate(t *testing.T) {
 
 	t.Run("has a sweep that may delete nothing unless it is told to", func(t *testing.T) {
 		tpl := parse(t, sweep)
-		assert.Len(t, tpl.Resources, 4)
+		assert.Len(t, tpl.Resources, 5)
 		assert.Equal(t, "report", *tpl.Parameters["Sweep"].Default)
-		statements := tpl.Resources["HelmTeardownSweepRole63C50EDF"].statements()
+		var statements []any
+		for _, r := range tpl.Resources {
+			statements = append(statements, r.statements()...)
+		}
 		require.NotEmpty(t, statements)
 		for _, statement := range statements {
 			if choice, optional := statement.(object)["Fn::If"].([]any); !optional || choice[0] == "HasLogEncryptionKeyArn" {

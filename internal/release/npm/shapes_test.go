@@ -25,7 +25,7 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"aws-eks in its default mode", []string{"system:masters", "depends on the teardown", "SweepGuardDutyEndpoint", `"InstanceProfiles":[{"Ref":"Profile"}]`}, func(a *app) {
+	{"aws-eks in its default mode", []string{"system:masters", "depends on the teardown", "SweepGuardDutyEndpoint", "SweepRecords", "ReleasesIfClusterStays", `"InstanceProfiles":[{"Ref":"Profile"}]`}, func(a *app) {
 		stack := a.stack("Shop")
 		cluster := v1Cluster(stack, awseks.ClusterProps{})
 		teardown := a.add(stack, props{Cluster: cluster})
@@ -43,6 +43,7 @@ var shapes = []shape{
 		raw(stack, "Late", "AWS::EKS::Addon", nil).Node().AddDependency(teardown)
 		optional := awscdk.NewCfnCondition(stack, new("Optional"), &awscdk.CfnConditionProps{Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), "x")})
 		raw(stack, "Zone", "AWS::Route53::HostedZone", nil).CfnOptions().SetCondition(optional)
+		raw(stack, "OwnZone", "AWS::Route53::HostedZone", nil)
 		raw(stack, "Profile", "AWS::IAM::InstanceProfile", nil)
 		raw(stack, "OptionalProfile", "AWS::IAM::InstanceProfile", nil).CfnOptions().SetCondition(optional)
 		raw(stack, "OptionalGroup", "AWS::EC2::SecurityGroup", nil).CfnOptions().SetCondition(optional)

@@ -20,6 +20,8 @@ type Design struct {
 	Props map[string]any
 	// TeardownID is the construct's id, if not "Teardown".
 	TeardownID string
+	// Zone adds a hosted zone for example.com.
+	Zone bool
 	// Installs adds an install workflow: see OnInstall and StartInstall.
 	Installs bool
 	// Trigger adds a custom resource to start that workflow, which the function NAME-trigger serves.

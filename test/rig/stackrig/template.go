@@ -2,6 +2,7 @@ package stackrig
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,6 +60,28 @@ func (t *Template) Set(property string, value any) *Template {
 	return t
 }
 
+// ID is the logical id of a resource of that type. There should be only one.
+func (t *Template) ID(resourceType string) string {
+	for id, r := range t.Resources {
+		if r.Type == resourceType {
+			return id
+		}
+	}
+	return ""
+}
+
+// RenameCluster changes the cluster's name wherever a synth writes it, which makes an update replace the cluster.
+func (t *Template) RenameCluster(from, to string) *Template {
+	for _, kind := range []string{"AWS::EKS::Cluster", "AWS::IAM::ManagedPolicy", SweepType} {
+		r := t.Resources[t.ID(kind)]
+		text, err := json.Marshal(r.Properties)
+		if err := errors.Join(err, json.Unmarshal([]byte(strings.ReplaceAll(string(text), from, to)), &r.Properties)); err != nil {
+			panic(err) // they came from JSON
+		}
+	}
+	return t
+}
+
 // SetSweep changes a property of the sweep.
 func (t *Template) SetSweep(property string, value any) *Template {
 	for _, r := range t.Resources {
@@ -69,7 +92,7 @@ func (t *Template) SetSweep(property string, value any) *Template {
 	return t
 }
 
-// RetainNetwork lets the stack be deleted while something stays in its VPC. The sweep then only reports, as it does by default.
+// RetainNetwork lets the stack be deleted while something stays in its VPC. The sweep then only reports.
 func (t *Template) RetainNetwork() *Template {
 	for _, r := range t.Resources {
 		switch r.Type {

@@ -19,6 +19,7 @@ import (
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 )
@@ -38,6 +39,7 @@ type Scene struct {
 	t       testing.TB
 	classic *classic.Client
 	logs    *logs.Client
+	dns     *route53.Client
 	vpc     string
 	subnets []string
 }
@@ -46,7 +48,7 @@ type Scene struct {
 func New(t testing.TB, config aws.Config) *Scene {
 	return &Scene{
 		EC2: ec2.NewFromConfig(config), ELB: elb.NewFromConfig(config), EKS: eks.NewFromConfig(config), IAM: iam.NewFromConfig(config),
-		t: t, classic: classic.NewFromConfig(config), logs: logs.NewFromConfig(config),
+		t: t, classic: classic.NewFromConfig(config), logs: logs.NewFromConfig(config), dns: route53.NewFromConfig(config),
 	}
 }
 

@@ -59,15 +59,15 @@ export interface HelmTeardownProps {
    */
   readonly keepKinds?: string[];
   /**
-   * `leftovers` is for AWS resources that outlive their objects, in `Scope.ALL`.
+   * `leftovers` is for AWS resources that outlive their objects, in `Scope.ALL`, or that outlive the cluster.
    *
-   * @default - `Leftovers.FAIL`.
+   * @default - `Leftovers.DELETE` if this stack deletes the cluster and `sweep` is unset or `Sweep.DELETE`, else `Leftovers.FAIL`.
    */
   readonly leftovers?: Leftovers;
   /**
    * `sweep` is for what the cluster leaves in its VPC once it has gone. Only a stack that creates the cluster has a sweep.
    *
-   * @default - `Sweep.DELETE` if this stack deletes both cluster and VPC and `leftovers` is unset or `Leftovers.DELETE`, else `Sweep.REPORT`.
+   * @default - `Sweep.DELETE` if this stack deletes the cluster and `leftovers` is unset or `Leftovers.DELETE`, else `Sweep.REPORT`.
    */
   readonly sweep?: Sweep;
   /**
@@ -287,7 +287,7 @@ export enum Strays {
 /** The values of the prop `sweep`. */
 export enum Sweep {
   /**
-   * `Sweep.DELETE` removes what the cluster has left in its VPC, and fails the delete over what still blocks it.
+   * `Sweep.DELETE` removes what the cluster has left in its VPC and in the stack's hosted zones, and fails the delete over what still blocks it.
    */
   DELETE = 'delete',
   /**

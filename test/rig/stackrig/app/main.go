@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awseksv2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsroute53"
 	sfn "github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctionstasks"
 	"github.com/aws/jsii-runtime-go"
@@ -20,6 +21,7 @@ type design struct {
 	Layout       string
 	TeardownID   string
 	Props        *infra.HelmTeardownProps
+	Zone         bool
 	Installs     bool
 	Trigger      bool
 	Architecture string
@@ -44,6 +46,9 @@ func (d design) build(stack awscdk.Stack) {
 		Version:     awseksv2.KubernetesVersion_V1_34(),
 		Vpc:         newVpc(stack),
 	})
+	if d.Zone {
+		awsroute53.NewHostedZone(stack, new("Zone"), &awsroute53.HostedZoneProps{ZoneName: new("example.com")})
+	}
 	if d.Props == nil {
 		return
 	}

@@ -1,4 +1,4 @@
-package stack
+package deployed
 
 import (
 	"encoding/json"
@@ -11,35 +11,46 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// template is the part of a deployed template that says how a teardown is set up.
-type template struct {
-	Parameters map[string]templateParameter
-	Resources  map[string]templateResource
+// Template is a deployed template, with the values that are known of its stack.
+type Template struct {
+	Parameters map[string]Parameter
+	Conditions map[string]any
+	Resources  map[string]Resource
+	// Values holds what Ref gives, by name. Nil stands for AWS::NoValue.
+	Values map[string]any `json:"-"`
 }
 
-type templateParameter struct {
+// Parameter is one of a template's.
+type Parameter struct {
 	Type            string
 	Default, NoEcho any
 }
 
-type templateResource struct {
-	Type       string
-	Properties map[string]any
+// Resource is one of a template's, with nothing evaluated.
+type Resource struct {
+	Type           string
+	DeletionPolicy any
+	Properties     map[string]any
 }
 
-// parseTemplate reads either of CloudFormation's two formats.
-func parseTemplate(body string) (t template, err error) {
+// Parse reads either of CloudFormation's two formats, and takes the stack's values for the parameters.
+func Parse(body string, parameters map[string]string) (_ *Template, err error) {
 	data := []byte(body)
 	if !json.Valid(data) {
 		var root yaml.Node
 		if err := yaml.Unmarshal(data, &root); err != nil {
-			return t, err
+			return nil, err
 		}
 		if data, err = json.Marshal(fromYAML(&root)); err != nil {
-			return t, err
+			return nil, err
 		}
 	}
-	return t, json.Unmarshal(data, &t)
+	t := &Template{Values: map[string]any{"AWS::NoValue": nil}}
+	if err := json.Unmarshal(data, t); err != nil {
+		return nil, err
+	}
+	t.addParameters(parameters)
+	return t, nil
 }
 
 // fromYAML writes short forms such as !Ref in full. Every scalar stays text, as a custom resource receives it.
@@ -68,19 +79,19 @@ func fromYAML(node *yaml.Node) any {
 	switch name, short := strings.CutPrefix(node.Tag, "!"); {
 	case !short || strings.HasPrefix(name, "!"):
 		return value
-	case name == "Ref":
+	case name == "Ref", name == "Condition":
 		return map[string]any{name: value}
 	default:
 		return map[string]any{"Fn::" + name: value}
 	}
 }
 
-// references lists the logical ids to which a value refers, by Ref or by Fn::GetAtt.
-func references(value any) (ids []string) {
+// References lists the logical ids to which a value refers, by Ref or by Fn::GetAtt.
+func References(value any) (ids []string) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			ids = append(ids, references(item)...)
+			ids = append(ids, References(item)...)
 		}
 	case map[string]any:
 		if id, ok := value["Ref"].(string); ok {
@@ -96,18 +107,15 @@ func references(value any) (ids []string) {
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			ids = append(ids, references(value[key])...)
+			ids = append(ids, References(value[key])...)
 		}
 	}
 	return ids
 }
 
-// refs holds what Ref gives, by name. Nil stands for AWS::NoValue.
-type refs map[string]any
-
-// addParameters takes the stack's values. CloudFormation hides those of NoEcho parameters, so they stay unknown.
-func (r refs) addParameters(declared map[string]templateParameter, given map[string]string) {
-	for name, parameter := range declared {
+// addParameters leaves NoEcho parameters unknown, since CloudFormation hides their values.
+func (t *Template) addParameters(given map[string]string) {
+	for name, parameter := range t.Parameters {
 		value, isGiven := given[name]
 		if !isGiven {
 			value = fmt.Sprint(parameter.Default)
@@ -115,9 +123,9 @@ func (r refs) addParameters(declared map[string]templateParameter, given map[str
 		switch {
 		case strings.EqualFold(fmt.Sprint(parameter.NoEcho), "true"), !isGiven && parameter.Default == nil:
 		case strings.Contains(parameter.Type, "List"):
-			r[name] = split(value, ",")
+			t.Values[name] = split(value, ",")
 		default:
-			r[name] = value
+			t.Values[name] = value
 		}
 	}
 }
@@ -129,9 +137,9 @@ func split(text, separator string) (items []any) {
 	return items
 }
 
-// resolve gives the value that CloudFormation sends to the resource. It never guesses: where only
+// Resolve gives the value that CloudFormation sends to the resource. It never guesses: where only
 // CloudFormation can know, the error names the function or the reference.
-func (r refs) resolve(value any) (_ any, err error) {
+func (t *Template) Resolve(value any) (_ any, err error) {
 	switch value := value.(type) {
 	case string:
 		if strings.Contains(value, "{{resolve:") {
@@ -140,19 +148,22 @@ func (r refs) resolve(value any) (_ any, err error) {
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			if items[i], err = r.resolve(item); err != nil {
+			if items[i], err = t.Resolve(item); err != nil {
 				return nil, err
 			}
 		}
 		return slices.DeleteFunc(items, func(item any) bool { return item == nil }), nil
 	case map[string]any:
+		if argument, ok := value["Fn::If"]; ok {
+			return t.choose(argument)
+		}
 		members := map[string]any{}
 		for key, member := range value {
-			if members[key], err = r.resolve(member); err != nil {
+			if members[key], err = t.Resolve(member); err != nil {
 				return nil, err
 			}
 			if len(value) == 1 && (key == "Ref" || strings.HasPrefix(key, "Fn::")) {
-				return r.call(key, members[key])
+				return t.call(key, members[key])
 			}
 		}
 		return members, nil
@@ -161,9 +172,9 @@ func (r refs) resolve(value any) (_ any, err error) {
 }
 
 // call evaluates the functions that the constructs and the plain template use in a teardown's properties.
-func (r refs) call(function string, argument any) (any, error) {
+func (t *Template) call(function string, argument any) (any, error) {
 	if function == "Ref" {
-		if value, known := r[fmt.Sprint(argument)]; known {
+		if value, known := t.Values[fmt.Sprint(argument)]; known {
 			return value, nil
 		}
 		return nil, fmt.Errorf("the value of %.80s", argument)

@@ -1,0 +1,135 @@
+// Package deployed reads a stack as CloudFormation has it: its template after every transform and override, its
+// parameters and its resources. That, and not what a synth saw, says what goes with the stack.
+package deployed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+)
+
+// The types of the resources that a teardown asks about.
+var (
+	ClusterTypes = []string{"AWS::EKS::Cluster", "Custom::AWSCDK-EKS-Cluster"}
+	VPCTypes     = []string{"AWS::EC2::VPC"}
+	ZoneTypes    = []string{"AWS::Route53::HostedZone"}
+)
+
+const nestedType = "AWS::CloudFormation::Stack"
+
+// API is the part of CloudFormation that reads a stack.
+type API interface {
+	cloudformation.DescribeStacksAPIClient
+	cloudformation.ListStackResourcesAPIClient
+	GetTemplate(context.Context, *cloudformation.GetTemplateInput, ...func(*cloudformation.Options)) (*cloudformation.GetTemplateOutput, error)
+}
+
+// Stack is one stack, without those nested in it. Its template may hold chart values: never print it.
+type Stack struct {
+	*Template
+	api    API
+	status types.StackStatus
+	// skipped has the logical ids of what a delete has already retained.
+	skipped []string
+}
+
+// Read takes the id of a stack that still exists.
+func Read(ctx context.Context, api API, id string) (*Stack, error) {
+	body, err := api.GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &id, TemplateStage: types.TemplateStageProcessed})
+	if err != nil {
+		return nil, fmt.Errorf("read the stack's template: %w", err)
+	}
+	described, err := api.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &id})
+	if err != nil || len(described.Stacks) == 0 {
+		return nil, errors.Join(errors.New("the stack's parameters could not be read"), err)
+	}
+	given := map[string]string{}
+	for _, p := range described.Stacks[0].Parameters {
+		given[aws.ToString(p.ParameterKey)] = aws.ToString(p.ParameterValue)
+		if p.ResolvedValue != nil { // the value itself names a parameter in SSM
+			given[aws.ToString(p.ParameterKey)] = *p.ResolvedValue
+		}
+	}
+	s := &Stack{api: api, status: described.Stacks[0].StackStatus}
+	if s.Template, err = Parse(aws.ToString(body.TemplateBody), given); err != nil {
+		return nil, fmt.Errorf("read the stack's template: %w", err)
+	}
+	parts, _ := arn.Parse(id) // CloudFormation has just accepted it
+	maps.Copy(s.Values, map[string]any{
+		"AWS::StackId": id, "AWS::StackName": report.StackName(id), "AWS::Region": parts.Region, "AWS::AccountId": parts.AccountID, "AWS::Partition": parts.Partition,
+	})
+	resources, err := leftover.StackResources(ctx, api, id)
+	if err != nil {
+		return nil, fmt.Errorf("list the stack's resources: %w", err)
+	}
+	for _, r := range resources {
+		if r.PhysicalResourceId != nil {
+			s.Values[aws.ToString(r.LogicalResourceId)] = *r.PhysicalResourceId
+		}
+		if r.ResourceStatus == types.ResourceStatusDeleteSkipped {
+			s.skipped = append(s.skipped, aws.ToString(r.LogicalResourceId))
+		}
+	}
+	return s, nil
+}
+
+// Fate is what the deletion of a stack does to something.
+type Fate int
+
+const (
+	// NotFound is for what is neither in the stack, nor in a nested stack that may be read.
+	NotFound Fate = iota
+	// Stays is for what is retained, and for what may be: its DeletionPolicy is one that only CloudFormation can evaluate.
+	Stays
+	// Goes is for what the stack is sure to delete.
+	Goes
+)
+
+// FateOf finds the resource of one of those types that has this physical id. It reads nested stacks only if it has to.
+func (s *Stack) FateOf(ctx context.Context, physicalID string, resourceTypes []string) (Fate, error) {
+	ids := slices.Sorted(maps.Keys(s.Resources))
+	for _, id := range ids {
+		if s.Values[id] == physicalID && slices.Contains(resourceTypes, s.Resources[id].Type) {
+			return s.fate(id), nil
+		}
+	}
+	for _, id := range ids {
+		childID, exists := s.Values[id].(string)
+		if !exists || s.Resources[id].Type != nestedType {
+			continue
+		}
+		child, err := Read(ctx, s.api, childID)
+		if awsx.Denied(err) || awsx.StackMissing(err) {
+			continue
+		} else if err != nil {
+			return NotFound, err
+		}
+		if fate, err := child.FateOf(ctx, physicalID, resourceTypes); fate != NotFound || err != nil {
+			return min(fate, s.fate(id)), err
+		}
+	}
+	return NotFound, nil
+}
+
+func (s *Stack) fate(id string) Fate {
+	switch policy, err := s.Resolve(s.Resources[id].DeletionPolicy); {
+	case err != nil, slices.Contains(s.skipped, id):
+		return Stays
+	case policy == nil, policy == "Delete":
+		return Goes
+	case policy == "RetainExceptOnCreate" && s.status == types.StackStatusRollbackInProgress:
+		return Goes
+	}
+	return Stays
+}
