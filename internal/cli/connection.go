@@ -8,23 +8,25 @@ import (
 	"os"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
 	"github.com/helmteardown/helm-teardown/internal/aws/ekscluster"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
 	"github.com/helmteardown/helm-teardown/internal/kube"
 )
 
 // connectionFlags say which cluster.
-type connectionFlags struct{ kubeconfig, kubeContext, cluster, region, profile string }
+type connectionFlags struct{ kubeconfig, kubeContext, cluster, region, profile, role string }
 
 // refuseEmptyTargets makes it bad usage to give a flag that selects a cluster an empty value, as a script does
 // with an unset variable. The command would otherwise fall back to the default, which is some other cluster.
 func refuseEmptyTargets(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"stack", "cluster", "kube-context", "kubeconfig", "region", "profile"} {
+	for _, name := range []string{"stack", "cluster", "kube-context", "kubeconfig", "region", "profile", "role-arn"} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 			return fmt.Errorf("--%s: the value is empty, as from a variable that is not set", name)
 		}
@@ -48,6 +50,7 @@ func (f *connectionFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.cluster, "cluster", "", "EKS cluster `name`, instead of a kubeconfig; adds the checks in AWS")
 	cmd.Flags().StringVar(&f.region, "region", "", "AWS `region` of --cluster (default from the AWS configuration)")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "AWS profile `name` for --cluster")
+	cmd.Flags().StringVar(&f.role, "role-arn", "", "sign in to the EKS cluster as this `role`")
 }
 
 func (f *connectionFlags) resolve(ctx context.Context) (connection, error) {
@@ -56,8 +59,8 @@ func (f *connectionFlags) resolve(ctx context.Context) (connection, error) {
 		return connection{}, errors.New("give either --cluster or a kubeconfig, not both")
 	case f.cluster != "":
 		return f.toEKS(ctx)
-	case f.region != "" || f.profile != "":
-		return connection{}, errors.New("--region and --profile go with --cluster")
+	case f.region != "" || f.profile != "" || f.role != "":
+		return connection{}, errors.New("--role-arn, --region and --profile go with --cluster")
 	}
 	return f.fromKubeconfig()
 }
@@ -73,7 +76,11 @@ func (f *connectionFlags) toEKS(ctx context.Context) (connection, error) {
 	if err := awsname.CheckRegion(aws.Region); err != nil {
 		return connection{}, fmt.Errorf("--region: %w", err)
 	}
-	return connection{name: f.cluster, where: aws.Region, connect: ekscluster.Connect(aws, f.cluster), aws: cloud.New(aws), region: aws.Region}, nil
+	if role, err := arn.Parse(f.role); f.role != "" && (err != nil || !strings.HasPrefix(role.Resource, "role/")) {
+		return connection{}, fmt.Errorf("--role-arn: %.200q is not the ARN of a role", f.role)
+	}
+	connect := ekscluster.Connect(eksauth.WithRole(aws, f.role), f.cluster)
+	return connection{name: f.cluster, where: aws.Region, connect: connect, aws: cloud.New(aws), region: aws.Region}, nil
 }
 
 func (f *connectionFlags) fromKubeconfig() (connection, error) {

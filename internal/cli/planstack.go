@@ -34,13 +34,20 @@ var plannedProperties = append(settings.Names(), "Releases", "EnabledCharts", "C
 
 // planStack previews each of a stack's teardowns through its own functions.
 func planStack(cmd *cobra.Command, args []string, name string, flags *common) (stack.Stack, []view.Plan, error) {
-	if err := errors.Join(flags.checkOutput(), onlyStackFlags(cmd, args)); err != nil {
+	if err := errors.Join(flags.checkOutput(), onlyStackFlags(cmd, args, "role-arn")); err != nil {
 		return stack.Stack{}, nil, cliexit.Usage(err)
 	}
 	ctx := cmd.Context()
 	client, found, err := stackcmd.Find(ctx, name, flags.cluster, flags.region, flags.profile)
 	if err != nil {
 		return found, nil, err
+	}
+	if !found.HasTeardown() && len(found.Clusters) > 0 && found.Status != "DELETE_COMPLETE" {
+		plans, err := flags.planDestroy(cmd, name)
+		return found, plans, err
+	}
+	if flags.role != "" {
+		return found, nil, cliexit.Usage(errors.New("the stack's own worker makes this plan, so --role-arn does not go with it"))
 	}
 	plans, err := previewAll(ctx, client, found, flags.why, cmd.ErrOrStderr())
 	return found, plans, err
@@ -64,13 +71,14 @@ func previewAll(ctx context.Context, client *stack.Client, found stack.Stack, wh
 	return plans, nil
 }
 
-func onlyStackFlags(cmd *cobra.Command, args []string) (err error) {
+// onlyStackFlags also allows some others.
+func onlyStackFlags(cmd *cobra.Command, args []string, others ...string) (err error) {
 	const why = "--stack plans with the stack's own releases, settings and overrides"
 	if len(args) > 0 {
 		return errors.New(why + ", so it takes no arguments")
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if !slices.Contains(stackFlags, f.Name) {
+		if !slices.Contains(stackFlags, f.Name) && !slices.Contains(others, f.Name) {
 			err = fmt.Errorf("%s, so --%s does not go with it: see `helm-teardown override`", why, f.Name)
 		}
 	})

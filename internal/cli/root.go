@@ -68,9 +68,9 @@ func newRoot(version string) *cobra.Command {
 		Short: "Remove Helm releases in order, and see them gone",
 		Long: `Remove Helm releases in order, and see them gone.
 
-plan and run work on any cluster. status, override and fence look after the
-teardown of a CloudFormation stack, and plan --stack previews it. leftovers
-finds what a cluster has left in AWS.
+plan and run work on any cluster. destroy deletes any CloudFormation stack that
+holds an EKS cluster, and plan --stack previews that. status, override and fence
+look after a stack's own teardown. leftovers finds what a cluster left in AWS.
 
 Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 		Example: `  helm-teardown plan --all
@@ -84,7 +84,7 @@ Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 	}
 	narrow := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ", "for more information about", "for more about")
 	root.SetUsageTemplate(narrow.Replace(root.UsageTemplate()))
-	root.AddCommand(planCommand(), runCommand())
+	root.AddCommand(planCommand(), runCommand(), destroyCommand())
 	root.AddCommand(stackcmd.Commands()...)
 	return root
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cli/confirm"
 	"github.com/helmteardown/helm-teardown/internal/cli/progress"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
+	"github.com/helmteardown/helm-teardown/internal/cli/view"
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -34,7 +36,7 @@ gone. Ctrl-C stops it cleanly, and running it again resumes.`,
 				return err
 			}
 			if !yes && !confirm.IsTerminal(cmd.InOrStdin()) {
-				return cliexit.Usage(errors.New("there is no terminal to ask on: look at `helm-teardown plan` first, then pass --yes"))
+				return errNobodyToAsk
 			}
 			r, err := t.run(cmd, yes, flags.verbose)
 			if err != nil {
@@ -61,10 +63,8 @@ gone. Ctrl-C stops it cleanly, and running it again resumes.`,
 
 func (t *teardown) run(cmd *cobra.Command, yes, verbose bool) (report.Report, error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-	display := progress.New(stderr)
-	e := engine.New(engine.Options{Connect: t.connect, Observe: display.Observe})
-	defer e.Close()
-	p, err := t.preview(ctx, e)
+	p, err := t.start(ctx, stderr)
+	defer t.engine.Close()
 	if err != nil {
 		return report.Report{}, err
 	}
@@ -73,8 +73,28 @@ func (t *teardown) run(cmd *cobra.Command, yes, verbose bool) (report.Report, er
 			return report.Report{}, err
 		}
 		if !yes && !confirm.Ask(ctx, cmd.InOrStdin(), stderr, "Go ahead on cluster "+report.Plain(p.Cluster)+"?") {
-			return report.Report{}, errors.New("not confirmed; nothing was changed")
+			return report.Report{}, errNotConfirmed
 		}
+	}
+	return t.carryOut(ctx, p), nil
+}
+
+var (
+	errNotConfirmed = errors.New("not confirmed; nothing was changed")
+	errNobodyToAsk  = cliexit.Usage(errors.New("there is no terminal to ask on: look at `helm-teardown plan` first, then pass --yes"))
+)
+
+// start makes the teardown's engine, which the caller closes, and plans with it.
+func (t *teardown) start(ctx context.Context, stderr io.Writer) (view.Plan, error) {
+	t.display = progress.New(stderr)
+	t.engine = engine.New(engine.Options{Connect: t.connect, Observe: t.display.Observe})
+	return t.preview(ctx, t.engine)
+}
+
+// carryOut runs a plan that start has made, or reports why that is refused.
+func (t *teardown) carryOut(ctx context.Context, p view.Plan) report.Report {
+	e, display := t.engine, t.display
+	if len(p.Refusals) == 0 {
 		display.Start(p.Plan)
 		defer display.Stop()
 	}
@@ -90,5 +110,5 @@ func (t *teardown) run(cmd *cobra.Command, yes, verbose bool) (report.Report, er
 			},
 		}
 	}
-	return e.Run(ctx, s, t.declared, inAWS), nil
+	return e.Run(ctx, s, t.declared, inAWS)
 }

@@ -50,10 +50,14 @@ var (
 )
 
 func (s *selection) register(cmd *cobra.Command, flags []settingFlag) {
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
-	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&s.all, "all", false, "every release in the cluster, which is taken to be going")
 	cmd.Flags().StringArrayVarP(&s.files, "file", "f", nil, "the releases in this chart list `file`, or - for standard input; with --all it only adds order and timeouts")
+	s.registerSettings(cmd, flags)
+}
+
+func (s *selection) registerSettings(cmd *cobra.Command, flags []settingFlag) {
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Flags().SortFlags = false
 	s.given = map[string]*[]string{}
 	for _, f := range flags {
 		s.given[f.flag] = cmd.Flags().StringArray(f.flag, nil, f.usage)

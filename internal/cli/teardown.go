@@ -15,6 +15,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
+	"github.com/helmteardown/helm-teardown/internal/cli/progress"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube"
@@ -75,6 +76,9 @@ type teardown struct {
 	connection
 	target   workflow.Target
 	declared []chartlist.Entry
+
+	engine  *engine.Engine
+	display *progress.Display
 }
 
 // prepare checks all input. Its errors are bad usage.

@@ -15,11 +15,10 @@ import (
 // Search gathers what a stack and its records know of its cluster. The stack must tear down only one, or this is ErrNoMatch.
 // It does not ask EKS, so Gone is never set.
 func (c *Client) Search(ctx context.Context, s Stack) (leftover.Search, error) {
-	search := leftover.Search{Cluster: leftover.Cluster{Name: s.Teardowns[0].Cluster}}
-	for _, t := range s.Teardowns {
-		if t.Cluster != search.Name {
-			return search, noMatchf("stack %s has teardowns of %s: choose one with --cluster", s.Name, s.clusters())
-		}
+	names := s.clusterNames()
+	search := leftover.Search{Cluster: leftover.Cluster{Name: names[0]}}
+	if len(names) > 1 {
+		return search, noMatchf("stack %s has teardowns of %s: choose one with --cluster", s.Name, s.clusters())
 	}
 	for _, t := range s.Teardowns {
 		records, err := leftover.Load(ctx, c.logs, t.ReportGroup)
@@ -39,6 +38,11 @@ func (c *Client) Search(ctx context.Context, s Stack) (leftover.Search, error) {
 	for _, t := range s.Teardowns {
 		if !slices.Contains(ids, t.StackID) {
 			ids = append(ids, t.StackID)
+		}
+	}
+	for _, cluster := range s.Clusters {
+		if !slices.Contains(ids, cluster.StackID) {
+			ids = append(ids, cluster.StackID)
 		}
 	}
 	for _, id := range ids {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -65,7 +66,16 @@ type Stack struct {
 	ID        string
 	Status    types.StackStatus
 	Teardowns []Teardown
+	Clusters  []Cluster
+
+	described types.Stack
 }
+
+// HasTeardown reports whether a teardown is still deployed in the stack.
+func (s Stack) HasTeardown() bool { return slices.ContainsFunc(s.Teardowns, Teardown.Deployed) }
+
+// Created is when the stack was created.
+func (s Stack) Created() time.Time { return aws.ToTime(s.described.CreationTime) }
 
 // Going reports whether CloudFormation is deleting the stack's resources.
 func (s Stack) Going() bool {
@@ -83,6 +93,18 @@ func CheckName(nameOrID string) error {
 // Find takes a stack's name or id. A name means the live stack, or else the last one deleted.
 // With a cluster's name it keeps only that cluster's teardowns. It returns at least one, or ErrNoMatch.
 func (c *Client) Find(ctx context.Context, nameOrID, cluster string) (Stack, error) {
+	stack, err := c.FindAny(ctx, nameOrID, cluster)
+	switch {
+	case err != nil, len(stack.Teardowns) > 0:
+		return stack, err
+	case stack.Status == types.StackStatusDeleteComplete:
+		return Stack{}, noMatchf("stack %s was deleted and left no teardown report", stack.Name)
+	}
+	return Stack{}, noMatchf("stack %s has no Helm teardown, nor has any stack nested in it. To delete it, use `helm-teardown destroy`", stack.Name)
+}
+
+// FindAny is Find, but also takes a stack that has an EKS cluster and no teardown.
+func (c *Client) FindAny(ctx context.Context, nameOrID, cluster string) (Stack, error) {
 	stack, err := c.describe(ctx, nameOrID)
 	if err != nil {
 		return Stack{}, err
@@ -92,17 +114,20 @@ func (c *Client) Find(ctx context.Context, nameOrID, cluster string) (Stack, err
 	} else {
 		stack.Teardowns, err = c.walk(ctx, stack.ID)
 	}
+	if err == nil && stack.ID != "" {
+		stack.Clusters, err = c.clustersIn(ctx, stack.ID)
+	}
 	switch {
 	case err != nil:
 		return Stack{}, err
-	case len(stack.Teardowns) > 0:
+	case len(stack.Teardowns)+len(stack.Clusters) > 0:
 		return stack.only(cluster)
 	case stack.ID == "":
 		return Stack{}, noMatchf("there is no stack %s in %s, and no report of a deleted one: check the name, --region and --profile", stack.Name, c.region)
 	case stack.Status == types.StackStatusDeleteComplete:
 		return Stack{}, noMatchf("stack %s was deleted and left no teardown report", stack.Name)
 	}
-	return Stack{}, noMatchf("stack %s has no Helm teardown, nor has any stack nested in it", stack.Name)
+	return Stack{}, noMatchf("stack %s has no Helm teardown and no EKS cluster, nor has any stack nested in it", stack.Name)
 }
 
 func (s Stack) only(cluster string) (Stack, error) {
@@ -111,20 +136,27 @@ func (s Stack) only(cluster string) (Stack, error) {
 	}
 	known := s.clusters()
 	s.Teardowns = slices.DeleteFunc(s.Teardowns, func(t Teardown) bool { return t.Cluster != cluster })
-	if len(s.Teardowns) == 0 {
+	s.Clusters = slices.DeleteFunc(s.Clusters, func(c Cluster) bool { return c.Name != cluster })
+	if len(s.Teardowns)+len(s.Clusters) == 0 {
 		return Stack{}, noMatchf("stack %s has no teardown of cluster %.100q, only of %s", s.Name, cluster, known)
 	}
 	return s, nil
 }
 
-func (s Stack) clusters() string {
-	names := make([]string, len(s.Teardowns))
-	for i, t := range s.Teardowns {
-		names[i] = t.Cluster
+// clusterNames lists those that the stack tears down or, if it has no teardown, those that it holds.
+func (s Stack) clusterNames() (names []string) {
+	for _, t := range s.Teardowns {
+		names = append(names, t.Cluster)
 	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), ", ")
+	if len(names) == 0 {
+		for _, c := range s.Clusters {
+			names = append(names, c.Name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
+
+func (s Stack) clusters() string { return strings.Join(s.clusterNames(), ", ") }
 
 func (c *Client) describe(ctx context.Context, nameOrID string) (Stack, error) {
 	out, err := c.stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &nameOrID})
@@ -133,7 +165,7 @@ func (c *Client) describe(ctx context.Context, nameOrID string) (Stack, error) {
 		return Stack{}, fmt.Errorf("describe stack %s: %w", nameOrID, err)
 	case err == nil && len(out.Stacks) > 0:
 		found := out.Stacks[0]
-		return Stack{Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId), Status: found.StackStatus}, nil
+		return Stack{Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId), Status: found.StackStatus, described: found}, nil
 	}
 	if id, err := awsname.ParseStack(nameOrID); err == nil {
 		return Stack{Name: id.Name, Status: types.StackStatusDeleteComplete}, nil

@@ -74,7 +74,7 @@ func (c *Client) Status(ctx context.Context, s Stack) Status {
 
 // look also says whether a problem may pass by itself.
 func (c *Client) look(ctx context.Context, s Stack, setups []Setup) (status Status, transient bool) {
-	status = Status{Version: StatusVersion, Stack: s.Name, StackStatus: string(s.Status), At: time.Now()}
+	status = Status{Version: StatusVersion, Stack: s.Name, StackStatus: string(s.Status), Teardowns: []TeardownStatus{}, At: time.Now()}
 	note := func(err error) {
 		if err != nil {
 			status.Problems = append(status.Problems, report.Plain(err.Error()))

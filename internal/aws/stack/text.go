@@ -20,6 +20,9 @@ func (s Status) Text(verbose bool) string {
 		b.WriteString("\n")
 		t.write(&b, s, verbose)
 	}
+	if len(s.Teardowns) == 0 && s.StackStatus != "DELETE_COMPLETE" {
+		line(&b, "Teardown", "none. To empty its cluster and delete it, run `helm-teardown destroy --stack "+s.Stack+"`")
+	}
 	s.writeFailures(&b)
 	if len(s.Problems) > 0 {
 		b.WriteString("\nCould not read\n")

@@ -27,9 +27,9 @@ var everyKind = leftover.Kinds(leftover.Serving, leftover.Network, leftover.Laun
 // leftoversFlags is the command's input.
 type leftoversFlags struct {
 	target
-	remove, yes  bool
-	data, output string
-	timeout      time.Duration
+	remove, yes, exitCode bool
+	data, output          string
+	timeout               time.Duration
 }
 
 func leftoversCommand() *cobra.Command {
@@ -67,6 +67,7 @@ The exit code is 1 if something could not be listed, or could not be deleted.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&f.remove, "delete", false, "show the leftovers, ask, and remove them")
 	flags.StringVar(&f.data, "data", string(settings.DataKeep), "with --delete, the `policy` for volumes, snapshots and\nlog groups: keep or delete")
+	flags.BoolVar(&f.exitCode, "exit-code", false, "also exit 1 if anything is left")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.DurationVar(&f.timeout, "timeout", defaultLeftoversTimeout, "how long --delete waits for AWS")
 	flags.StringVarP(&f.output, "output", "o", "text", "`format`: text or json")
@@ -134,7 +135,7 @@ func (f *leftoversFlags) run(cmd *cobra.Command, _ []string) error {
 	if err := result.print(cmd.OutOrStdout(), f.output); err != nil {
 		return err
 	}
-	if result.failed() {
+	if result.failed() || f.exitCode && len(result.Resources) > 0 {
 		return cliexit.ErrReported
 	}
 	return nil

@@ -45,7 +45,7 @@ type subject struct {
 func (f *leftoversFlags) identify(ctx context.Context, config aws.Config) (subject, error) {
 	s := subject{Search: leftover.Search{Cluster: leftover.Cluster{Name: f.cluster}}, region: config.Region}
 	if f.stack != "" {
-		client, found, err := f.find(ctx)
+		client, found, err := f.findAny(ctx)
 		if err != nil {
 			return s, err
 		}

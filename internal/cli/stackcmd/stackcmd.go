@@ -35,17 +35,26 @@ func (t *target) register(cmd *cobra.Command) {
 	flags.StringVar(&t.profile, "profile", "", "AWS `profile` (default: $AWS_PROFILE)")
 }
 
-// Find looks up a stack as these commands do, from the values of --stack, --cluster, --region and --profile.
+// Find looks up a stack with a teardown or a cluster as these commands do, from the values of --stack, --cluster, --region and --profile.
 func Find(ctx context.Context, nameOrID, cluster, region, profile string) (*stack.Client, stack.Stack, error) {
-	return (&target{nameOrID, cluster, region, profile}).find(ctx)
+	return (&target{nameOrID, cluster, region, profile}).findAny(ctx)
 }
 
+// find needs a stack with a teardown. For findAny a cluster is enough.
 func (t *target) find(ctx context.Context) (*stack.Client, stack.Stack, error) {
+	return t.lookUp(ctx, (*stack.Client).Find)
+}
+
+func (t *target) findAny(ctx context.Context) (*stack.Client, stack.Stack, error) {
+	return t.lookUp(ctx, (*stack.Client).FindAny)
+}
+
+func (t *target) lookUp(ctx context.Context, find func(*stack.Client, context.Context, string, string) (stack.Stack, error)) (*stack.Client, stack.Stack, error) {
 	client, err := t.connect(ctx)
 	if err != nil {
 		return nil, stack.Stack{}, cliexit.Usage(err)
 	}
-	found, err := client.Find(ctx, t.stack, t.cluster)
+	found, err := find(client, ctx, t.stack, t.cluster)
 	return client, found, classify(err)
 }
 

@@ -48,7 +48,7 @@ resource, or if something could not be read.`,
 				return cliexit.Usage(fmt.Errorf("--output: %.40q is not text or json", output))
 			}
 			ctx := cmd.Context()
-			client, found, err := t.find(ctx)
+			client, found, err := t.findAny(ctx)
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,91 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+)
+
+// CheckDeletable says why CloudFormation would not begin to delete a stack, and what to do about it.
+func (c *Client) CheckDeletable(ctx context.Context, s Stack) error {
+	described := s.described
+	switch {
+	case aws.ToBool(described.EnableTerminationProtection):
+		return fmt.Errorf("stack %s has termination protection. To turn it off, run `aws cloudformation update-termination-protection "+
+			"--no-enable-termination-protection --stack-name %[1]s --region %s`", s.Name, c.region)
+	case described.RootId != nil:
+		return fmt.Errorf("stack %s is nested, so destroy %s instead", s.Name, report.StackName(*described.RootId))
+	case strings.HasSuffix(string(s.Status), "_IN_PROGRESS") && s.Status != types.StackStatusDeleteInProgress:
+		return fmt.Errorf("stack %s is %s, so wait for that to end", s.Name, s.Status)
+	}
+	importers, err := c.importers(ctx, described.Outputs)
+	if err == nil && len(importers) > 0 {
+		return fmt.Errorf("other stacks use the exports of stack %s, as eksctl's node groups do. Delete these first: %s", s.Name, strings.Join(importers, ", "))
+	}
+	return err
+}
+
+func (c *Client) importers(ctx context.Context, outputs []types.Output) (stacks []string, _ error) {
+	for _, output := range outputs {
+		pages := cloudformation.NewListImportsPaginator(c.stacks, &cloudformation.ListImportsInput{ExportName: output.ExportName})
+		for output.ExportName != nil && pages.HasMorePages() {
+			page, err := pages.NextPage(ctx)
+			if err != nil && strings.Contains(err.Error(), "is not imported by any stack") { // only its words tell this from other errors
+				break
+			} else if err != nil {
+				return nil, fmt.Errorf("list the stacks that import %s: %w", *output.ExportName, err)
+			}
+			stacks = append(stacks, page.Imports...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(stacks))), nil
+}
+
+// Delete asks CloudFormation to delete a stack. It does no harm if that is under way.
+func (c *Client) Delete(ctx context.Context, s Stack) error {
+	if _, err := c.stacks.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &s.ID}); err != nil {
+		return fmt.Errorf("delete stack %s: %w", s.Name, err)
+	}
+	return nil
+}
+
+// Deleting is how far the deletion of a stack has come.
+type Deleting struct {
+	Stack
+	At time.Time
+	// Resources names those that are being deleted now. Left counts all that are still there.
+	Resources []string
+	Left      int
+}
+
+// Progress reads a stack again.
+func (c *Client) Progress(ctx context.Context, s Stack) (Deleting, error) {
+	now, err := c.describe(ctx, s.ID)
+	if err != nil {
+		return Deleting{}, err
+	}
+	s.Status = now.Status
+	d := Deleting{Stack: s, At: time.Now()}
+	if !s.Going() {
+		return d, nil
+	}
+	resources, _ := leftover.StackResources(ctx, c.stacks, s.ID) // they are only for show
+	for _, r := range resources {
+		if r.ResourceStatus == types.ResourceStatusDeleteInProgress {
+			d.Resources = append(d.Resources, aws.ToString(r.LogicalResourceId))
+		}
+		if r.ResourceStatus != types.ResourceStatusDeleteComplete && r.ResourceStatus != types.ResourceStatusDeleteSkipped {
+			d.Left++
+		}
+	}
+	return d, nil
+}

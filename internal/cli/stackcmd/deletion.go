@@ -1,0 +1,266 @@
+package stackcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
+	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/aws/stack"
+	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
+	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
+)
+
+// maxDeletes bounds how often a stack's delete is asked for. Each repeat needs a sweep that has removed something.
+const maxDeletes = 3
+
+// Deletion takes one stack to DELETE_COMPLETE, and sweeps after its clusters unless a teardown in it does that.
+type Deletion struct {
+	Client *stack.Client
+	Stack  stack.Stack
+	config aws.Config
+	// remains has an entry for each cluster that is swept.
+	remains []*remains
+}
+
+// remains is what one cluster leaves in AWS.
+type remains struct {
+	stack.Cluster
+	// seen is what could only be read while the cluster existed.
+	seen leftover.Cluster
+	// exists is whether it did when last asked. swept is set once it has been swept during the current delete.
+	exists, swept bool
+	deleted       []leftover.Resource
+}
+
+// NewDeletion looks up a stack from the values of --stack, --region and --profile. It changes nothing.
+func NewDeletion(ctx context.Context, nameOrID, region, profile string) (d *Deletion, err error) {
+	t := target{stack: nameOrID, region: region, profile: profile}
+	d = &Deletion{}
+	if d.Client, d.Stack, err = t.findAny(ctx); err != nil {
+		return nil, err
+	}
+	config, err := t.configure(ctx)
+	if d.config = awsx.Patient(config); err != nil || d.Stack.HasTeardown() || d.Done() {
+		return d, err
+	}
+	for _, cluster := range d.Stack.Clusters {
+		if err := d.add(ctx, cluster); err != nil {
+			return nil, fmt.Errorf("cluster %s: %w", cluster.Name, err)
+		}
+	}
+	return d, nil
+}
+
+// add takes in a cluster if the stack deletes it, and no other has its name.
+func (d *Deletion) add(ctx context.Context, cluster stack.Cluster) error {
+	goes, err := d.Client.Deletes(ctx, d.Stack, cluster.Name, deployed.ClusterTypes)
+	if err != nil || !goes {
+		return err
+	}
+	account := leftover.NewAccount(d.config)
+	live, err := account.DescribeCluster(ctx, cluster.Name)
+	switch {
+	case err != nil:
+		return err
+	case live != nil && cluster.Deleted:
+		return nil
+	case live != nil && live.CreatedAt != nil && live.CreatedAt.Before(d.Stack.Created().Truncate(time.Second)):
+		return fmt.Errorf("it is older than the stack, so it may not be the stack's. If it is, empty it with `helm-teardown run --all --cluster %s`, and delete the stack yourself", cluster.Name)
+	}
+	r := &remains{Cluster: cluster}
+	if r.seen, r.exists, err = account.Observe(ctx, cluster.Name); err != nil {
+		return err
+	}
+	r.seen.Hostnames, err = account.ListHostnames(ctx, cluster.Name)
+	d.remains = append(d.remains, r)
+	return err
+}
+
+// Done reports whether the stack has been deleted.
+func (d *Deletion) Done() bool { return d.Stack.Status == types.StackStatusDeleteComplete }
+
+// Region is the stack's.
+func (d *Deletion) Region() string { return d.config.Region }
+
+// ToEmpty lists the clusters that the caller has to empty first. There are none once CloudFormation is at work.
+func (d *Deletion) ToEmpty() (clusters []stack.Cluster) {
+	for _, r := range d.remains {
+		if r.exists && !d.Stack.Going() {
+			clusters = append(clusters, r.Cluster)
+		}
+	}
+	return clusters
+}
+
+// Preview says what happens after the clusters have been emptied.
+func (d *Deletion) Preview(ctx context.Context) (string, error) {
+	text := fmt.Sprintf("Stack %s in %s is %s. CloudFormation will delete all of it that is not retained.\n", d.Stack.Name, d.Region(), d.Stack.Status)
+	for _, cluster := range d.Stack.Clusters {
+		i := slices.IndexFunc(d.remains, func(r *remains) bool { return r.Cluster == cluster })
+		switch {
+		case d.Stack.HasTeardown():
+		case i < 0:
+			text += fmt.Sprintf("Cluster %s does not go with the stack, so it is neither emptied nor swept.\n", cluster.Name)
+		case d.remains[i].exists:
+			text += fmt.Sprintf("Once cluster %s has gone, its load balancers, instances, interfaces and security groups are removed. Its data stays.\n", cluster.Name)
+		default:
+			result, err := d.look(ctx, d.remains[i])
+			if err != nil {
+				return "", err
+			}
+			result.chosen = leftover.IDs(leftover.Filter(result.Resources, sweeps))
+			text += "\n" + result.text("Will be deleted")
+		}
+	}
+	return text, nil
+}
+
+// sweeps is what `leftovers --delete` removes by default.
+func sweeps(r leftover.Resource) bool { return new(leftoversFlags).mayDelete(r) }
+
+// subject is what is known of a cluster that has gone. It fails if the name seems to be in use by another.
+func (d *Deletion) subject(ctx context.Context, r *remains) (subject, error) {
+	s, err := (&leftoversFlags{target: target{cluster: r.Name}}).identify(ctx, d.config)
+	if err != nil {
+		return s, err
+	}
+	own := d.Stack
+	own.Teardowns, own.Clusters = slices.DeleteFunc(slices.Clone(own.Teardowns), func(t stack.Teardown) bool { return t.Cluster != r.Name }), []stack.Cluster{r.Cluster}
+	recorded, err := d.Client.Search(ctx, own)
+	if err != nil {
+		return s, err
+	}
+	s.Cluster, s.VPCGoes, s.Zones, s.Stack = recorded.Merge(r.seen).Merge(s.Cluster), recorded.VPCGoes, recorded.Zones, recorded.Stack
+	s.EveryZone = false // a zone that stays is not the stack's to change
+	if s.VPC != "" && !s.VPCGoes && !d.Done() {
+		s.VPCGoes, err = d.Client.Deletes(ctx, d.Stack, s.VPC, deployed.VPCTypes)
+	}
+	return s, cmp.Or(err, s.refusal())
+}
+
+func (d *Deletion) look(ctx context.Context, r *remains) (result leftoversResult, err error) {
+	if result.subject, err = d.subject(ctx, r); err != nil {
+		return result, err
+	}
+	if result.Listing, err = leftover.NewAccount(d.config).Find(ctx, result.subject.Search, everyKind...); err != nil {
+		return result, errors.New(awsx.CouldNot("look for leftovers in AWS", err).Detail)
+	}
+	return result, nil
+}
+
+// sweep removes what each cluster that has gone has left, once. It counts what it has deleted.
+func (d *Deletion) sweep(ctx context.Context, progress io.Writer) (deleted int, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, defaultLeftoversTimeout)
+	defer cancel()
+	account := leftover.NewAccount(d.config)
+	for _, r := range d.remains {
+		if live, err := account.DescribeCluster(ctx, r.Name); r.swept || live != nil || err != nil { // it is asked again later
+			continue
+		}
+		r.exists, r.swept = false, true
+		s, err := d.subject(ctx, r)
+		if err != nil {
+			return deleted, err
+		}
+		told := &deleteProgress{out: progress}
+		outcome, err := leftover.Cleanup{Account: account, Search: s.Search, Kinds: everyKind, May: sweeps, Tried: told.tried, Pause: told.pause}.Run(ctx)
+		if r.deleted, deleted = append(r.deleted, outcome.Deleted...), deleted+len(outcome.Deleted); err != nil {
+			return deleted, errors.New(awsx.CouldNot("look for leftovers in AWS", err).Detail)
+		}
+	}
+	return deleted, nil
+}
+
+func (d *Deletion) sweepAgain(ctx context.Context, progress io.Writer) (int, error) {
+	for _, r := range d.remains {
+		r.swept = false
+	}
+	return d.sweep(ctx, progress)
+}
+
+// Run deletes the stack, and repeats that if a sweep has unblocked it. It ends with the stack's status and what is left.
+func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose bool) error {
+	if _, err := d.sweep(ctx, progress); err != nil {
+		return err
+	}
+	for range maxDeletes {
+		during, err := d.deleteOnce(ctx, progress)
+		if err != nil {
+			return err
+		}
+		after, err := d.sweepAgain(ctx, progress) // a failure shows which of the stack's roles and zones are meant to go
+		if err != nil {
+			return err
+		}
+		if d.Done() || during+after == 0 {
+			break
+		}
+	}
+	return d.conclude(ctx, out, verbose)
+}
+
+// deleteOnce sweeps as soon as a cluster has gone, since CloudFormation would take twenty minutes to fail on its VPC.
+func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer) (swept int, err error) {
+	if err := d.Client.Delete(ctx, d.Stack); err != nil {
+		return 0, err
+	}
+	w := newWatcher(progress)
+	if d.Stack.Status = types.StackStatusDeleteInProgress; d.Stack.HasTeardown() {
+		if _, err := d.Client.Watch(ctx, d.Stack, watchEvery, w.observe); err != nil {
+			return 0, err
+		}
+	}
+	for leftover.Sleep(ctx, watchEvery) {
+		now, err := d.Client.Progress(ctx, d.Stack)
+		if awsx.Transient(err) {
+			continue
+		} else if err != nil {
+			return swept, err
+		}
+		if d.Stack = now.Stack; !d.Stack.Going() {
+			return swept, nil
+		}
+		if len(now.Resources) > 0 {
+			news := fmt.Sprintf("%s left, deleting %s", report.Count(now.Left, "resource"), report.Some(now.Resources, 0))
+			w.say(now.At, "stack "+d.Stack.Name, news, news)
+		}
+		deleted, err := d.sweep(ctx, progress)
+		if swept += deleted; err != nil {
+			return swept, err
+		}
+	}
+	return swept, ctx.Err()
+}
+
+func (d *Deletion) conclude(ctx context.Context, out io.Writer, verbose bool) error {
+	if now, err := d.Client.FindAny(ctx, d.Stack.ID, ""); err == nil { // its teardowns may have gone
+		d.Stack = now
+	}
+	text := d.Client.Status(ctx, d.Stack).Text(verbose)
+	for _, r := range d.remains {
+		if r.exists {
+			continue
+		}
+		result, err := d.look(ctx, r)
+		if err != nil {
+			return errors.Join(terminal.Print(out, text), err)
+		}
+		result.Deleted = r.deleted
+		text += "\n" + result.text("Could not be deleted")
+	}
+	if err := terminal.Print(out, text); err != nil || d.Done() {
+		return err
+	}
+	return cliexit.ErrReported
+}
