@@ -99,7 +99,8 @@ func detachFromWhatStays(d *decider) {
 			continue
 		}
 		createsKept := slices.ContainsFunc(d.m.TakesAlong(o), func(link graph.Link) bool { return d.Keeps(link.To) && link.To == d.m.Find(o.Creates) })
-		isStray := d.m.Home(o) == "" && !o.Terminating()
+		// A try to detach it ties it to a release, even if that try fails.
+		isStray := (d.m.Home(o) == "" || d.m.Holder(o) == "" && d.m.Remembered(o.UID) != "") && !o.Terminating()
 		if isStray || createsKept || d.endangering.Has(o) || d.Selected[o.Installs] {
 			decision := d.deleteItself(o)
 			decision.Detach, decision.First = true, d.all() || d.reinstalls(o)

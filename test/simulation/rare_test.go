@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"context"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,5 +81,26 @@ func TestARestoredCopyDoesNotTakeOverWhatTheOriginalLeft(t *testing.T) {
 
 		assert.False(t, c.Installed("live/books"))
 		assert.True(t, c.Intact("Deployment.apps/ops/operator"))
+	})
+}
+
+func TestAStrayApplicationIsStillDetachedAfterAFailedPatch(t *testing.T) {
+	const cascade = "resources-finalizer.argocd.argoproj.io"
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		application, site := sim.Custom("Application.argoproj.io"), object.Deployment.Object("default", "site")
+		c.Install("argocd/argo-cd", application.Definition(), sim.Operator("argocd", sim.May(application.Kind)))
+		c.Apply(application.New("site").In("argocd").Finalized(cascade), sim.Deployment("site").Labelled("argocd.argoproj.io/instance", "site"))
+		c.Run(sim.Controller{Workload: "argocd/argocd", Kind: application.Kind, Finalizer: cascade, Cleanup: sim.Deleting(site)})
+		var failed atomic.Bool
+		c.Inject(func(_ context.Context, r sim.Request) error {
+			if r.Verb == "patch" && r.Object.Kind == application.Kind && !failed.Swap(true) {
+				return sim.ErrUnreachable
+			}
+			return nil
+		})
+
+		succeeds(t, c, "Strays=delete argocd/argo-cd")
+
+		assert.True(t, c.Intact(site.Exact()))
 	})
 }
