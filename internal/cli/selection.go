@@ -42,7 +42,7 @@ var (
 	}
 	runFlags = append(slices.Clone(planFlags),
 		settingFlag{flag: "leftovers", setting: "Leftovers", choices: []string{"fail", "report", "delete"},
-			usage: "`fail|report|delete` on what is left in AWS, with --all and --cluster (default fail)"},
+			usage: "`fail|report|delete` on what is left in AWS, with --all and --cluster (default delete)"},
 		settingFlag{flag: "quiesce", setting: "Quiesce", list: true, usage: "scale this `NAMESPACE/DEPLOYMENT` to zero first (repeatable)"},
 		settingFlag{flag: "timeout", setting: "Timeout", usage: "`duration` of the whole teardown (default 55m)"},
 		settingFlag{flag: "release-timeout", setting: "ReleaseTimeout", usage: "`duration` of each release, from its first step (default 10m)"},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/progress"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
@@ -92,6 +94,9 @@ func (c *common) prepare(cmd *cobra.Command, args []string) (*teardown, error) {
 	}
 	if chosen.Leftovers != "" && (!c.all || c.cluster == "") {
 		return nil, cliexit.Usage(errors.New("--leftovers goes with --all and --cluster"))
+	}
+	if c.all && c.cluster != "" {
+		chosen.Leftovers = cmp.Or(chosen.Leftovers, settings.LeftoversDelete)
 	}
 	overrides, err := c.overrides()
 	if err != nil {

@@ -78,5 +78,7 @@ func TestTheCLIDoesTheChecksInAWSForAnEKSCluster(t *testing.T) {
 	s.assertShopWent()
 
 	require.NoError(t, rig.LoadBalancers(s.name).Create(t.Context(), "Ingress", "shop/long-gone"))
-	assert.Contains(t, s.helmTeardown(1, append(run, "--release-timeout", "5s")...), "CloudLeftovers")
+	assert.Contains(t, s.helmTeardown(1, append(run, "--release-timeout", "5s", "--leftovers", "fail")...), "CloudLeftovers")
+	s.helmTeardown(0, append(run, "--release-timeout", "15s")...)
+	assert.Empty(t, s.inAWS().LoadBalancers)
 }

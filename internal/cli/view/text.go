@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
 )
@@ -35,7 +36,11 @@ func (p Plan) Text(verbose bool) string {
 	w.writeActions()
 	w.writeOrder()
 	w.WriteString(report.NotesText(w.fold(slices.Concat(p.Notes, p.AWS.Notes))))
-	w.section("In AWS, to go with their objects (checked at the end)", w.resources(leftover.Filter(p.AWS.Controllers, isNotHeld)))
+	atTheEnd := "checked at the end"
+	if p.Settings.Leftovers == settings.LeftoversDelete {
+		atTheEnd = "deleted at the end if still there"
+	}
+	w.section("In AWS, to go with their objects ("+atTheEnd+")", w.resources(leftover.Filter(p.AWS.Controllers, isNotHeld)))
 	w.section("In AWS, in use by something that stays", w.resources(leftover.Filter(p.AWS.Controllers, isHeld)))
 	w.section("In AWS, for the sweep to remove once the cluster has gone", w.resources(p.AWS.Sweep))
 	w.section("In AWS, goes on costing money", w.resources(p.costs()))
