@@ -28,8 +28,12 @@ func (s *scope) findWhatMustGo() map[*object.Object]Code {
 			found[o] = Capacity
 		}
 	}
+	// A chart's NodePool goes even if the user keeps Karpenter.
+	drained := func(node *object.Object) bool {
+		return node != nil && (found[node] != "" || madeByKarpenter(node) && s.selected[s.m.Home(node)])
+	}
 	for _, o := range s.m.OfKind(object.Registrations...) {
-		if slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return b.FailsClosed && s.runsOnlyOn(found, b.Service) }) {
+		if slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return b.FailsClosed && s.runsOnlyOn(drained, b.Service) }) {
 			found[o] = Evicted
 		}
 	}
@@ -54,11 +58,11 @@ func (s *scope) isCapacity(o *object.Object) bool {
 }
 
 // runsOnlyOn reports whether a Service has pods, and all of them run on some nodes.
-func (s *scope) runsOnlyOn(nodes map[*object.Object]Code, service ident.Object) bool {
+func (s *scope) runsOnlyOn(fits func(node *object.Object) bool, service ident.Object) bool {
 	running := false
 	for _, w := range s.m.Serving(service).Workloads {
 		for _, pod := range s.m.Pods(w.Object) {
-			if pod.Pod.Node != "" && nodes[s.m.NodeOf(pod)] == "" {
+			if pod.Pod.Node != "" && !fits(s.m.NodeOf(pod)) {
 				return false
 			}
 			running = running || pod.Pod.Node != ""
