@@ -195,11 +195,14 @@ func (w *world) failWhileTheControllerIsDown() {
 	w.Repair(kuberig.LoadBalancerImage)
 }
 
+// A controller that has been restarted no longer knows the security group that all its load balancers share,
+// so the teardown has to delete that.
 func TestATeardownResumesOnceADeadControllerIsRestarted(t *testing.T) {
 	withAWS(t, func(w *world) {
-		w.installLoadBalancerController("enableBackendSecurityGroup=false") // a restarted controller forgets that shared group
+		w.installLoadBalancerController()
 		w.installStore()
 		w.awaitLoadBalancer(1)
+		require.Len(t, w.securityGroups("group-name", "k8s-traffic-*"), 1)
 		w.failWhileTheControllerIsDown()
 
 		w.tearDown("--all")
