@@ -28,7 +28,6 @@ func TestDestroyEmptiesAndDeletesAStackWithoutATeardown(t *testing.T) {
 	s.protectLoadBalancer(false)
 
 	out := s.destroyByCLI(0)
-	t.Log(s.shown[len(s.shown)-1], out)
 
 	assert.Contains(t, out, "DELETE_COMPLETE")
 	s.assertShopWent()
@@ -71,7 +70,6 @@ func TestDestroyFollowsAStacksOwnTeardown(t *testing.T) {
 	s.destroyByCLI(2, "--data", "delete")
 
 	out := s.destroyByCLI(0)
-	t.Log(s.shown[len(s.shown)-1], out)
 
 	assert.Contains(t, out, "DELETE_COMPLETE")
 	assert.Contains(t, out, s.lastTeardown().Name)

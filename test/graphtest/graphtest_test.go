@@ -31,5 +31,5 @@ func TestAFixtureBecomesAModel(t *testing.T) {
 	assert.Equal(t, []string{"PVC shop/data"}, Names(m, m.Children(widget)))
 	assert.True(t, widget.Terminating())
 	assert.Equal(t, []string{"example.test/cleanup"}, widget.Finalizers, "a later part is merged into an earlier one")
-	assert.Equal(t, "may read Secrets", m.ReachOutside(m.Operators(widget)[0].Workload))
+	assert.Equal(t, "ops/operator", m.Name(m.Operator(widget).Workloads[0]))
 }
