@@ -77,7 +77,7 @@ func TestBadUsageExits2AndSaysWhy(t *testing.T) {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, rig.WriteKubeconfig(kubeconfig, &rest.Config{Host: "https://127.0.0.1:0"}))
 	for want, args := range map[string][]string{
-		"unknown command":                       {"destroy"},
+		"unknown command":                       {"obliterate"},
 		"unknown flag: --everything":            {"plan", "--everything"},
 		"in exactly one way":                    {"plan"},
 		"exactly one way":                       {"plan", "--all", "shop/web"},
@@ -98,7 +98,7 @@ func TestBadUsageExits2AndSaysWhy(t *testing.T) {
 		"-f takes one chart list":               {"plan", "-f", write(t, "charts: {a: {}}"), "-f", write(t, "charts: {b: {}}")},
 		"--exclude: the value is empty":         {"plan", "--all", "--exclude", "shop/web", "--exclude", ""},
 		`"tcsh" for "helm-teardown completion"`: {"completion", "tcsh"},
-		`unknown command "destroy"`:             {"help", "destroy"},
+		`unknown command "obliterate"`:          {"help", "obliterate"},
 		"with its API group":                    {"override", "set", "--stack", "shop", "--strip-finalizer", "Ingress/shop/web=example.com/hold"},
 		"so --data does not go with it":         {"plan", "--stack", "shop", "--data", "delete"},
 		"so it takes no arguments":              {"plan", "--stack", "shop", "shop/web"},

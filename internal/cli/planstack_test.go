@@ -40,7 +40,7 @@ func deployedStack(t *testing.T, replacements ...string) *awsxtest.Script {
 	require.NoError(t, json.Compact(&compact, body))
 	return awsxtest.New(t).
 		On("GetTemplate", &cloudformation.GetTemplateOutput{TemplateBody: new(strings.NewReplacer(replacements...).Replace(compact.String()))}).
-		On("DescribeStacks", &cloudformation.DescribeStacksOutput{}).
+		On("DescribeStacks", &cloudformation.DescribeStacksOutput{Stacks: []types.Stack{{}}}).
 		On("ListStackResources", &cloudformation.ListStackResourcesOutput{StackResourceSummaries: []types.StackResourceSummary{
 			{LogicalResourceId: new("TeardownWorkflowMachine3AC9BFCC"), PhysicalResourceId: new("machine")},
 		}})

@@ -16,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -104,10 +103,8 @@ func (s *scene) serveEKS() {
 // judge checks a success against the cluster and its timeline since the run began. It asks the product nothing.
 func (s *scene) judge(t *testing.T, since int64) {
 	now := s.Contents()
-	maps.DeleteFunc(now, func(name string, _ metav1.ObjectMeta) bool {
-		return strings.HasPrefix(name, "ValidatingAdmissionPolicy")
-	})
-	assert.Equal(t, s.outside.Names(), now.Names(), "success was reported, so only the bystanders may remain")
+	left := slices.DeleteFunc(now.Names(), func(name string) bool { return strings.HasPrefix(name, "ValidatingAdmissionPolicy") })
+	assert.Equal(t, s.outside.Names(), left, "success was reported, so only the bystanders and the admission policy may remain")
 	for name, was := range s.outside {
 		assert.Equal(t, was.ResourceVersion, now[name].ResourceVersion, "%s is out of scope", name)
 	}

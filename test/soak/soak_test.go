@@ -85,7 +85,7 @@ func (s *scene) execution(run int, w weather) *execution {
 		network: &network{weather: w, admin: s.Config.BearerToken, random: rand.New(rand.NewPCG(uint64(run), 1)), expired: map[string]bool{}, tally: map[string]int{}},
 		settings: settings.Settings{
 			Scope: settings.ScopeAll, Exclude: []ident.Release{"shop/bystander"}, Strays: settings.StraysDelete,
-			InFlightSeconds: new(1), Timeout: settings.Duration(20 * time.Minute),
+			DeleteKinds: settings.Kinds{"Widget.example.com"}, InFlightSeconds: new(1), Timeout: settings.Duration(20 * time.Minute),
 		},
 	}
 	if w.declared {

@@ -46,6 +46,11 @@ func (c *Cluster) Capture(ctx context.Context) (capture Capture, err error) {
 
 // Restore creates the captured objects that are missing, and waits for the cluster to settle.
 func (c *Cluster) Restore(ctx context.Context, capture Capture) error {
+	// An earlier teardown's admission policy would refuse the load balancers.
+	bindings := c.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
+	if err := bindings.Delete(ctx, "helm-teardown", metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
 	if err := c.Create(ctx, capture); err != nil {
 		return err
 	}
@@ -54,11 +59,7 @@ func (c *Cluster) Restore(ctx context.Context, capture Capture) error {
 
 // Create is Restore without the wait.
 func (c *Cluster) Create(ctx context.Context, capture Capture) error {
-	// An earlier teardown's admission policy would refuse the load balancers.
-	bindings := c.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
-	if err := bindings.Delete(ctx, "helm-teardown", metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-		return err
-	}
+	created := make([]bool, len(capture)) // a Service that is created again fails over its own node port
 	for _, containers := range []bool{true, false} {
 		err := until(ctx, "the captured objects", func(ctx context.Context) error {
 			kinds, err := c.kinds()
@@ -67,8 +68,8 @@ func (c *Cluster) Create(ctx context.Context, capture Capture) error {
 			}
 			var group errgroup.Group
 			group.SetLimit(8)
-			for _, o := range capture {
-				if slices.Contains([]string{"Namespace", "CustomResourceDefinition"}, o.GetKind()) != containers {
+			for i, o := range capture {
+				if created[i] || slices.Contains([]string{"Namespace", "CustomResourceDefinition"}, o.GetKind()) != containers {
 					continue
 				}
 				group.Go(func() error {
@@ -76,9 +77,10 @@ func (c *Cluster) Create(ctx context.Context, capture Capture) error {
 					if !served {
 						return errors.New(o.GetKind() + " is not served")
 					}
-					if _, err := c.Dynamic.Resource(resource).Namespace(o.GetNamespace()).Create(ctx, o, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+					if _, err := c.Dynamic.Resource(resource).Namespace(o.GetNamespace()).Create(ctx, o, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
 						return err
 					}
+					created[i] = true
 					return nil
 				})
 			}
