@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 )
 
@@ -33,5 +34,7 @@ type Input struct {
 	KeepInstalledBefore time.Time `json:",omitzero"`
 	// Releases is the chart list before EnabledCharts and Charts are merged in.
 	Releases []chartlist.Entry
+	// Manifests are those of the stack's own that CloudFormation deletes or retains after this teardown.
+	Manifests []ident.Manifest `json:",omitempty"`
 	settings.Settings
 }
