@@ -1,13 +1,24 @@
 package ident
 
+import "strings"
+
+// manifestPrefix cannot begin the name of a namespace.
+const manifestPrefix = "stack:"
+
 // Manifest is one of a stack's own Kubernetes manifests, such as one from CDK's cluster.addManifest.
 // CloudFormation deletes its objects with kubectl once the teardown has ended, unless it is retained.
 type Manifest struct {
 	// Name is the logical id of the stack's resource.
 	Name string
-	// Label is the key of a label that each of its objects has, if there is one. It finds objects whose names only a deploy knows.
-	Label string `json:",omitempty"`
 	// Objects are named as kubectl takes them: a namespaced object without a namespace is in "default".
+	// One whose name cannot be worked out is left out. CDK's prune label is no substitute for a name, since operators
+	// copy labels, and two deployments of one app have the same.
 	Objects  []Object `json:",omitempty"`
 	Retained bool     `json:",omitempty"`
 }
+
+// ID is the name by which a teardown treats the manifest as a release without records: "stack:" and its logical id.
+func (m Manifest) ID() Release { return Release(manifestPrefix + m.Name) }
+
+// IsManifest reports whether this is the ID of a Manifest, and no Helm release.
+func (r Release) IsManifest() bool { return strings.HasPrefix(string(r), manifestPrefix) }
