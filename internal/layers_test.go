@@ -29,6 +29,7 @@ var layers = map[string][]string{
 	`internal/aws/`:              {`internal/(handler|cli)`},
 	`internal/handler/(provider|drain|preflight|cloud|sweep)`: {kubernetes, helm},
 	`lambda|cmd/helm-teardown`:                                {`test/`, `internal/release/`, cdk},
+	`cmd/helm-teardown`:                                       {`net/rpc`}, // which keeps the linker from removing unused methods
 	`infra|cmd/dist`:                                          {`test/`, kubernetes, helm},
 }
 

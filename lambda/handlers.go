@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"k8s.io/klog/v2"
 
-	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
 	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
@@ -37,7 +36,7 @@ var handlers = map[string]func(){
 
 // serveOnEvent starts a teardown when CloudFormation deletes the stack. It serves the preflight resource too, so that one provider does for both.
 func serveOnEvent() {
-	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] {
+	serve(func(cfg aws.Config) handler[provider.Event, provider.Result] {
 		checker := newChecker(cfg)
 		starter := provider.Starter{
 			Stacks:          cloudformation.NewFromConfig(cfg),
@@ -59,7 +58,7 @@ func serveOnEvent() {
 
 // serveIsComplete tells CloudFormation how the teardown ended.
 func serveIsComplete() {
-	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Completion] {
+	serve(func(cfg aws.Config) handler[provider.Event, provider.Completion] {
 		return provider.Poller{
 			Executions:      sfn.NewFromConfig(cfg),
 			TeardownMachine: os.Getenv(properties.EnvTeardownMachine),
@@ -69,14 +68,14 @@ func serveIsComplete() {
 
 // serveDrain stops installs and says how long to wait for their last task.
 func serveDrain() {
-	awsx.Serve(func(cfg aws.Config) awsx.Handler[drain.Event, workflow.Installs] {
+	serve(func(cfg aws.Config) handler[drain.Event, workflow.Installs] {
 		return drain.Drainer{API: sfn.NewFromConfig(cfg), InstallMachine: os.Getenv(properties.EnvInstallMachine)}.Check
 	})
 }
 
 // servePreflight only checks, at deploy time, that a teardown could work. It is for those who give the check a provider of its own.
 func servePreflight() {
-	awsx.Serve(func(cfg aws.Config) awsx.Handler[provider.Event, provider.Result] { return newChecker(cfg).OnEvent })
+	serve(func(cfg aws.Config) handler[provider.Event, provider.Result] { return newChecker(cfg).OnEvent })
 }
 
 func newChecker(cfg aws.Config) preflight.Checker {
@@ -92,7 +91,7 @@ func newChecker(cfg aws.Config) preflight.Checker {
 
 // serveCloud does the teardown's steps in AWS, outside the VPC.
 func serveCloud() {
-	awsx.Serve(func(config aws.Config) awsx.Handler[cloud.Event, any] {
+	serve(func(config aws.Config) handler[cloud.Event, any] {
 		steps := cloud.New(config)
 		steps.Sweep = cloud.SweepFromEnvironment()
 		return cloud.Handler{Steps: steps, ReportGroup: os.Getenv(properties.EnvReportGroup)}.Handle
@@ -101,7 +100,7 @@ func serveCloud() {
 
 // serveSweep clears the VPC once the cluster has gone.
 func serveSweep() {
-	awsx.Serve(func(config aws.Config) awsx.Handler[sweep.Event, struct{}] {
+	serve(func(config aws.Config) handler[sweep.Event, struct{}] {
 		return sweep.Handler{AWS: config, ReportGroup: os.Getenv(properties.EnvReportGroup)}.Handle
 	})
 }
@@ -109,7 +108,7 @@ func serveSweep() {
 // serveWorker plans and removes releases.
 func serveWorker() {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go's errors reach the report; its own log would repeat them on every poll
-	awsx.Serve(func(config aws.Config) awsx.Handler[workflow.Event, any] {
+	serve(func(config aws.Config) handler[workflow.Event, any] {
 		return (&worker.Handler{AWS: eksauth.WithRole(config, os.Getenv(properties.EnvClusterRole)), Log: slog.Default()}).Handle
 	})
 }

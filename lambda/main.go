@@ -11,10 +11,10 @@ import (
 
 func main() {
 	name := os.Getenv("_HANDLER")
-	serve, ok := handlers[name]
+	run, ok := handlers[name]
 	if !ok {
 		fmt.Fprintf(os.Stderr, "The function's Handler is %q, which is not one of %v.\n", name, slices.Sorted(maps.Keys(handlers)))
 		os.Exit(2)
 	}
-	serve()
+	run()
 }

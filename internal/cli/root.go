@@ -82,8 +82,7 @@ Exit codes: 0 done, 1 blocked or failed, 2 bad usage or input.`,
 
 		PersistentPreRunE: refuseEmptyTargets,
 	}
-	narrow := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 80 ", "for more information about", "for more about")
-	root.SetUsageTemplate(narrow.Replace(root.UsageTemplate()))
+	root.SetUsageFunc(printUsage)
 	root.AddCommand(planCommand(), runCommand(), destroyCommand())
 	root.AddCommand(stackcmd.Commands()...)
 	return root

@@ -1,5 +1,5 @@
 // Package awsx is what every AWS caller here shares: the one place that classifies AWS errors, the
-// ARNs we take apart, and the body of a Lambda function's main. It imports no service client.
+// ARNs we take apart, and the errors that our functions return. It imports no service client.
 package awsx
 
 import (
