@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/helmteardown/helm-teardown/test/awsxtest"
 )
 
 func read(t *testing.T, path string) string {
@@ -28,6 +30,22 @@ func TestVersion1StillOpens(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, stored, string(again), "no field is lost")
 	assert.Contains(t, read(t, "../../../docs/formats.md"), stored)
+}
+
+func TestVersion1OfASweepsReportStillOpens(t *testing.T) {
+	const stored = `{"version":1,"succeeded":false,"mode":"delete","stackId":"arn:aws:cloudformation:us-east-1:123456789012:stack/shop/5f0c1a20",
+		"cluster":"shop","region":"us-east-1","started":"2026-03-01T10:20:00Z","finished":"2026-03-01T10:34:00Z",
+		"causes":[{"code":"CloudLeftovers","object":"security group sg-1","detail":"is still in use","next":"delete what uses it"}],
+		"notes":[{"kind":"changed","text":"Deleted 1 network interface: eni-1"}]}`
+	script := awsxtest.New(t).On("GetLogEvents", &logs.GetLogEventsOutput{Events: []types.OutputLogEvent{{Message: new(stored)}}})
+
+	sweep, err := LatestSweep(t.Context(), logs.NewFromConfig(script.Config()), "group")
+
+	require.NoError(t, err)
+	again, err := json.Marshal(sweep)
+	require.NoError(t, err)
+	assert.JSONEq(t, stored, string(again), "no field is lost")
+	assert.Equal(t, "sweep", *script.Calls()[0].Input.(*logs.GetLogEventsInput).LogStreamName)
 }
 
 func TestOtherRecordsAreRefused(t *testing.T) {

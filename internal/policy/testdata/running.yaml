@@ -15,6 +15,11 @@ cases:
     with: {release ops/operator: {Deployment ops/operator: {may: []}}}
     run: all
     want: {Widget shop/main: keep UnknownFinalizer, Deployment ops/operator: delete InManifest}
+  - name: one that an earlier release marked as possible data still stays
+    with: {Widget shop/main: {annotations: {helm-teardown/possible-data: '{"version":1}'}}}
+    run: all
+    want: {Widget shop/main: keep UnknownFinalizer}
+    running: [ops/operator]
   - name: DeleteKinds lets it go
     run: all DeleteKinds=Widget.example.test
     want: {Widget shop/main: delete Stray, Deployment ops/operator: delete InManifest}
