@@ -81,6 +81,7 @@ controllers)
   ;;
 dist)
   conda_env pack nodejs=24 python=3.12 setuptools=84
+  conda_env licenses --no-deps go-licenses=2.0.1 # it uses the Go that builds the programs
   # The package is compiled against the oldest CDK that it supports.
   npm_env jsii pack jsii@6.0.25 jsii-pacmak@1.143.0 aws-cdk-lib@2.146.0 constructs@10.3.0 @types/node@20.19.0
   ;;

@@ -2,9 +2,13 @@ package e2e
 
 import (
 	"archive/zip"
+	"bytes"
+	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -54,4 +58,27 @@ func TestATypeScriptAppThatInstallsTheTarball(t *testing.T) {
 	inside, err := fs.Stat(wheel, "helm_teardown/_jsii/helm-teardown@1.2.3.jsii.tgz")
 	require.NoError(t, err)
 	assert.InEpsilon(t, info.Size(), inside.Size(), 0.01, "the wheel holds the package, functions included")
+	assertEveryPackageHasTheNotices(t)
+}
+
+func assertEveryPackageHasTheNotices(t *testing.T) {
+	notices, err := os.ReadFile(filepath.Join(release(t), "NOTICES.txt"))
+	require.NoError(t, err)
+	for _, want := range []string{"helm.sh/helm/v3/LICENSE", "github.com/spf13/cobra/LICENSE.txt", "github.com/aws/smithy-go/NOTICE", "golang.org/x/text/LICENSE", "The Go Authors"} {
+		assert.True(t, bytes.Contains(notices, []byte(want)), want)
+	}
+
+	for file, path := range map[string]string{
+		"functions-" + awsrig.Architecture() + ".zip": "NOTICES.txt",
+		"helm_teardown-1.2.3-py3-none-any.whl":        "helm_teardown-1.2.3.dist-info/licenses/NOTICES.txt",
+	} {
+		archive, err := zip.OpenReader(filepath.Join(release(t), file))
+		require.NoError(t, err)
+		inside, err := fs.ReadFile(archive, path)
+		assert.NoError(t, errors.Join(err, archive.Close()))
+		assert.True(t, bytes.Equal(notices, inside), file)
+	}
+	listing, err := exec.CommandContext(t.Context(), "tar", "-tzf", filepath.Join(release(t), "helm-teardown-1.2.3.tgz")).Output()
+	require.NoError(t, err)
+	assert.Subset(t, strings.Fields(string(listing)), []string{"package/LICENSE", "package/NOTICES.txt"})
 }

@@ -1,5 +1,5 @@
 // Package dist writes a release for people without Go: the functions' zips, the CLI, the plain
-// CloudFormation templates, the npm and Python packages, and checksums. No product code imports it.
+// CloudFormation templates, the npm and Python packages, the notices and checksums. No product code imports it.
 package dist
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/blueprint"
 	"github.com/helmteardown/helm-teardown/internal/release/bundle"
 	"github.com/helmteardown/helm-teardown/internal/release/framework"
+	"github.com/helmteardown/helm-teardown/internal/release/notices"
 	"github.com/helmteardown/helm-teardown/internal/release/npm"
 )
 
@@ -27,6 +28,8 @@ const (
 	TemplateFile      = "helm-teardown.template.json"
 	SweepTemplateFile = "helm-teardown-sweep.template.json"
 	ChecksumsFile     = "SHA256SUMS"
+	LicenseFile       = "LICENSE"
+	NoticesFile       = "NOTICES.txt"
 )
 
 var versionPattern = regexp.MustCompile(`^\w[-\w.+]*$`)
@@ -57,7 +60,10 @@ func Build(ctx context.Context, o Options) error {
 	if err := WriteTemplates(o.Dir, o.Version); err != nil {
 		return err
 	}
-	files, zips := []string{TemplateFile, SweepTemplateFile}, []string{blueprint.FrameworkZip}
+	if err := o.writeLegal(ctx); err != nil {
+		return err
+	}
+	files, zips := []string{TemplateFile, SweepTemplateFile, LicenseFile, NoticesFile}, []string{blueprint.FrameworkZip}
 	architectures := slices.DeleteFunc([]bundle.Arch{bundle.ARM64, bundle.X8664}, func(arch bundle.Arch) bool {
 		return o.HostOnly && arch.GOARCH() != runtime.GOARCH
 	})
@@ -81,16 +87,36 @@ func Build(ctx context.Context, o Options) error {
 
 // WriteTemplates writes TemplateFile, SweepTemplateFile, and the zip of CDK's Provider framework. It compiles nothing.
 func WriteTemplates(dir, version string) error {
-	source, err := framework.Dir()
-	if err != nil {
-		return err
-	}
-	scripts, err := fs.Glob(os.DirFS(source), "*.js")
-	return errors.Join(err,
-		bundle.Zip(filepath.Join(dir, blueprint.FrameworkZip), os.DirFS(source), scripts...),
+	return errors.Join(
+		framework.Zip(filepath.Join(dir, blueprint.FrameworkZip)),
 		os.WriteFile(filepath.Join(dir, TemplateFile), blueprint.Template(version), 0o644),
 		os.WriteFile(filepath.Join(dir, SweepTemplateFile), blueprint.SweepTemplate(version), 0o644),
 	)
+}
+
+// writeLegal writes this project's licence and the third-party notices. Every archive and package gets a copy of both.
+func (o Options) writeLegal(ctx context.Context) error {
+	module, err := bundle.ModuleDir(ctx)
+	if err != nil {
+		return err
+	}
+	license, err := os.ReadFile(filepath.Join(module, LicenseFile))
+	if err != nil {
+		return err
+	}
+	others, err := notices.Collect(ctx, module)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(filepath.Join(o.Dir, LicenseFile), license, 0o644), os.WriteFile(filepath.Join(o.Dir, NoticesFile), others, 0o644))
+}
+
+// paths gives the paths of files in the release's folder.
+func (o Options) paths(names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(o.Dir, name))
+	}
+	return paths
 }
 
 func (o Options) writeZip(ctx context.Context, arch bundle.Arch) (name string, err error) {
@@ -100,7 +126,7 @@ func (o Options) writeZip(ctx context.Context, arch bundle.Arch) (name string, e
 		return "", err
 	}
 	name = blueprint.ZipName(string(arch))
-	return name, npm.CopyFile(built, filepath.Join(o.Dir, name))
+	return name, bundle.ZipWith(filepath.Join(o.Dir, name), built, os.DirFS(o.Dir), LicenseFile, NoticesFile)
 }
 
 // writePackages takes the functions and the framework from the files that are already in the folder.
@@ -122,11 +148,7 @@ func (o Options) writePackages(ctx context.Context, zips []string) ([]string, er
 			}
 		}
 	}
-	var assets []string
-	for _, name := range zips {
-		assets = append(assets, filepath.Join(o.Dir, name))
-	}
-	return npm.Build(ctx, npm.Options{Module: module, Dir: o.Dir, Version: o.Version, Assets: assets})
+	return npm.Build(ctx, npm.Options{Module: module, Dir: o.Dir, Version: o.Version, Assets: o.paths(zips...), Legal: o.paths(LicenseFile, NoticesFile)})
 }
 
 func (o Options) writeCLI(ctx context.Context, goarch string) (names []string, err error) {
@@ -134,14 +156,23 @@ func (o Options) writeCLI(ctx context.Context, goarch string) (names []string, e
 	if err != nil {
 		return nil, err
 	}
+	work, err := os.MkdirTemp("", "helm-teardown-cli-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(work)
+	binary := filepath.Join(work, "helm-teardown")
 	for _, goos := range []string{"linux", "darwin"} {
 		if o.SkipCLI || o.HostOnly && goos != runtime.GOOS {
 			continue
 		}
-		name := "helm-teardown-" + goos + "-" + goarch
+		name := "helm-teardown-" + goos + "-" + goarch + ".tar.gz"
 		fmt.Fprintln(o.Progress, name)
 		toolchain := bundle.Toolchain{Module: module, GOOS: goos, GOARCH: goarch}
-		if err := toolchain.Build(ctx, "./cmd/helm-teardown", filepath.Join(o.Dir, name), "-X main.version="+o.Version); err != nil {
+		if err := toolchain.Build(ctx, "./cmd/helm-teardown", binary, "-X main.version="+o.Version); err != nil {
+			return nil, err
+		}
+		if err := writeTarball(filepath.Join(o.Dir, name), binary, o.paths(LicenseFile, NoticesFile)...); err != nil {
 			return nil, err
 		}
 		names = append(names, name)

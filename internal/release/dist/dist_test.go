@@ -143,8 +143,10 @@ func TestTemplate(t *testing.T) {
 		framework, err := zip.OpenReader(filepath.Join(dir, blueprint.FrameworkZip))
 		require.NoError(t, err)
 		defer framework.Close()
-		_, err = fs.Stat(framework, "framework.js")
-		assert.NoError(t, err)
+		for _, name := range []string{"framework.js", "LICENSE", "NOTICE"} {
+			_, err = fs.Stat(framework, name)
+			assert.NoError(t, err)
+		}
 	})
 
 	t.Run("grants an optional permission only on its condition", func(t *testing.T) {

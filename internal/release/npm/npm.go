@@ -23,22 +23,24 @@ const MaxBytes = 30_000_000
 type Options struct {
 	// Module is the root of a checkout, and Dir the folder to write to. Both are absolute.
 	Module, Dir string
-	// Version is a Git tag. Unless it is one such as v1.2.3 or v1.2.3-rc.1, the packages get the version 0.0.0.
+	// Version is a Git tag. Unless it is one such as v1.2.3 or v1.2.3-rc.1, the packages keep the version in package.json.
 	Version string
 	// Assets has the paths of the zips that go inside.
 	Assets []string
+	// Legal has the paths of the licence and the notices, which go at the top of both packages.
+	Legal []string
 	// SkipPython leaves out the wheel.
 	SkipPython bool
 }
 
 var releaseTag = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?)$`)
 
-// Version is the packages' version for a Git tag. Only these forms mean the same to npm and to pip.
-func Version(tag string) string {
+// Version is the packages' version for a Git tag, or else the fallback. Only these forms mean the same to npm and to pip.
+func Version(tag, fallback string) string {
 	if match := releaseTag.FindStringSubmatch(tag); match != nil {
 		return match[1]
 	}
-	return "0.0.0"
+	return fallback
 }
 
 // Build returns the names of the files that it wrote, the tarball's first.
@@ -52,6 +54,10 @@ func Build(ctx context.Context, o Options) (names []string, err error) {
 	if err := b.stage(); err != nil {
 		return nil, err
 	}
+	version, err := b.stampVersion()
+	if err != nil {
+		return nil, err
+	}
 	wasm := bundle.Toolchain{Module: o.Module, GOOS: "wasip1", GOARCH: "wasm"}
 	if err := wasm.Build(ctx, "./cmd/blueprint", filepath.Join(b.pkg, "assets", "blueprint.wasm"), "", "-buildmode=c-shared"); err != nil {
 		return nil, err
@@ -63,7 +69,7 @@ func Build(ctx context.Context, o Options) (names []string, err error) {
 	if err := b.run(ctx, b.pkg, "pack/bin/npm", "pack", "--offline", "--pack-destination", o.Dir); err != nil {
 		return nil, err
 	}
-	names = []string{"helm-teardown-" + Version(o.Version) + ".tgz"}
+	names = []string{"helm-teardown-" + version + ".tgz"}
 	if err := checkSize(filepath.Join(o.Dir, names[0])); err != nil || o.SkipPython {
 		return names, err
 	}
@@ -82,42 +88,45 @@ func (b builder) stage() error {
 	if _, err := os.Stat(modules); err != nil {
 		return fmt.Errorf("the jsii compiler is not installed: run `scripts/tools.sh dist`: %w", err)
 	}
-	err := errors.Join(
+	return errors.Join(
 		os.CopyFS(b.pkg, os.DirFS(filepath.Join(b.Module, "infra", "jsii"))),
 		os.Symlink(modules, filepath.Join(b.pkg, "..", "node_modules")),
 		os.Mkdir(filepath.Join(b.pkg, "assets"), 0o755),
-		CopyFile(filepath.Join(b.Module, "LICENSE"), filepath.Join(b.pkg, "LICENSE")),
-		b.stampVersion(),
+		copyInto(filepath.Join(b.pkg, "assets"), b.Assets),
+		copyInto(b.pkg, b.Legal),
 	)
-	for _, path := range b.Assets {
-		err = errors.Join(err, CopyFile(path, filepath.Join(b.pkg, "assets", filepath.Base(path))))
-	}
-	return err
 }
 
-func (b builder) stampVersion() error {
+func (b builder) stampVersion() (version string, err error) {
 	path := filepath.Join(b.pkg, "package.json")
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	var manifest map[string]any
 	if err := json.Unmarshal(content, &manifest); err != nil {
-		return err
+		return "", err
 	}
-	manifest["version"] = Version(b.Version)
+	version = Version(b.Version, fmt.Sprint(manifest["version"]))
+	manifest["version"] = version
 	if content, err = json.MarshalIndent(manifest, "", "  "); err != nil {
-		return err
+		return "", err
 	}
-	return os.WriteFile(path, content, 0o644)
+	return version, os.WriteFile(path, content, 0o644)
 }
 
 // wheel has jsii-pacmak write only the source, since its own build would download Python's tools.
+// It translates the examples in the README from TypeScript.
 func (b builder) wheel(ctx context.Context, out string) (name string, err error) {
-	if err := b.run(ctx, b.pkg, "jsii/node_modules/.bin/jsii-pacmak", "--targets=python", "--code-only", "--no-npmignore", "--outdir", out); err != nil {
+	if err := b.run(ctx, b.pkg, "jsii/node_modules/.bin/jsii-pacmak", "--targets=python", "--code-only", "--no-npmignore",
+		"--rosetta-unknown-snippets=translate", "--outdir", out); err != nil {
 		return "", err
 	}
 	source := filepath.Join(out, "python")
+	// setuptools puts a file whose name begins with LICENSE or NOTICE into the wheel.
+	if err := copyInto(source, b.Legal); err != nil {
+		return "", err
+	}
 	if err := b.run(ctx, source, "pack/bin/python", "-c", `import setuptools.build_meta as b; b.build_wheel("built")`); err != nil {
 		return "", err
 	}
@@ -125,8 +134,7 @@ func (b builder) wheel(ctx context.Context, out string) (name string, err error)
 	if err != nil || len(wheels) != 1 {
 		return "", errors.Join(errors.New("setuptools did not write exactly one wheel"), err)
 	}
-	name = filepath.Base(wheels[0])
-	return name, CopyFile(wheels[0], filepath.Join(b.Dir, name))
+	return filepath.Base(wheels[0]), copyInto(b.Dir, wheels)
 }
 
 // run runs a program under .tools, with the pinned Node.js first on the PATH.
@@ -149,11 +157,16 @@ func checkSize(path string) error {
 	return err
 }
 
-// CopyFile writes a copy that everyone may read.
-func CopyFile(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
+// copyInto writes copies that everyone may read.
+func copyInto(dir string, paths []string) error {
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, filepath.Base(path)), content, 0o644); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(to, content, 0o644)
+	return nil
 }

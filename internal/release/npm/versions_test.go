@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,15 +48,21 @@ func TestTheOldestCDKGivesWhatTheCurrentOneDoes(t *testing.T) {
 func TestTheDocumentedExamplesAndTheTestAppsCompile(t *testing.T) {
 	project := nodeapp.New(t, need(t).tarball, nodeapp.OldestCDK)
 	files := []string{"versions.mts"}
-	for i, example := range cdktest.Examples(t, "getting-started.md", "ts") {
+	for i, example := range slices.Concat(cdktest.Examples(t, "getting-started.md", "ts"), []string{packageExamples(t)}) {
 		files = append(files, string(rune('a'+i))+".ts")
 		require.NoError(t, os.WriteFile(filepath.Join(string(project), files[len(files)-1]), []byte(example), 0o644))
 	}
 	project.TypeCheck(t, files...)
 }
 
+// packageExamples joins the examples in the package's README, which take a stack and a cluster for granted.
+func packageExamples(t *testing.T) string {
+	const given = "declare const cluster: import('aws-cdk-lib/aws-eks').ICluster, stack: import('aws-cdk-lib').Stack;\n"
+	return given + strings.Join(cdktest.Examples(t, "../infra/jsii/README.md", "ts"), "\n")
+}
+
 func TestOnlyAReleaseTagIsAVersion(t *testing.T) {
-	for tag, want := range map[string]string{"v1.2.3": "1.2.3", "v2.0.0-rc.1": "2.0.0-rc.1", "v1.2.3-4-gf472bf4-dirty": "0.0.0", "dev": "0.0.0"} {
-		assert.Equal(t, want, npm.Version(tag))
+	for tag, want := range map[string]string{"v1.2.3": "1.2.3", "v2.0.0-rc.1": "2.0.0-rc.1", "v1.2.3-4-gf472bf4-dirty": "0.3.0", "dev": "0.3.0"} {
+		assert.Equal(t, want, npm.Version(tag, "0.3.0"))
 	}
 }
