@@ -23,7 +23,7 @@ func (f *bypassFlags) overrides() (override.Set, error) {
 	var set override.Set
 	for _, list := range f.skipHooks {
 		for text := range strings.SplitSeq(list, ",") {
-			release, err := ident.ParseRelease(strings.TrimSpace(text))
+			release, err := ident.ParseReleaseOrManifest(strings.TrimSpace(text))
 			if err != nil {
 				return set, fmt.Errorf("--skip-hooks: %w", err)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
@@ -78,6 +79,8 @@ type teardown struct {
 	connection
 	target   workflow.Target
 	declared []chartlist.Entry
+	// manifests are the stack's own, if the teardown is for a stack.
+	manifests []ident.Manifest
 
 	engine  *engine.Engine
 	display *progress.Display
@@ -124,7 +127,7 @@ func (t *teardown) begin() *workflow.State {
 // preview plans once. Unlike the workflow it does not wait for a cluster that cannot be reached.
 func (t *teardown) preview(ctx context.Context, e *engine.Engine) (view.Plan, error) {
 	s := t.begin()
-	p, err := e.Preview(ctx, s.Target, t.declared)
+	p, err := e.Preview(ctx, s.Target)
 	shown := view.Plan{Plan: p, Cluster: t.name, Where: t.where, Settings: s.Target.Settings, Overrides: s.Notes}
 	switch {
 	case ctx.Err() != nil:

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/kube"
@@ -14,7 +13,7 @@ import (
 )
 
 // quiesce stops what would undo the teardown. It asks to be repeated until that is done.
-func (e *Engine) quiesce(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+func (e *Engine) quiesce(ctx context.Context, s *workflow.State) {
 	if !s.MustQuiesce {
 		s.Go(workflow.Deregister)
 		return
@@ -23,7 +22,7 @@ func (e *Engine) quiesce(ctx context.Context, s *workflow.State, declared []char
 		share := min(time.Duration(s.Target.Settings.ReleaseTimeout), time.Until(s.Target.Deadline)/4)
 		s.Memory.QuiesceEnds = s.Target.Offset(time.Now().Add(share))
 	}
-	switch e.work(ctx, s, declared, workflow.Quiesce) {
+	switch e.work(ctx, s, workflow.Quiesce) {
 	case quiet, clusterGone, newRelease:
 		s.Go(workflow.Deregister)
 	case handBack:
@@ -35,13 +34,13 @@ func (e *Engine) quiesce(ctx context.Context, s *workflow.State, declared []char
 
 // advance deletes whatever nothing else needs any more, and watches it go, until nothing is left that can go on.
 // In the worker it hands back to the state machine earlier: when there is news, or after about a minute.
-func (e *Engine) advance(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+func (e *Engine) advance(ctx context.Context, s *workflow.State) {
 	s.News = nil
 	if s.Cloud.ClusterGone {
 		s.Go(workflow.LookAgain)
 		return
 	}
-	ending := e.work(ctx, s, declared, workflow.Advance)
+	ending := e.work(ctx, s, workflow.Advance)
 	failed := slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed })
 	switch {
 	case ending == handBack:
@@ -77,9 +76,8 @@ const (
 // round is one call of Quiesce or Advance. Only its own goroutine touches the state.
 type round struct {
 	*Engine
-	s        *workflow.State
-	declared []chartlist.Entry
-	action   workflow.Action
+	s      *workflow.State
+	action workflow.Action
 
 	began time.Time
 	// firstLook is how long the round's first observation took.
@@ -100,12 +98,12 @@ type round struct {
 	announced map[ident.Release]announcement
 }
 
-func (e *Engine) work(ctx context.Context, s *workflow.State, declared []chartlist.Entry, action workflow.Action) ending {
+func (e *Engine) work(ctx context.Context, s *workflow.State, action workflow.Action) ending {
 	e.recall(s)
 	s.Rounds++
 	e.memory.rounds = s.Rounds
 	r := &round{
-		Engine: e, s: s, declared: declared, action: action, began: time.Now(),
+		Engine: e, s: s, action: action, began: time.Now(),
 		sender: sender{slots: make(chan struct{}, totalWidth)}, busy: map[lane]bool{}, finished: make(chan batch),
 		lastStep: map[ident.Release]time.Time{}, lastDelete: map[ident.Release]time.Time{}, announced: map[ident.Release]announcement{},
 	}
@@ -141,7 +139,7 @@ func (r *round) turn(ctx, requests context.Context) ending {
 		return handBack
 	}
 	began := time.Now()
-	m, err := r.observe(ctx, r.s.Target, r.declared)
+	m, err := r.observe(ctx, r.s.Target)
 	if err != nil {
 		return r.blind(ctx, err)
 	}
@@ -152,7 +150,7 @@ func (r *round) turn(ctx, requests context.Context) ending {
 		began = time.Now()
 	}
 
-	p := plan.Next(m, r.request(r.s, r.declared))
+	p := plan.Next(m, r.request(r.s))
 	r.latest, r.wakeAt = p, time.Now().Add(idleTime)
 	r.memory.edges = p.Edges
 	r.s.Enforcing = r.s.Enforcing || p.Enforcing

@@ -26,6 +26,9 @@ var ErrClusterGone = errors.New("the cluster does not exist")
 type Options struct {
 	// Connect is called when the cluster is first needed, and again after each failure to read it.
 	Connect func(context.Context) (kube.API, error)
+	// Declared is the chart list, and Manifests are the stack's own.
+	Declared  []chartlist.Entry
+	Manifests []ident.Manifest
 	// Bounded keeps each call, and the state, within what Lambda and Step Functions allow.
 	Bounded bool
 	// Observe is told of progress. It must not block.
@@ -87,16 +90,16 @@ func (e *Engine) Close() {
 type CloudSteps map[workflow.Action]workflow.Task
 
 // Do performs one of the worker's steps. It reports whether the action is one of those.
-func (e *Engine) Do(ctx context.Context, action workflow.Action, s *workflow.State, declared []chartlist.Entry) bool {
+func (e *Engine) Do(ctx context.Context, action workflow.Action, s *workflow.State) bool {
 	switch action {
 	case workflow.Plan:
-		e.plan(ctx, s, declared)
+		e.plan(ctx, s)
 	case workflow.Quiesce:
-		e.quiesce(ctx, s, declared)
+		e.quiesce(ctx, s)
 	case workflow.Advance:
-		e.advance(ctx, s, declared)
+		e.advance(ctx, s)
 	case workflow.LookAgain:
-		e.lookAgain(ctx, s, declared)
+		e.lookAgain(ctx, s)
 	case workflow.LiftPolicy:
 		e.liftPolicy(ctx, s)
 	default:
@@ -110,12 +113,12 @@ func (e *Engine) Do(ctx context.Context, action workflow.Action, s *workflow.Sta
 
 // Run does in this process what the state machine does, from the state's next action to the report.
 // If ctx ends it stops between requests. Running again resumes.
-func (e *Engine) Run(ctx context.Context, s *workflow.State, declared []chartlist.Entry, cloud CloudSteps) report.Report {
+func (e *Engine) Run(ctx context.Context, s *workflow.State, cloud CloudSteps) report.Report {
 	tasks := map[workflow.Action]workflow.Task{}
 	for _, stage := range workflow.Table {
 		if stage.Function == workflow.WorkerFunction {
 			tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error {
-				e.Do(ctx, stage.Action, s, declared)
+				e.Do(ctx, stage.Action, s)
 				return ctx.Err()
 			}
 		}

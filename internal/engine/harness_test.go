@@ -143,7 +143,7 @@ func newAttempt(connect func(context.Context) (kube.API, error), options []optio
 }
 
 func (a *attempt) engine(by caller) *engine.Engine {
-	return engine.New(engine.Options{Connect: a.connect, Bounded: by != cli, Observe: func(e engine.Event) {
+	return engine.New(engine.Options{Connect: a.connect, Declared: a.declared, Bounded: by != cli, Observe: func(e engine.Event) {
 		for _, watch := range a.watchers {
 			watch(e)
 		}
@@ -169,7 +169,7 @@ func (a *attempt) run(ctx context.Context, t *testing.T, by caller) (o outcome) 
 	s, e := workflow.NewState(a.target), a.engine(by)
 	defer func() { e.Close() }()
 	if by == cli {
-		return outcome{Report: e.Run(ctx, s, a.declared, a.cloud)}
+		return outcome{Report: e.Run(ctx, s, a.cloud)}
 	}
 	tasks := map[workflow.Action]workflow.Task{}
 	for _, stage := range workflow.Table {
@@ -178,7 +178,7 @@ func (a *attempt) run(ctx context.Context, t *testing.T, by caller) (o outcome) 
 		}
 		tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error {
 			began := time.Now()
-			e.Do(ctx, stage.Action, s, a.declared)
+			e.Do(ctx, stage.Action, s)
 			assert.Less(t, time.Since(began), maxCall, "%s outlasted the function's timeout", stage.Action)
 			if by == coldWorker {
 				e.Close()
@@ -220,7 +220,7 @@ func (c cluster) plan(options ...option) plan.Plan {
 	a := newAttempt(c.Connect, options)
 	e := a.engine(c.caller)
 	defer e.Close()
-	p, err := e.Preview(c.t.Context(), workflow.NewState(a.target).Target, a.declared)
+	p, err := e.Preview(c.t.Context(), workflow.NewState(a.target).Target)
 	require.NoError(c.t, err)
 	return p
 }

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -112,11 +111,11 @@ func (mem *memory) attemptOn(id ident.Object) *attempt {
 	return mem.attempts[id]
 }
 
-func (e *Engine) request(s *workflow.State, declared []chartlist.Entry) plan.Request {
+func (e *Engine) request(s *workflow.State) plan.Request {
 	t := s.Target
 	r := plan.Request{
 		Request: policy.Request{
-			Settings: t.Settings, Overrides: t.Overrides, Declared: declared, KeepInstalledBefore: t.KeepInstalledBefore,
+			Settings: t.Settings, Overrides: t.Overrides, Declared: e.Declared, KeepInstalledBefore: t.KeepInstalledBefore,
 			KeptEarlier: e.memory.kept, Refused: sets.New(s.Memory.Refused...), Now: time.Now(),
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,

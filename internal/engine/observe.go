@@ -20,9 +20,9 @@ import (
 )
 
 // observe gives the cluster as it is now. It reads all of it again only if the mirror may have fallen behind.
-func (e *Engine) observe(ctx context.Context, t workflow.Target, declared []chartlist.Entry) (*graph.Model, error) {
+func (e *Engine) observe(ctx context.Context, t workflow.Target) (*graph.Model, error) {
 	e.records.Selects = func(id ident.Release) bool {
-		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
+		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(e.Declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
 	}
 	if e.mirror != nil && time.Now().After(e.trustedUntil) {
 		e.Close()
@@ -32,7 +32,7 @@ func (e *Engine) observe(ctx context.Context, t workflow.Target, declared []char
 			return nil, err
 		}
 	}
-	m, err := e.mirror.Model(e.memory.descendants, e.memory.releases...)
+	m, err := e.mirror.Model(graph.Known{Manifests: e.Manifests, Descendants: e.memory.descendants, Removing: e.memory.releases})
 	if err != nil {
 		e.Close()
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/plan"
@@ -17,24 +16,24 @@ import (
 const maxPlans = 6
 
 // Preview plans a teardown and changes nothing.
-func (e *Engine) Preview(ctx context.Context, t workflow.Target, declared []chartlist.Entry) (plan.Plan, error) {
-	return e.look(ctx, &workflow.State{Target: t}, declared)
+func (e *Engine) Preview(ctx context.Context, t workflow.Target) (plan.Plan, error) {
+	return e.look(ctx, &workflow.State{Target: t})
 }
 
-func (e *Engine) look(ctx context.Context, s *workflow.State, declared []chartlist.Entry) (plan.Plan, error) {
+func (e *Engine) look(ctx context.Context, s *workflow.State) (plan.Plan, error) {
 	e.recall(s)
-	m, err := e.observe(ctx, s.Target, declared)
+	m, err := e.observe(ctx, s.Target)
 	if err != nil {
 		return plan.Plan{}, err
 	}
 	s.Setbacks, s.Blind = 0, 0
-	return plan.Make(m, e.request(s, declared)), nil
+	return plan.Make(m, e.request(s)), nil
 }
 
 // lookOrRepeat takes a plan. If it cannot, it arranges for the action to be repeated for as long as the window lasts.
 // If the cluster has gone, it goes on to the given action.
-func (e *Engine) lookOrRepeat(ctx context.Context, s *workflow.State, declared []chartlist.Entry, action, ifGone workflow.Action) (plan.Plan, bool) {
-	p, err := e.look(ctx, s, declared)
+func (e *Engine) lookOrRepeat(ctx context.Context, s *workflow.State, action, ifGone workflow.Action) (plan.Plan, bool) {
+	p, err := e.look(ctx, s)
 	switch {
 	case err == nil:
 		return p, true
@@ -51,9 +50,9 @@ func (e *Engine) lookOrRepeat(ctx context.Context, s *workflow.State, declared [
 }
 
 // plan is read-only. It sets out the releases and their order, or refuses. It keeps what progress there is.
-func (e *Engine) plan(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+func (e *Engine) plan(ctx context.Context, s *workflow.State) {
 	s.Error, s.News = nil, nil // the error is from waking the worker
-	if p, ok := e.lookOrRepeat(ctx, s, declared, workflow.Plan, workflow.CheckProtection); ok {
+	if p, ok := e.lookOrRepeat(ctx, s, workflow.Plan, workflow.CheckProtection); ok {
 		for _, obstacle := range p.Obstacles {
 			e.Observe(Event{Notes: []report.Note{obstacle}})
 		}
@@ -118,10 +117,10 @@ func comesBack(s *workflow.State, p plan.Plan) []report.Cause {
 }
 
 // lookAgain is the closing look. It trusts no watch: only a fresh read with nothing left to do lets a run succeed.
-func (e *Engine) lookAgain(ctx context.Context, s *workflow.State, declared []chartlist.Entry) {
+func (e *Engine) lookAgain(ctx context.Context, s *workflow.State) {
 	e.Close()
 	s.News = nil
-	p, ok := e.lookOrRepeat(ctx, s, declared, workflow.LookAgain, workflow.CheckLeftovers)
+	p, ok := e.lookOrRepeat(ctx, s, workflow.LookAgain, workflow.CheckLeftovers)
 	switch {
 	case !ok:
 	case len(p.Releases) > 0 || len(p.Refusals) > 0:

@@ -36,6 +36,13 @@ type Observation struct {
 	Caller []string
 	// SeenGone reports whether an object's deletion was observed, as opposed to its never having been seen.
 	SeenGone func(types.UID) bool
+	Known
+}
+
+// Known is what a teardown knows, and the cluster does not show.
+type Known struct {
+	// Manifests are the stack's own. The model has each as a release without records.
+	Manifests []ident.Manifest
 	// Descendants remembers whose objects these were, for releases that have no record to hold a journal.
 	Descendants map[types.UID]Descendant
 	// Removing lists the releases of this teardown. A copy of one's records does not take over once its own have gone.

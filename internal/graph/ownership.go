@@ -46,7 +46,7 @@ func (m *Model) indexOwnership() {
 	m.indexReleases()
 	m.indexDescendants()
 	for _, o := range m.Objects {
-		if id := m.findHolder(o); id != "" {
+		if id := cmp.Or(m.findHolder(o), m.manifestOf(o)); id != "" {
 			m.holder[o], m.held[id] = id, append(m.held[id], o)
 			delete(m.hookOf, o)
 		}
@@ -86,6 +86,10 @@ func (m *Model) indexReleases() {
 		if r.Err != nil {
 			m.unreadable[id.Name()] = cmp.Or(m.unreadable[id.Name()], id)
 		}
+	}
+	for _, manifest := range m.Manifests {
+		m.Releases[manifest.ID()] = helm.FromManifest(manifest)
+		m.indexRelease(m.Releases[manifest.ID()])
 	}
 }
 
@@ -216,6 +220,14 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 		return ""
 	}
 	if r.Err != nil || annotationsAreTrue(r, o) {
+		return id
+	}
+	return ""
+}
+
+// manifestOf is the stack's manifest that names an object. Unlike Helm, kubectl deletes by name, whatever annotations or owners the object has.
+func (m *Model) manifestOf(o *object.Object) ident.Release {
+	if id := m.listedBy[o.ID]; id.IsManifest() {
 		return id
 	}
 	return ""

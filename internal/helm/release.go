@@ -11,6 +11,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -88,6 +89,15 @@ func New(id ident.Release, stored Stored, namespace string) *Release {
 		current = current && !revision.Settled()
 	}
 	return r
+}
+
+// FromManifest gives a stack's manifest as a release that has neither records nor hooks.
+func FromManifest(manifest ident.Manifest) *Release {
+	revision := &Revision{}
+	for _, id := range manifest.Objects {
+		revision.Items = append(revision.Items, Item{ID: id})
+	}
+	return New(manifest.ID(), Stored{Revisions: []*Revision{revision}}, metav1.NamespaceDefault)
 }
 
 // IsCopy reports whether the records were written for a release in another namespace.

@@ -111,7 +111,7 @@ func (b *builder) detach(s Step, o *object.Object) Step {
 // unexpected reports whether a delete goes beyond what `helm uninstall` would do.
 func unexpected(code policy.Code) bool {
 	return !slices.Contains([]policy.Code{
-		policy.InManifest, policy.Record, policy.SpentHook, policy.GoesWithOwner, policy.GoesWithHolder, policy.OwnerGone,
+		policy.InManifest, policy.InStack, policy.Record, policy.SpentHook, policy.GoesWithOwner, policy.GoesWithHolder, policy.OwnerGone,
 	}, code)
 }
 

@@ -88,7 +88,7 @@ func (d *decider) declaredByRelease(o *object.Object) bool {
 // sets a retention policy of Delete. Any other claim is data, whatever owns it.
 func (d *decider) madeToGoWithOwner(claim *object.Object) bool {
 	return claim.Is(object.PVC) && slices.ContainsFunc(claim.Owners, func(owner object.OwnerReference) bool {
-		fromTemplate := d.m.MadeBy(claim.ID) != ""
+		fromTemplate := d.m.MadeBy(claim.ID) != "" || d.m.ListedBy(owner.ID).IsManifest()
 		switch owner.ID.Kind {
 		case object.StatefulSet:
 			return fromTemplate && strings.HasSuffix(object.StemOf(claim.ID).Name, "-"+owner.ID.Name)

@@ -15,7 +15,7 @@ func isRecord(o *object.Object) bool {
 func removeReleaseObjects(d *decider) {
 	for _, o := range d.m.Objects {
 		switch id := d.m.Holder(o); {
-		case !d.Selected[id], isMadeAgain(o):
+		case !d.Selected[id], isMadeAgain(o), d.isLeftToStack(o):
 		case d.mustGo[o] == Evicted && d.IsLeftRunning(id): // it is of use until the drain
 		default:
 			d.remove(o, id, d.whyHeld(o))
@@ -51,6 +51,9 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 	if isRecord(o) {
 		return Reason{Code: Record}
 	}
+	if d.m.Holder(o).IsManifest() {
+		return Reason{Code: InStack}
+	}
 	if _, listed := d.m.Item(o); listed {
 		return Reason{Code: InManifest}
 	}
@@ -62,6 +65,7 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 
 func (d *decider) removeIfMadeByRelease(o *object.Object) {
 	switch home := d.m.Home(o); {
+	case d.Keeps(d.m.VolumeOf(o)) && d.enclosed.Has(o): // it goes only because its Namespace does
 	case d.releaseOfClaim(o) != "" && len(o.Owners) == 0:
 		d.remove(o, d.releaseOfClaim(o), Reason{Code: MadeByRelease, Detail: "the release made it, and the settings delete such data"})
 	case !d.Selected[home] && home != ident.Cluster:

@@ -44,6 +44,10 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 	switch {
 	case d.keptByUser(o), d.Keeps(o) && !reason.ByUser():
 	case d.mustGo[o] != "" && !reason.ByUser():
+	case d.enclosed.Has(o) && !d.isPrecious(o, reason):
+		if volume := d.m.VolumeOf(o); volume != nil {
+			d.keep(volume, Reason{Code: OutlivesClaim, About: o})
+		}
 	case o.Terminating() && reason.Code != Skipped:
 		d.lost.Insert(o)
 	default:
@@ -79,8 +83,11 @@ func keepByResourcePolicy(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{Code: ResourcePolicy}, d.hasResourcePolicy(o)
 }
 
-// hasResourcePolicy looks at both the manifest and the live object.
+// hasResourcePolicy looks at both the manifest and the live object. On what the stack applied it means nothing, since kubectl ignores it.
 func (s *scope) hasResourcePolicy(o *object.Object) bool {
+	if s.m.Holder(o).IsManifest() {
+		return false
+	}
 	item, _ := s.m.Item(o)
 	return item.Keep || o.HasAnnotation(object.PolicyAnnotation)
 }
@@ -189,7 +196,7 @@ func (d *decider) followsSelected(o *object.Object) bool {
 
 // keepWhatHoldsStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
 func keepWhatHoldsStrays(d *decider, o *object.Object) (Reason, bool) {
-	if d.mayDeleteStrays() || !object.CascadesDelete(o.ID.Kind) || !d.Selected[d.m.Home(o)] {
+	if d.mayDeleteStrays() || !object.CascadesDelete(o.ID.Kind) || !d.Selected[d.m.Home(o)] || d.withStack[o] != nil {
 		return Reason{}, false
 	}
 	for _, inside := range d.m.Contents(o) {

@@ -61,6 +61,9 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 	case need.Kind == graph.Storage:
 		code = Bound
 	}
+	if slices.ContainsFunc(need.Workloads, d.isEnclosed) { // no controller can be left running in a Namespace that goes
+		return
+	}
 	for _, w := range need.Workloads {
 		if home := d.m.Home(w.Object); d.selected[home] && !d.IsLeftRunning(home) && !w.Terminating() {
 			d.leaveRunning(home, running)

@@ -66,6 +66,7 @@ var Rules = []Rule{
 	{Name: "orphanWhatIsUnseen", guards: orphanWhatIsUnseen},
 	{Name: "detachFromWhatStays", guards: detachFromWhatStays},
 	{Name: "stopRestorers", guards: stopRestorers},
+	{Name: "refuseToLoseWithStack", guards: refuseToLoseWithStack},
 	{Name: "refuseToStrand", guards: refuseToStrand},
 	{Name: "refuseToLeaveLoadBalancers", guards: refuseToLeaveLoadBalancers},
 }

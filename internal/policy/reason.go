@@ -14,6 +14,7 @@ type Code string
 const (
 	Excluded         Code = "Excluded"
 	Skipped          Code = "Skipped"
+	Retained         Code = "Retained"
 	OlderThanStack   Code = "OlderThanStack"
 	PredatesStack    Code = "PredatesStack"
 	NotSelected      Code = "NotSelected"
@@ -33,6 +34,7 @@ const (
 	HoldsKept        Code = "HoldsKept"
 	InUse            Code = "InUse"
 	Bound            Code = "Bound"
+	OutlivesClaim    Code = "OutlivesClaim"
 	NeededByKept     Code = "NeededByKept"
 	LeftRunning      Code = "LeftRunning"
 	UsesData         Code = "UsesData"
@@ -42,6 +44,7 @@ const (
 // The reasons to delete an object, or to wait for it.
 const (
 	InManifest       Code = "InManifest"
+	InStack          Code = "InStack"
 	Annotated        Code = "Annotated"
 	Record           Code = "Record"
 	SpentHook        Code = "SpentHook"
@@ -66,6 +69,7 @@ const (
 var wording = map[Code]string{
 	Excluded:         "part of release {detail}, which is excluded",
 	Skipped:          "part of release {detail}, which an override skips",
+	Retained:         "part of {detail}, which the stack retains",
 	OlderThanStack:   "part of release {detail}, which is older than the stack",
 	PredatesStack:    "in no release, and older than the stack",
 	NotSelected:      "part of release {detail}, which stays",
@@ -85,12 +89,14 @@ var wording = map[Code]string{
 	HoldsKept:        "not empty: deleting it would also delete {object}, which stays",
 	InUse:            "used by {object}, which stays",
 	Bound:            "bound to {object}, which stays",
+	OutlivesClaim:    "the data of {object}, which goes with the stack's Namespace",
 	NeededByKept:     "needed by {object}, which stays",
 	LeftRunning:      "left running, since {object} stays and {detail}",
 	UsesData:         "a user of {object}, which stays",
 	StoredOnKept:     "stored on the volume of {object}, which stays",
 
 	InManifest:       "it is in the release's manifest",
+	InStack:          "the stack applied it, and would delete it next",
 	Annotated:        "it is in no record, but Helm annotated it for the release",
 	Record:           "it is a record of the release",
 	SpentHook:        "one of the release's hooks made it",
@@ -132,7 +138,7 @@ func (r Reason) String() string {
 
 // ByUser reports whether the user chose to keep the object.
 func (r Reason) ByUser() bool {
-	return slices.Contains([]Code{Excluded, Skipped, OlderThanStack, PredatesStack, ResourcePolicy, KeptKind}, r.Code)
+	return slices.Contains([]Code{Excluded, Skipped, Retained, OlderThanStack, PredatesStack, ResourcePolicy, KeptKind}, r.Code)
 }
 
 // outOfScope reports whether the object is somebody else's, so that a teardown must not even change it.

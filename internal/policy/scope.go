@@ -26,6 +26,7 @@ type scope struct {
 	// access holds the objects that give the caller its access.
 	access sets.Set[*object.Object]
 	kinds  map[ident.Kind]kindChoice
+	stack
 
 	refusals []Blocker
 	remarks  []report.Note
@@ -37,6 +38,7 @@ func newScope(m *graph.Model, request Request) *scope {
 	s := &scope{Request: request, m: m, selected: map[ident.Release]bool{}, staying: map[ident.Release]Code{}, kinds: map[ident.Kind]kindChoice{}}
 	s.selectReleases()
 	s.mustGo, s.access = s.findWhatMustGo(), findOwnAccess(m)
+	s.stack = s.readStack()
 	return s
 }
 
@@ -101,7 +103,9 @@ func (s *scope) whyReleaseStays(id ident.Release, declared bool) Code {
 		return Skipped
 	case slices.Contains(s.Settings.Exclude, id):
 		return Excluded
-	case !s.all() && !declared:
+	case id.IsManifest() && slices.ContainsFunc(s.m.Manifests, func(m ident.Manifest) bool { return m.Retained && m.ID() == id }):
+		return Retained
+	case !s.all() && !declared && !id.IsManifest():
 		return NotSelected
 	case s.olderThanStack(id):
 		return OlderThanStack

@@ -6,6 +6,8 @@
 //	  Deployment ops/operator: {may: [Widget, get Secret], pods: 1}
 //	Widget shop/main: {finalizers: [example.test/cleanup]}  # in no release; see Object
 //	PVC shop/data: {owners: [Widget shop/main]}
+//	manifest Shop:                         # the stack's own. It may have "retained: true"
+//	  Namespace shop: {}
 //	gaps: {Service: AccessDenied}          # kinds, or "*.group", that could not be listed
 //	seenGone: [Job shop/import]            # absent objects whose deletion was observed
 //	unserved: [Gadget]                     # kinds that the cluster does not have
@@ -138,7 +140,7 @@ func (b *builder) marshal(value any) []byte {
 func split(mapping fields) (objects []string, rest fields) {
 	rest = fields{}
 	for key, value := range mapping {
-		if strings.Contains(key, " ") && !strings.HasPrefix(key, "release ") {
+		if strings.Contains(key, " ") && !strings.HasPrefix(key, "release ") && !strings.HasPrefix(key, "manifest ") {
 			objects = append(objects, key)
 		} else {
 			rest[key] = value
@@ -154,6 +156,10 @@ func (b *builder) build(fixture fields) {
 		if id, isRelease := strings.CutPrefix(key, "release "); isRelease {
 			mapping, _ := rest[key].(fields)
 			b.addRelease(ident.Release(id), mapping)
+			delete(rest, key)
+		}
+		if name, isManifest := strings.CutPrefix(key, "manifest "); isManifest {
+			b.addManifest(name, rest[key].(fields))
 			delete(rest, key)
 		}
 	}

@@ -73,7 +73,7 @@ func (b *builder) learnKinds(mapping fields) {
 		}
 	}
 	for key, value := range rest {
-		if key == "older" || strings.HasPrefix(key, "release ") {
+		if key == "older" || strings.HasPrefix(key, "release ") || strings.HasPrefix(key, "manifest ") {
 			nested, _ := value.(fields)
 			b.learnKinds(nested)
 		}

@@ -108,3 +108,18 @@ func (b *builder) addRecord(id ident.Release, r Release, content fields) {
 	}
 	b.Stored[id] = stored
 }
+
+// addManifest adds one of the stack's own manifests, and its objects.
+func (b *builder) addManifest(name string, mapping fields) {
+	names, rest := split(mapping)
+	manifest := ident.Manifest{Name: name}
+	b.decode(rest, &manifest)
+	for _, name := range names {
+		for _, o := range b.expand(name, mapping[name]) {
+			if b.addLive(o); !o.made {
+				manifest.Objects = append(manifest.Objects, o.id)
+			}
+		}
+	}
+	b.Manifests = append(b.Manifests, manifest)
+}

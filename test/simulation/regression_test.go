@@ -45,9 +45,9 @@ func tearDown(t *testing.T, c *sim.Cluster, request string) report.Report {
 			declared = append(declared, chartlist.Entry{Namespace: ident.Release(word).Namespace(), Name: ident.Release(word).Name()})
 		}
 	}
-	e := engine.New(engine.Options{Connect: c.Connect})
+	e := engine.New(engine.Options{Connect: c.Connect, Declared: declared})
 	defer e.Close()
-	return e.Run(t.Context(), workflow.NewState(target), declared, nil)
+	return e.Run(t.Context(), workflow.NewState(target), nil)
 }
 
 func succeeds(t *testing.T, c *sim.Cluster, request string) {

@@ -26,10 +26,14 @@ func TestTheOracleCatchesTheAbsenceOfEachRule(t *testing.T) {
 	}
 	require.NotEmpty(t, uncaught)
 	for seed := *first; seed < *first+searchLimit && len(uncaught) > 0; seed++ {
-		judge := func() []oracle.Finding {
-			return simulate(t, Trial{Generate: simgen.Generate, Seed: seed, Mode: Whole}).Findings
+		generate := simgen.Generate
+		if seed%4 == 0 {
+			generate = simgen.GenerateInStack
 		}
-		for _, rule := range rulesThatMatter(t, seed, uncaught) {
+		judge := func() []oracle.Finding {
+			return simulate(t, Trial{Generate: generate, Seed: seed, Mode: Whole}).Findings
+		}
+		for _, rule := range rulesThatMatter(t, generate(seed), uncaught) {
 			// A seed does not fix the order of requests, so each result has to come twice.
 			if findings := without(rule, judge); len(findings) > 0 && len(without(rule, judge)) > 0 && judge() == nil && judge() == nil {
 				t.Logf("without %s, seed %d: %.200s", rule, seed, findings[0])
@@ -49,14 +53,13 @@ func without[T any](name string, call func() T) T {
 }
 
 // rulesThatMatter picks the rules without which a cluster's plan is another. That saves a whole run for each of the rest.
-func rulesThatMatter(t *testing.T, seed uint64, rules []string) (matter []string) {
+func rulesThatMatter(t *testing.T, s *simgen.Scenario, rules []string) (matter []string) {
 	synctest.Test(t, func(t *testing.T) {
-		s := simgen.Generate(seed)
 		d := &driver{scenario: s}
-		e := engine.New(engine.Options{Connect: s.Simulate(t).Connect})
+		e := engine.New(optionsFor(s, s.Simulate(t)))
 		defer e.Close()
 		preview := func() string {
-			p, err := e.Preview(t.Context(), d.newState().Target, s.Declared)
+			p, err := e.Preview(t.Context(), d.newState().Target)
 			return fmt.Sprint(p.Actions, p.Refusals, err)
 		}
 		whole := preview()

@@ -58,7 +58,7 @@ type Result struct {
 func Simulate(t *testing.T, trial Trial) Result {
 	s := trial.Generate(trial.Seed)
 	c := s.Simulate(t)
-	d := &driver{t: t, scenario: s, options: engine.Options{Connect: c.Connect}, random: rand.New(rand.NewPCG(trial.Seed, 2))}
+	d := &driver{t: t, scenario: s, options: optionsFor(s, c), random: rand.New(rand.NewPCG(trial.Seed, 2))}
 	d.run.Before = c.Objects()
 	start := len(c.History())
 
@@ -85,6 +85,10 @@ func Simulate(t *testing.T, trial Trial) Result {
 	return Result{s, d.run, outcome, findings}
 }
 
+func optionsFor(s *simgen.Scenario, c *sim.Cluster) engine.Options {
+	return engine.Options{Connect: c.Connect, Declared: s.Declared, Manifests: s.Manifests}
+}
+
 // driver uses the engine as its callers do, and keeps what it is told.
 type driver struct {
 	t        *testing.T
@@ -105,9 +109,9 @@ func (d *driver) newState() *workflow.State {
 func (d *driver) preview() {
 	e := engine.New(d.options)
 	defer e.Close()
-	p, err := e.Preview(d.t.Context(), d.newState().Target, d.scenario.Declared)
+	p, err := e.Preview(d.t.Context(), d.newState().Target)
 	for try := 0; err != nil && try < 5; try++ {
-		p, err = e.Preview(d.t.Context(), d.newState().Target, d.scenario.Declared)
+		p, err = e.Preview(d.t.Context(), d.newState().Target)
 	}
 	told := oracle.Plan{Releases: sets.New[ident.Release](), Deletes: sets.New[ident.Object](), Changes: sets.New[ident.Object](), Refused: len(p.Refusals) > 0}
 	told.Notes = report.NotesText(p.Notes)
@@ -128,7 +132,7 @@ func (d *driver) preview() {
 func (d *driver) whole(ctx context.Context) report.Report {
 	e := engine.New(d.options)
 	defer e.Close()
-	r := e.Run(ctx, d.newState(), d.scenario.Declared, nil)
+	r := e.Run(ctx, d.newState(), nil)
 	d.run.Reports = append(d.run.Reports, r)
 	return r
 }
@@ -151,7 +155,7 @@ func (d *driver) stepwise() {
 				e = engine.New(options)
 			}
 			time.Sleep(100 * time.Millisecond) // a transition of the state machine
-			e.Do(ctx, stage.Action, s, d.scenario.Declared)
+			e.Do(ctx, stage.Action, s)
 			data, err := json.Marshal(s)
 			require.NoError(d.t, err)
 			*s = workflow.State{}

@@ -45,7 +45,7 @@ type execution struct {
 func (x *execution) start() (*process, *engine.Engine) {
 	p := &process{network: x.network}
 	p.life, p.kill = context.WithCancelCause(x.T.Context())
-	return p, engine.New(engine.Options{Bounded: true, Connect: func(ctx context.Context) (kube.API, error) {
+	return p, engine.New(engine.Options{Bounded: true, Declared: x.declared, Connect: func(ctx context.Context) (kube.API, error) {
 		config, err := eksauth.Config(ctx, x.aws, "soak")
 		if err != nil {
 			return nil, err
@@ -111,7 +111,7 @@ func (x *execution) task(ctx context.Context, action workflow.Action, s *workflo
 		x.between()
 		answer := viaJSON[*workflow.State](x, s)
 		twin := x.twin(action, s)
-		answered := x.invoke(func(ctx context.Context, e *engine.Engine) { e.Do(ctx, action, answer, x.declared) })
+		answered := x.invoke(func(ctx context.Context, e *engine.Engine) { e.Do(ctx, action, answer) })
 		twin.Wait()
 		if answered {
 			*s = viaJSON[workflow.State](x, answer)

@@ -1,9 +1,14 @@
 package ident
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // manifestPrefix cannot begin the name of a namespace.
 const manifestPrefix = "stack:"
+
+var manifestID = regexp.MustCompile(`^` + manifestPrefix + `[A-Za-z0-9.]{1,1000}$`)
 
 // Manifest is one of a stack's own Kubernetes manifests, such as one from CDK's cluster.addManifest.
 // CloudFormation deletes its objects with kubectl once the teardown has ended, unless it is retained.
@@ -22,3 +27,14 @@ func (m Manifest) ID() Release { return Release(manifestPrefix + m.Name) }
 
 // IsManifest reports whether this is the ID of a Manifest, and no Helm release.
 func (r Release) IsManifest() bool { return strings.HasPrefix(string(r), manifestPrefix) }
+
+// LogicalID is the Name of the Manifest that has this ID.
+func (r Release) LogicalID() string { return strings.TrimPrefix(string(r), manifestPrefix) }
+
+// ParseReleaseOrManifest is ParseRelease for the settings that leave a release alone. It also reads the ID of a Manifest.
+func ParseReleaseOrManifest(s string) (Release, error) {
+	if manifestID.MatchString(s) {
+		return Release(s), nil
+	}
+	return ParseRelease(s)
+}

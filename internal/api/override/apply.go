@@ -27,7 +27,7 @@ func (s Set) Len() int {
 func (s Set) Validate() error {
 	var errs []error
 	for _, release := range slices.Concat(s.SkipReleases, s.SkipHooks) {
-		_, err := ident.ParseRelease(string(release))
+		_, err := ident.ParseReleaseOrManifest(string(release))
 		errs = append(errs, err)
 	}
 	for _, strip := range s.Strip {

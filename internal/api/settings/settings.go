@@ -107,7 +107,7 @@ func (s *Settings) set(name, value string) (err error) {
 	case "Scope":
 		s.Scope, err = choose(value, ScopeDeclared, ScopeAll)
 	case "Exclude":
-		s.Exclude, err = list(value, ident.ParseRelease)
+		s.Exclude, err = list(value, ident.ParseReleaseOrManifest)
 	case "Strays":
 		s.Strays, err = choose(value, StraysBlock, StraysDelete)
 	case "Data":

@@ -24,12 +24,12 @@ func preview(ctx context.Context, connect func(context.Context) (kube.API, error
 	if err != nil {
 		return Answer{}, err
 	}
-	e := engine.New(engine.Options{Connect: connect, Bounded: true})
+	e := engine.New(engine.Options{Connect: connect, Declared: declared, Manifests: event.Input.Manifests, Bounded: true})
 	defer e.Close()
 	event.Target.Started = time.Now()
 	s := workflow.NewState(event.Target)
 
-	p, err := e.Preview(ctx, s.Target, declared)
+	p, err := e.Preview(ctx, s.Target)
 	switch {
 	case errors.Is(err, engine.ErrClusterGone):
 		p = plan.Plan{

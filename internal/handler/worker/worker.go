@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,15 +50,12 @@ func (h *Handler) Handle(ctx context.Context, event workflow.Event) (any, error)
 	if s == nil {
 		return nil, errors.New("the event has no State")
 	}
-	var declared []chartlist.Entry
-	if in := event.Input; in != nil {
-		var err error
-		if declared, err = chartlist.Merge(in.Releases, in.EnabledCharts, in.Charts); err != nil {
-			s.Fail(report.Cause{Code: report.BadInput, Detail: report.Clip(err.Error(), report.MaxText)})
-			return s, nil
-		}
+	e, err := h.engineFor(s.Target, cmp.Or(event.Input, &workflow.Input{}))
+	if err != nil {
+		s.Fail(report.Cause{Code: report.BadInput, Detail: report.Clip(err.Error(), report.MaxText)})
+		return s, nil
 	}
-	if !h.engineFor(s.Target).Do(ctx, event.Action, s, declared) {
+	if !e.Do(ctx, event.Action, s) {
 		return nil, fmt.Errorf("%.40q is no action of the worker", event.Action)
 	}
 	return s, nil
@@ -69,19 +67,24 @@ func (h *Handler) regional(t workflow.Target) aws.Config {
 	return config
 }
 
-func (h *Handler) engineFor(t workflow.Target) *engine.Engine {
+// engineFor gives the execution's engine. Every call of one execution has the same input.
+func (h *Handler) engineFor(t workflow.Target, in *workflow.Input) (*engine.Engine, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.engine == nil || h.run != t.Run {
-		if h.engine != nil {
-			h.engine.Close()
-		}
-		h.run = t.Run
-		h.engine = engine.New(engine.Options{
-			Connect: ekscluster.Connect(h.regional(t), t.ClusterName),
-			Bounded: true,
-			Observe: newLogger(h.Log.With("execution", t.Run)).observe,
-		})
+	if h.engine != nil && h.run == t.Run {
+		return h.engine, nil
 	}
-	return h.engine
+	declared, err := chartlist.Merge(in.Releases, in.EnabledCharts, in.Charts)
+	if err != nil {
+		return nil, err
+	}
+	if h.engine != nil {
+		h.engine.Close()
+	}
+	h.run = t.Run
+	h.engine = engine.New(engine.Options{
+		Connect: ekscluster.Connect(h.regional(t), t.ClusterName), Declared: declared, Manifests: in.Manifests,
+		Bounded: true, Observe: newLogger(h.Log.With("execution", t.Run)).observe,
+	})
+	return h.engine, nil
 }

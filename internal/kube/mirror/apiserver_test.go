@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { kuberig.Main(m) }
 func await(t *testing.T, m *Mirror, holds func(*graph.Model) bool) *graph.Model {
 	t.Helper()
 	for {
-		built, err := m.Model(nil)
+		built, err := m.Model(graph.Known{})
 		if err == nil && holds(built) {
 			return built
 		}
@@ -49,7 +49,7 @@ func TestOnARealAPIServerWithRealRecords(t *testing.T) {
 	defer m.Close()
 	m.Follow()
 
-	built, err := m.Model(nil)
+	built, err := m.Model(graph.Known{})
 	require.NoError(t, err)
 	assert.Empty(t, built.Gaps)
 	old := built.Find(object.ConfigMap.Object("shop", "old"))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube"
@@ -62,7 +63,7 @@ func (m *Mirror) load(ctx context.Context) error {
 	m.readDefinitions(ctx)
 	// A kind whose list was cut short by the caller's deadline must not pass for a sick one.
 	for ctx.Err() == nil {
-		built, err := m.Model(nil) // it starts the reads of the records that it lacks
+		built, err := m.Model(graph.Known{}) // it starts the reads of the records that it lacks
 		if err != nil || !anyUnread(built) {
 			return err
 		}

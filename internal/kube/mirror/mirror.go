@@ -181,12 +181,12 @@ func (m *Mirror) Missing(o *object.Object) {
 // Model gives the cluster as last seen. It fails while one of Kubernetes' own kinds cannot be kept current,
 // unless RBAC hides that kind and it holds no records. Any other kind that cannot be read becomes a gap.
 // It also fails once the credentials were rejected for a record, since that says nothing about the one release.
-func (m *Mirror) Model(descendants map[types.UID]graph.Descendant, removing ...ident.Release) (*graph.Model, error) {
+func (m *Mirror) Model(known graph.Known) (*graph.Model, error) {
 	observed, err := m.observe()
 	if err != nil {
 		return nil, err
 	}
-	observed.Descendants, observed.Removing = descendants, removing
+	observed.Known = known
 	observed.Stored = m.readRecords(observed, nil)
 	built := graph.New(observed)
 	if unexplained := built.Unexplained(m.records.Selects); lacksOlder(observed.Stored, unexplained) {

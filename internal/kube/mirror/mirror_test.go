@@ -43,7 +43,7 @@ func after(t *testing.T, m *Mirror, d time.Duration) *graph.Model {
 	t.Helper()
 	time.Sleep(d)
 	synctest.Wait()
-	built, err := m.Model(nil)
+	built, err := m.Model(graph.Known{})
 	require.NoError(t, err)
 	return built
 }
@@ -120,7 +120,7 @@ func TestFollowing(t *testing.T) {
 		f.fail("list Service", errDown)
 		f.fail("watch Service", errDown)
 		time.Sleep(time.Minute)
-		_, err := m.Model(nil)
+		_, err := m.Model(graph.Known{})
 		assert.ErrorIs(t, err, errDown)
 		assert.Less(t, f.count("list Service"), 12, "it backs off")
 
@@ -293,7 +293,7 @@ func TestReadingDefinitions(t *testing.T) {
 		f.fail("watch CustomResourceDefinition", errExpired)
 		f.defineWidgets("v1", "")
 		time.Sleep(time.Second)
-		_, err := m.Model(nil)
+		_, err := m.Model(graph.Known{})
 		assert.ErrorIs(t, err, errDown)
 
 		f.remove(widgetCRD)

@@ -442,3 +442,19 @@ cases:
       ExternalSecret.external-secrets.io shop/made: {finalizers: [externalsecrets.external-secrets.io/externalsecret-cleanup]}
       Secret shop/made: {owners: [ExternalSecret shop/made]}
     order: [run-hook Job shop/backup < Secret shop/held, run-hook Job shop/backup < ExternalSecret shop/made]
+---
+rule: the stack's manifests
+cluster:
+  manifest Ops: {Namespace ops: {}}
+  release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget]}}
+  manifest Main:
+    Widget ops/main: {finalizers: [example.test/cleanup]}
+cases:
+  - name: the resource goes before its operator, and that before its Namespace
+    edges: ["ops/operator > stack:Ops evidence", "stack:Main > ops/operator finalizer", "stack:Main > stack:Ops evidence"]
+    order: [Widget ops/main < Deployment ops/operator < Namespace ops]
+  - name: so it does if one manifest has both
+    with:
+      manifest Main: {Widget ops/main: {absent: true}}
+      manifest Ops: {Widget ops/second: {finalizers: [example.test/cleanup]}}
+    order: [Widget ops/second < Deployment ops/operator < Namespace ops]

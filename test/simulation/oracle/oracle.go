@@ -98,9 +98,13 @@ type trial struct {
 	findings             []Finding
 }
 
-// Judge makes every check.
+// Judge makes every check. If the stack has manifests of its own, it judges by what becomes of the whole stack.
 func Judge(s *simgen.Scenario, run Run) (Outcome, []Finding) {
 	t := newTrial(s, run)
+	if len(s.Manifests) > 0 {
+		outcome := t.checkPromise()
+		return outcome, t.findings
+	}
 	t.checkSafe()
 	t.checkContained()
 	t.checkPlanned()

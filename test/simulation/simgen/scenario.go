@@ -23,6 +23,8 @@ type Scenario struct {
 	Settings  settings.Settings
 	Overrides override.Set
 	Declared  []chartlist.Entry
+	// Manifests are the stack's own. CloudFormation deletes their objects after the teardown.
+	Manifests []ident.Manifest
 	// StackCreated is set if the teardown is the rollback of a first deploy, on a cluster that outlives it.
 	StackCreated time.Time
 

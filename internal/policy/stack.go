@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// stack is what CloudFormation deletes once the teardown has ended, whatever the teardown keeps.
+type stack struct {
+	// withStack maps each such object to the object of a manifest that takes it along, which may be itself.
+	withStack map[*object.Object]*object.Object
+	// enclosed holds the contents of the stack's Namespaces and CRDs. The teardown deletes those with all that they hold.
+	enclosed sets.Set[*object.Object]
+}
+
+func (s *scope) readStack() stack {
+	found := stack{map[*object.Object]*object.Object{}, sets.New[*object.Object]()}
+	for _, manifest := range s.m.Manifests {
+		if !s.selected[manifest.ID()] {
+			continue
+		}
+		for _, o := range s.m.Held(manifest.ID()) {
+			if o.Is(object.Namespace) && slices.Contains(clusterNamespaces, o.ID.Name) {
+				continue // the API server refuses to delete it
+			}
+			contents := s.m.Contents(o)
+			for _, inside := range append(slices.Clip(contents), o) {
+				found.withStack[inside] = o
+			}
+			if !slices.ContainsFunc(contents, s.outlastsTeardown) {
+				found.enclosed.Insert(contents...)
+			}
+		}
+	}
+	return found
+}
+
+// outlastsTeardown reports whether an object must be there until the teardown ends. Its Namespace is then left to CloudFormation.
+func (s *scope) outlastsTeardown(o *object.Object) bool {
+	stays := s.staying[s.m.Home(o)]
+	return o.ByEKS || s.access.Has(o) || stays == ClusterService || stays == Skipped
+}
+
+func (s stack) isEnclosed(w *graph.Workload) bool { return s.enclosed.Has(w.Object) }
+
+// isPrecious reports whether a reason to keep an object is also a reason to refuse, should the stack be about to delete it.
+func (d *decider) isPrecious(o *object.Object, reason Reason) bool {
+	switch reason.Code {
+	case Skipped:
+		return false
+	case DeletesKept:
+		return true
+	case Data, NotSelected:
+		profile := d.m.Profile(o)
+		return profile.Effect.DestroysData() && !profile.Follows && !d.canBeSaved(o)
+	}
+	return reason.ByUser() && !isNamespaceDefault(o)
+}
+
+// canBeSaved holds for a claim or a snapshot whose volume can be retained, and for a claim that has none.
+func (d *decider) canBeSaved(o *object.Object) bool {
+	return d.m.VolumeOf(o) != nil || o.Is(object.PVC) && d.m.GapFor(object.PV) == nil
+}
+
+// refuseToLoseWithStack refuses if CloudFormation would delete data that cannot be saved, or something that the user keeps.
+func refuseToLoseWithStack(d *decider) {
+	for _, o := range d.m.Objects {
+		top := d.withStack[o]
+		if top == nil || !d.Keeps(o) || !d.isPrecious(o, d.Decisions[o].Reason) {
+			continue
+		}
+		manifest := d.m.Holder(top)
+		detail := fmt.Sprintf("goes when the stack deletes %s. It is %s", top.ID, d.Decisions[o].Reason)
+		cause := causeFor(report.KeptObjectBlocks, d.m.Holder(o), o, detail)
+		cause.Next = fmt.Sprintf("retain the stack's resource %s to save it, or give it up with the override --skip-release %s,", manifest.LogicalID(), manifest)
+		d.Blockers = append(d.Blockers, Blocker{Cause: cause})
+	}
+}
+
+// actsOnCluster lists Kubernetes' own kinds whose deletion stops something, or sets something off.
+var actsOnCluster = slices.Concat(object.RunsPods, object.Registrations, []ident.Kind{
+	object.Namespace, object.CRD, object.PVC, object.PV, object.Service, object.Ingress,
+})
+
+// isLeftToStack reports whether an object of a stack's manifest only holds settings, as aws-auth or an ENIConfig does.
+// CloudFormation can delete that at any time, and until then a node or a hook may rely on it unseen.
+func (d *decider) isLeftToStack(o *object.Object) bool {
+	switch {
+	case !d.m.Holder(o).IsManifest(), len(o.Finalizers) > 0, len(d.m.Children(o)) > 0:
+		return false
+	case o.Custom():
+		return len(d.m.Operator(o).Workloads) == 0 && len(d.m.Needs(o)) == 0
+	}
+	return !o.Is(actsOnCluster...)
+}

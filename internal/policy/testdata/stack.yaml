@@ -1,0 +1,107 @@
+rule: the stack's manifests
+cluster:
+  release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget]}}
+  manifest Main:
+    Widget shop/main: {finalizers: [example.test/cleanup]}
+cases:
+  - name: its resource is declared, so the operator goes too
+    run: all
+    want: {Widget shop/main: delete InStack, Deployment ops/operator: delete InManifest}
+    units: {Widget shop/main: "stack:Main"}
+  - name: it is no stray on a shared cluster
+    run: ops/operator
+    want: {Widget shop/main: delete InStack}
+  - name: a retained one stays, and so does its operator
+    with: {manifest Main: {retained: true}}
+    run: all
+    want: {Widget shop/main: keep Retained}
+    running: [ops/operator]
+  - name: kubectl ignores Helm's resource policy
+    with: {manifest Main: {Widget shop/main: {keep: true}}}
+    run: all
+    want: {Widget shop/main: delete InStack}
+  - name: it goes although an operator has adopted it
+    with: {manifest Main: {Widget shop/main: {owners: [Gadget shop/top]}}, Gadget shop/top: {}}
+    run: all
+    want: {Widget shop/main: delete InStack, Gadget shop/top: nothing}
+  - name: mere settings are left to CloudFormation
+    with: {manifest Main: {ConfigMap shop/logging: {}, StorageClass gp3: {}, ENIConfig.crd.k8s.amazonaws.com zone-a: {}}}
+    run: all
+    want: {Widget shop/main: delete InStack, ConfigMap shop/logging: nothing, StorageClass gp3: nothing, ENIConfig zone-a: nothing}
+  - name: a skipped one is left to CloudFormation
+    run: all skip=stack:Main
+    want: {Widget shop/main: keep Skipped}
+---
+rule: refuseToLoseWithStack
+cluster:
+  manifest Shop: {Namespace shop: {}}
+  release shop/db: {StatefulSet shop/db: {templates: [data]}}
+  PVC shop/data-db-0: {}
+  PV rows: {claim: PVC shop/data-db-0, driver: disks.test}
+cases:
+  - name: a claim goes with the Namespace, and its volume is retained
+    run: all
+    want: &outlives {Namespace shop: delete InStack, PVC shop/data-db-0: await GoesWithHolder, PV rows: keep OutlivesClaim}
+    retain: [PV rows]
+    notes: {PV rows: "kept: volume", PVC shop/data-db-0: none}
+  - name: so it does on a shared cluster, with all else that is inside
+    with: {ConfigMap shop/by-hand: {}, release shop/other: {ConfigMap shop/theirs: {}}}
+    run: shop/db
+    want: {<<: *outlives, ConfigMap shop/by-hand: await GoesWithHolder, ConfigMap shop/theirs: await GoesWithHolder}
+    retain: [PV rows]
+  - name: the settings can delete the volume
+    run: all Data=delete
+    want: {Namespace shop: delete InStack, PVC shop/data-db-0: delete MadeByRelease, PV rows: await GoesWithOwner}
+  - name: an unknown finalizer inside gets its turn while its operator runs
+    with:
+      release shop/operator: {Deployment shop/operator: {may: [Widget]}}
+      Widget shop/main: {finalizers: [example.test/cleanup]}
+    run: all
+    want: {<<: *outlives, Widget shop/main: delete Stray}
+    retain: [PV rows]
+  - name: no controller is left running inside
+    with:
+      release shop/operator: {Deployment shop/operator: {may: [Widget]}}
+      Widget lab/trial: {finalizers: [example.test/cleanup]}
+    run: all
+    want: {<<: *outlives, Widget lab/trial: keep UnknownFinalizer, Deployment shop/operator: delete InManifest}
+    retain: [PV rows]
+  - name: a bucket inside cannot be saved
+    with: &bucket
+      Bucket.s3.services.k8s.aws shop/uploads: {finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
+    run: all
+    want: {Namespace shop: keep HoldsKept, Bucket shop/uploads: keep Data}
+    blockers: [KeptObjectBlocks Bucket shop/uploads]
+    says: [goes when the stack deletes Namespace shop, retain the stack's resource Shop, "--skip-release stack:Shop"]
+    retain: [PV rows]
+  - name: nor can one of a release that is not selected
+    with: {release shop/other: *bucket}
+    run: shop/db
+    blockers: [KeptObjectBlocks Bucket shop/uploads]
+    retain: [PV rows]
+  - name: nor can a claim whose volume is hidden
+    with: {PV rows: {absent: true}, gaps: {PersistentVolume: AccessDenied}}
+    run: all
+    blockers: [KeptObjectBlocks PersistentVolumeClaim shop/data-db-0]
+  - name: skipping the manifest gives the bucket up
+    with: *bucket
+    run: all skip=stack:Shop
+    want: {Namespace shop: keep Skipped}
+    retain: [PV rows]
+  - name: the user keeps something inside
+    with: {release shop/db: {Secret shop/password: {keep: true}}}
+    run: all
+    blockers: [KeptObjectBlocks Secret shop/password]
+    retain: [PV rows]
+  - name: the user keeps a kind that the stack applied
+    with: {manifest Shop: {Widget lab/main: {}}}
+    run: all KeepKinds=Widget.example.test
+    want: *outlives
+    blockers: [KeptObjectBlocks Widget lab/main]
+    retain: [PV rows]
+  - name: a Namespace that holds an add-on is left to CloudFormation
+    with: {Deployment shop/agent: {manager: eks}}
+    run: all
+    want: {Namespace shop: keep HoldsKept, PVC shop/data-db-0: keep Data}
+    retain: [PV rows]
+    notes: {Namespace shop: "warning: is left for CloudFormation to delete", PVC shop/data-db-0: "warning: is left for CloudFormation", PV rows: "kept: volume"}

@@ -1,0 +1,101 @@
+package oracle
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
+)
+
+// checkPromise deletes the stack's manifests after the teardown, as CloudFormation does. That must go no worse than
+// it would have without the teardown, and the report must still be true.
+func (t *trial) checkPromise() Outcome {
+	t.checkPlanned()
+	t.checkOrdered()
+	if !t.report.Succeeded {
+		return t.checkFailureInStack()
+	}
+	stuck := t.later.deleteManifests(t.Cluster)
+	if len(stuck) > 0 && len(t.Trouble) == 0 && len(t.Overrides.SkipReleases) == 0 && !t.stackHangsAnyway() {
+		t.find(Lasting, "the stack's own delete of %s hangs", stuck[0])
+	}
+	for _, change := range t.Cluster.History() {
+		o := change.Object
+		if isDestroyed(o) && t.callsKept(o) {
+			t.find(Lasting, "%s is called kept, but it is destroyed with the stack", handleOf(o))
+		}
+		if change.What == sim.Doomed && t.before.byUID[o.UID] != nil && t.isPrecious(o) && !t.isErased(o) {
+			t.find(Safe, "%s had to stay, but it was deleted by %s", o, change.By)
+		}
+	}
+	for _, o := range t.Later {
+		isNamed := func(n report.Note) bool { return n.Kind == report.Kept && n.Object == o.ID.String() }
+		if t.fact(o).ErasedWith.Name == "" && !t.Cluster.Get(o.ID).Live() && slices.ContainsFunc(t.report.Notes, isNamed) {
+			t.find(Truthful, "%s is called kept, but it goes with the stack", o)
+		}
+	}
+	return Succeeded
+}
+
+// isPrecious reports whether the user keeps an object, or it stands for outside infrastructure that nobody asked to delete.
+func (t *trial) isPrecious(o *sim.Object) bool {
+	f := t.fact(o)
+	isApplied, isRetained := t.applied(o.ID)
+	switch {
+	case f.RemovedByHookOf != "", f.Follows.Name != "", isNamespaceDefault(o), t.isOfSkippedRelease(o):
+		return false
+	case isRetained, f.Kept, slices.Contains(t.Settings.Exclude, f.Release):
+		return true
+	}
+	return f.Data && o.ID.Kind != sim.Snapshot.Kind && t.owner(o) == nil && f.Release == "" && !isApplied && !t.deletesData(o)
+}
+
+func (p *picture) applied(id ident.Object) (isApplied, isRetained bool) {
+	for _, manifest := range p.Manifests {
+		if slices.Contains(manifest.Objects, id) {
+			return true, manifest.Retained
+		}
+	}
+	return false, false
+}
+
+// deleteManifests deletes what is left of the manifests that are not retained, with the Namespaces last. It gives what is stuck.
+func (p *picture) deleteManifests(c *sim.Cluster) (stuck []*sim.Object) {
+	objects := p.where(func(o *sim.Object) bool {
+		isApplied, isRetained := p.applied(o.ID)
+		return isApplied && !isRetained
+	})
+	for _, namespaces := range []bool{false, true} {
+		for _, o := range objects {
+			if namespaces == (o.ID.Kind == object.Namespace) {
+				_ = c.Delete(o.ID) // CDK ignores an error
+			}
+		}
+		c.Settle()
+	}
+	return slices.DeleteFunc(objects, func(o *sim.Object) bool { return c.Get(o.ID) == nil || c.Get(o.ID).UID != o.UID })
+}
+
+func (t *trial) stackHangsAnyway() bool {
+	s, untouched := t.Witness()
+	return len(newPicture(s, untouched.Objects()).deleteManifests(untouched)) > 0
+}
+
+// checkFailureInStack allows a refusal before the first change, and a failure for which the cluster itself gives a reason.
+func (t *trial) checkFailureInStack() Outcome {
+	if t.Plans[len(t.Plans)-1].Refused {
+		if len(t.Plans) == 1 && len(t.Writes) > 0 && len(t.Trouble) == 0 {
+			t.find(Safe, "it was refused, but sent %s", t.Writes[0])
+		}
+		return Refused
+	}
+	before := len(t.findings)
+	outcome := t.checkLive()
+	if outcome == Failed && t.stackHangsAnyway() {
+		t.findings = t.findings[:before]
+		return Hopeless
+	}
+	return outcome
+}

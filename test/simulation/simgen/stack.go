@@ -1,0 +1,42 @@
+package simgen
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// GenerateInStack is Generate, where the stack itself applied some of the objects that are in no release.
+func GenerateInStack(seed uint64) *Scenario {
+	s, random := Generate(seed), rand.New(rand.NewPCG(seed, 3))
+	s.Manifests = []ident.Manifest{{Name: "Applied0"}}
+	for _, p := range s.objects {
+		if !s.mayBeApplied(p) || random.IntN(2) == 0 {
+			continue
+		}
+		if random.IntN(2) == 0 {
+			s.Manifests = append(s.Manifests, ident.Manifest{Name: fmt.Sprint("Applied", len(s.Manifests)), Retained: random.IntN(12) == 0})
+		}
+		last := &s.Manifests[len(s.Manifests)-1]
+		last.Objects = append(last.Objects, p.manifest.ID())
+	}
+	return s
+}
+
+// mayBeApplied holds for the Namespaces, and for the resources and load balancers that somebody applied with kubectl.
+func (s *Scenario) mayBeApplied(p placed) bool {
+	if p.owner.Name != "" || !s.StackCreated.IsZero() {
+		return false
+	}
+	id := p.manifest.ID()
+	fact := s.Facts[id]
+	switch {
+	case fact == nil:
+		return id.Kind == object.Namespace
+	case fact.Release != "", fact.Kept, p.manager != byKubectl:
+		return false
+	}
+	return id.Kind == object.Namespace || fact.LoadBalancer || !object.BuiltIn(id.Kind)
+}
