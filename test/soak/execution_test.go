@@ -129,7 +129,7 @@ func (x *execution) twin(action workflow.Action, s *workflow.State) *sync.WaitGr
 		p, e := x.start()
 		running.Go(func() {
 			defer e.Close()
-			e.Do(p.life, action, state, x.declared)
+			e.Do(p.life, action, state)
 		})
 	}
 	return &running
