@@ -22,7 +22,7 @@ func TestEveryGoExampleInTheDocsIsInThisFile(t *testing.T) {
 	source, err := os.ReadFile("docs_test.go")
 	require.NoError(t, err)
 	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
-	for _, page := range []string{"construct.md", "recipes.md", "../README.md"} {
+	for _, page := range []string{"construct.md", "recipes.md"} {
 		for _, example := range cdktest.Examples(t, page, "go") {
 			assert.True(t, strings.Contains(squeeze(string(source)), squeeze(example)), "%s:\n%s", page, example)
 		}

@@ -41,7 +41,7 @@ func TestTheManualsLinksWork(t *testing.T) {
 		assert.Contains(t, prose(t, "../README.md"), "(docs/"+filepath.Base(page)+")", "the README links to every page")
 	}
 
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range append(pages, "../README.md", "../CHANGELOG.md", "../SECURITY.md") {
 		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
 			target, anchor := page, match[2]
 			if match[1] != "" {

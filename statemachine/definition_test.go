@@ -212,11 +212,11 @@ func generatedDefinition(t *testing.T) (m parsed) {
 	return m
 }
 
-func TestTheReadmesPictureIsOfThisDefinition(t *testing.T) {
-	readme, err := os.ReadFile("../README.md")
+func TestTheManualsPictureIsOfThisDefinition(t *testing.T) {
+	page, err := os.ReadFile("../docs/architecture.md")
 	require.NoError(t, err)
 	block := regexp.MustCompile("(?s)```mermaid\n.*?```")
-	require.Regexp(t, block, string(readme))
+	require.Regexp(t, block, string(page))
 
-	golden.Assert(t, "../README.md", block.ReplaceAllLiteralString(string(readme), "```mermaid\n"+picture(generatedDefinition(t))+"\n```"))
+	golden.Assert(t, "../docs/architecture.md", block.ReplaceAllLiteralString(string(page), "```mermaid\n"+picture(generatedDefinition(t))+"\n```"))
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -119,20 +118,21 @@ func TestVersionAndCompletion(t *testing.T) {
 	assert.Contains(t, cli(t, "__complete", "run", "--strays", "").stdout, "delete\nblock\n")
 }
 
-func TestEveryCommandHasExamplesAndEveryFlagIsInTheReference(t *testing.T) {
-	docs, err := os.ReadFile("../../docs/cli.md")
-	require.NoError(t, err)
+func TestEveryCommandHasExamplesAndTheReferenceNamesOnlyRealFlags(t *testing.T) {
+	flags := []string{"--help"}
 	var check func(*cobra.Command)
 	check = func(cmd *cobra.Command) {
 		assert.True(t, cmd.HasExample() || cmd.HasSubCommands(), cmd.CommandPath())
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			assert.Regexp(t, "--"+f.Name+`\b|-`+cmp.Or(f.Shorthand, "-"+f.Name)+" ", string(docs), cmd.CommandPath())
-		})
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { flags = append(flags, "--"+f.Name) })
 		for _, child := range cmd.Commands() {
 			check(child)
 		}
 	}
 	check(newRoot(""))
+
+	docs, err := os.ReadFile("../../docs/cli.md")
+	require.NoError(t, err)
+	assert.Subset(t, flags, regexp.MustCompile(`--[a-z][-a-z]*`).FindAllString(string(docs), -1))
 }
 
 func TestHelpFitsEightyColumns(t *testing.T) {

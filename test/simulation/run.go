@@ -1,4 +1,3 @@
-// Package simulation runs the real engine on generated clusters, and has the oracle judge each run.
 package simulation
 
 import (

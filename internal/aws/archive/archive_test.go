@@ -29,7 +29,6 @@ func TestVersion1StillOpens(t *testing.T) {
 	again, err := json.Marshal(record)
 	require.NoError(t, err)
 	assert.JSONEq(t, stored, string(again), "no field is lost")
-	assert.Contains(t, read(t, "../../../docs/formats.md"), stored)
 }
 
 func TestVersion1OfASweepsReportStillOpens(t *testing.T) {

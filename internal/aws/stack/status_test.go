@@ -17,6 +17,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 	"github.com/helmteardown/helm-teardown/test/awsxtest"
+	"github.com/helmteardown/helm-teardown/test/golden"
 )
 
 // What talks to AWS is tested through the commands, in package stackcmd.
@@ -55,7 +56,7 @@ func TestRunningStatusReadsAsDocumented(t *testing.T) {
 		}},
 	}
 
-	assert.Contains(t, page(t, "cli.md"), "```text\n"+status.Text(false)+"```")
+	golden.Assert(t, "testdata/running.txt", status.Text(false))
 }
 
 func TestAnExecutionOfTheFirstReleaseStillReads(t *testing.T) {

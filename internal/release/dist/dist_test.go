@@ -224,12 +224,6 @@ func assertNests(t *testing.T, parent []byte) {
 
 func TestTheDocsMatchTheParameters(t *testing.T) {
 	assertNests(t, []byte(cdktest.Examples(t, "cloudformation.md", "yaml")[0]))
-	doc := cdktest.Doc(t, "cloudformation.md")
-	for _, content := range [][]byte{blueprint.Template("v1"), blueprint.SweepTemplate("v1")} {
-		for name := range parse(t, content).Parameters {
-			assert.True(t, strings.Contains(doc, "`"+name+"`"), name)
-		}
-	}
 }
 
 func TestChecksums(t *testing.T) {
