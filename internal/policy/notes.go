@@ -75,8 +75,8 @@ func (d *decider) noteObject(o *object.Object) {
 		d.note(report.Warning, home, o, "stays, and so does its load balancer, which would block the deletion of the VPC")
 	case d.all() && o.Is(controllers.NodePool) && !d.Keeps(o):
 		d.note(report.Warning, home, o, "stays, since no Karpenter that goes with the cluster was found, so its instances will be leftovers")
-	case d.withStack[o] != nil:
-		if d.Keeps(o) && d.worthANote(o) && !o.Is(object.Passive...) {
+	case d.takenByStack(o) != nil:
+		if d.worthANote(o) && !o.Is(object.Passive...) {
 			d.note(report.Warning, home, o, "is left for CloudFormation to delete. It is "+d.Decisions[o].Reason.String())
 		}
 	case d.Keeps(o) && d.worthANote(o):

@@ -45,7 +45,7 @@ func (d *decider) await(o *object.Object, with ident.Release, reason Reason, via
 	if d.Decisions[o] != nil {
 		return
 	}
-	if home := d.m.Home(o); d.Selected[home] {
+	if home := d.m.Home(o); d.Selected[home] && !isMadeAgain(o) { // that outlasts its release's records
 		with = home
 	}
 	if d.lost.Has(o) {

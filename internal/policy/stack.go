@@ -69,11 +69,24 @@ func (d *decider) canBeSaved(o *object.Object) bool {
 	return d.m.VolumeOf(o) != nil || o.Is(object.PVC) && d.m.GapFor(object.PV) == nil
 }
 
+// takenByStack finds the object of a manifest that would take a kept object along, or one of its owners that stays. Otherwise it is nil.
+func (d *decider) takenByStack(kept *object.Object) *object.Object {
+	if len(d.withStack) == 0 || !d.Keeps(kept) {
+		return nil
+	}
+	for _, a := range d.m.Ancestors(kept) {
+		if top := d.withStack[a]; top != nil && !d.Goes(a) {
+			return top
+		}
+	}
+	return nil
+}
+
 // refuseToLoseWithStack refuses if CloudFormation would delete data that cannot be saved, or something that the user keeps.
 func refuseToLoseWithStack(d *decider) {
 	for _, o := range d.m.Objects {
-		top := d.withStack[o]
-		if top == nil || !d.Keeps(o) || !d.isPrecious(o, d.Decisions[o].Reason) {
+		top := d.takenByStack(o)
+		if top == nil || !d.isPrecious(o, d.Decisions[o].Reason) {
 			continue
 		}
 		manifest := d.m.Holder(top)

@@ -81,7 +81,10 @@ func (t *trial) lostItsNodes(configuration *sim.Object) bool {
 func (t *trial) isPromised(o *sim.Object, needed ident.Object) bool {
 	f, candidates := t.fact(o), t.later.candidates(o)
 	obscure := slices.ContainsFunc(candidates, func(c *simgen.Controller) bool { return c.Obscure && slices.Contains(c.Support, needed) })
-	seemsServed := slices.ContainsFunc(sure(candidates), func(c *simgen.Controller) bool { return len(c.Support) > 0 && t.later.byID[c.Support[0]] != nil })
+	seemsServed := slices.ContainsFunc(candidates, func(c *simgen.Controller) bool {
+		isSure := !c.Obscure || c.Instance != "" // two copies of an operator run one image, so what shows one shows both
+		return isSure && len(c.Support) > 0 && t.later.byID[c.Support[0]] != nil
+	})
 	switch {
 	case t.later.isOfSkippedRelease(o) || t.isPassedOver(o) || needed == f.Reaches || o.Terminating() && t.later.onLostNode(o):
 		return false

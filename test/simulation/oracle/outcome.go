@@ -44,7 +44,7 @@ func (t *trial) leftOver(o *sim.Object) string {
 		return "" // there was no record in which to tell the second attempt of it
 	}
 	switch v := t.of(original); {
-	case t.wasOnlyDetached(original):
+	case t.wasOnlyDetached(original), t.wasOnlyOrphaned(original):
 	case v.fate == goes && (f.LoadBalancer || !t.isPassedOver(o)):
 		return v.why
 	case f.LoadBalancer && t.all() && !t.keptByUser(original) && !t.isOfKeptRelease(original):
@@ -111,4 +111,14 @@ func (t *trial) hasOnlyANamesakeLeft(entry chartlist.Entry) bool {
 func (t *trial) wasOnlyDetached(o *sim.Object) bool {
 	left := t.after.byUID[o.UID]
 	return len(t.Reports) > 1 && !t.all() && t.fact(o).Deploys != nil && t.fact(o).Release == "" && left != nil && len(left.Finalizers) == 0
+}
+
+// wasOnlyOrphaned reports whether an interruption came between orphaning what a stray owned and deleting that.
+// The stray had no record in which to tell the second attempt of it.
+func (t *trial) wasOnlyOrphaned(o *sim.Object) bool {
+	top := t.top(o)
+	return len(t.Reports) > 1 && top != o && t.fact(top).Release == "" && slices.ContainsFunc(t.children[top.UID], func(child *sim.Object) bool {
+		left := t.after.byUID[child.UID]
+		return left != nil && len(left.OwnerReferences) == 0 && slices.Contains(t.tree(child), o)
+	})
 }

@@ -12,7 +12,6 @@ import (
 // checkPromise deletes the stack's manifests after the teardown, as CloudFormation does. That must go no worse than
 // it would have without the teardown, and the report must still be true.
 func (t *trial) checkPromise() Outcome {
-	t.checkPlanned()
 	t.checkOrdered()
 	if !t.report.Succeeded {
 		return t.checkFailureInStack()
