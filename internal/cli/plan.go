@@ -46,7 +46,7 @@ something is known to be in the way.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&stackName, "stack", "", "plan the delete of the stack with this `name` or id")
-	cmd.Flags().StringVar(&flags.why, "why", "", "say only why this `KIND/[NAMESPACE/]NAME` goes, stays or waits")
+	cmd.Flags().StringVar(&flags.why, "why", "", "say only why this `KIND/[NAMESPACE/]NAME`, or this release, goes, stays or waits")
 	flags.register(cmd, planFlags, "text", "json", "mermaid")
 	return cmd
 }
@@ -94,6 +94,10 @@ func (c *common) showStackPlan(cmd *cobra.Command, args []string, name string) e
 
 // print writes the document as JSON, or else the plans. The verdict ends their text.
 func (c *common) print(cmd *cobra.Command, document any, verdict string, plans ...view.Plan) error {
+	answered := func(p view.Plan) bool { return len(p.Why)+len(p.Refusals) > 0 }
+	if c.why != "" && !slices.ContainsFunc(plans, answered) {
+		return cliexit.Usage(fmt.Errorf("--why: nothing is called %.200q; write KIND/NAMESPACE/NAME, KIND/NAME or NAMESPACE/RELEASE", c.why))
+	}
 	var texts []string
 	switch c.output {
 	case "json":

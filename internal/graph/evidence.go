@@ -68,7 +68,7 @@ func (m *Model) weighAll(key controllerKey) (found []candidate) {
 	if slices.ContainsFunc(found, func(c candidate) bool { return c.evidence >= namesKind }) {
 		weight = mayUpdate
 	}
-	for _, id := range m.Shippers(key.kind) {
+	for _, id := range m.ReleasesWithCRD(key.kind) {
 		if !slices.ContainsFunc(m.byRelease[id], func(w *Workload) bool { return len(u.grants[w]) > 0 || seen.Has(w) }) {
 			for _, w := range m.byRelease[id] {
 				if m.holder[w.Object] == id { // the others were made for its custom resources
@@ -93,7 +93,7 @@ func (m *Model) weigh(w *Workload, grants []grant, key controllerKey) (evidence,
 		return certain, "runs " + known.Name
 	case known != nil && known.External && (object.BuiltIn(key.kind) || known == controllers.AutoMode):
 		return unrelated, "" // AWS serves it
-	case slices.Contains(m.Shippers(key.kind), m.holder[w.Object]):
+	case slices.Contains(m.ReleasesWithCRD(key.kind), m.holder[w.Object]):
 		return certain, byCRD
 	case !m.namesKind(w, here, key):
 		if len(w.Runs) > 0 { // Argo CD, for example, may update anything, and is known to have other work

@@ -62,8 +62,8 @@ func (m *Model) TakenAlongBy(o *object.Object) []Link {
 	for _, manager := range m.managers[o] {
 		links = append(links, Link{manager, o, Manages, true})
 	}
-	for _, container := range m.Containers(o) {
-		links = append(links, Link{container, o, Encloses, true})
+	for _, enclosure := range m.Enclosing(o) {
+		links = append(links, Link{enclosure, o, Encloses, true})
 	}
 	return append(links, m.DeployersOf(o)...)
 }

@@ -99,7 +99,7 @@ type Model struct {
 func New(observed Observation) *Model {
 	m := &Model{Observation: observed, needs: newNeeds()}
 	m.indexObjects()
-	m.indexContainers()
+	m.indexNamespacesAndCRDs()
 	m.indexOwners()
 	m.indexProfiles()
 	m.indexManagement()
@@ -124,7 +124,7 @@ func (m *Model) indexObjects() {
 	}
 }
 
-func (m *Model) indexContainers() {
+func (m *Model) indexNamespacesAndCRDs() {
 	m.namespaces, m.byCRD, m.definitions = map[string]*object.Object{}, map[string]ident.Kind{}, map[ident.Kind]*object.Object{}
 	for _, namespace := range m.byKind[object.Namespace] {
 		m.namespaces[namespace.ID.Name] = namespace
@@ -187,26 +187,26 @@ func (m *Model) OfKind(kinds ...ident.Kind) []*object.Object {
 }
 
 // Contents lists what deleting a Namespace or a CRD would delete with it.
-func (m *Model) Contents(container *object.Object) []*object.Object {
-	switch container.ID.Kind {
+func (m *Model) Contents(enclosure *object.Object) []*object.Object {
+	switch enclosure.ID.Kind {
 	case object.Namespace:
-		return m.byNamespace[container.ID.Name]
+		return m.byNamespace[enclosure.ID.Name]
 	case object.CRD:
-		return m.byKind[m.byCRD[container.ID.Name]]
+		return m.byKind[m.byCRD[enclosure.ID.Name]]
 	}
 	return nil
 }
 
-// Containers lists the Namespace and the CRD whose deletion would delete an object.
-func (m *Model) Containers(o *object.Object) []*object.Object {
-	var containers []*object.Object
+// Enclosing lists the Namespace and the CRD whose deletion would delete an object.
+func (m *Model) Enclosing(o *object.Object) []*object.Object {
+	var enclosures []*object.Object
 	if namespace := m.namespaces[o.ID.Namespace]; namespace != nil {
-		containers = append(containers, namespace)
+		enclosures = append(enclosures, namespace)
 	}
 	if crd := m.Definition(o.ID.Kind); crd != nil {
-		containers = append(containers, crd)
+		enclosures = append(enclosures, crd)
 	}
-	return containers
+	return enclosures
 }
 
 // Namespace is the Namespace of that name, or nil.
@@ -226,12 +226,12 @@ func (m *Model) GapFor(kind ident.Kind) *Gap {
 }
 
 // GapInside finds a gap that may hide some of the contents of a Namespace or a CRD, or nil.
-func (m *Model) GapInside(container *object.Object) *Gap {
-	if container.Is(object.CRD) {
-		_, group, _ := strings.Cut(container.ID.Name, ".")
-		return m.GapFor(cmp.Or(m.byCRD[container.ID.Name], ident.Kind{Group: group}))
+func (m *Model) GapInside(enclosure *object.Object) *Gap {
+	if enclosure.Is(object.CRD) {
+		_, group, _ := strings.Cut(enclosure.ID.Name, ".")
+		return m.GapFor(cmp.Or(m.byCRD[enclosure.ID.Name], ident.Kind{Group: group}))
 	}
-	if !container.Is(object.Namespace) {
+	if !enclosure.Is(object.Namespace) {
 		return nil
 	}
 	for i, gap := range m.Gaps {

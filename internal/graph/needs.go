@@ -260,7 +260,7 @@ func (m *Model) hiddenControllers(gap Gap) (found []*Workload) {
 		}
 	}
 	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the operator, and any other is only a client
-		for _, id := range m.Shippers(gap.Kind) {
+		for _, id := range m.ReleasesWithCRD(gap.Kind) {
 			found = append(found, m.byRelease[id]...)
 		}
 		return found

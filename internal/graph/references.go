@@ -137,5 +137,5 @@ func (m *Model) belongTogether(o, named *object.Object) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(m.Shippers(o.ID.Kind), func(id ident.Release) bool { return slices.Contains(m.Shippers(named.ID.Kind), id) })
+	return slices.ContainsFunc(m.ReleasesWithCRD(o.ID.Kind), func(id ident.Release) bool { return slices.Contains(m.ReleasesWithCRD(named.ID.Kind), id) })
 }

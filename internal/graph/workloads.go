@@ -41,15 +41,15 @@ type workloads struct {
 	inNamespace map[string][]*Workload
 	// runners lists the workloads that run each known controller.
 	runners map[*controllers.Controller][]*Workload
-	// shippers maps a CRD's name to the releases that hold it or have it in their crds/ folder.
-	shippers map[string][]ident.Release
-	groups   map[ident.Release][]string
+	// releasesWithCRD maps a CRD's name to the releases that hold it or have it in their crds/ folder.
+	releasesWithCRD map[string][]ident.Release
+	groups          map[ident.Release][]string
 }
 
 func (m *Model) indexWorkloads() {
 	m.workloads = workloads{
 		byObject: map[*object.Object]*Workload{}, byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
-		runners: map[*controllers.Controller][]*Workload{}, shippers: map[string][]ident.Release{}, groups: map[ident.Release][]string{},
+		runners: map[*controllers.Controller][]*Workload{}, releasesWithCRD: map[string][]ident.Release{}, groups: map[ident.Release][]string{},
 	}
 	bindings := map[ident.Object][]*object.Object{}
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
@@ -135,10 +135,10 @@ func (m *Model) addWorkload(w *Workload) {
 }
 
 func (m *Model) ship(id ident.Release, crd string) {
-	if id == "" || slices.Contains(m.shippers[crd], id) {
+	if id == "" || slices.Contains(m.releasesWithCRD[crd], id) {
 		return
 	}
-	m.shippers[crd] = append(m.shippers[crd], id)
+	m.releasesWithCRD[crd] = append(m.releasesWithCRD[crd], id)
 	if _, group, _ := strings.Cut(crd, "."); !slices.Contains(m.groups[id], group) {
 		m.groups[id] = append(m.groups[id], group)
 	}
@@ -150,9 +150,9 @@ func (m *Model) Workloads() []*Workload { return m.all }
 // WorkloadsOf lists the workloads that a release holds, or that its objects own.
 func (m *Model) WorkloadsOf(id ident.Release) []*Workload { return m.byRelease[id] }
 
-// Shippers lists the releases that ship a kind's CRD.
-func (m *Model) Shippers(kind ident.Kind) []ident.Release {
-	return m.shippers[m.Resources[kind].CRDName()]
+// ReleasesWithCRD lists the releases that ship a kind's CRD.
+func (m *Model) ReleasesWithCRD(kind ident.Kind) []ident.Release {
+	return m.releasesWithCRD[m.Resources[kind].CRDName()]
 }
 
 // Role is the latest role of any controller that the workload runs.

@@ -78,7 +78,9 @@ func (c *Client) discover(ctx context.Context) (Catalog, error) {
 			kind := ident.Kind{Group: version.Group, Kind: r.Kind}
 			isEvent := kind.Kind == object.Event.Kind && object.BuiltIn(kind)
 			if slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete") && !isEvent {
-				catalog.Resources = append(catalog.Resources, object.Resource{Kind: kind, Version: version.Version, Plural: r.Name, Namespaced: r.Namespaced})
+				catalog.Resources = append(catalog.Resources, object.Resource{
+					Kind: kind, Version: version.Version, Plural: r.Name, ShortNames: r.ShortNames, Namespaced: r.Namespaced,
+				})
 			}
 		}
 	}

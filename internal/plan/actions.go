@@ -55,24 +55,24 @@ func (b *builder) actions() []Action {
 	for _, o := range b.Going {
 		actions = append(actions, b.actionFor(o))
 		if b.getsDeadline(o) {
-			add(SetDeadline, o.ID, b.unitOf(o).ID, "after "+report.Span(b.longestDrain())+", nothing may hold up its drain")
+			add(SetDeadline, o.ID, b.releaseOf(o).ID, "after "+report.Span(b.longestDrain())+", nothing may hold up its drain")
 		}
 		if stripped := b.toStrip(o); len(stripped) > 0 {
-			add(StripFinalizer, o.ID, b.unitOf(o).ID, "an override names "+report.Some(stripped, 0))
+			add(StripFinalizer, o.ID, b.releaseOf(o).ID, "an override names "+report.Some(stripped, 0))
 		}
 	}
-	b.eachHook(func(u *unit, hook helm.Hook, event helm.Event) {
-		add(RunHook, b.scoped(hook.ID), u.ID, fmt.Sprintf("it is a %s hook", event))
+	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
+		add(RunHook, b.scoped(hook.ID), rel.ID, fmt.Sprintf("it is a %s hook", event))
 	})
-	for _, u := range b.releases() {
-		if workload := b.toMarkAsLeftRunning(u); workload != nil {
-			add(MarkRunning, workload.ID, u.ID, "its release is left running without its records")
+	for _, rel := range b.releasesByName() {
+		if workload := b.toMarkAsLeftRunning(rel); workload != nil {
+			add(MarkRunning, workload.ID, rel.ID, "its release is left running without its records")
 		}
-		for _, o := range b.toPin(u) {
-			add(Annotate, o.ID, u.ID, "it has "+object.PolicyAnnotation+" only in the manifest")
+		for _, o := range b.toPin(rel) {
+			add(Annotate, o.ID, rel.ID, "it has "+object.PolicyAnnotation+" only in the manifest")
 		}
-		if u.Records > 0 {
-			add(Annotate, u.stored.Newest().ID, u.ID, "it holds the journal from which a retry carries on")
+		if rel.Records > 0 {
+			add(Annotate, rel.stored.Newest().ID, rel.ID, "it holds the journal from which a retry carries on")
 		}
 	}
 	return actions
@@ -126,15 +126,15 @@ func (b *builder) removals(actions []Action) []Removal {
 		switch {
 		case a.Verb == Detach:
 			removals = append(removals, Removal{a.Object, "", a.Reason})
-		case a.Data, a.Verb == Delete && unexpected(a.Code), a.Verb == Await && b.lostWithContainer(a):
+		case a.Data, a.Verb == Delete && unexpected(a.Code), a.Verb == Await && b.isLostWithEnclosure(a):
 			removals = append(removals, Removal{a.Object, a.Release, a.Reason})
 		}
 	}
 	return removals
 }
 
-// lostWithContainer reports whether a Namespace or a CRD takes along an object that somebody made by hand.
-func (b *builder) lostWithContainer(a Action) bool {
+// isLostWithEnclosure reports whether a Namespace or a CRD takes along an object that somebody made by hand.
+func (b *builder) isLostWithEnclosure(a Action) bool {
 	o := b.m.Find(a.Object)
 	if a.Code != policy.GoesWithHolder || len(o.Owners) > 0 {
 		return false

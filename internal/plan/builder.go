@@ -26,7 +26,7 @@ const (
 	protectionTier
 	// These order one object before another.
 	controllerTier
-	containerTier
+	enclosureTier
 	uninstallerTier
 	referenceTier
 	lastOutTier
@@ -58,9 +58,9 @@ type builder struct {
 	graph order.Graph
 	order *order.Order
 	// going is Result.Going, newest first. So of two links of one tier, that of the object made later is kept.
-	going []*object.Object
-	nodes map[*object.Object]order.Node
-	units map[ident.Release]*unit
+	going    []*object.Object
+	nodes    map[*object.Object]order.Node
+	releases map[ident.Release]*release
 	// quiet comes after all that would undo the teardown has been stopped, and before everything else.
 	quiet  order.Node
 	chores []chore
@@ -83,32 +83,32 @@ type builder struct {
 	policy    []Step
 }
 
-// unit is a release in the graph. Its nodes come in this order, with its objects between them.
-type unit struct {
+// release is a Release in the graph. Its nodes come in this order, with its objects between them.
+type release struct {
 	*Release
 	stored                                                 *helm.Release
 	start, preDelete, resources, postDelete, records, done order.Node
 }
 
-// task is the removal of an object or, without one, a chore of a unit.
+// task is the removal of an object or, without one, a chore of a release.
 type task struct {
-	object *object.Object
-	unit   *unit
-	phase  workflow.Phase
+	object  *object.Object
+	release *release
+	phase   workflow.Phase
 }
 
-// chore is a task other than the removal of an object. Once it is ready, it adds its steps or waits to its unit.
+// chore is a task other than the removal of an object. Once it is ready, it adds its steps or waits to its release.
 type chore struct {
-	node  order.Node
-	unit  *unit
-	phase workflow.Phase
-	do    func(*unit)
+	node    order.Node
+	release *release
+	phase   workflow.Phase
+	do      func(*release)
 }
 
 func newBuilder(m *graph.Model, request Request) *builder {
 	b := &builder{
 		Request: request, Result: policy.Decide(m, request.Request), m: m,
-		units: map[ident.Release]*unit{}, triggers: map[*object.Object][]*object.Object{},
+		releases: map[ident.Release]*release{}, triggers: map[*object.Object][]*object.Object{},
 		tasks: map[order.Node]task{}, groups: map[any]*group{}, edges: map[[2]ident.Release]*edge{},
 	}
 	b.notes = b.Notes
@@ -120,7 +120,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 	sharing := map[string]order.Node{}
 	for _, o := range b.going {
 		b.nodes[o] = b.nodeFor(o, sharing)
-		b.tasks[b.nodes[o]] = task{object: o, unit: b.unit(b.Decisions[o].Release)}
+		b.tasks[b.nodes[o]] = task{object: o, release: b.release(b.Decisions[o].Release)}
 	}
 	return b
 }
@@ -138,67 +138,67 @@ func (b *builder) nodeFor(o *object.Object, sharing map[string]order.Node) order
 	return sharing[group]
 }
 
-// unit gives a release's unit, and adds it to the graph if it is not there yet.
-func (b *builder) unit(id ident.Release) *unit {
-	if u := b.units[id]; u != nil {
-		return u
+// release gives a release, and adds it to the graph if it is not there yet.
+func (b *builder) release(id ident.Release) *release {
+	if rel := b.releases[id]; rel != nil {
+		return rel
 	}
-	u := &unit{Release: &Release{ID: id, LeftRunning: b.IsLeftRunning(id)}, stored: b.m.Releases[id]}
-	b.units[id] = u
+	rel := &release{Release: &Release{ID: id, LeftRunning: b.IsLeftRunning(id)}, stored: b.m.Releases[id]}
+	b.releases[id] = rel
 	if id == ident.Cluster {
-		return u
+		return rel
 	}
-	u.Chart, u.Records = u.stored.Chart, len(u.stored.Records)
+	rel.Chart, rel.Records = rel.stored.Chart, len(rel.stored.Records)
 	for _, entry := range b.Declared {
 		if entry.Name == id.Name() && entry.ID() == id {
-			u.Timeout = time.Duration(entry.Timeout)
+			rel.Timeout = time.Duration(entry.Timeout)
 		}
 	}
-	u.start, u.resources, u.records, u.done = b.graph.Marker(), b.graph.Marker(), b.graph.Marker(), b.graph.Marker()
-	u.preDelete = b.hookNode(u, helm.PreDelete, workflow.PreDeleteHooks)
-	u.postDelete = b.hookNode(u, helm.PostDelete, workflow.PostDeleteHooks)
-	chain := []order.Node{b.quiet, u.start, u.preDelete, u.resources, u.postDelete, u.records, u.done}
+	rel.start, rel.resources, rel.records, rel.done = b.graph.Marker(), b.graph.Marker(), b.graph.Marker(), b.graph.Marker()
+	rel.preDelete = b.hookNode(rel, helm.PreDelete, workflow.PreDeleteHooks)
+	rel.postDelete = b.hookNode(rel, helm.PostDelete, workflow.PostDeleteHooks)
+	chain := []order.Node{b.quiet, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.records, rel.done}
 	if b.IsLeftRunning(id) { // nothing waits for its records, which go last of all
-		chain = slices.DeleteFunc(chain, func(node order.Node) bool { return node == u.records })
+		chain = slices.DeleteFunc(chain, func(node order.Node) bool { return node == rel.records })
 	}
 	for i, node := range chain[1:] {
 		b.graph.Link(chain[i], node, structure)
 	}
-	return u
+	return rel
 }
 
-func (b *builder) unitOf(o *object.Object) *unit {
+func (b *builder) releaseOf(o *object.Object) *release {
 	if !b.Goes(o) {
-		return b.unit(ident.Cluster)
+		return b.release(ident.Cluster)
 	}
-	return b.units[b.Decisions[o].Release]
+	return b.releases[b.Decisions[o].Release]
 }
 
-// releases lists the units apart from that of the strays, in order of name.
-func (b *builder) releases() []*unit {
-	var units []*unit
-	for _, id := range slices.Sorted(maps.Keys(b.units)) {
+// releasesByName lists the releases apart from ident.Cluster, in order of name.
+func (b *builder) releasesByName() []*release {
+	var releases []*release
+	for _, id := range slices.Sorted(maps.Keys(b.releases)) {
 		if id != ident.Cluster {
-			units = append(units, b.units[id])
+			releases = append(releases, b.releases[id])
 		}
 	}
-	return units
+	return releases
 }
 
-func (b *builder) addChore(u *unit, phase workflow.Phase, do func(*unit)) order.Node {
+func (b *builder) addChore(rel *release, phase workflow.Phase, do func(*release)) order.Node {
 	node := b.graph.Task()
-	b.chores, b.tasks[node] = append(b.chores, chore{node, u, phase, do}), task{unit: u, phase: phase}
+	b.chores, b.tasks[node] = append(b.chores, chore{node, rel, phase, do}), task{release: rel, phase: phase}
 	return node
 }
 
 // addStep adds a chore that is one step, and that belongs to no release.
 func (b *builder) addStep(step Step) order.Node {
-	return b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) { u.Steps = append(u.Steps, step) })
+	return b.addChore(b.release(ident.Cluster), workflow.Strays, func(rel *release) { rel.Steps = append(rel.Steps, step) })
 }
 
 // addWait adds a chore that is only to wait.
-func (b *builder) addWait(u *unit, w Wait) order.Node {
-	return b.addChore(u, workflow.Pending, func(u *unit) { u.Waits = append(u.Waits, w) })
+func (b *builder) addWait(rel *release, w Wait) order.Node {
+	return b.addChore(rel, workflow.Pending, func(rel *release) { rel.Waits = append(rel.Waits, w) })
 }
 
 func (b *builder) all() bool { return b.Settings.Scope == settings.ScopeAll }
@@ -215,7 +215,7 @@ func warning(id ident.Release, o *object.Object, text string) report.Note {
 	return n
 }
 
-// releaseOnly is empty for the unit of the strays.
+// releaseOnly is empty for ident.Cluster.
 func releaseOnly(id ident.Release) ident.Release {
 	if id == ident.Cluster {
 		return ""

@@ -52,7 +52,7 @@ func beforeEveryWorkload(b *builder) {
 	}
 	d := b.newDoubt(pending)
 	for _, o := range pending {
-		key := waiters{trusted: d.trusted.Has(b.unitOf(o).ID)}
+		key := waiters{trusted: d.trusted.Has(b.releaseOf(o).ID)}
 		for _, trigger := range b.triggersOf(o) {
 			key.offer = max(key.offer, d.offers[trigger])
 		}
@@ -107,15 +107,15 @@ func (d *doubt) fan(key waiters) order.Node {
 	if fan, known := d.fans[key]; known {
 		return fan
 	}
-	waits := func(u *unit) bool { return !key.trusted || !d.listed.Has(u.ID) }
+	waits := func(rel *release) bool { return !key.trusted || !d.listed.Has(rel.ID) }
 	var nodes []order.Node
-	for _, u := range d.releases() {
-		if waits(u) {
-			nodes = append(nodes, u.resources)
+	for _, rel := range d.releasesByName() {
+		if waits(rel) {
+			nodes = append(nodes, rel.resources)
 		}
 	}
 	for _, o := range d.going {
-		if d.offers[o] == offersNothing || d.Decisions[o].First || !waits(d.unitOf(o)) {
+		if d.offers[o] == offersNothing || d.Decisions[o].First || !waits(d.releaseOf(o)) {
 			continue
 		}
 		if !d.finalizing.Has(o) || d.offers[o] > key.offer {

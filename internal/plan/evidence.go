@@ -57,26 +57,26 @@ func beforeDefinitions(b *builder) {
 // beforeControllersOfUnseenObjects goes by a release's manifest where the cluster does not show its objects: their
 // kind cannot be listed, or Helm has yet to create them.
 func beforeControllersOfUnseenObjects(b *builder) {
-	for _, u := range b.releases() {
-		installing := b.helmAtWork(u)
+	for _, rel := range b.releasesByName() {
+		installing := b.helmAtWork(rel)
 		if !installing && len(b.m.Gaps) == 0 {
 			continue
 		}
-		for _, item := range u.stored.Items {
+		for _, item := range rel.stored.Items {
 			unseen := installing || b.m.GapFor(item.ID.Kind) != nil
 			if !item.Current || !unseen {
 				continue
 			}
 			why := reason{evidenceTier, order.Evidence, func() string { return fmt.Sprintf("its manifest has %s", item.ID) }}
-			later := b.needed(b.m.OperatorOfKind(item.ID.Kind)).units
+			later := b.needed(b.m.OperatorOfKind(item.ID.Kind)).releases
 			if item.LoadBalancer {
-				later = slices.Concat(later, b.runningAny("load balancers", func(c *controllers.Controller) bool { return len(c.Classes) > 0 }).units)
+				later = slices.Concat(later, b.runningAny("load balancers", func(c *controllers.Controller) bool { return len(c.Classes) > 0 }).releases)
 			}
-			for _, id := range b.m.Shippers(item.ID.Kind) {
-				later = append(slices.Clip(later), b.units[id])
+			for _, id := range b.m.ReleasesWithCRD(item.ID.Kind) {
+				later = append(slices.Clip(later), b.releases[id])
 			}
 			for _, to := range later {
-				b.edge(u, to, why)
+				b.edge(rel, to, why)
 			}
 		}
 	}

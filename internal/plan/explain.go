@@ -28,7 +28,7 @@ func (p Plan) Describe(w Wait) workflow.Waiting {
 		return workflow.Waiting{For: w.Object.ID.String(), Since: w.Object.Created, Status: w.Object.Pod.Status}
 	}
 	o := p.b.culprit(w.Object)
-	s := p.b.worstService(o)
+	s := p.b.likeliestFinalizer(o)
 	return workflow.Waiting{For: o.ID.String(), Since: o.DeletedAt, Finalizer: s.finalizer, Controller: s.controller, Ready: s.readiness()}
 }
 
@@ -41,7 +41,7 @@ func (p Plan) Hopeless(w Wait) bool {
 		return w.Object.Pod.Ready == 0 && p.b.whyCannotRun(w.Object.Pod.Account) != ""
 	}
 	o := p.b.culprit(w.Object)
-	return o.Terminating() && p.b.worstService(o).hopeless()
+	return o.Terminating() && p.b.likeliestFinalizer(o).hopeless()
 }
 
 // Ranked lists a release's waits, with the likeliest root cause first.
@@ -128,7 +128,7 @@ func (b *builder) explainObject(o *object.Object) report.Cause {
 		cause.Code, cause.Detail = gap.Cause.Code, "cannot be emptied. "+gap.Cause.Detail
 		return cause
 	}
-	s := b.worstService(o)
+	s := b.likeliestFinalizer(o)
 	if len(o.Finalizers) > 0 {
 		cause.Code, cause.Finalizers = report.FinalizerStuck, slices.Compact(slices.Sorted(slices.Values(o.Finalizers)))
 		cause.ServedBy, cause.Ready = s.release, s.readiness()
@@ -225,7 +225,7 @@ func (b *builder) podsOn(node *object.Object) []*object.Object {
 func (p Plan) Stuck() []report.Stuck {
 	holding := map[string]bool{}
 	for _, o := range p.b.Going {
-		for _, s := range p.b.services(o) {
+		for _, s := range p.b.finalizers(o) {
 			if o.Terminating() || s.down() {
 				holding[s.finalizer] = true
 			}
@@ -233,10 +233,10 @@ func (p Plan) Stuck() []report.Stuck {
 	}
 	var stuck []report.Stuck
 	for _, o := range p.b.Going {
-		for _, s := range p.b.services(o) {
+		for _, s := range p.b.finalizers(o) {
 			if holding[s.finalizer] {
 				stuck = append(stuck, report.Stuck{
-					Object: o.ID.String(), Exact: o.ID.Exact(), Release: releaseOnly(p.b.unitOf(o).ID), Deleting: o.Terminating(),
+					Object: o.ID.String(), Exact: o.ID.Exact(), Release: releaseOnly(p.b.releaseOf(o).ID), Deleting: o.Terminating(),
 					Finalizer: s.finalizer, Controller: s.controller, Ready: s.readiness(), Down: s.down(),
 				})
 			}

@@ -16,9 +16,9 @@ func holdForGaps(b *builder) {
 	if len(b.m.Gaps) == 0 {
 		return
 	}
-	for _, u := range b.releases() {
-		if cause := b.hiddenPart(u); cause != nil {
-			b.graph.Link(b.addWait(u, waitOut(*cause)), u.start, structure)
+	for _, rel := range b.releasesByName() {
+		if cause := b.hiddenPart(rel); cause != nil {
+			b.graph.Link(b.addWait(rel, waitOut(*cause)), rel.start, structure)
 		}
 	}
 	for _, awaited := range b.AwaitedEarlier {
@@ -31,7 +31,7 @@ func holdForGaps(b *builder) {
 			continue
 		}
 		if gap := b.m.GapInside(o); gap != nil {
-			node := b.addWait(b.unitOf(o), waitOut(*causeFor(gap.Cause.Code, o, "may hold something that has to stay. "+gap.Cause.Detail)))
+			node := b.addWait(b.releaseOf(o), waitOut(*causeFor(gap.Cause.Code, o, "may hold something that has to stay. "+gap.Cause.Detail)))
 			from, _ := b.bounds(o)
 			b.graph.Link(from, node, structure)
 			b.graph.Link(node, b.nodes[o], structure)
@@ -41,10 +41,10 @@ func holdForGaps(b *builder) {
 
 // holdForAwaited goes on waiting for the dependents of deleted objects, although their kind can no longer be listed.
 func (b *builder) holdForAwaited(id ident.Release, cause report.Cause) {
-	if u := b.units[id]; u != nil && id != ident.Cluster {
-		b.graph.Link(b.addWait(u, waitOut(cause)), u.records, structure)
+	if rel := b.releases[id]; rel != nil && id != ident.Cluster {
+		b.graph.Link(b.addWait(rel, waitOut(cause)), rel.records, structure)
 	} else {
-		b.addWait(b.unit(ident.Cluster), waitOut(cause))
+		b.addWait(b.release(ident.Cluster), waitOut(cause))
 	}
 }
 
@@ -63,19 +63,19 @@ func (p Plan) Awaited() []workflow.Awaited {
 }
 
 // hiddenPart says why some of a release's objects, their pods, or its operator's objects cannot be seen. Otherwise it is nil.
-func (b *builder) hiddenPart(u *unit) *report.Cause {
+func (b *builder) hiddenPart(rel *release) *report.Cause {
 	for _, gap := range b.m.Gaps {
 		// The release's own conversion webhook goes with its resources, after all that needed it was checked.
 		// That of a release that is left running may be evicted by the last drain.
-		checked := !u.stored.Journal.Phase.Before(workflow.Resources) || slices.ContainsFunc(b.m.Held(u.ID), helm.WasLeftRunning)
+		checked := !rel.stored.Journal.Phase.Before(workflow.Resources) || slices.ContainsFunc(b.m.Held(rel.ID), helm.WasLeftRunning)
 		if gap.Cause.Code == report.WebhookFailed && checked {
 			continue
 		}
-		hidden := slices.ContainsFunc(u.stored.Items, func(item helm.Item) bool {
+		hidden := slices.ContainsFunc(rel.stored.Items, func(item helm.Item) bool {
 			hidesItsPods := gap.Hides(object.Pod) && slices.Contains(object.RunsPods, item.ID.Kind)
 			return hidesItsPods || gap.Hides(item.ID.Kind)
 		})
-		if hidden || slices.ContainsFunc(b.m.HiddenNeed(gap).Objects, func(o *object.Object) bool { return b.m.Home(o) == u.ID }) {
+		if hidden || slices.ContainsFunc(b.m.HiddenNeed(gap).Objects, func(o *object.Object) bool { return b.m.Home(o) == rel.ID }) {
 			return &gap.Cause
 		}
 	}

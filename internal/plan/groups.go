@@ -12,8 +12,8 @@ import (
 // group is some objects that others have to go before, as one node.
 type group struct {
 	node order.Node
-	// units lists the units in which those objects go. It is empty if none of them is still to be deleted.
-	units []*unit
+	// releases lists the releases in which those objects go. It is empty if none of them is still to be deleted.
+	releases []*release
 }
 
 // group finds the deletes that would take any of some objects away. The key names the set, which is worked out once.
@@ -29,8 +29,8 @@ func (b *builder) group(key any, objects func() []*object.Object) *group {
 				continue
 			}
 			seen[trigger], nodes = true, append(nodes, b.nodes[trigger])
-			if u := b.unitOf(trigger); !slices.Contains(g.units, u) {
-				g.units = append(g.units, u)
+			if rel := b.releaseOf(trigger); !slices.Contains(g.releases, rel) {
+				g.releases = append(g.releases, rel)
 			}
 		}
 	}
@@ -43,7 +43,7 @@ func (b *builder) just(o *object.Object) *group {
 	return b.group(o, func() []*object.Object { return []*object.Object{o} })
 }
 
-// needed is the group of all that meets a need. A release that is left running is one of its units, since that
+// needed is the group of all that meets a need. A release that is left running is one of its releases, since that
 // release's pre-delete hooks may yet take its workloads away.
 func (b *builder) needed(need *graph.Need) *group {
 	if g := b.groups[need]; g != nil {
@@ -51,8 +51,8 @@ func (b *builder) needed(need *graph.Need) *group {
 	}
 	g := b.group(need, func() []*object.Object { return need.Objects })
 	for _, w := range need.Workloads {
-		if u := b.units[b.m.Home(w.Object)]; u != nil && b.IsLeftRunning(u.ID) && b.hasUninstaller(u) && !slices.Contains(g.units, u) {
-			g.units = append(g.units, u)
+		if rel := b.releases[b.m.Home(w.Object)]; rel != nil && b.IsLeftRunning(rel.ID) && b.hasUninstaller(rel) && !slices.Contains(g.releases, rel) {
+			g.releases = append(g.releases, rel)
 		}
 	}
 	return g

@@ -20,8 +20,8 @@ const (
 	unserved
 )
 
-// service is one finalizer of an object, and who should remove it.
-type service struct {
+// finalizerState is one finalizer of an object, and who should remove it.
+type finalizerState struct {
 	finalizer string
 	// known is set if the table knows the finalizer.
 	known  bool
@@ -32,48 +32,50 @@ type service struct {
 	ready, wanted int64
 }
 
-func (s service) down() bool { return s.health >= stopped }
+func (s finalizerState) down() bool { return s.health >= stopped }
 
 // hopeless leaves out an unknown finalizer that nothing here serves. Its controller may run outside the cluster.
-func (s service) hopeless() bool { return s.health == stopped || s.health == unserved && s.known }
+func (s finalizerState) hopeless() bool {
+	return s.health == stopped || s.health == unserved && s.known
+}
 
-func (s service) readiness() string {
+func (s finalizerState) readiness() string {
 	if s.controller == "" {
 		return ""
 	}
 	return fmt.Sprintf("%d/%d", s.ready, s.wanted)
 }
 
-// services looks up the controller of each of an object's finalizers, apart from Kubernetes' own and those that are to be stripped.
-func (b *builder) services(o *object.Object) []service {
-	var services []service
+// finalizers looks up the controller of each of an object's finalizers, apart from Kubernetes' own and those that are to be stripped.
+func (b *builder) finalizers(o *object.Object) []finalizerState {
+	var states []finalizerState
 	for _, cleanup := range b.m.Profile(o).Cleanups {
 		finalizer := cleanup.Finalizer
 		if i := slices.IndexFunc(o.Finalizers, controllers.OfDriver); o.Is(object.PV) && finalizer == "" && i >= 0 {
 			finalizer = o.Finalizers[i]
 		}
 		if finalizer != "" && !slices.Contains(b.toStrip(o), finalizer) && finalizer != b.idleFinalizer(o) {
-			s := b.serviceFor(o, cleanup)
+			s := b.stateOf(o, cleanup)
 			s.finalizer, s.known = finalizer, cleanup.Controller != nil
-			services = append(services, s)
+			states = append(states, s)
 		}
 	}
-	return services
+	return states
 }
 
-func (b *builder) serviceFor(o *object.Object, cleanup controllers.Match) service {
+func (b *builder) stateOf(o *object.Object, cleanup controllers.Match) finalizerState {
 	sure, possible := b.m.Controllers(o, cleanup)
 	if len(sure.Workloads) == 0 {
 		external := cleanup.Controller != nil && cleanup.Controller.External
 		hidden := slices.ContainsFunc(slices.Concat(object.Passive, object.RunsPods), func(kind ident.Kind) bool { return b.m.GapFor(kind) != nil })
 		if external || hidden || len(possible.Workloads) > 0 {
-			return service{}
+			return finalizerState{}
 		}
-		return service{health: unserved}
+		return finalizerState{health: unserved}
 	}
 
 	first := sure.Workloads[0]
-	s := service{health: stopped, controller: b.m.Name(first), release: releaseOnly(b.m.Home(first.Object))}
+	s := finalizerState{health: stopped, controller: b.m.Name(first), release: releaseOnly(b.m.Home(first.Object))}
 	for _, w := range sure.Workloads {
 		if b.m.Name(w) == s.controller {
 			s.ready, s.wanted = s.ready+w.Pod.Ready, s.wanted+w.Pod.Wanted
@@ -85,10 +87,10 @@ func (b *builder) serviceFor(o *object.Object, cleanup controllers.Match) servic
 	return s
 }
 
-// worstService is that of the finalizer that is most likely to hold an object.
-func (b *builder) worstService(o *object.Object) service {
-	var worst service
-	for _, s := range b.services(o) {
+// likeliestFinalizer is that of the finalizer that is most likely to hold an object.
+func (b *builder) likeliestFinalizer(o *object.Object) finalizerState {
+	var worst finalizerState
+	for _, s := range b.finalizers(o) {
 		if worst.finalizer == "" || s.health > worst.health {
 			worst = s
 		}

@@ -33,7 +33,7 @@ func holdForBlockers(b *builder) {
 				wait = waitOut(blocker.Cause)
 			}
 			b.refuse(blocker.Cause)
-			b.graph.Link(b.addWait(b.unit(ident.Cluster), wait), b.quiet, structure)
+			b.graph.Link(b.addWait(b.release(ident.Cluster), wait), b.quiet, structure)
 			continue
 		}
 		uninstaller := b.mayBeRemovedByHook(blocker)
@@ -41,42 +41,42 @@ func holdForBlockers(b *builder) {
 			b.refuse(blocker.Cause)
 		}
 		for _, w := range blocker.Need.Workloads {
-			b.holdController(b.unitOfWorkload(w), b.running(w), wait, uninstaller)
+			b.holdController(b.releaseOfWorkload(w), b.running(w), wait, uninstaller)
 		}
 	}
 }
 
-func (b *builder) holdController(u *unit, running *group, wait Wait, uninstaller *unit) {
-	node := b.addWait(u, wait)
+func (b *builder) holdController(rel *release, running *group, wait Wait, uninstaller *release) {
+	node := b.addWait(rel, wait)
 	b.graph.Link(node, running.node, structure)
 	if uninstaller != nil {
 		b.graph.Link(uninstaller.preDelete, node, structure)
 	}
-	if u.ID == ident.Cluster {
+	if rel.ID == ident.Cluster {
 		return
 	}
-	b.graph.Link(node, u.resources, structure)
+	b.graph.Link(node, rel.resources, structure)
 	if uninstaller == nil {
-		b.graph.Link(node, u.start, structure)
+		b.graph.Link(node, rel.start, structure)
 	}
 }
 
-// unitOfWorkload is the release with which a workload goes, or that is left running with it.
-func (b *builder) unitOfWorkload(w *graph.Workload) *unit {
-	if u := b.units[b.m.Home(w.Object)]; u != nil && !b.Goes(w.Object) {
-		return u
+// releaseOfWorkload is the release with which a workload goes, or that is left running with it.
+func (b *builder) releaseOfWorkload(w *graph.Workload) *release {
+	if rel := b.releases[b.m.Home(w.Object)]; rel != nil && !b.Goes(w.Object) {
+		return rel
 	}
-	return b.unitOf(w.Object)
+	return b.releaseOf(w.Object)
 }
 
 // mayBeRemovedByHook finds the release whose pre-delete hook may yet remove a blocker. That is the release of its
 // controller, if the blocker is that release's own object or was made by its operator.
-func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *unit {
-	o, u := blocker.Object, b.unitOfWorkload(blocker.Need.Workloads[0])
+func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *release {
+	o, rel := blocker.Object, b.releaseOfWorkload(blocker.Need.Workloads[0])
 	switch {
-	case !b.hasUninstaller(u), blocker.Cause.Code == report.OutOfScopeBlocks:
-	case b.m.Home(o) == u.ID, b.m.Home(o) == "" && madeByOperator(o, u):
-		return u
+	case !b.hasUninstaller(rel), blocker.Cause.Code == report.OutOfScopeBlocks:
+	case b.m.Home(o) == rel.ID, b.m.Home(o) == "" && madeByOperator(o, rel):
+		return rel
 	}
 	return nil
 }
@@ -100,43 +100,43 @@ func waitOut(cause report.Cause) Wait {
 
 // holdForHelm holds back a release whose records cannot be read, or on which a Helm client is at work.
 func holdForHelm(b *builder) {
-	for _, u := range b.releases() {
+	for _, rel := range b.releasesByName() {
 		switch {
-		case u.stored.Err != nil:
-			read := b.addWait(u, waitOut(report.CauseOf(u.stored.Err)))
-			b.graph.Link(read, u.start, structure)
-			b.holdControllersOf(u, read)
-		case b.helmAtWork(u):
-			status := u.stored.Newest().Labels["status"]
-			b.graph.Link(b.addWait(u, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
+		case rel.stored.Err != nil:
+			read := b.addWait(rel, waitOut(report.CauseOf(rel.stored.Err)))
+			b.graph.Link(read, rel.start, structure)
+			b.holdControllersOf(rel, read)
+		case b.helmAtWork(rel):
+			status := rel.stored.Newest().Labels["status"]
+			b.graph.Link(b.addWait(rel, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
 				Code:   report.InstallsRunning,
-				Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(u.stored.PendingSince()))),
+				Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(rel.stored.PendingSince()))),
 				Next:   "wait for that Helm command to end",
-			}}), u.start, structure)
+			}}), rel.start, structure)
 		}
 	}
 }
 
 // holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
 // data now may turn out to be in its manifest, and have to go.
-func (b *builder) holdControllersOf(u *unit, read order.Node) {
+func (b *builder) holdControllersOf(rel *release, read order.Node) {
 	why := reason{structure, order.Finalizer, func() string { return "its records cannot be read" }}
-	for _, o := range b.m.WithDescendants(b.m.Held(u.ID)) {
+	for _, o := range b.m.WithDescendants(b.m.Held(rel.ID)) {
 		for _, need := range b.m.Needs(o) {
 			if b.Keeps(o) && len(need.Workloads) > 0 {
-				b.before(read, u, b.needed(need), why, func(*unit) bool { return true })
+				b.before(read, rel, b.needed(need), why, func(*release) bool { return true })
 			}
 		}
 	}
 }
 
-func (b *builder) helmAtWork(u *unit) bool {
-	since := u.stored.PendingSince()
+func (b *builder) helmAtWork(rel *release) bool {
+	since := rel.stored.PendingSince()
 	if since.IsZero() {
 		return false
 	}
 	patience := helmTimeout
-	for _, hook := range u.stored.Hooks {
+	for _, hook := range rel.stored.Hooks {
 		o := b.m.Find(hook.ID)
 		if o == nil || o.HasAnnotation(helm.MarkAnnotation) {
 			continue
@@ -159,8 +159,8 @@ func holdForAccelerator(b *builder) {
 			continue
 		}
 		nodes := []order.Node{b.just(o).node}
-		if u := b.unitOf(o); u.ID != ident.Cluster {
-			nodes = append(nodes, u.start)
+		if rel := b.releaseOf(o); rel.ID != ident.Cluster {
+			nodes = append(nodes, rel.start)
 		}
 		for _, node := range nodes {
 			b.graph.Link(deployed, node, structure)
@@ -171,12 +171,12 @@ func holdForAccelerator(b *builder) {
 // copiesFirst keeps a release's records until a restored copy that has hooks has gone. Without the original, the copy would
 // pass for records that are stored in another namespace, and its hooks would run in the original's.
 func copiesFirst(b *builder) {
-	for _, u := range b.releases() {
-		if !u.stored.IsCopy() || !slices.ContainsFunc(u.stored.Hooks, isDeleteHook) {
+	for _, rel := range b.releasesByName() {
+		if !rel.stored.IsCopy() || !slices.ContainsFunc(rel.stored.Hooks, isDeleteHook) {
 			continue
 		}
-		if original := b.units[b.m.StoredAs(u.stored.WrittenFor())]; original != nil && original != u {
-			b.graph.Link(u.done, original.records, controllerTier)
+		if original := b.releases[b.m.StoredAs(rel.stored.WrittenFor())]; original != nil && original != rel {
+			b.graph.Link(rel.done, original.records, controllerTier)
 		}
 	}
 }

@@ -72,9 +72,9 @@ func (b *builder) leaving() map[types.UID]graph.Descendant {
 }
 
 // descendantsOf gives the descendants of all that a release holds. Nothing is deleted yet, so any of them may still be freed.
-func (b *builder) descendantsOf(u *unit) helm.Descendants {
+func (b *builder) descendantsOf(rel *release) helm.Descendants {
 	found, seen := helm.Descendants{}, sets.New[*object.Object]()
-	for _, o := range b.m.Held(u.ID) {
+	for _, o := range b.m.Held(rel.ID) {
 		if b.Goes(o) && !seen.Has(o) {
 			b.findDescendants(o, found, seen)
 		}
@@ -86,9 +86,9 @@ func (b *builder) descendantsOf(u *unit) helm.Descendants {
 }
 
 // withDescendants adds to a journal the descendants that fit.
-func (u *unit) withDescendants(journal helm.Journal, more helm.Descendants) helm.Journal {
+func (rel *release) withDescendants(journal helm.Journal, more helm.Descendants) helm.Journal {
 	// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
-	if u.stored.IsCopy() || len(more) == 0 {
+	if rel.stored.IsCopy() || len(more) == 0 {
 		return journal
 	}
 	all := helm.Descendants{}
@@ -116,12 +116,12 @@ func extended(list, uids []types.UID, limit int) []types.UID {
 }
 
 // addJournalStep records, before a release's objects are deleted, what a retry could not see afterwards.
-func (b *builder) addJournalStep(u *unit) {
-	before := u.stored.Journal
+func (b *builder) addJournalStep(rel *release) {
+	before := rel.stored.Journal
 	journal := before
-	entersResources := before.Phase.Before(workflow.Resources) && b.order.Ready(u.resources)
+	entersResources := before.Phase.Before(workflow.Resources) && b.order.Ready(rel.resources)
 	descendants := helm.Descendants{}
-	for _, s := range u.Steps {
+	for _, s := range rel.Steps {
 		if s.IsJournal() || s.Verb == RunHook {
 			return
 		}
@@ -133,28 +133,28 @@ func (b *builder) addJournalStep(u *unit) {
 			descendants.Add(uid, ownerless)
 		}
 	}
-	journal = u.withDescendants(journal, descendants)
+	journal = rel.withDescendants(journal, descendants)
 	if journal.Phase != before.Phase || !maps.Equal(journal.Descendants, before.Descendants) {
-		u.Steps = append(u.Steps, journalStep(u, journal))
+		rel.Steps = append(rel.Steps, journalStep(rel, journal))
 	}
 }
 
 // journalTask writes a release's journal for the sake of a stray, and so before that release's own turn.
-func (b *builder) journalTask(u *unit, journal helm.Journal) order.Node {
-	return b.addStep(journalStep(u, journal))
+func (b *builder) journalTask(rel *release, journal helm.Journal) order.Node {
+	return b.addStep(journalStep(rel, journal))
 }
 
 // confirmRecords writes down that a HelmRelease names some records, before it is deleted. It may be the only sign that
 // they are the release's own and not a copy.
 func confirmRecords(b *builder) {
 	for _, o := range b.m.Deployers() {
-		u := b.units[o.Installs]
-		if u == nil || !b.Deletes(o) || !b.m.RestsOnInstaller(u.ID) {
+		rel := b.releases[o.Installs]
+		if rel == nil || !b.Deletes(o) || !b.m.RestsOnInstaller(rel.ID) {
 			continue
 		}
-		journal := u.stored.Journal
-		journal.Confirmed = u.stored.Newest().UID
-		b.graph.Link(b.journalTask(u, journal), b.nodes[o], structure)
+		journal := rel.stored.Journal
+		journal.Confirmed = rel.stored.Newest().UID
+		b.graph.Link(b.journalTask(rel, journal), b.nodes[o], structure)
 	}
 }
 
@@ -164,38 +164,38 @@ func rememberStrays(b *builder) {
 	if b.all() {
 		return
 	}
-	strays, uids := map[*unit][]*object.Object{}, map[*unit][]types.UID{}
+	strays, uids := map[*release][]*object.Object{}, map[*release][]types.UID{}
 	for _, o := range b.Going {
 		if !b.isStray(o) || len(b.m.Children(o)) == 0 {
 			continue
 		}
-		if u := b.keeperOfStray(o); u != nil {
-			strays[u], uids[u] = append(strays[u], o), append(uids[u], slices.Sorted(maps.Keys(b.takenAlong(o)))...)
+		if rel := b.keeperOfStray(o); rel != nil {
+			strays[rel], uids[rel] = append(strays[rel], o), append(uids[rel], slices.Sorted(maps.Keys(b.takenAlong(o)))...)
 		}
 	}
-	for _, u := range b.releases() {
-		journal := u.stored.Journal
-		if journal.Strays = extended(journal.Strays, uids[u], helm.MaxStrays); len(journal.Strays) > len(u.stored.Journal.Strays) {
-			written := b.journalTask(u, journal)
+	for _, rel := range b.releasesByName() {
+		journal := rel.stored.Journal
+		if journal.Strays = extended(journal.Strays, uids[rel], helm.MaxStrays); len(journal.Strays) > len(rel.stored.Journal.Strays) {
+			written := b.journalTask(rel, journal)
 			b.graph.Link(b.quiet, written, structure)
-			for _, o := range strays[u] {
+			for _, o := range strays[rel] {
 				b.graph.Link(written, b.nodes[o], structure)
 			}
 		}
-		for _, o := range b.m.DependentsOf(u.stored.Journal.Strays) {
-			if b.Goes(o) && b.unitOf(o).ID == ident.Cluster {
-				b.graph.Link(b.nodes[o], u.records, referenceTier)
+		for _, o := range b.m.DependentsOf(rel.stored.Journal.Strays) {
+			if b.Goes(o) && b.releaseOf(o).ID == ident.Cluster {
+				b.graph.Link(b.nodes[o], rel.records, referenceTier)
 			}
 		}
 	}
 }
 
 // keeperOfStray is a release with records for whose sake a stray is deleted, or nil.
-func (b *builder) keeperOfStray(stray *object.Object) *unit {
+func (b *builder) keeperOfStray(stray *object.Object) *release {
 	for _, o := range b.m.WithDescendants([]*object.Object{stray}) {
-		for _, u := range b.controllingUnits(o) {
-			if u.Records > 0 {
-				return u
+		for _, rel := range b.controllingReleases(o) {
+			if rel.Records > 0 {
+				return rel
 			}
 		}
 	}

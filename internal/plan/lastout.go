@@ -37,21 +37,21 @@ func drainLast(b *builder) {
 	last := *drain
 	last.node = b.graph.Fan(append(b.evictedRegistrations(), drain.node))
 	for _, o := range b.going {
-		switch u := b.unitOf(o); {
+		switch rel := b.releaseOf(o); {
 		case b.isKarpenters(o), b.Decisions[o].Reason.Code == policy.Evicted:
 		case b.m.RoleOfPods(o) >= controllers.Autoscaler:
-		case u.ID == ident.Cluster, o.Is(object.RunsPods...):
+		case rel.ID == ident.Cluster, o.Is(object.RunsPods...):
 			b.need(o, &last, why)
 		}
 	}
-	for _, u := range b.releases() {
-		if b.m.RoleOf(u.ID) >= controllers.Autoscaler && !b.IsLeftRunning(u.ID) || slices.Contains(drain.units, u) {
+	for _, rel := range b.releasesByName() {
+		if b.m.RoleOf(rel.ID) >= controllers.Autoscaler && !b.IsLeftRunning(rel.ID) || slices.Contains(drain.releases, rel) {
 			continue
 		}
-		b.link(u.done, last.node, lastOutReleaseTier, why.text)
-		for _, to := range drain.units {
-			if !b.IsLeftRunning(u.ID) { // its pods stay, so the plan would give a false reason
-				b.edge(u, to, reason{strength: order.LastOut, text: why.text})
+		b.link(rel.done, last.node, lastOutReleaseTier, why.text)
+		for _, to := range drain.releases {
+			if !b.IsLeftRunning(rel.ID) { // its pods stay, so the plan would give a false reason
+				b.edge(rel, to, reason{strength: order.LastOut, text: why.text})
 			}
 		}
 	}
@@ -83,22 +83,22 @@ var lastOutReasons = map[controllers.Role]string{
 
 // infrastructureLast has Karpenter, then the cluster's DNS, and then its network go after everything else.
 func infrastructureLast(b *builder) {
-	releases := b.releases()
+	releases := b.releasesByName()
 	for _, late := range releases {
 		role := b.m.RoleOf(late.ID)
 		if role < controllers.Autoscaler || b.IsLeftRunning(late.ID) {
 			continue
 		}
 		why := reason{strength: order.LastOut, text: func() string { return fmt.Sprintf(lastOutReasons[role], late.ID) }}
-		for _, u := range releases {
-			if b.m.RoleOf(u.ID) < role {
-				b.edge(u, late, why)
+		for _, rel := range releases {
+			if b.m.RoleOf(rel.ID) < role {
+				b.edge(rel, late, why)
 			}
 		}
 		for _, o := range b.going {
-			if b.unitOf(o).ID == ident.Cluster {
+			if b.releaseOf(o).ID == ident.Cluster {
 				b.link(b.nodes[o], late.start, lastOutReleaseTier, why.text)
-				b.edge(b.unitOf(o), late, why)
+				b.edge(b.releaseOf(o), late, why)
 			}
 		}
 	}
@@ -131,15 +131,15 @@ func (b *builder) linger(w *graph.Workload, hosts []*object.Object) {
 	if !b.Now.Before(until) {
 		return
 	}
-	u, running := b.unitOf(w.Object), b.running(w)
-	sync := b.addWait(u, Wait{What: "the next sync of external-dns, which removes DNS records", Until: until})
+	rel, running := b.releaseOf(w.Object), b.running(w)
+	sync := b.addWait(rel, Wait{What: "the next sync of external-dns, which removes DNS records", Until: until})
 	b.graph.Link(sync, running.node, lastOutTier)
 	b.graph.Link(sync, b.drain().node, lastOutTier)
 	for _, host := range hosts {
 		b.graph.Link(b.nodes[host], sync, lastOutTier)
 		b.need(host, running, reason{lastOutTier, order.LastOut, func() string { return fmt.Sprintf("%s removes the DNS records of %s", b.m.Name(w), host.ID) }})
 	}
-	if u.ID != ident.Cluster {
-		b.graph.Link(sync, u.start, lastOutReleaseTier)
+	if rel.ID != ident.Cluster {
+		b.graph.Link(sync, rel.start, lastOutReleaseTier)
 	}
 }

@@ -36,26 +36,26 @@ func (b *builder) link(from, to order.Node, tier order.Tier, text func() string)
 // need has an object go before a group. If that is another release's, then as far as no cycle is in the way the
 // object goes before all of that release, and so does the rest of the object's own release.
 func (b *builder) need(o *object.Object, g *group, why reason) {
-	for _, to := range b.before(b.nodes[o], b.unitOf(o), g, why, func(to *unit) bool { return !b.letsHooksRun(o, to) }) {
+	for _, to := range b.before(b.nodes[o], b.releaseOf(o), g, why, func(to *release) bool { return !b.letsHooksRun(o, to) }) {
 		b.edgeFor(o, to, why)
 	}
 }
 
 // before has a task come before a group, and before the other releases that the group is part of, which it lists.
 // It asks whether each one's pre-delete hooks have to wait too.
-func (b *builder) before(node order.Node, from *unit, g *group, why reason, hooksWait func(*unit) bool) (others []*unit) {
-	if len(g.units) == 0 {
+func (b *builder) before(node order.Node, from *release, g *group, why reason, hooksWait func(*release) bool) (others []*release) {
+	if len(g.releases) == 0 {
 		return nil
 	}
 	b.link(node, g.node, why.tier, why.text)
-	if len(g.units) > maxWidened {
+	if len(g.releases) > maxWidened {
 		return nil
 	}
 	resources, start := beforeResourcesTier, beforeStartTier
 	if why.strength != order.Finalizer {
 		resources, start = releaseTiers[why.strength], releaseTiers[why.strength]
 	}
-	for _, to := range g.units {
+	for _, to := range g.releases {
 		if to == from || to.ID == ident.Cluster {
 			continue
 		}
@@ -70,19 +70,19 @@ func (b *builder) before(node order.Node, from *unit, g *group, why reason, hook
 
 // hint is need for weak evidence. Between two releases it orders only the releases, and within one it orders nothing.
 func (b *builder) hint(o *object.Object, g *group, text func() string) {
-	why, from := reason{evidenceTier, order.Evidence, text}, b.unitOf(o)
-	if from.ID == ident.Cluster || len(g.units) > maxWidened || slices.Contains(g.units, b.units[ident.Cluster]) {
+	why, from := reason{evidenceTier, order.Evidence, text}, b.releaseOf(o)
+	if from.ID == ident.Cluster || len(g.releases) > maxWidened || slices.Contains(g.releases, b.releases[ident.Cluster]) {
 		b.need(o, g, why)
 		return
 	}
-	for _, to := range g.units {
+	for _, to := range g.releases {
 		b.edgeFor(o, to, why)
 	}
 }
 
 // edge is the strongest reason for one release to go before another.
 type edge struct {
-	from, to *unit
+	from, to *release
 	why      reason
 	// count is how many objects have a reason of that strength.
 	count int
@@ -97,7 +97,7 @@ var releaseTiers = map[order.Strength]order.Tier{
 	order.Declared: declaredTier, order.ListOrder: listOrderTier, order.Evidence: evidenceTier,
 }
 
-func (b *builder) edge(from, to *unit, why reason) {
+func (b *builder) edge(from, to *release, why reason) {
 	switch {
 	case from == nil, to == nil, from == to, to.ID == ident.Cluster:
 		return
@@ -116,8 +116,8 @@ func (b *builder) edge(from, to *unit, why reason) {
 
 // edgeFor is edge for one object's sake. Of equally strong reasons it keeps the wording of the same one in every run,
 // and prefers an object that is deleted to one that is only waited for.
-func (b *builder) edgeFor(o *object.Object, to *unit, why reason) {
-	from := b.unitOf(o)
+func (b *builder) edgeFor(o *object.Object, to *release, why reason) {
+	from := b.releaseOf(o)
 	b.edge(from, to, why)
 	e := b.edges[[2]ident.Release{from.ID, to.ID}]
 	switch {
@@ -129,18 +129,18 @@ func (b *builder) edgeFor(o *object.Object, to *unit, why reason) {
 	}
 }
 
-func (u *unit) alsoAfter(other *unit) {
-	if !slices.Contains(u.AlsoAfter, other.ID) {
-		u.AlsoAfter = append(u.AlsoAfter, other.ID)
+func (rel *release) alsoAfter(other *release) {
+	if !slices.Contains(rel.AlsoAfter, other.ID) {
+		rel.AlsoAfter = append(rel.AlsoAfter, other.ID)
 	}
 }
 
 // linkReleases adds the edges between releases to the graph. Of two that are equally strong, a cycle keeps the one
 // that more objects ask for, and then the one that has the release that was installed later go first.
 func (b *builder) linkReleases() {
-	present := func(id ident.Release) bool { return b.units[id] != nil }
+	present := func(id ident.Release) bool { return b.releases[id] != nil }
 	for _, e := range order.FromList(b.Declared, present) {
-		b.edge(b.units[e.From], b.units[e.To], reason{strength: e.Strength, text: func() string { return e.Reason }})
+		b.edge(b.releases[e.From], b.releases[e.To], reason{strength: e.Strength, text: func() string { return e.Reason }})
 	}
 	edges := slices.SortedFunc(maps.Values(b.edges), compareEdges)
 	for _, e := range edges {
@@ -156,7 +156,7 @@ func (b *builder) linkReleases() {
 	for _, earlier := range b.Earlier {
 		key := [2]ident.Release{earlier.From, earlier.To}
 		if b.edges[key] == nil && present(earlier.From) && present(earlier.To) {
-			e := &edge{from: b.units[earlier.From], to: b.units[earlier.To], why: reason{earlierTier, order.Evidence, func() string { return earlier.Reason }}}
+			e := &edge{from: b.releases[earlier.From], to: b.releases[earlier.To], why: reason{earlierTier, order.Evidence, func() string { return earlier.Reason }}}
 			e.whole = b.link(e.from.done, e.to.start, earlierTier, e.why.text)
 			e.workloads, b.edges[key] = b.link(e.from.done, e.to.resources, earlierTier, e.why.text), e
 		}
@@ -175,7 +175,7 @@ func compareEdges(x, y *edge) int {
 }
 
 // compareAge puts the release that was installed later first. Only releases without records can come down to their names.
-func compareAge(x, y *unit) int {
+func compareAge(x, y *release) int {
 	if by := y.stored.Installed().Compare(x.stored.Installed()); by != 0 {
 		return by
 	}
@@ -213,12 +213,12 @@ func (b *builder) nameWhatHoldsBack(edges []order.Edge) {
 		}
 		return roots[n]
 	}
-	for _, u := range b.releases() {
-		if len(u.Steps)+len(u.Waits) > 0 || waiting.Has(u.ID) {
+	for _, rel := range b.releasesByName() {
+		if len(rel.Steps)+len(rel.Waits) > 0 || waiting.Has(rel.ID) {
 			continue
 		}
-		if root := b.tasks[rootOf(u.records)].unit; root != nil && root != u {
-			u.alsoAfter(root)
+		if root := b.tasks[rootOf(rel.records)].release; root != nil && root != rel {
+			rel.alsoAfter(root)
 		}
 	}
 }
@@ -230,12 +230,12 @@ func (b *builder) sortedEdges() []*edge {
 }
 
 func (b *builder) sortedReleases(edges []order.Edge) []*Release {
-	ids := slices.Sorted(maps.Keys(b.units))
+	ids := slices.Sorted(maps.Keys(b.releases))
 	layers := order.Layers(ids, edges)
 	slices.SortStableFunc(ids, func(x, y ident.Release) int { return cmp.Compare(layers[x], layers[y]) })
 	releases := make([]*Release, len(ids))
 	for i, id := range ids {
-		releases[i] = b.units[id].Release
+		releases[i] = b.releases[id].Release
 	}
 	return releases
 }

@@ -41,26 +41,26 @@ func beforeNeeds(b *builder) {
 
 // hooksBeforeNeeds has a hook run before what its pod reads and mounts is deleted.
 func hooksBeforeNeeds(b *builder) {
-	always := func(*unit) bool { return true }
-	b.eachHook(func(u *unit, hook helm.Hook, event helm.Event) {
+	always := func(*release) bool { return true }
+	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
 		for _, need := range b.m.HookNeeds(hook) {
 			why := reason{referenceTier, order.Finalizer, func() string { return fmt.Sprintf("its hook %s %s", hook.ID, need.Evidence) }}
-			for _, to := range b.before(u.hooks(event), u, b.needed(need), why, always) {
-				b.edge(u, to, why)
+			for _, to := range b.before(rel.hooks(event), rel, b.needed(need), why, always) {
+				b.edge(rel, to, why)
 			}
 		}
 	})
 }
 
-// beforeContainers gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
-func beforeContainers(b *builder) {
+// beforeNamespacesAndCRDs gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
+func beforeNamespacesAndCRDs(b *builder) {
 	for _, o := range b.going {
-		for _, container := range b.m.Containers(o) {
-			if !b.Goes(container) || b.takenAlongBy(o, container) {
+		for _, enclosure := range b.m.Enclosing(o) {
+			if !b.Goes(enclosure) || b.takenAlongBy(o, enclosure) {
 				continue
 			}
-			b.need(o, b.just(container), reason{containerTier, order.Evidence, func() string {
-				return fmt.Sprintf("its %s would go with %s", o.ID, container.ID)
+			b.need(o, b.just(enclosure), reason{enclosureTier, order.Evidence, func() string {
+				return fmt.Sprintf("its %s would go with %s", o.ID, enclosure.ID)
 			}})
 		}
 	}
@@ -69,12 +69,12 @@ func beforeContainers(b *builder) {
 // beforeOwners keeps an owner outside a release from taking along that release's object before its pre-delete hooks have passed.
 func beforeOwners(b *builder) {
 	for _, o := range b.going {
-		if b.m.Holder(o) == "" || !b.Deletes(o) || len(b.hooksDue(b.unitOf(o), helm.PreDelete)) == 0 {
+		if b.m.Holder(o) == "" || !b.Deletes(o) || len(b.hooksDue(b.releaseOf(o), helm.PreDelete)) == 0 {
 			continue
 		}
 		for _, owner := range b.m.Owners(o) {
-			if b.Goes(owner) && b.unitOf(owner) != b.unitOf(o) {
-				b.need(o, b.just(owner), reason{containerTier, order.Evidence, func() string { return fmt.Sprintf("its %s would go with %s", o.ID, owner.ID) }})
+			if b.Goes(owner) && b.releaseOf(owner) != b.releaseOf(o) {
+				b.need(o, b.just(owner), reason{enclosureTier, order.Evidence, func() string { return fmt.Sprintf("its %s would go with %s", o.ID, owner.ID) }})
 			}
 		}
 	}

@@ -37,39 +37,39 @@ func (b *builder) placeObjects() {
 			}
 		}
 		if b.holdsResources(o) {
-			b.graph.Link(b.nodes[o], b.unitOf(o).resources, phaseTier)
+			b.graph.Link(b.nodes[o], b.releaseOf(o).resources, phaseTier)
 		}
 	}
 }
 
 // bounds gives the node that an object comes after, and the one that it comes before, if any.
 func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
-	u := b.unitOf(o)
-	if u.ID == ident.Cluster {
+	rel := b.releaseOf(o)
+	if rel.ID == ident.Cluster {
 		return b.quiet, nil
 	}
 	switch phase := b.phaseOf(o); {
 	case phase == workflow.OwnResources, phase == workflow.Resources && !b.Deletes(o):
-		return u.preDelete, &u.postDelete
+		return rel.preDelete, &rel.postDelete
 	case phase == workflow.Resources:
-		return u.resources, &u.postDelete
-	case b.IsLeftRunning(u.ID):
-		return u.records, nil
+		return rel.resources, &rel.postDelete
+	case b.IsLeftRunning(rel.ID):
+		return rel.records, nil
 	case b.goesWithRecords(o):
-		return u.records, &u.done
+		return rel.records, &rel.done
 	}
-	return u.postDelete, &u.records
+	return rel.postDelete, &rel.records
 }
 
 // goesWithRecords reports whether an object is a record, the Namespace that holds the records, or goes with one of those.
 func (b *builder) goesWithRecords(o *object.Object) bool {
-	own := object.Namespace.Object("", b.unitOf(o).ID.Namespace())
+	own := object.Namespace.Object("", b.releaseOf(o).ID.Namespace())
 	return slices.ContainsFunc(append([]*object.Object{o}, b.triggersOf(o)...), func(x *object.Object) bool {
 		return x.ID == own || b.Decisions[x].Reason.Code == policy.Record
 	})
 }
 
-// triggersOf lists the objects whose deletes, yet to be sent, make an object go: itself, an owner or a container.
+// triggersOf lists the objects whose deletes, yet to be sent, make an object go: itself, an owner, its Namespace or its CRD.
 // It is empty for an object that is already on its way.
 func (b *builder) triggersOf(o *object.Object) []*object.Object {
 	if triggers, known := b.triggers[o]; known || !b.Goes(o) || o.Terminating() {
@@ -93,7 +93,7 @@ func (b *builder) triggersOf(o *object.Object) []*object.Object {
 
 // phaseOf is the phase of its release in which an object goes. One that goes with others does so in the latest of theirs.
 func (b *builder) phaseOf(o *object.Object) workflow.Phase {
-	if b.unitOf(o).ID == ident.Cluster {
+	if b.releaseOf(o).ID == ident.Cluster {
 		return workflow.Strays
 	}
 	// A webhook configuration is known to be the release's only for as long as the Service that it calls is there.
@@ -117,11 +117,11 @@ func (b *builder) phaseOf(o *object.Object) workflow.Phase {
 
 func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 	item, _ := b.m.Item(o)
-	switch u := b.unitOf(o); {
+	switch rel := b.releaseOf(o); {
 	case o.Is(object.Namespace) && b.needsOwnRelease(o):
 	case o.Is(object.Namespace), b.Decisions[o].Reason.Code == policy.Record:
 		return workflow.Records
-	case u.stored != nil && o.HasAnnotation(helm.MarkAnnotation) && u.stored.MarkOf(o).Event == helm.PostDelete:
+	case rel.stored != nil && o.HasAnnotation(helm.MarkAnnotation) && rel.stored.MarkOf(o).Event == helm.PostDelete:
 		return workflow.PostDeleteHooks
 	case o.Custom(), item.LoadBalancer, b.m.Profile(o).LoadBalancer:
 		return workflow.OwnResources
@@ -134,12 +134,14 @@ func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 // needsOwnRelease reports whether a Namespace has a finalizer that its own release serves from another namespace.
 // It then cannot wait until the end, as others do, unless the release's records are in it.
 func (b *builder) needsOwnRelease(namespace *object.Object) bool {
-	u := b.unitOf(namespace)
-	if namespace.ID.Name == u.ID.Namespace() {
+	rel := b.releaseOf(namespace)
+	if namespace.ID.Name == rel.ID.Namespace() {
 		return false
 	}
-	holdsHook := slices.ContainsFunc(b.hooksDue(u, helm.PostDelete), func(hook helm.Hook) bool { return hook.ID.Namespace == namespace.ID.Name })
-	servesFromOutside := func(w *graph.Workload) bool { return b.m.Home(w.Object) == u.ID && w.ID.Namespace != namespace.ID.Name }
+	holdsHook := slices.ContainsFunc(b.hooksDue(rel, helm.PostDelete), func(hook helm.Hook) bool { return hook.ID.Namespace == namespace.ID.Name })
+	servesFromOutside := func(w *graph.Workload) bool {
+		return b.m.Home(w.Object) == rel.ID && w.ID.Namespace != namespace.ID.Name
+	}
 	return slices.ContainsFunc(b.m.Needs(namespace), func(need *graph.Need) bool {
 		return (need.Sure || !holdsHook) && slices.ContainsFunc(need.Workloads, servesFromOutside) // a guess is no reason to take its namespace from a hook
 	})

@@ -145,7 +145,7 @@ func (b *builder) plan() Plan {
 var orderRules = []func(*builder){
 	confirmRecords, rememberStrays, prepare, afterAdmissionPolicy,
 	holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
-	beforeNeeds, hooksBeforeNeeds, beforeContainers, beforeOwners, copiesFirst, afterUninstallers, afterDeployers,
+	beforeNeeds, hooksBeforeNeeds, beforeNamespacesAndCRDs, beforeOwners, copiesFirst, afterUninstallers, afterDeployers,
 	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,
 	beforeOperators, beforeClasses, beforeWebhooks, beforeWhatServesPods, beforeDefinitions, beforeControllersOfUnseenObjects,
 	recordsOfLeftRunningLast,

@@ -23,8 +23,8 @@ const (
 // beforeWhatServesPods has schedulers, network plugins and webhooks on pod creation go after other releases' pods and hooks.
 // A hook's pod cannot start without them, and a pod that was set up by one may not be able to stop.
 func beforeWhatServesPods(b *builder) {
-	pods := b.podsByUnit()
-	services := map[*unit]podService{}
+	pods := b.podsByRelease()
+	services := map[*release]podService{}
 	type server struct {
 		*group
 		service podService
@@ -49,25 +49,25 @@ func beforeWhatServesPods(b *builder) {
 		}
 	}
 	for _, s := range servers {
-		for _, u := range s.units {
-			services[u] = max(services[u], s.service)
+		for _, rel := range s.releases {
+			services[rel] = max(services[rel], s.service)
 		}
 	}
-	for _, u := range append(b.releases(), b.units[ident.Cluster]) {
+	for _, rel := range append(b.releasesByName(), b.releases[ident.Cluster]) {
 		for _, s := range servers {
-			for _, pod := range pods[u] {
+			for _, pod := range pods[rel] {
 				isHook := !b.Goes(pod)
-				if !isHook && services[u] >= s.service || !s.serves(pod) {
+				if !isHook && services[rel] >= s.service || !s.serves(pod) {
 					continue
 				}
 				text := func() string { return fmt.Sprintf("%s serves its %s", s.name, pod.ID) }
 				if !isHook {
 					b.hint(pod, s.group, text)
 				}
-				for _, to := range s.units {
-					b.edge(u, to, reason{evidenceTier, order.Evidence, text})
+				for _, to := range s.releases {
+					b.edge(rel, to, reason{evidenceTier, order.Evidence, text})
 				}
-				if u.ID != ident.Cluster { // one edge orders the whole release
+				if rel.ID != ident.Cluster { // one edge orders the whole release
 					break
 				}
 			}
@@ -75,17 +75,17 @@ func beforeWhatServesPods(b *builder) {
 	}
 }
 
-// podsByUnit lists each release's hooks that are still to run, and then the pods and the workloads that go.
-func (b *builder) podsByUnit() map[*unit][]*object.Object {
-	pods := map[*unit][]*object.Object{}
-	b.eachHook(func(u *unit, hook helm.Hook, _ helm.Event) {
+// podsByRelease lists each release's hooks that are still to run, and then the pods and the workloads that go.
+func (b *builder) podsByRelease() map[*release][]*object.Object {
+	pods := map[*release][]*object.Object{}
+	b.eachHook(func(rel *release, hook helm.Hook, _ helm.Event) {
 		if hook.Runs() {
-			pods[u] = append(pods[u], hook.Object())
+			pods[rel] = append(pods[rel], hook.Object())
 		}
 	})
 	for _, o := range b.Going {
 		if o.Is(object.RunsPods...) && o.Pod.Outcome == "" {
-			pods[b.unitOf(o)] = append(pods[b.unitOf(o)], o)
+			pods[b.releaseOf(o)] = append(pods[b.releaseOf(o)], o)
 		}
 	}
 	return pods

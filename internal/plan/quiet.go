@@ -29,7 +29,7 @@ func prepare(b *builder) {
 	deployers := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !b.detachesFirst(o) })
 	for _, o := range deployers {
 		nodes[o] = b.nodes[o]
-		b.unit(ident.Cluster)
+		b.release(ident.Cluster)
 	}
 	for _, precaution := range b.Precautions {
 		if node := b.addStep(precautionStep(precaution)); precaution.Measure == policy.Pause {
@@ -121,9 +121,9 @@ func (b *builder) quiesce(deployment *object.Object) (order.Node, bool) {
 		step := patchStep(ScaleToZero, deployment, object.Body{"spec": map[string]any{"replicas": 0}})
 		return b.addStep(step.noting(report.Changed, "", "scaled to zero")), true
 	}
-	return b.addChore(b.unit(ident.Cluster), workflow.Strays, func(u *unit) {
+	return b.addChore(b.release(ident.Cluster), workflow.Strays, func(rel *release) {
 		for _, pod := range pods {
-			u.Waits = append(u.Waits, Wait{Object: pod, Until: b.QuiesceEnds})
+			rel.Waits = append(rel.Waits, Wait{Object: pod, Until: b.QuiesceEnds})
 		}
 	}), true
 }

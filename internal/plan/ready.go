@@ -24,49 +24,49 @@ const (
 func (b *builder) fillReleases() {
 	for _, c := range b.chores {
 		if b.order.Ready(c.node) {
-			c.unit.reach(c.phase)
-			c.do(c.unit)
+			c.release.reach(c.phase)
+			c.do(c.release)
 		}
 	}
 	for _, o := range b.Going {
-		u := b.unitOf(o)
+		rel := b.releaseOf(o)
 		if o.Terminating() {
-			u.Steps = append(u.Steps, b.unblock(o)...)
+			rel.Steps = append(rel.Steps, b.unblock(o)...)
 		}
 		if !b.order.Ready(b.nodes[o]) {
 			continue
 		}
 		if b.detachesFirst(o) {
-			u = b.units[ident.Cluster]
+			rel = b.releases[ident.Cluster]
 		}
-		u.reach(b.phaseOf(o))
+		rel.reach(b.phaseOf(o))
 		if b.Deletes(o) {
-			u.Steps = append(u.Steps, b.deleteStep(o))
+			rel.Steps = append(rel.Steps, b.deleteStep(o))
 		} else {
-			u.Waits = append(u.Waits, Wait{Object: o})
+			rel.Waits = append(rel.Waits, Wait{Object: o})
 		}
 	}
-	for _, u := range b.units {
-		if u.Records > 0 {
-			b.addJournalStep(u)
-			b.pinKept(u)
+	for _, rel := range b.releases {
+		if rel.Records > 0 {
+			b.addJournalStep(rel)
+			b.pinKept(rel)
 		}
-		slices.SortStableFunc(u.Steps, func(x, y Step) int { return cmp.Compare(x.Wave, y.Wave) })
+		slices.SortStableFunc(rel.Steps, func(x, y Step) int { return cmp.Compare(x.Wave, y.Wave) })
 	}
 }
 
-func (u *unit) reach(phase workflow.Phase) {
+func (rel *release) reach(phase workflow.Phase) {
 	switch {
-	case u.ID == ident.Cluster:
-		u.Phase = workflow.Strays
+	case rel.ID == ident.Cluster:
+		rel.Phase = workflow.Strays
 	case phase == workflow.Pending:
-	case u.Phase == workflow.Pending, phase.Before(u.Phase):
-		u.Phase = phase
+	case rel.Phase == workflow.Pending, phase.Before(rel.Phase):
+		rel.Phase = phase
 	}
 }
 
 func (b *builder) deleteStep(o *object.Object) Step {
-	decision, u := b.Decisions[o], b.unitOf(o)
+	decision, rel := b.Decisions[o], b.releaseOf(o)
 	s := Step{Verb: Delete, ID: o.ID, Wave: helm.Rank(o.ID.Kind), Descendants: b.takenAlong(o)}
 	// An object whose owner has gone may get a new one at any moment.
 	s.change = Change{Target: o, Delete: true, Orphan: decision.Orphan, Unchanged: decision.Reason.Code == policy.OwnerGone}
@@ -75,23 +75,23 @@ func (b *builder) deleteStep(o *object.Object) Step {
 		return b.detach(s, o)
 	case decision.Reason.Code == policy.Record:
 		s.Settle = settleTime
-		if slices.ContainsFunc(u.stored.Items, func(item helm.Item) bool { return item.Aggregated }) {
+		if slices.ContainsFunc(rel.stored.Items, func(item helm.Item) bool { return item.Aggregated }) {
 			s.Settle = longSettleTime
 		}
 		// The newest record holds the journal. An old one that outlived the last settled one would be taken for it,
 		// and would claim objects that are no longer the release's.
-		age := len(u.stored.Records) - 1 - slices.Index(u.stored.Records, o)
-		if settled := slices.IndexFunc(u.stored.Revisions, (*helm.Revision).Settled); age <= max(settled, 0) {
+		age := len(rel.stored.Records) - 1 - slices.Index(rel.stored.Records, o)
+		if settled := slices.IndexFunc(rel.stored.Revisions, (*helm.Revision).Settled); age <= max(settled, 0) {
 			s.Wave = newestRecordWave - age
 		}
-		if o == u.stored.Newest() {
+		if o == rel.stored.Newest() {
 			// Its own Namespace outlasts its records, and a restored copy of those must not lay claim to it then.
-			if home := b.m.Find(object.Namespace.Object("", u.ID.Namespace())); b.Goes(home) && b.m.Holder(home) == u.ID {
+			if home := b.m.Find(object.Namespace.Object("", rel.ID.Namespace())); b.Goes(home) && b.m.Holder(home) == rel.ID {
 				s.Descendants.Add(home.UID, true)
 			}
 		}
 	case unexpected(decision.Reason.Code):
-		return s.noting(report.Changed, u.ID, "deleted, since "+decision.Reason.String())
+		return s.noting(report.Changed, rel.ID, "deleted, since "+decision.Reason.String())
 	}
 	return s
 }
@@ -117,17 +117,17 @@ func unexpected(code policy.Code) bool {
 
 // toPin lists the objects that have the resource policy only in the manifest. Once the records are gone they would
 // look like what an interrupted uninstall left behind.
-func (b *builder) toPin(u *unit) []*object.Object {
-	return slices.DeleteFunc(slices.Clone(b.m.Held(u.ID)), func(o *object.Object) bool {
+func (b *builder) toPin(rel *release) []*object.Object {
+	return slices.DeleteFunc(slices.Clone(b.m.Held(rel.ID)), func(o *object.Object) bool {
 		item, _ := b.m.Item(o)
 		return !item.Keep || o.HasAnnotation(object.PolicyAnnotation) || o.Terminating()
 	})
 }
 
-func (b *builder) pinKept(u *unit) {
-	if b.order.Ready(u.records) {
-		for _, o := range b.toPin(u) {
-			u.Steps = append(u.Steps, patchStep(Annotate, o, object.Annotate(object.PolicyAnnotation, "keep")))
+func (b *builder) pinKept(rel *release) {
+	if b.order.Ready(rel.records) {
+		for _, o := range b.toPin(rel) {
+			rel.Steps = append(rel.Steps, patchStep(Annotate, o, object.Annotate(object.PolicyAnnotation, "keep")))
 		}
 	}
 }

@@ -145,7 +145,7 @@ func (r *rehearsal) reconcile(o *object.Object) {
 		r.gone.Insert(o.UID)
 		r.ended[r.name(o)], r.changed = r.round, true
 	case o.Terminating():
-	case m.OwnerGone(o), slices.ContainsFunc(m.Containers(o), (*object.Object).Terminating):
+	case m.OwnerGone(o), slices.ContainsFunc(m.Enclosing(o), (*object.Object).Terminating):
 		r.terminate(o)
 	case o.Storage.Reclaimed && m.BoundTo(o) == nil:
 		r.terminate(o)

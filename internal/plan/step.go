@@ -94,8 +94,8 @@ func patchStep(verb Verb, o *object.Object, patch object.Body) Step {
 	return Step{Verb: verb, ID: o.ID, Wave: journalWave + 1, change: Change{Target: o, Patch: patch}}
 }
 
-func journalStep(u *unit, journal helm.Journal) Step {
-	s := patchStep(Annotate, u.stored.Newest(), journal.Patch())
+func journalStep(rel *release, journal helm.Journal) Step {
+	s := patchStep(Annotate, rel.stored.Newest(), journal.Patch())
 	s.Wave, s.change.Unchanged = journalWave, true
 	return s
 }

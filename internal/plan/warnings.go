@@ -19,10 +19,10 @@ func (b *builder) unchecked() []report.Note {
 	for _, gap := range b.m.Gaps {
 		notes = append(notes, Unchecked(gap))
 	}
-	for _, u := range b.releases() {
-		if u.stored.Err != nil {
-			cause := report.CauseOf(u.stored.Err)
-			notes = append(notes, report.Note{Kind: report.Unchecked, Release: u.ID, Object: cause.Object, Text: cause.Detail})
+	for _, rel := range b.releasesByName() {
+		if rel.stored.Err != nil {
+			cause := report.CauseOf(rel.stored.Err)
+			notes = append(notes, report.Note{Kind: report.Unchecked, Release: rel.ID, Object: cause.Object, Text: cause.Detail})
 		}
 	}
 	return notes
@@ -39,10 +39,10 @@ func (b *builder) obstacles() []report.Note {
 }
 
 func (b *builder) deadControllers() []report.Note {
-	var dead []service
-	held := map[service][]string{}
+	var dead []finalizerState
+	held := map[finalizerState][]string{}
 	for _, o := range b.Going {
-		for _, s := range b.services(o) {
+		for _, s := range b.finalizers(o) {
 			if !s.down() {
 				continue
 			} else if held[s] == nil {
@@ -64,9 +64,9 @@ func (b *builder) deadControllers() []report.Note {
 
 func (b *builder) hooksThatCannotRun() []report.Note {
 	var notes []report.Note
-	b.eachStuckHook(func(u *unit, hook helm.Hook, event helm.Event, why string) {
+	b.eachStuckHook(func(rel *release, hook helm.Hook, event helm.Event, why string) {
 		notes = append(notes, report.Note{
-			Kind: report.Warning, Release: u.ID, Object: hook.ID.String(), Text: fmt.Sprintf("is a %s hook that cannot run, since %s", event, why),
+			Kind: report.Warning, Release: rel.ID, Object: hook.ID.String(), Text: fmt.Sprintf("is a %s hook that cannot run, since %s", event, why),
 		})
 	})
 	return notes
@@ -74,24 +74,24 @@ func (b *builder) hooksThatCannotRun() []report.Note {
 
 func (b *builder) stuckHooks() []report.Stuck {
 	var stuck []report.Stuck
-	b.eachStuckHook(func(u *unit, hook helm.Hook, _ helm.Event, why string) {
-		stuck = append(stuck, report.Stuck{Object: hook.ID.String(), Exact: hook.ID.Exact(), Release: u.ID, Down: true, Hook: why})
+	b.eachStuckHook(func(rel *release, hook helm.Hook, _ helm.Event, why string) {
+		stuck = append(stuck, report.Stuck{Object: hook.ID.String(), Exact: hook.ID.Exact(), Release: rel.ID, Down: true, Hook: why})
 	})
 	return stuck
 }
 
 // eachStuckHook visits the hooks that are due and cannot run.
-func (b *builder) eachStuckHook(visit func(u *unit, hook helm.Hook, event helm.Event, why string)) {
-	b.eachHook(func(u *unit, hook helm.Hook, event helm.Event) {
-		if why := b.whyHookCannotRun(u, hook, event); why != "" {
-			visit(u, hook, event, why)
+func (b *builder) eachStuckHook(visit func(rel *release, hook helm.Hook, event helm.Event, why string)) {
+	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
+		if why := b.whyHookCannotRun(rel, hook, event); why != "" {
+			visit(rel, hook, event, why)
 		}
 	})
 }
 
-func (b *builder) whyHookCannotRun(u *unit, hook helm.Hook, event helm.Event) string {
+func (b *builder) whyHookCannotRun(rel *release, hook helm.Hook, event helm.Event) string {
 	if live := b.m.Find(hook.ID); live != nil && !live.Is(object.CRD) && !b.Goes(live) && !live.Terminating() {
-		if _, isHook := u.stored.HookOf(live); !isHook {
+		if _, isHook := rel.stored.HookOf(live); !isHook {
 			return "an object of that name is there, and is none of this release's hooks"
 		}
 	}
@@ -99,10 +99,10 @@ func (b *builder) whyHookCannotRun(u *unit, hook helm.Hook, event helm.Event) st
 		return ""
 	}
 	account := hook.Object().Pod.Account
-	if slices.ContainsFunc(b.hooksDue(u, event), func(other helm.Hook) bool { return other.ID == account }) {
+	if slices.ContainsFunc(b.hooksDue(rel, event), func(other helm.Hook) bool { return other.ID == account }) {
 		return b.whyNoNode()
 	}
-	if o := b.m.Find(account); event == helm.PostDelete && b.Deletes(o) && b.unitOf(o) == u {
+	if o := b.m.Find(account); event == helm.PostDelete && b.Deletes(o) && b.releaseOf(o) == rel {
 		return account.String() + " is deleted with the release before then"
 	}
 	return b.whyCannotRun(account)
@@ -111,14 +111,14 @@ func (b *builder) whyHookCannotRun(u *unit, hook helm.Hook, event helm.Event) st
 // heldReleases warns of the releases that cannot begin: their records or their objects cannot be read, or Helm is at work.
 func (b *builder) heldReleases() []report.Note {
 	var notes []report.Note
-	for _, u := range b.releases() {
-		switch hidden := b.hiddenPart(u); {
-		case u.stored.Err != nil:
-			notes = append(notes, warning(u.ID, nil, "cannot be removed while its records cannot be read"))
+	for _, rel := range b.releasesByName() {
+		switch hidden := b.hiddenPart(rel); {
+		case rel.stored.Err != nil:
+			notes = append(notes, warning(rel.ID, nil, "cannot be removed while its records cannot be read"))
 		case hidden != nil:
-			notes = append(notes, warning(u.ID, nil, "cannot be removed while some of its objects cannot be seen. "+hidden.Detail))
-		case b.helmAtWork(u):
-			notes = append(notes, warning(u.ID, nil, "is "+u.stored.Newest().Labels["status"]+", so the teardown will wait for the Helm client"))
+			notes = append(notes, warning(rel.ID, nil, "cannot be removed while some of its objects cannot be seen. "+hidden.Detail))
+		case b.helmAtWork(rel):
+			notes = append(notes, warning(rel.ID, nil, "is "+rel.stored.Newest().Labels["status"]+", so the teardown will wait for the Helm client"))
 		}
 	}
 	return notes
@@ -147,15 +147,15 @@ func (b *builder) dataLeftToHooks() []report.Note {
 		if !o.Custom() || !b.Keeps(o) || !slices.Contains([]policy.Code{policy.Data, policy.UnknownFinalizer}, b.Decisions[o].Reason.Code) {
 			continue
 		}
-		for _, u := range b.controllingUnits(o) {
-			kept[u.ID] = append(kept[u.ID], o.ID.String())
+		for _, rel := range b.controllingReleases(o) {
+			kept[rel.ID] = append(kept[rel.ID], o.ID.String())
 		}
 	}
 	var notes []report.Note
-	for _, u := range b.releases() {
-		if len(kept[u.ID]) > 0 && b.hasUninstaller(u) {
-			text := "its pre-delete hook may itself delete what the teardown keeps: " + report.Some(slices.Compact(kept[u.ID]), 0) + ". To prevent that, skip its hooks"
-			notes = append(notes, warning(u.ID, nil, text))
+	for _, rel := range b.releasesByName() {
+		if len(kept[rel.ID]) > 0 && b.hasUninstaller(rel) {
+			text := "its pre-delete hook may itself delete what the teardown keeps: " + report.Some(slices.Compact(kept[rel.ID]), 0) + ". To prevent that, skip its hooks"
+			notes = append(notes, warning(rel.ID, nil, text))
 		}
 	}
 	return notes
@@ -170,7 +170,7 @@ func (b *builder) idleOverrides() []report.Note {
 		}
 	}
 	for _, id := range b.Overrides.SkipHooks {
-		if u := b.units[id]; u == nil || len(u.stored.HooksDue(helm.PreDelete))+len(u.stored.HooksDue(helm.PostDelete)) == 0 {
+		if rel := b.releases[id]; rel == nil || len(rel.stored.HooksDue(helm.PreDelete))+len(rel.stored.HooksDue(helm.PostDelete)) == 0 {
 			notes = append(notes, warning(id, nil, "an override skips its hooks, but this teardown would run none; check the name"))
 		}
 	}

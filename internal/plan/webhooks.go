@@ -23,7 +23,7 @@ func (b *builder) webhooks() []webhook {
 	var webhooks []webhook
 	for _, registration := range b.m.OfKind(object.Registrations...) {
 		for _, backend := range registration.Backends {
-			if g := b.needed(b.m.Serving(backend.Service)); len(g.units) > 0 {
+			if g := b.needed(b.m.Serving(backend.Service)); len(g.releases) > 0 {
 				webhooks = append(webhooks, webhook{backend, registration, g})
 			}
 		}
@@ -110,7 +110,7 @@ func (b *builder) deadWebhooks() (notes []report.Note) {
 			}
 			var held []string
 			for _, o := range b.Going {
-				goesLater := b.Goes(registration) && b.unitOf(registration) == b.unitOf(o) && !o.Custom()
+				goesLater := b.Goes(registration) && b.releaseOf(registration) == b.releaseOf(o) && !o.Custom()
 				if b.Deletes(o) && !goesLater && h.covers(b.m.Resources[o.ID.Kind], "DELETE") && b.selects(h, o.ID, o.Labels) {
 					held = append(held, o.ID.String())
 				}

@@ -17,15 +17,30 @@ import (
 // maxReasons bounds each chain of reasons.
 const maxReasons = 20
 
-// ReasonsFor says, a sentence at a time, why an object goes, stays or waits. The name is Kind/namespace/name, or
-// Kind/name at cluster scope. The kind may be in any letter case, in the plural, and with or without its API group.
-func (p Plan) ReasonsFor(name string) []string {
-	var lines []string
+// ReasonsFor says, a sentence at a time, why an object or a release goes, stays or waits. It is empty if nothing has that name.
+// An object is Kind/namespace/name, or Kind/name at cluster scope. The kind may be spelt in any way that kubectl allows.
+func (p Plan) ReasonsFor(name string) (lines []string) {
 	for _, o := range p.b.named(name) {
 		lines = slices.Concat(lines, p.b.whyDecided(o), p.b.whyWaiting(o))
 	}
-	if len(lines) == 0 {
-		return []string{fmt.Sprintf("No object is called %s. Write Kind/namespace/name, or Kind/name at cluster scope, and spell the kind out.", name)}
+	if id := ident.Release(name); p.b.m.Releases[id] != nil {
+		lines = append(lines, p.whyRelease(id)...)
+	}
+	return lines
+}
+
+func (p Plan) whyRelease(id ident.Release) []string {
+	if !p.b.Selected[id] {
+		return []string{fmt.Sprintf("Release %s stays. Each of its objects is %s.", id, policy.Reason{Code: p.b.Staying[id], Detail: string(id)})}
+	}
+	lines := []string{fmt.Sprintf("Release %s goes.", id)}
+	if reason, found := p.b.LeftRunning[id]; found {
+		lines = append([]string{fmt.Sprintf("Release %s is %s.", id, reason)}, p.b.whyDecided(reason.About)...)
+	}
+	for _, edge := range p.Edges {
+		if edge.From == id || edge.To == id {
+			lines = append(lines, fmt.Sprintf("%s goes before %s: %s.", edge.From, edge.To, edge.Reason))
+		}
 	}
 	return lines
 }
@@ -37,7 +52,7 @@ func (b *builder) named(name string) []*object.Object {
 			return true
 		}
 		resource := b.m.Resources[o.ID.Kind]
-		spellings := []string{o.ID.Kind.Kind, o.ID.Kind.String(), resource.Plural, resource.CRDName()}
+		spellings := append([]string{o.ID.Kind.Kind, o.ID.Kind.String(), resource.Plural, resource.CRDName()}, resource.ShortNames...)
 		return !slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, kind) })
 	})
 }
@@ -77,7 +92,7 @@ func (b *builder) whyWaiting(o *object.Object) (lines []string) {
 		if !blocked {
 			return append(lines, "Nothing comes before "+b.tasks[node].String()+".")
 		}
-		if first := b.tasks[earlier]; first.object == nil && first.unit.ID == ident.Cluster {
+		if first := b.tasks[earlier]; first.object == nil && first.release.ID == ident.Cluster {
 			return append(lines, fmt.Sprintf("Before %s comes only what the plan does first, such as protecting what stays.", b.tasks[node]))
 		}
 		lines = append(lines, fmt.Sprintf("Before %s comes %s: %s.", b.tasks[node], b.tasks[earlier], b.reasonOf(links, node, earlier)))
@@ -96,7 +111,7 @@ func (b *builder) reasonOf(links []order.Link, later, earlier order.Node) string
 	switch first, then := b.tasks[earlier], b.tasks[later]; {
 	case first.object != nil && then.object != nil && slices.Contains(b.triggersOf(then.object), first.object):
 		return "that delete takes it along"
-	case first.unit == then.unit && first.unit.ID != ident.Cluster:
+	case first.release == then.release && first.release.ID != ident.Cluster:
 		return "that is the order within a release"
 	}
 	return "that has to be settled first"
@@ -104,12 +119,12 @@ func (b *builder) reasonOf(links []order.Link, later, earlier order.Node) string
 
 func (t task) String() string {
 	switch {
-	case t.object != nil && t.unit.ID == ident.Cluster:
+	case t.object != nil && t.release.ID == ident.Cluster:
 		return t.object.ID.String()
 	case t.object != nil:
-		return fmt.Sprintf("%s (release %s)", t.object.ID, t.unit.ID)
+		return fmt.Sprintf("%s (release %s)", t.object.ID, t.release.ID)
 	case t.phase == workflow.Pending:
-		return "a wait of release " + string(t.unit.ID)
+		return "a wait of release " + string(t.release.ID)
 	}
-	return fmt.Sprintf("the turn of the %s of release %s", t.phase, t.unit.ID)
+	return fmt.Sprintf("the turn of the %s of release %s", t.phase, t.release.ID)
 }

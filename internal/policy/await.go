@@ -41,17 +41,17 @@ func (d *decider) holdsClaims(user *object.Object) bool {
 func awaitContents(d *decider) {
 	for before := -1; d.removals != before; {
 		before = d.removals
-		for _, container := range d.m.OfKind(object.Namespace, object.CRD) {
-			if !d.Goes(container) {
+		for _, enclosure := range d.m.OfKind(object.Namespace, object.CRD) {
+			if !d.Goes(enclosure) {
 				continue
 			}
-			for _, inside := range d.m.Contents(container) {
+			for _, inside := range d.m.Contents(enclosure) {
 				if len(d.m.Owners(inside)) == 0 {
-					d.await(inside, d.Decisions[container].Release, Reason{Code: GoesWithHolder, About: container}, container)
+					d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)
 				}
 			}
-			for _, inside := range d.m.Contents(container) { // those whose owners are elsewhere
-				d.await(inside, d.Decisions[container].Release, Reason{Code: GoesWithHolder, About: container}, container)
+			for _, inside := range d.m.Contents(enclosure) { // those whose owners are elsewhere
+				d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)
 			}
 		}
 	}

@@ -119,7 +119,7 @@ func newDecider(s *scope) *decider {
 	return &decider{
 		scope: s,
 		Result: &Result{
-			Selected: s.selected, LeftRunning: map[ident.Release]Reason{}, Decisions: make(map[*object.Object]*Decision, len(s.m.Objects)),
+			Selected: s.selected, Staying: s.staying, LeftRunning: map[ident.Release]Reason{}, Decisions: make(map[*object.Object]*Decision, len(s.m.Objects)),
 			Blockers: slices.Clone(s.refusals), Notes: slices.Clone(s.remarks),
 		},
 		met: sets.New[*graph.Need](), lost: sets.New[*object.Object](),

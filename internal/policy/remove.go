@@ -20,7 +20,7 @@ func (d *decider) removeWhatGoes() {
 			apply(d)
 		}
 	}
-	removeBeforeContainers(d)
+	removeBeforeEnclosures(d)
 	awaitTerminating(d)
 	awaitContents(d)
 	awaitFollowers(d)
@@ -81,15 +81,15 @@ func (d *decider) allGo(objects []*object.Object) bool {
 	return !slices.ContainsFunc(objects, func(o *object.Object) bool { return !d.Goes(o) })
 }
 
-// goingContainer finds the Namespace or the CRD that goes and takes along an object, or one of its owners. Otherwise it is nil.
-func (d *decider) goingContainer(o *object.Object) *object.Object {
+// goingEnclosure finds the Namespace or the CRD that goes and takes along an object, or one of its owners. Otherwise it is nil.
+func (d *decider) goingEnclosure(o *object.Object) *object.Object {
 	if d.Keeps(o) {
 		return nil
 	}
 	for _, a := range d.m.Ancestors(o) {
-		for _, container := range d.m.Containers(a) {
-			if d.Goes(container) {
-				return container
+		for _, enclosure := range d.m.Enclosing(a) {
+			if d.Goes(enclosure) {
+				return enclosure
 			}
 		}
 	}
@@ -97,7 +97,7 @@ func (d *decider) goingContainer(o *object.Object) *object.Object {
 }
 
 // willGo reports whether an object goes, if only with its Namespace or CRD.
-func (d *decider) willGo(o *object.Object) bool { return d.Goes(o) || d.goingContainer(o) != nil }
+func (d *decider) willGo(o *object.Object) bool { return d.Goes(o) || d.goingEnclosure(o) != nil }
 
 func (d *decider) workloadWillGo(w *graph.Workload) bool { return d.willGo(w.Object) }
 
@@ -120,9 +120,9 @@ func (d *decider) collect(o *object.Object, with ident.Release) {
 	}
 }
 
-// removeBeforeContainers gives an object a turn of its own, if it would otherwise go only with its Namespace or CRD
+// removeBeforeEnclosures gives an object a turn of its own, if it would otherwise go only with its Namespace or CRD
 // and what it needs would have gone by then. It goes either way, so a possible need is enough.
-func removeBeforeContainers(d *decider) {
+func removeBeforeEnclosures(d *decider) {
 	if !slices.ContainsFunc(d.m.OfKind(object.Namespace, object.CRD), d.Goes) {
 		return
 	}
@@ -130,8 +130,8 @@ func removeBeforeContainers(d *decider) {
 		if d.Decisions[o] != nil || d.m.Profile(o).Follows || len(d.m.Needs(o)) == 0 {
 			continue
 		}
-		container := d.goingContainer(o)
-		if container == nil {
+		enclosure := d.goingEnclosure(o)
+		if enclosure == nil {
 			continue
 		}
 		for _, need := range d.m.Needs(o) {
@@ -140,7 +140,7 @@ func removeBeforeContainers(d *decider) {
 			}
 			for _, root := range append(d.m.Roots(o), o) {
 				if d.Decisions[root] == nil && d.willGo(root) {
-					d.remove(root, d.Decisions[container].Release, Reason{Code: Stray, Detail: o.ID.String() + " " + need.Evidence})
+					d.remove(root, d.Decisions[enclosure].Release, Reason{Code: Stray, Detail: o.ID.String() + " " + need.Evidence})
 				}
 			}
 		}

@@ -74,7 +74,9 @@ type Result struct {
 	// Selected holds the releases whose records go. LeftRunning says why some of those keep their workloads.
 	Selected    map[ident.Release]bool
 	LeftRunning map[ident.Release]Reason
-	Decisions   map[*object.Object]*Decision
+	// Staying says why each of the other releases stays.
+	Staying   map[ident.Release]Code
+	Decisions map[*object.Object]*Decision
 	// Going lists the objects that are deleted or awaited, in the model's order.
 	Going []*object.Object
 	// Volumes lists the volumes and the snapshots' contents that the report accounts for.

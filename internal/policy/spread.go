@@ -99,7 +99,7 @@ func (d *decider) shielded(kept *object.Object, reason Reason) []*object.Object 
 	if data || deployedByOther || d.isOfKeptKind(kept) {
 		return []*object.Object{kept}
 	}
-	above := slices.Concat(d.m.Owners(kept), d.m.Containers(kept))
+	above := slices.Concat(d.m.Owners(kept), d.m.Enclosing(kept))
 	if d.hasResourcePolicy(kept) { // Helm spares the object itself
 		return above
 	}

@@ -140,7 +140,7 @@ func (d *decider) releaseOfService(id ident.Object) ident.Release {
 	case service == nil:
 		return ""
 	}
-	for _, going := range []*object.Object{service, d.goingContainer(service)} {
+	for _, going := range []*object.Object{service, d.goingEnclosure(service)} {
 		if d.Goes(going) {
 			return d.Decisions[going].Release
 		}

@@ -100,6 +100,7 @@ type Resource struct {
 	Kind       ident.Kind
 	Version    string
 	Plural     string
+	ShortNames []string
 	Namespaced bool
 }
 

@@ -293,7 +293,7 @@ cases:
     run: trial/books live/books
     order: [run-hook Job trial/goodbye < Secret live/sh.helm.release.v1.books.v1]
 ---
-rule: beforeContainers
+rule: beforeNamespacesAndCRDs
 cluster:
   release base/base:
     Namespace shop: {}

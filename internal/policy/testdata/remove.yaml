@@ -346,7 +346,7 @@ cases:
     run: all
     want: {Pod shop/web: delete InManifest}
 ---
-rule: removeBeforeContainers
+rule: removeBeforeEnclosures
 cluster:
   release ops/operator: {Namespace ops: {}, Deployment ops/operator: {may: [Widget, Secret, Service]}}
   Secret ops/login: {finalizers: [example.test/protect]}
