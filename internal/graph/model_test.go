@@ -153,7 +153,7 @@ func TestContainersAndTheirGaps(t *testing.T) {
 	c.relates(c.Contents, "Namespace lab", "Secret lab/b", "Widget lab/a")
 	c.relates(c.Contents, "CRD Widget", "Widget lab/a")
 	c.relates(c.Contents, "Secret lab/b")
-	c.relates(c.Containers, "Gadget wide", "CRD Gadget")
+	c.relates(c.Enclosing, "Gadget wide", "CRD Gadget")
 	assert.Equal(t, c.get("Gadget wide"), c.Find(ident.ParseKind("Gadget.sick.test").Object("lab", "wide")))
 
 	for gap, want := range map[string][]bool{"Widget": {true, true, false}, "Gadget": {false, false, true}, `"*.sick.test"`: {true, false, true}} {
