@@ -64,6 +64,7 @@ func parameters(version string) map[string]parameter {
 		"DeleteKinds":    text("Kinds to delete although they would be kept as data, as Kind.group or *.group, separated by commas.", ""),
 		"KeepKinds":      text("Kinds to keep, as Kind.group or *.group, separated by commas.", ""),
 		"Leftovers":      choice("AWS resources that outlive their objects, in scope all.", settings.LeftoversFail, settings.LeftoversReport, settings.LeftoversDelete),
+		"Ephemeral":      choice("Nothing of the cluster is worth keeping. The stack around this one must delete it. Set the sweep's too.", "false", "true"),
 		"SweepVpcId":     text("The VPC of a sweep that is set to delete. The teardown leaves the security groups there to it.", "").matching(`|vpc-[0-9a-f]+`),
 		"Quiesce":        text("Deployments to scale to zero first, as namespace/name, separated by commas.", ""),
 		"OnRemoval":      choice("What removing this stack from a root stack that lives on does.", settings.OnRemovalSkip, settings.OnRemovalTeardown),

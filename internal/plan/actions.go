@@ -58,7 +58,11 @@ func (b *builder) actions() []Action {
 			add(SetDeadline, o.ID, b.releaseOf(o).ID, "after "+report.Span(b.longestDrain())+", nothing may hold up its drain")
 		}
 		if stripped := b.toStrip(o); len(stripped) > 0 {
-			add(StripFinalizer, o.ID, b.releaseOf(o).ID, "an override names "+report.Some(stripped, 0))
+			why := "an override names " + report.Some(stripped, 0)
+			if len(b.abandoned(o)) > 0 {
+				why = "its controller is down, so Ephemeral removes what that made in AWS"
+			}
+			add(StripFinalizer, o.ID, b.releaseOf(o).ID, why)
 		}
 	}
 	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
@@ -144,7 +148,7 @@ func (b *builder) isLostWithEnclosure(a Action) bool {
 
 // cloud is what the steps in AWS need to know about the cluster.
 func (b *builder) cloud() workflow.Cloud {
-	var c workflow.Cloud
+	c := workflow.Cloud{Held: b.keptHandles()}
 	for _, o := range b.Volumes {
 		switch {
 		case b.Goes(o) && (o.Storage.Reclaimed || o.Storage.Retained):

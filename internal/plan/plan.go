@@ -143,7 +143,7 @@ func (b *builder) plan() Plan {
 
 // orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
 var orderRules = []func(*builder){
-	confirmRecords, rememberStrays, prepare, afterAdmissionPolicy,
+	confirmRecords, rememberStrays, prepare, abandonedWebhooksFirst, afterAdmissionPolicy,
 	holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
 	beforeNeeds, hooksBeforeNeeds, beforeNamespacesAndCRDs, beforeOwners, copiesFirst, afterUninstallers, afterDeployers,
 	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,

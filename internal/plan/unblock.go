@@ -24,6 +24,9 @@ func (b *builder) unblock(o *object.Object) (steps []Step) {
 		deadline := b.Now.Add(b.drainTime()).UTC().Format(time.RFC3339)
 		steps = append(steps, patchStep(SetDeadline, o, object.Annotate(controllers.DrainDeadline, deadline)))
 	}
+	if len(b.abandoned(o)) > 0 {
+		return append(steps, stripStep(o, b.toStrip(o)).noting(report.Changed, "", "removed without its controller, which is down"))
+	}
 	if stripped := b.toStrip(o); len(stripped) > 0 {
 		return append(steps, stripStep(o, stripped).noting(report.Overridden, "", "finalizer "+report.Some(stripped, 0)+" was stripped, so what it guarded may be orphaned"))
 	}
@@ -70,12 +73,15 @@ func (b *builder) idleFinalizer(o *object.Object) string {
 	return ""
 }
 
-// toStrip lists those of an object's finalizers that an override names. Giving up on a load balancer gives up on its bindings too.
+// toStrip lists those of an object's finalizers that an override names or Ephemeral abandons. Giving up on a load balancer gives up on its bindings too.
 func (b *builder) toStrip(o *object.Object) []string {
-	if len(b.Overrides.Strip) == 0 {
+	if len(b.Overrides.Strip) == 0 && !b.Settings.Ephemeral {
 		return nil
 	}
 	finalizers := sets.New[string]()
+	for _, s := range b.abandoned(o) {
+		finalizers.Insert(s.finalizer)
+	}
 	for _, strip := range b.Overrides.Strip {
 		if strip.Covers(o.ID) {
 			finalizers.Insert(strip.Finalizer)

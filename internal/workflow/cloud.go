@@ -1,5 +1,8 @@
 package workflow
 
+// EveryVolume is in Cloud.Held if it cannot be told which volumes and snapshots are kept.
+const EveryVolume = "*"
+
 // Cloud is what the cluster's steps and the AWS steps tell each other.
 type Cloud struct {
 	// ClusterGone is set when the EKS API says that the cluster does not exist.
@@ -7,6 +10,7 @@ type Cloud struct {
 	// Going and Held name load balancers as the controller's stack tags do: "namespace/name" of the
 	// Ingress, Service or Gateway, or the name of an Ingress group. Plan sets them. The objects behind
 	// Going will be deleted; those behind Held are kept or excluded, so what they hold is no leftover.
+	// With Ephemeral, Held also has the handles of the volumes and snapshots that are kept.
 	Going []string `json:",omitempty"`
 	Held  []string `json:",omitempty"`
 	// HeldNodePools names the Karpenter NodePools that stay, whose instances are no leftovers.

@@ -50,6 +50,9 @@ func (s Set) Apply(base settings.Settings) (settings.Settings, error) {
 			return base, err
 		}
 	}
+	if base.Ephemeral && !deployed.Ephemeral {
+		return base, errors.New("an override can only turn Ephemeral off, since a deploy has to grant its rights")
+	}
 	base.Exclude = union(slices.Clone(deployed.Exclude), base.Exclude)
 	// Where the override and the stack disagree about a kind, the override wins.
 	stillDeleted := slices.DeleteFunc(slices.Clone(deployed.DeleteKinds), base.KeepKinds.Covers)
@@ -153,6 +156,7 @@ var risks = map[string]string{
 	"data=keep":        "volumes and outside infrastructure stay, and go on billing",
 	"leftovers=report": "leftover load balancers and instances go on billing, and may block the VPC's deletion",
 	"leftovers=delete": "that works only if the stack was deployed with it, which grants the permissions",
+	"ephemeral=false":  "data, log groups and DNS records stay, unless another setting deletes them",
 	"drain=observed":   "the wait for installs ends as soon as their executions say that none can be running",
 	"deletekinds":      "objects of these kinds are deleted, with any data or outside infrastructure that their finalizers destroy",
 	"keepkinds":        "objects of these kinds stay, with whatever they hold outside the cluster",

@@ -158,3 +158,11 @@ func TestOverridesAreStoredAsVersion2(t *testing.T) {
 		assert.Equal(t, set, decoded)
 	}
 }
+
+func TestAnOverrideCanOnlyTurnEphemeralOff(t *testing.T) {
+	off, err := Set{Settings: map[string]string{"Ephemeral": "false"}}.Apply(settings.Settings{Ephemeral: true})
+	require.NoError(t, err)
+	assert.Equal(t, settings.DataKeep, off.WithDefaults().Data)
+
+	assert.ErrorContains(t, Set{Settings: map[string]string{"Ephemeral": "true"}}.Validate(), "only turn Ephemeral off")
+}

@@ -77,13 +77,15 @@ type Settings struct {
 	// DeleteKinds and KeepKinds decide kind by kind what Data decides for all. Ask DeletesKind and KeepsKind.
 	DeleteKinds Kinds `json:",omitempty"`
 	KeepKinds   Kinds `json:",omitempty"`
+	// Ephemeral says that nothing of the cluster is worth keeping. See WithDefaults and CheckEphemeral.
+	Ephemeral bool `json:",omitempty"`
 }
 
 // Names lists the settings that Set accepts.
 func Names() []string {
 	return []string{
 		"Scope", "Exclude", "Strays", "Data", "Leftovers", "Drain",
-		"InFlightSeconds", "OnRemoval", "Quiesce", "Timeout", "ReleaseTimeout", "DeleteKinds", "KeepKinds",
+		"InFlightSeconds", "OnRemoval", "Quiesce", "Timeout", "ReleaseTimeout", "DeleteKinds", "KeepKinds", "Ephemeral",
 	}
 }
 
@@ -130,12 +132,19 @@ func (s *Settings) set(name, value string) (err error) {
 		s.DeleteKinds, err = list(value, kindEntry)
 	case "KeepKinds":
 		s.KeepKinds, err = list(value, kindEntry)
+	case "Ephemeral":
+		value, err = choose(value, "true", "false")
+		s.Ephemeral = value == "true"
 	}
 	return cmp.Or(err, s.checkKinds())
 }
 
-// WithDefaults fills in every empty field.
+// WithDefaults fills in every empty field. Ephemeral is turned off if a setting contradicts it, as an override can.
 func (s Settings) WithDefaults() Settings {
+	if s.Ephemeral {
+		s.Scope, s.Data, s.Leftovers = cmp.Or(s.Scope, ScopeAll), cmp.Or(s.Data, DataDelete), cmp.Or(s.Leftovers, LeftoversDelete)
+		s.Ephemeral = s.CheckEphemeral() == nil
+	}
 	s.Scope = cmp.Or(s.Scope, ScopeDeclared)
 	if s.Scope == ScopeAll {
 		s.Strays = cmp.Or(s.Strays, StraysDelete)
@@ -149,6 +158,21 @@ func (s Settings) WithDefaults() Settings {
 	s.Timeout = cmp.Or(s.Timeout, Duration(MaxStackTimeout))
 	s.ReleaseTimeout = cmp.Or(s.ReleaseTimeout, Duration(DefaultReleaseTimeout))
 	return s
+}
+
+// CheckEphemeral rejects a setting that keeps what Ephemeral deletes, or that applies it to a cluster that lives on.
+func (s Settings) CheckEphemeral() error {
+	for _, setting := range [][3]string{
+		{"Scope", string(s.Scope), string(ScopeAll)},
+		{"Data", string(s.Data), string(DataDelete)},
+		{"Leftovers", string(s.Leftovers), string(LeftoversDelete)},
+		{"OnRemoval", string(s.OnRemoval), string(OnRemovalSkip)},
+	} {
+		if name, value, implied := setting[0], setting[1], setting[2]; s.Ephemeral && cmp.Or(value, implied) != implied {
+			return fmt.Errorf("it implies %s %q, but that is set to %q", name, implied, value)
+		}
+	}
+	return nil
 }
 
 // CheckForStack rejects settings that cannot answer CloudFormation in time.

@@ -46,3 +46,15 @@ func TestSetNamesWhatIsWrongAndChangesNothing(t *testing.T) {
 		assert.Equal(t, Settings{Scope: ScopeAll}, s)
 	}
 }
+
+func TestEphemeralImpliesTheOtherSettingsAndYieldsToThem(t *testing.T) {
+	s := Settings{Ephemeral: true}.WithDefaults()
+	assert.Equal(t, []any{true, ScopeAll, DataDelete, LeftoversDelete}, []any{s.Ephemeral, s.Scope, s.Data, s.Leftovers})
+
+	for name, value := range map[string]string{"Scope": "declared", "Data": "keep", "Leftovers": "report", "OnRemoval": "teardown"} {
+		s := Settings{Ephemeral: true}
+		require.NoError(t, s.Set(name, value))
+		assert.ErrorContains(t, s.CheckEphemeral(), "implies "+name)
+		assert.False(t, s.WithDefaults().Ephemeral, name)
+	}
+}

@@ -20,6 +20,12 @@ type Match struct {
 	Stage     int
 }
 
+// RemovableInAWS reports whether the teardown can do this work itself, by deleting load balancers or instances in AWS.
+func (m Match) RemovableInAWS() bool {
+	isAccelerator := strings.HasPrefix(m.Finalizer, "aga.k8s.aws/")
+	return m.Controller == Karpenter || m.Controller == awsLoadBalancerController && !isAccelerator
+}
+
 // Profile sums up what the table says about an object.
 type Profile struct {
 	// Cleanups has a match for each of the table's cleanups, and for each other finalizer that is not Kubernetes' own.
