@@ -37,6 +37,8 @@ type design struct {
 	nested        bool
 	// readsStack says that a delete reads the deployed stack. readsNested says that the cluster or its VPC is in a stack nested in it.
 	readsStack, readsNested bool
+	// readManifests is the value of that property, if it has one.
+	readManifests string
 	// properties are those of the teardown's resource and of its preflight. acting are the teardown's alone.
 	properties, acting object
 

@@ -40,6 +40,7 @@ func Draw(in Input) (Drawing, error) {
 	d := &drafter{Input: in, Tree: &in.Tree}
 	d.takeProps()
 	d.chooseDefaults()
+	d.chooseManifests()
 	d.chooseAccess()
 	if err := d.chooseSweep(); err != nil {
 		return Drawing{}, err

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -44,7 +45,6 @@ func (d *drafter) order() {
 	}
 	for _, l := range levels {
 		d.orderObstacles(l)
-		d.orderManifests(l)
 	}
 	d.orderSweep(g)
 	for _, n := range d.withoutOtherTeardowns(levels[0]) {
@@ -111,17 +111,30 @@ func isObstacle(r *Resource) bool {
 	if !r.is(patchKind) {
 		return r.is(loadBalancerHolderKinds...)
 	}
-	target := r.text("ResourceName")
-	name := target[strings.LastIndexAny(target, "/ ")+1:]
+	name := r.patchedName()
 	madeByEKS := r.text("ResourceNamespace") == "kube-system" && slices.Contains(eksObjectNames, name)
 	return !madeByEKS && name != eksStorageClass
 }
 
-// preparesForCharts reports whether a patch follows no chart while something in the cluster follows the patch, as when
-// the default StorageClass is changed before any chart is installed. Its object is then no chart's.
+// patchedName is the name of a patch's object, without its kind.
+func (r *Resource) patchedName() string {
+	target := r.text("ResourceName")
+	return target[strings.LastIndexAny(target, "/ ")+1:]
+}
+
+// mayPatchObjectOf reports whether a manifest names a patch's object or its Namespace. It searches the JSON, which
+// cannot be parsed while it has tokens.
+func (r *Resource) mayPatchObjectOf(manifest *Resource) bool {
+	text := fmt.Sprint(manifest.resolved("Manifest"))
+	names := func(name string) bool { return strings.Contains(text, `"name":"`+name+`"`) }
+	return names(r.patchedName()) || names(r.text("ResourceNamespace"))
+}
+
+// preparesForCharts reports whether a patch follows nothing that could have made its object, while something in the
+// cluster follows the patch, as when the default StorageClass is changed before any chart is installed.
 func (g *graph) preparesForCharts(patch *node) bool {
 	for n := range patch.reach() {
-		if n.holds(chartKind) {
+		if n.holds(chartKind) || slices.ContainsFunc(n.contents, patch.mayPatchObjectOf) {
 			return false
 		}
 	}
@@ -134,7 +147,7 @@ func (d *drafter) orderTheRest(l level) {
 		if n == l.teardown || n.is(unorderedKinds...) {
 			continue
 		}
-		if !d.dependOn(l.teardown, n) && n.holds(inClusterKinds...) && !d.mayHoldStrays(n.Resource) {
+		if !d.dependOn(l.teardown, n) && n.holds(inClusterKinds...) {
 			d.warn("cycle", "%s depends on the teardown, so CloudFormation deletes it first. No release may need it in order to go.", n.Path)
 		}
 	}

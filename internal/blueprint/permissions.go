@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // logKeyActions is what CloudWatch Logs does with a key in order to write and read a log group.
@@ -67,9 +68,13 @@ func (d *design) onEventStatements() []statement {
 	if d.nested {
 		stacks.resources, stacks.wildcard = []string{d.arn("cloudformation", "stack/*")}, "A nested stack cannot know the id of its root."
 	}
+	templates := d.readTemplate(ref("AWS::StackId"), whenTrue(d.readsStack || d.readManifests != ""))
+	if d.readManifests == properties.ManifestsNested {
+		templates.resources, templates.wildcard = []string{d.arn("cloudformation", "stack/*")}, "A manifest is in a nested stack, which this role cannot refer to."
+	}
 	return append([]statement{
 		stacks,
-		d.readTemplate(ref("AWS::StackId"), whenTrue(d.readsStack)),
+		templates,
 		{sid: "RaiseFence", actions: []string{"ssm:PutParameter"}, resources: []string{d.fenceArn()}},
 		{sid: "LiftFence", actions: []string{"ssm:DeleteParameter"}, resources: []string{d.fenceArn()}},
 		{sid: "StartTeardown", actions: []string{"states:StartExecution", "states:ListExecutions"}, resources: []string{refOf(machinePath)}},

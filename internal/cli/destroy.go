@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/confirm"
@@ -110,6 +111,9 @@ func (c *common) startAll(cmd *cobra.Command, d *stackcmd.Deletion) (teardowns [
 		one.all, one.cluster, one.region = true, cluster.Name, d.Region()
 		t, err := one.prepare(cmd, nil)
 		if err != nil {
+			return teardowns, nil, err
+		}
+		if t.manifests, err = d.Client.Manifests(cmd.Context(), d.Stack.ID, deployed.ManifestSearch{Cluster: cluster.Name, Nested: true}); err != nil {
 			return teardowns, nil, err
 		}
 		p, err := t.start(cmd.Context(), cmd.ErrOrStderr())

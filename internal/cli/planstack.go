@@ -16,6 +16,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/override"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/stackcmd"
@@ -30,7 +31,7 @@ import (
 var stackFlags = []string{"stack", "cluster", "region", "profile", "output", "verbose", "why"}
 
 // plannedProperties are those on which a plan depends.
-var plannedProperties = append(settings.Names(), "Releases", "EnabledCharts", "Charts", "OwnsCluster")
+var plannedProperties = append(settings.Names(), "Releases", "EnabledCharts", "Charts", "OwnsCluster", properties.ReadManifests)
 
 // planStack previews each of a stack's teardowns through its own functions.
 func planStack(cmd *cobra.Command, args []string, name string, flags *common) (stack.Stack, []view.Plan, error) {
@@ -91,9 +92,6 @@ func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown
 	if err != nil {
 		return view.Plan{}, err
 	}
-	if !deployed.CanPreview {
-		return view.Plan{}, errors.New("its functions are from the first release, which cannot preview. Deploy the stack with this version, or run " + direct)
-	}
 	if err := deployed.Require(plannedProperties...); err != nil {
 		return view.Plan{}, fmt.Errorf("%w. Write the value out, or run %s", err, direct)
 	}
@@ -102,18 +100,26 @@ func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown
 	if err != nil && !errors.Is(err, override.ErrInvalid) {
 		return shown, err
 	}
-	event, bad := previewEvent(t, deployed, overrides)
-	event.Why = why
-	shown.Settings, shown.Overrides = event.Target.Settings, overrides.Notes()
-	if bad = errors.Join(err, bad); bad != nil { // the delete would be refused over the same
+	request, bad := decodeDeployed(t, deployed)
+	chosen, badOverride := overrides.Apply(request.Input.Settings)
+	shown.Settings, shown.Overrides = chosen.WithDefaults(), overrides.Notes()
+	if bad = errors.Join(err, bad, badOverride); bad != nil { // the delete would be refused over the same
 		shown.Refusals = []report.Cause{{Code: report.BadInput, Detail: report.Clip(bad.Error(), report.MaxText)}}
 		return shown, nil
 	}
+	if request, err = withManifests(ctx, client, request, deployed.LogicalID); err != nil {
+		return shown, err
+	}
+	in := request.Input
+	event := workflow.Event{Action: workflow.Preview, Input: &in, Why: why, Target: workflow.Target{
+		Run: "preview", Started: time.Now(), ClusterName: in.ClusterName, Region: in.Region, ProjectName: in.ProjectName,
+		StackID: in.StackID, OwnsCluster: in.OwnsCluster, Settings: shown.Settings, Overrides: overrides,
+	}}
 
 	waking := sync.OnceFunc(func() { fmt.Fprintln(progress, "Lambda is waking the function, which can take some minutes.") })
 	var answer worker.Answer
 	if err := client.Ask(ctx, deployed.Functions["worker"], event, &answer, waking); err != nil {
-		return shown, err
+		return shown, fmt.Errorf("%w. If an older release deployed the stack, deploy it with this one. To plan without its functions, run %s", err, direct)
 	}
 	if shown.Plan, err = answer.Unpack(); err != nil {
 		return shown, err
@@ -130,20 +136,23 @@ func previewTeardown(ctx context.Context, client *stack.Client, t stack.Teardown
 	return withAWS(shown, state.Target, found), nil
 }
 
-// previewEvent reads the properties and applies the overrides, as a delete does.
-func previewEvent(t stack.Teardown, deployed stack.Deployment, overrides override.Set) (workflow.Event, error) {
-	properties, err := json.Marshal(deployed.Properties)
+// decodeDeployed reads the properties as a delete does.
+func decodeDeployed(t stack.Teardown, deployed stack.Deployment) (properties.Request, error) {
+	encoded, err := json.Marshal(deployed.Properties)
 	if err != nil {
-		return workflow.Event{}, err
+		return properties.Request{}, err
 	}
-	request, err := provider.Decode(provider.Event{StackID: t.StackID, ResourceProperties: properties})
+	return properties.Decode(encoded, t.StackID)
+}
+
+// withManifests adds the manifests that a delete would declare.
+func withManifests(ctx context.Context, client *stack.Client, request properties.Request, logicalID string) (properties.Request, error) {
+	if request.ReadManifests == "" {
+		return request, nil
+	}
+	manifests, err := client.Manifests(ctx, request.Input.StackID, provider.ManifestsOf(request, logicalID))
 	if err != nil {
-		return workflow.Event{}, err
+		return request, err
 	}
-	in := request.Input
-	chosen, err := overrides.Apply(in.Settings)
-	return workflow.Event{Action: workflow.Preview, Input: &in, Target: workflow.Target{
-		Run: "preview", Started: time.Now(), ClusterName: in.ClusterName, Region: in.Region, ProjectName: in.ProjectName,
-		StackID: in.StackID, OwnsCluster: in.OwnsCluster, Settings: chosen.WithDefaults(), Overrides: overrides,
-	}}, err
+	return request.WithManifests(manifests)
 }

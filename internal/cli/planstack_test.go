@@ -62,7 +62,7 @@ func storedOverrides(members string) *ssm.GetParameterOutput {
 }
 
 func TestEachTeardownOfAStackIsPlannedWithItsOwnOverrides(t *testing.T) {
-	script := deployedStack(t, `"bootstrap"`, `"worker"`, `"Drain":"observed"`, `"Releases":"[{\"name\":\"web\"}]"`).
+	script := deployedStack(t, `"Drain":"observed"`, `"Releases":"[{\"name\":\"web\"}]"`).
 		On("GetParameter", storedOverrides(`"settings": {"Scope": "declared"}`), awsxtest.Error("ParameterNotFound"), storedOverrides(`"nonsense": 1`)).
 		On("Invoke", emptyPlan(t), &lambda.InvokeOutput{Payload: []byte(`{}`)},
 			emptyPlan(t), &lambda.InvokeOutput{Payload: []byte(`{"refusals": [{"code": "DeletionProtected"}]}`)})
@@ -83,16 +83,17 @@ func TestEachTeardownOfAStackIsPlannedWithItsOwnOverrides(t *testing.T) {
 	assert.Equal(t, "web", event.Input.Releases[0].Name)
 }
 
-func TestAStackThatCannotBePreviewedSaysWhatToDoAndIsNotCalled(t *testing.T) {
+func TestAStackThatCannotBePreviewedSaysWhatToDo(t *testing.T) {
 	for want, script := range map[string]*awsxtest.Script{
-		"from the first release, which cannot preview. Deploy": deployedStack(t),
-		"property Exclude uses Fn::ImportValue":                deployedStack(t, `"bootstrap"`, `"worker"`, `"Drain":"observed"`, `"Exclude":{"Fn::ImportValue":"kept"}`),
+		"no State. If an older release deployed the stack, deploy it with this one": deployedStack(t).
+			On("GetParameter", awsxtest.Error("ParameterNotFound")).
+			On("Invoke", &lambda.InvokeOutput{FunctionError: new("Unhandled"), Payload: []byte(`{"errorMessage": "the event has no State"}`)}),
+		"property Exclude uses Fn::ImportValue": deployedStack(t, `"Drain":"observed"`, `"Exclude":{"Fn::ImportValue":"kept"}`),
 	} {
 		_, err := previewAll(t.Context(), stack.NewClient(script.Config()), stack.Stack{Teardowns: []stack.Teardown{teardownOf("a")}}, "", io.Discard)
 
 		require.ErrorContains(t, err, want)
 		assert.Contains(t, err.Error(), "helm-teardown plan --cluster a --region us-east-1")
 		assert.Equal(t, cliexit.Failed, cliexit.Code(err))
-		assert.NotContains(t, script.Operations(), "Invoke")
 	}
 }

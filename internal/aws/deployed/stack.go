@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -40,8 +41,10 @@ type Stack struct {
 	*Template
 	api    API
 	status types.StackStatus
-	// skipped has the logical ids of what a delete has already retained.
-	skipped []string
+	// statuses and nested are by logical id. The second has the nested stacks that have been read so far.
+	statuses map[string]types.ResourceStatus
+	nested   map[string]*Stack
+	outputs  []types.Output
 }
 
 // Read takes the id of a stack that still exists.
@@ -61,7 +64,10 @@ func Read(ctx context.Context, api API, id string) (*Stack, error) {
 			given[aws.ToString(p.ParameterKey)] = *p.ResolvedValue
 		}
 	}
-	s := &Stack{api: api, status: described.Stacks[0].StackStatus}
+	s := &Stack{
+		api: api, status: described.Stacks[0].StackStatus, outputs: described.Stacks[0].Outputs,
+		statuses: map[string]types.ResourceStatus{}, nested: map[string]*Stack{},
+	}
 	if s.Template, err = Parse(aws.ToString(body.TemplateBody), given); err != nil {
 		return nil, fmt.Errorf("read the stack's template: %w", err)
 	}
@@ -77,11 +83,40 @@ func Read(ctx context.Context, api API, id string) (*Stack, error) {
 		if r.PhysicalResourceId != nil {
 			s.Values[aws.ToString(r.LogicalResourceId)] = *r.PhysicalResourceId
 		}
-		if r.ResourceStatus == types.ResourceStatusDeleteSkipped {
-			s.skipped = append(s.skipped, aws.ToString(r.LogicalResourceId))
-		}
+		s.statuses[aws.ToString(r.LogicalResourceId)] = r.ResourceStatus
 	}
 	return s, nil
+}
+
+// readNested reads the nested stacks one by one into s.nested, and gives their logical ids. That makes their outputs known.
+// It passes over one that has gone, or that may not be read.
+func (s *Stack) readNested(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, id := range slices.Sorted(maps.Keys(s.Resources)) {
+			childID, exists := s.Values[id].(string)
+			if !exists || s.Resources[id].Type != nestedType {
+				continue
+			}
+			if err := s.readChild(ctx, id, childID); !awsx.Denied(err) && !awsx.StackMissing(err) && !yield(id, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Stack) readChild(ctx context.Context, id, childID string) error {
+	if s.nested[id] != nil {
+		return nil
+	}
+	child, err := Read(ctx, s.api, childID)
+	if err != nil {
+		return err
+	}
+	s.nested[id] = child
+	for _, output := range child.outputs {
+		s.Values[id+".Outputs."+aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
+	}
+	return nil
 }
 
 // Fate is what the deletion of a stack does to something.
@@ -98,24 +133,16 @@ const (
 
 // FateOf finds the resource of one of those types that has this physical id. It reads nested stacks only if it has to.
 func (s *Stack) FateOf(ctx context.Context, physicalID string, resourceTypes []string) (Fate, error) {
-	ids := slices.Sorted(maps.Keys(s.Resources))
-	for _, id := range ids {
+	for _, id := range slices.Sorted(maps.Keys(s.Resources)) {
 		if s.Values[id] == physicalID && slices.Contains(resourceTypes, s.Resources[id].Type) {
 			return s.fate(id), nil
 		}
 	}
-	for _, id := range ids {
-		childID, exists := s.Values[id].(string)
-		if !exists || s.Resources[id].Type != nestedType {
-			continue
-		}
-		child, err := Read(ctx, s.api, childID)
-		if awsx.Denied(err) || awsx.StackMissing(err) {
-			continue
-		} else if err != nil {
+	for id, err := range s.readNested(ctx) {
+		if err != nil {
 			return NotFound, err
 		}
-		if fate, err := child.FateOf(ctx, physicalID, resourceTypes); fate != NotFound || err != nil {
+		if fate, err := s.nested[id].FateOf(ctx, physicalID, resourceTypes); fate != NotFound || err != nil {
 			return min(fate, s.fate(id)), err
 		}
 	}
@@ -124,7 +151,7 @@ func (s *Stack) FateOf(ctx context.Context, physicalID string, resourceTypes []s
 
 func (s *Stack) fate(id string) Fate {
 	switch policy, err := s.Resolve(s.Resources[id].DeletionPolicy); {
-	case err != nil, slices.Contains(s.skipped, id):
+	case err != nil, s.statuses[id] == types.ResourceStatusDeleteSkipped:
 		return Stays
 	case policy == nil, policy == "Delete":
 		return Goes

@@ -16,7 +16,7 @@ type Template struct {
 	Parameters map[string]Parameter
 	Conditions map[string]any
 	Resources  map[string]Resource
-	// Values holds what Ref gives, by name. Nil stands for AWS::NoValue.
+	// Values holds what Ref gives, by name, and what Fn::GetAtt gives, by "id.attribute". Nil stands for AWS::NoValue.
 	Values map[string]any `json:"-"`
 }
 
@@ -171,7 +171,7 @@ func (t *Template) Resolve(value any) (_ any, err error) {
 	return value, nil
 }
 
-// call evaluates the functions that the constructs and the plain template use in a teardown's properties.
+// call evaluates the functions that the constructs and the plain template use in the properties of a teardown or a manifest.
 func (t *Template) call(function string, argument any) (any, error) {
 	if function == "Ref" {
 		if value, known := t.Values[fmt.Sprint(argument)]; known {
@@ -186,6 +186,10 @@ func (t *Template) call(function string, argument any) (any, error) {
 	first := fmt.Sprint(pair[0])
 	list, isList := pair[1].([]any)
 	switch {
+	case function == "Fn::GetAtt":
+		if value, known := t.Values[first+"."+fmt.Sprint(pair[1])]; known {
+			return value, nil
+		}
 	case function == "Fn::Split":
 		return split(fmt.Sprint(pair[1]), first), nil
 	case function == "Fn::Join" && isList:

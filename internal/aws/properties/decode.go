@@ -24,6 +24,8 @@ type Request struct {
 	Input workflow.Input
 	// Encoded is Input as the execution receives it.
 	Encoded string
+	// ReadManifests is the value of that property, if it has one.
+	ReadManifests string
 }
 
 // Decode checks all of a resource's properties, and reports every fault by the property's name.
@@ -53,18 +55,19 @@ func Decode(data json.RawMessage, stackID string) (Request, error) {
 		in.KedaOperatorRoleArn = new(p.text("KedaOperatorRoleArn"))
 	}
 	in.WaitForInFlightSeconds = *cmp.Or(in.InFlightSeconds, new(settings.DefaultInFlightSeconds))
+	readManifests := p.optional(ReadManifests, checkReadManifests)
 	if err := errors.Join(append(p.faults, p.nearMisses())...); err != nil {
 		return Request{}, err
 	}
 	if _, err := chartlist.Merge(in.Releases, in.EnabledCharts, in.Charts); err != nil {
 		return Request{}, err
 	}
-	return NewRequest(in)
+	return Request{Input: in, ReadManifests: readManifests}.Encode()
 }
 
-// NewRequest encodes an input, and fails if that is too large for the workflow.
-func NewRequest(in workflow.Input) (Request, error) {
-	encoded, err := json.Marshal(in)
+// Encode brings Encoded up to date, and fails if that is too large for the workflow.
+func (r Request) Encode() (Request, error) {
+	encoded, err := json.Marshal(r.Input)
 	if err != nil {
 		return Request{}, errors.New("property Charts: cannot be encoded") // the encoder's own words could quote a value
 	}
@@ -72,7 +75,8 @@ func NewRequest(in workflow.Input) (Request, error) {
 		return Request{}, fmt.Errorf("properties Releases, EnabledCharts and Charts: the workflow's input would take %d bytes, over the limit of %d. "+
 			"Leave out chart values, which a teardown does not read", len(encoded), workflow.MaxInputBytes)
 	}
-	return Request{Input: in, Encoded: string(encoded)}, nil
+	r.Encoded = string(encoded)
+	return r, nil
 }
 
 func checkEndpointGroup(arn string) error {

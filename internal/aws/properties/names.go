@@ -15,7 +15,7 @@ import (
 // propertyNames lists every property that Decode reads.
 var propertyNames = append(settings.Names(),
 	"ClusterName", "Region", "ProjectName", "RegistryRegion", "EndpointGroupArn",
-	"EnabledCharts", "Charts", "Releases", "OwnsCluster", "KedaOperatorRoleArn",
+	"EnabledCharts", "Charts", "Releases", "OwnsCluster", "KedaOperatorRoleArn", ReadManifests,
 )
 
 // ordinaryWords are one slip from a property, but are what people name a property that only forces an update.

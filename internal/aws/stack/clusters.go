@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
@@ -55,6 +56,15 @@ func (c *Client) Deletes(ctx context.Context, s Stack, physicalID string, resour
 	}
 	fate, err := template.FateOf(ctx, physicalID, resourceTypes)
 	return fate == deployed.Goes, err
+}
+
+// Manifests lists the Kubernetes manifests of the stack with this id.
+func (c *Client) Manifests(ctx context.Context, id string, search deployed.ManifestSearch) ([]ident.Manifest, error) {
+	template, err := deployed.Read(ctx, c.stacks, id)
+	if err != nil {
+		return nil, err
+	}
+	return template.Manifests(ctx, search)
 }
 
 // AdminRoles lists the stack's roles that a cluster may admit: those of its access entries, and the one with which CDK created it.

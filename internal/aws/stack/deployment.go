@@ -20,6 +20,8 @@ var functionID = regexp.MustCompile(`(OnEvent|IsComplete|Drain|Cloud|Worker)Func
 // Deployment is how a teardown is deployed. A resource's properties cannot be read back, so it is worked out from the
 // stack's template, parameters and resources.
 type Deployment struct {
+	// LogicalID is the resource's.
+	LogicalID string
 	// Properties holds the resource's properties. It may hold chart values: never print it.
 	Properties map[string]any
 	// Unknown holds, for each of the other properties, what in it only CloudFormation can evaluate.
@@ -27,8 +29,6 @@ type Deployment struct {
 	// Functions has the functions' names, by "worker", "cloud", "drain", "onevent" and "iscomplete".
 	// LogGroups has theirs by the same keys, and also "workflow" and "reports".
 	Functions, LogGroups map[string]string
-	// CanPreview is false for the functions of the first release.
-	CanPreview bool
 }
 
 // Deployment reads how a teardown that still exists is set up. As a delete does, it takes the defaults for
@@ -65,7 +65,7 @@ func (t template) deployment(teardown Teardown, fateOfCluster func() (deployed.F
 			}
 		}
 		d := t.parts(machines[i], handlers)
-		d.LogGroups["reports"] = teardown.ReportGroup
+		d.LogicalID, d.LogGroups["reports"] = id, teardown.ReportGroup
 		d.resolve(values, teardown, t)
 		return d, nil
 	}
@@ -100,8 +100,6 @@ func (t template) parts(machine string, handlers []string) Deployment {
 		name := strings.ToLower(match[1])
 		d.Functions[name], _ = t.Values[id].(string)
 		noteLogs(name, id, "LoggingConfig")
-		// The first release had a program for each function, and so gave all of them the handler "bootstrap".
-		d.CanPreview = d.CanPreview || name == "worker" && t.Resources[id].Properties["Handler"] == name
 	}
 	return d
 }

@@ -22,14 +22,13 @@ func deploymentOf(t *testing.T, body, machine string, parameters map[string]stri
 	return template{parsed}.deployment(Teardown{Cluster: "shop", Region: "us-east-1", Project: "shop", StateMachine: machine, ReportGroup: "/reports"}, nil)
 }
 
-func TestAStackOfTheFirstReleaseShowsItsSetupAndCannotPreview(t *testing.T) {
+func TestAStackOfTheFirstReleaseShowsItsSetup(t *testing.T) {
 	body, err := os.ReadFile("../../../test/e2e/testdata/first-release/upgraded.template.json")
 	require.NoError(t, err)
 
 	d, err := deploymentOf(t, string(body), "TeardownWorkflowMachine3AC9BFCC", nil)
 
 	require.NoError(t, err)
-	assert.False(t, d.CanPreview)
 	assert.Equal(t, "TeardownWorkerLogs8E919F1D", d.LogGroups["worker"])
 	assert.Len(t, d.LogGroups, len(logOrder))
 	chosen, err := d.Settings()
@@ -58,7 +57,7 @@ Resources:
   AFramework: {Properties: {Environment: {Variables: {Handler: !GetAtt [AOnEventFunction00000000, Arn]}}}}
   AOnEventFunction00000000: {Properties: {Environment: {Variables: {Machine: !Ref AMachine}}}}
   AMachine: {Properties: {DefinitionString: !GetAtt AWorkerFunction00000000.Arn}}
-  AWorkerFunction00000000: {Properties: {Handler: worker}}
+  AWorkerFunction00000000: {}
   B:
     Type: Custom::HelmTeardown
     Properties:
@@ -82,7 +81,7 @@ func TestPropertiesAreEvaluatedAsCloudFormationWould(t *testing.T) {
 	}.WithDefaults(), chosen)
 	assert.Equal(t, "shop", d.Properties["ClusterName"], "the locator has it")
 	assert.Equal(t, "AWorkerFunction00000000", d.Functions["worker"])
-	assert.True(t, d.CanPreview)
+	assert.Equal(t, "A", d.LogicalID)
 }
 
 func TestWhatOnlyCloudFormationKnowsIsNeverGuessed(t *testing.T) {

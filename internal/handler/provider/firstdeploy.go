@@ -40,7 +40,7 @@ func (s Starter) keepOlderReleases(ctx context.Context, request properties.Reque
 		return request, nil
 	}
 	request.Input.KeepInstalledBefore = aws.ToTime(stack.CreationTime).UTC().Truncate(time.Second)
-	return properties.NewRequest(request.Input)
+	return request.Encode()
 }
 
 // statusBeforeDelete reads the stack's events, newest first. A failed first deploy can end in a delete too: when rollback

@@ -63,6 +63,9 @@ func (s Starter) OnEvent(ctx context.Context, event Event) (Result, error) {
 	if request, err = s.keepOlderReleases(ctx, request); err != nil {
 		return result, err
 	}
+	if request, err = s.declareManifests(ctx, event, request); err != nil {
+		return result, fmt.Errorf("the Helm teardown changed nothing, since it cannot read the stack's manifests: %w", err)
+	}
 
 	name := event.ExecutionName()
 	if err := FenceOf(request).Write(ctx, s.Parameters, name); err != nil {
