@@ -19,6 +19,13 @@ import (
 // helmTeardown runs the real CLI, and returns what it printed to stdout.
 func (s *scenario) helmTeardown(wantExit int, args ...string) string {
 	s.t.Helper()
+	stdout, exit := s.runCLI(args...)
+	require.Equal(s.t, wantExit, exit, "%s%s", stdout, s.shown[len(s.shown)-1])
+	return stdout
+}
+
+func (s *scenario) runCLI(args ...string) (string, int) {
+	s.t.Helper()
 	cli, err := buildCLI()
 	require.NoError(s.t, err)
 	var stdout, stderr bytes.Buffer
@@ -29,8 +36,7 @@ func (s *scenario) helmTeardown(wantExit int, args ...string) string {
 		require.NoError(s.t, err)
 	}
 	s.shown = append(s.shown, stdout.String(), stderr.String())
-	require.Equal(s.t, wantExit, cmd.ProcessState.ExitCode(), "%s%s", &stdout, &stderr)
-	return stdout.String()
+	return stdout.String(), cmd.ProcessState.ExitCode()
 }
 
 func (s *scenario) override(flags ...string) {

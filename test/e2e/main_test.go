@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -41,7 +42,7 @@ const (
 func designs() ([]stackrig.Design, error) {
 	chartList, err := filepath.Abs("testdata/reference-charts.yaml")
 	type props = map[string]any
-	return []stackrig.Design{
+	return slices.Concat([]stackrig.Design{
 		{Name: plain, Props: props{}},
 		{Name: renamed, Props: props{}, TeardownID: "Renamed"},
 		{Name: nested, Props: props{"Scope": "all"}, Layout: stackrig.Nested},
@@ -55,7 +56,7 @@ func designs() ([]stackrig.Design, error) {
 		{Name: reference, Installs: true, Props: props{
 			"ChartList": chartList, "EndpointGroupArn": garig.EndpointGroupArn, "RegistryRegion": registryRegion,
 		}},
-	}, err
+	}, manifestDesigns(), generatedDesigns()), err
 }
 
 // What the tests share. The first test that needs it starts it.

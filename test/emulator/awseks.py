@@ -36,7 +36,7 @@ class Cluster(Resource):
 
 
 class Kubectl(custom.CustomResource):
-    """A chart, manifest or patch. Its events go to the function CLUSTER-kubectl, which the rig's user serves."""
+    """A chart, manifest, patch or add-on. Its events go to the function CLUSTER-kubectl, which the rig's user serves."""
 
     def provider(self) -> str:
         return f"arn:aws:lambda:{self.region}:{ACCOUNT}:function:{self.properties['ClusterName']}-kubectl"
@@ -57,4 +57,4 @@ def _let_in(cluster: str, role: str, groups: list[str]) -> None:
 def kind_of(resource_type: str) -> type[Resource] | None:
     if resource_type == _PREFIX + "Cluster":
         return Cluster
-    return Kubectl if resource_type.startswith(_PREFIX) else None
+    return Kubectl if resource_type.startswith(_PREFIX) or resource_type == "AWS::EKS::Addon" else None

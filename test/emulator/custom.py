@@ -61,7 +61,7 @@ class CustomResource(Resource):
         _waiting[request_id] = queue.SimpleQueue()
         event = {
             "RequestType": request_type,
-            "ServiceToken": self.properties["ServiceToken"],
+            "ServiceToken": self.provider(),
             "ResponseURL": f"{SECURE_DOOR}/_rig/responses/{request_id}?X-Amz-Signature={os.environ['RIG_SIGNATURE']}",
             "StackId": self.stack.stack_id,
             "RequestId": request_id,

@@ -26,6 +26,30 @@ type Design struct {
 	Installs bool
 	// Trigger adds a custom resource to start that workflow, which the function NAME-trigger serves.
 	Trigger bool
+	// Parts are what the app puts in its cluster. They need Cluster.ServeKubectl, and no Layout but ConfigMapCluster.
+	Parts []Part
+	// RetainCluster keeps the cluster of a design with Parts, and its VPC.
+	RetainCluster bool
+}
+
+// Part is a chart, a manifest, a patch or an add-on, by which of those fields is set.
+type Part struct {
+	// ID is the construct's. After has those of the earlier parts that it depends on.
+	ID    string
+	After []string `json:",omitempty"`
+	// Stack is empty for the cluster's stack, "nested" for one nested in that, or "apps" for NAME-apps, which has a teardown of its own.
+	Stack    string `json:",omitempty"`
+	Retained bool   `json:",omitempty"`
+
+	// Chart names a folder of testdata/charts. Its release is Namespace/ID.
+	Chart     string           `json:",omitempty"`
+	Namespace string           `json:",omitempty"`
+	Values    map[string]any   `json:",omitempty"`
+	Manifest  []map[string]any `json:",omitempty"`
+	// Patch names a Deployment in Namespace.
+	Patch string `json:",omitempty"`
+	// Addon is true for the EBS driver.
+	Addon bool `json:",omitempty"`
 }
 
 // Layout is another way to arrange a Design. Those with a cluster from awseks need Cluster.ServeKubectl.

@@ -3,6 +3,7 @@ package stackrig
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/cfn"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -18,7 +20,7 @@ import (
 )
 
 // ServeKubectl stands in for CDK's kubectl function on the EKS cluster of that name, and is as awkward as that is.
-// It takes charts from testdata/charts, patches of Deployments, and manifests of one object.
+// It takes charts from testdata/charts, patches of Deployments, and manifests. It also serves the add-on for EBS.
 func (c *Cluster) ServeKubectl(name string) {
 	c.rig.StandInProvider(name+"-kubectl", func(ctx context.Context, event cfn.Event) error {
 		request := kubectlRequest{event}
@@ -29,6 +31,8 @@ func (c *Cluster) ServeKubectl(name string) {
 			return c.servePatch(ctx, request)
 		case "Custom::AWSCDK-EKS-KubernetesResource":
 			return c.serveManifest(ctx, request)
+		case "AWS::EKS::Addon":
+			return c.serveAddon(ctx, request)
 		}
 		return fmt.Errorf("the rig's kubectl has no %s", event.ResourceType)
 	})
@@ -74,42 +78,69 @@ func (c *Cluster) servePatch(ctx context.Context, r kubectlRequest) error {
 	return err
 }
 
-// serveManifest deletes its objects on a Delete, and waits for them as kubectl does.
-// On an Update, it prunes what has the label and is no longer in the manifest.
-func (c *Cluster) serveManifest(ctx context.Context, r kubectlRequest) error {
-	var documents []json.RawMessage
-	if err := json.Unmarshal([]byte(r.text("Manifest")), &documents); err != nil {
-		return err
+// serveAddon runs the EBS driver as EKS does. Its Delete waits for nothing that needs the driver.
+func (c *Cluster) serveAddon(ctx context.Context, r kubectlRequest) error {
+	const name = "ebs-csi-controller"
+	if r.RequestType == cfn.RequestDelete {
+		return c.Client.AppsV1().Deployments("kube-system").Delete(ctx, name, metav1.DeleteOptions{})
 	}
-	for _, document := range documents {
-		if err := c.serveObject(ctx, r, document); err != nil {
-			return err
-		}
-	}
-	return nil
+	driver := kuberig.Deployment("kube-system/"+name, kuberig.Pod{Image: "registry.invalid/ebs-csi-driver/" + kuberig.CSIImage + ":1"},
+		"labels: {app.kubernetes.io/managed-by: EKS}")
+	return errors.Join(c.Apply(ctx, driver), c.Settle(ctx))
 }
 
-func (c *Cluster) serveObject(ctx context.Context, r kubectlRequest, document []byte) error {
-	var o metav1.PartialObjectMetadata
-	if err := json.Unmarshal(document, &o); err != nil {
-		return err
-	}
-	objects, name, err := c.Resource(ident.Kind{Group: o.GroupVersionKind().Group, Kind: o.Kind}.Object(o.Namespace, o.Name).Exact())
-	if err != nil {
+// serveManifest applies its objects. On an Update, it prunes what has the label and is no longer in the manifest.
+func (c *Cluster) serveManifest(ctx context.Context, r kubectlRequest) error {
+	var objects []*unstructured.Unstructured
+	if err := json.Unmarshal([]byte(r.text("Manifest")), &objects); err != nil {
 		return err
 	}
 	if r.RequestType == cfn.RequestDelete {
-		_ = objects.Delete(ctx, name, metav1.DeleteOptions{})
-		return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-			_, err := objects.Get(ctx, name, metav1.GetOptions{})
-			return apierrors.IsNotFound(err), nil
-		})
+		return c.deleteAndWait(ctx, objects)
 	}
-	if label := r.text("PruneLabel"); label != "" && r.RequestType == cfn.RequestUpdate {
-		others := metav1.ListOptions{LabelSelector: label, FieldSelector: "metadata.name!=" + name}
-		if err := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, others); err != nil {
+	for _, o := range objects {
+		document, _ := o.MarshalJSON() // it was read from JSON
+		if err := c.Apply(ctx, string(document)); err != nil {
 			return err
 		}
+		if label := r.text("PruneLabel"); label != "" && r.RequestType == cfn.RequestUpdate {
+			if err := c.prune(ctx, o, label); err != nil {
+				return err
+			}
+		}
 	}
-	return c.Apply(ctx, string(document))
+	return c.Settle(ctx)
+}
+
+func exactName(o *unstructured.Unstructured) string {
+	return ident.Kind{Group: o.GroupVersionKind().Group, Kind: o.GetKind()}.Object(o.GetNamespace(), o.GetName()).Exact()
+}
+
+func (c *Cluster) prune(ctx context.Context, kept *unstructured.Unstructured, label string) error {
+	objects, name, err := c.Resource(exactName(kept))
+	if err != nil {
+		return err
+	}
+	return objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: label, FieldSelector: "metadata.name!=" + name})
+}
+
+// deleteAndWait deletes every object, and then waits for all their finalizers, as kubectl does. CDK ignores an
+// error, such as a kind that has gone. Only the wait can fail the Delete, where the real function would time out.
+func (c *Cluster) deleteAndWait(ctx context.Context, objects []*unstructured.Unstructured) error {
+	var deleted []string
+	for _, o := range objects {
+		if client, name, err := c.Resource(exactName(o)); err == nil && client.Delete(ctx, name, metav1.DeleteOptions{}) == nil {
+			deleted = append(deleted, exactName(o))
+		}
+	}
+	for _, exact := range deleted {
+		err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			_, err := c.Get(ctx, exact)
+			return apierrors.IsNotFound(err), nil
+		})
+		if err != nil {
+			return fmt.Errorf("kubectl is still waiting for %s: %w", exact, err)
+		}
+	}
+	return nil
 }

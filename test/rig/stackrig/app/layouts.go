@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
@@ -14,6 +15,10 @@ import (
 
 // addTo adds the design's stacks to the app. stackrig.Layout describes each layout.
 func (d design) addTo(app awscdk.App) {
+	if len(d.Parts) > 0 {
+		d.addWithParts(app)
+		return
+	}
 	switch d.Layout {
 	case "awseks":
 		stack := awscdk.NewStack(app, &d.Name, nil)
@@ -75,10 +80,13 @@ func (d design) configMapCluster(stack awscdk.Stack, vpc awsec2.IVpc) awseks.Clu
 	return awseks.NewCluster(stack, new("Cluster"), &awseks.ClusterProps{
 		ClusterName: &d.Name, Version: awseks.KubernetesVersion_V1_34(), Vpc: vpc, DefaultCapacity: new(0.0),
 		EndpointAccess: awseks.EndpointAccess_PUBLIC(),
-		// The rig's kubectl function is a stand-in, so its layers need hold nothing.
-		KubectlLayer: awslambda.LayerVersion_FromLayerVersionArn(stack, new("Kubectl"), new("arn:aws:lambda:us-east-1:123456789012:layer:kubectl:1")),
-		AwscliLayer:  awslambda.LayerVersion_FromLayerVersionArn(stack, new("Cli"), new("arn:aws:lambda:us-east-1:123456789012:layer:cli:1")),
+		KubectlLayer:   emptyLayer(stack, "Kubectl"), AwscliLayer: emptyLayer(stack, "Cli"),
 	})
+}
+
+// emptyLayer is enough for the rig's kubectl function, which is a stand-in.
+func emptyLayer(stack awscdk.Stack, id string) awslambda.ILayerVersion {
+	return awslambda.LayerVersion_FromLayerVersionArn(stack, &id, new("arn:aws:lambda:us-east-1:123456789012:layer:"+strings.ToLower(id)+":1"))
 }
 
 func newVpc(stack awscdk.Stack) awsec2.Vpc {

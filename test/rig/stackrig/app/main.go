@@ -25,6 +25,9 @@ type design struct {
 	Installs     bool
 	Trigger      bool
 	Architecture string
+
+	Parts         []part
+	RetainCluster bool
 }
 
 func main() {

@@ -10,5 +10,8 @@ spec:
     metadata:
       labels: {app: "{{ .Release.Name }}"}
     spec:
+      {{- with .Values.nodePool }}
+      nodeSelector: {karpenter.sh/nodepool: "{{ . }}"}
+      {{- end }}
       containers:
         - {name: main, image: "registry.invalid/example/widget-operator:1"}
