@@ -63,9 +63,10 @@ bench: tools ## Measure against Helm and helmfile, and at scale
 	@go test -count 1 -v -run StuckReleasesFit ./internal/engine -whole-window >$(TOOLS)/build/stuck.log
 	@grep 'events in' $(TOOLS)/build/stuck.log
 
-soak: tools ## Run 10,000 new generated clusters (or those from SEED on), the whole fault campaign, and the race detector (an hour; needs a C compiler)
+soak: tools ## Run 10,000 new generated clusters and 50 apps (or those from SEED on), the whole fault campaign, and the race detector (an hour; needs a C compiler)
 	@seed=$(or $(SEED),$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')); echo "The first seed is $$seed. To repeat this run: make soak SEED=$$seed"; \
-		HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 2h -v ./test/simulation -first $$seed -seeds 10000 -replays 20
+		HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 2h -v ./test/simulation -first $$seed -seeds 10000 -replays 20 && \
+		HELM_TEARDOWN_REQUIRE_TOOLS=1 GOGC=400 go test -count 1 -timeout 2h -v ./test/e2e -run GeneratedApp -first $$seed -apps 50
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 go test -count 1 -timeout 2h -v ./test/soak -parallel 4 -clusters 4 -first 0 -stride 1 -runs 600
 	HELM_TEARDOWN_REQUIRE_TOOLS=1 CGO_ENABLED=1 go test -count 1 -timeout 1h -race ./internal/engine ./test/soak
 

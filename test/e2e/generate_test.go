@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -23,6 +24,19 @@ type app struct {
 	leavesCluster bool
 	// theirs are the values of a release that another team installs by hand.
 	theirs []string
+}
+
+// String gives a line for each part, and says how to repeat the app.
+func (a app) String() string {
+	text := fmt.Sprintf("-first %d -apps 1: layout %q, retains the cluster: %t, leaves it: %t, theirs: %s", a.seed, a.Layout, a.RetainCluster, a.leavesCluster, a.theirs)
+	for _, p := range a.Parts {
+		holds := cmp.Or(p.Chart, p.Patch)
+		for _, o := range p.Manifest {
+			holds += fmt.Sprint(o["kind"], " ")
+		}
+		text += fmt.Sprintf("\n%s/%s after %s, retained: %t: %s %v", p.Stack, p.ID, p.After, p.Retained, holds, p.Values)
+	}
+	return text
 }
 
 func generatedApps() (all []app) {

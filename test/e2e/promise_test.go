@@ -27,8 +27,7 @@ func TestTheConstructMakesNoGeneratedAppWorse(t *testing.T) {
 	for _, a := range generatedApps() {
 		t.Run(fmt.Sprint(a.seed), func(t *testing.T) {
 			s := begin(t)
-			described, _ := json.Marshal(a.Design) // plain data
-			t.Logf("To repeat: -run NoGeneratedApp -first %d -apps 1\nLeaves the cluster: %t. Theirs: %s. %s", a.seed, a.leavesCluster, a.theirs, described)
+			t.Log(a)
 			without, with := a.designs()
 
 			passed := !slices.ContainsFunc(s.deployApp(a, without), func(stack string) bool { return !s.deletes(stack) })

@@ -45,13 +45,13 @@ func TestAnAppOfSeveralStacksIsDestroyedInOrder(t *testing.T) {
 	require.NoError(t, rig.QuietCDK(t.Context(), rig.Dir, "destroy", "--all", "--force", "--app", app))
 
 	s.assertShopWent()
-	for stack, want := range map[string]ident.Release{"workloads": shop, "addons": balancer, "cluster": "tools/by-hand"} {
+	for stack, want := range map[string][]ident.Release{"workloads": {shop}, "addons": {"stack:Dashboard9E4231ED", balancer}, "cluster": {"tools/by-hand"}} {
 		executions, err := rig.Teardowns(t.Context(), s.name+"-"+stack)
 		require.NoError(t, err)
 		require.Len(t, executions, 1, stack)
 		var result report.Report
 		require.NoError(t, json.Unmarshal(executions[0].Output, &result))
-		assert.Equal(t, []ident.Release{want}, removed(result), stack)
+		assert.Equal(t, want, removed(result), stack)
 	}
 }
 

@@ -135,25 +135,21 @@ var shapes = []shape{
 		raw(mixed, "Link", "AWS::ApiGatewayV2::VpcLink", nil)
 		raw(mixed, "Nodes", "AWS::EKS::Nodegroup", nil)
 	}},
-	{"manifests that need a chart's controller", []string{"Needed/Resource/Default is deleted after", "Beside/Resource/Default is deleted after"}, func(a *app) {
+	{"manifests, and a patch of one's object", []string{`"ReadManifests":"nested"`, "store/Resource/Default depends on the teardown"}, func(a *app) {
 		stack := a.stack("Shop")
 		cluster := kubectlCluster(stack, "Cluster", "prod")
 		a.add(stack, props{Cluster: cluster})
-		controller := chart(stack, cluster, "controller")
-		waits := awseks.NewHelmChart(stack, new("Waits"), &awseks.HelmChartProps{Cluster: cluster, Chart: new("web"), Wait: new(true)})
-		manifest := func(id, apiVersion, kind string, after ...constructs.IDependable) awseks.KubernetesManifest {
-			m := awseks.NewKubernetesManifest(stack, &id, &awseks.KubernetesManifestProps{
-				Cluster: cluster, Manifest: &[]*object{{"apiVersion": apiVersion, "kind": kind, "metadata": object{"name": awscdk.Aws_REGION()}}},
+		manifest := func(scope constructs.Construct, name string) awseks.KubernetesManifest {
+			return awseks.NewKubernetesManifest(scope, &name, &awseks.KubernetesManifestProps{
+				Cluster: cluster, Manifest: &[]*object{{"kind": "Deployment", "metadata": object{"name": name}, "spec": awscdk.Aws_REGION()}},
 			})
-			m.Node().AddDependency(after...)
-			return m
 		}
-		chart(stack, cluster, "store").Node().AddDependency(manifest("Needed", "karpenter.sh/v1", "NodePool", waits))
-		manifest("Beside", "karpenter.sh/v1", "NodePool", controller)
-		manifest("Pool", "karpenter.sh/v1", "NodePool", waits)
-		manifest("Ingress", "networking.k8s.io/v1", "Ingress", waits)
-		manifest("Deployment", "apps/v1", "Deployment", waits)
-		manifest("AfterNoChart", "karpenter.sh/v1", "NodePool")
+		manifest(awscdk.NewNestedStack(stack, new("Inner"), nil), "queue")
+		patch := awseks.NewKubernetesPatch(stack, new("Patch"), &awseks.KubernetesPatchProps{
+			Cluster: cluster, ResourceName: new("deployment/proxy"), ApplyPatch: &object{}, RestorePatch: &object{},
+		})
+		patch.Node().AddDependency(manifest(stack, "proxy"))
+		chart(stack, cluster, "store").Node().AddDependency(patch)
 	}},
 	{"charts of other clusters and regions", []string{"Stack Other installs charts", "Shop/ours/Resource/Default is a chart outside", "InstallTrigger1"}, func(a *app) {
 		byParameter := func(stack awscdk.Stack) awseks.ICluster {
