@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,13 +63,15 @@ func (d *demo) stillStanding(ctx context.Context) error {
 }
 
 // nothingLeft allows what Helm too leaves: namespaces, with their default service accounts, and CRDs.
+// It also allows the teardown's admission policy, which stays until the cluster goes.
 func (d *demo) nothingLeft(ctx context.Context) error {
 	added, err := d.cluster.Added(ctx)
 	if err != nil {
 		return err
 	}
 	for name, o := range added {
-		if !strings.HasPrefix(name, "Namespace/") && !strings.HasPrefix(name, "CustomResourceDefinition.") && name != "ServiceAccount/"+o.Namespace+"/default" {
+		allowed := []string{"Namespace/", "CustomResourceDefinition.", "ValidatingAdmissionPolicy", "ServiceAccount/" + o.Namespace + "/default"}
+		if !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			return fmt.Errorf("%s is still in the cluster", name)
 		}
 	}

@@ -128,6 +128,13 @@ func (d *demo) startSlowInstall(ctx context.Context, machine string) (<-chan err
 
 func (d *demo) stuckTeardown(ctx context.Context) error {
 	d.chapter("3. Deploy again, break the load balancer controller, and destroy")
+	// EKS would make a new cluster. The old control plane still has the admission policy, which refuses an Ingress.
+	if err := d.cluster.Reset(ctx); err != nil {
+		return err
+	}
+	if err := d.cluster.Attach(ctx, stackName); err != nil {
+		return err
+	}
 	if _, err := d.deploy(ctx); err != nil {
 		return err
 	}
