@@ -190,3 +190,8 @@ func (p Plan) Volumes() []report.Note {
 	}
 	return notes
 }
+
+// RemovesStrays reports whether anything goes with no release. Otherwise that entry of Releases stands only for precautions.
+func (p Plan) RemovesStrays() bool {
+	return slices.ContainsFunc(p.Actions, func(a Action) bool { return a.Release == ident.Cluster && a.Code != "" })
+}

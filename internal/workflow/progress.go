@@ -30,6 +30,19 @@ var Phases = []Phase{Pending, Strays, PreDeleteHooks, OwnResources, Resources, P
 // Before reports whether p comes before other.
 func (p Phase) Before(other Phase) bool { return slices.Index(Phases, p) < slices.Index(Phases, other) }
 
+// Doing says what a release in this phase is doing. The strays' phase also covers the precautions that come before any delete.
+func (p Phase) Doing() string {
+	switch p {
+	case PreDeleteHooks, PostDeleteHooks:
+		return "running " + string(p)
+	case OwnResources, Resources, Records:
+		return "deleting " + string(p)
+	case Strays:
+		return "in progress"
+	}
+	return string(p)
+}
+
 // Offset is a moment, in milliseconds after Target.Started. It keeps the state small. Zero means unset.
 type Offset int64
 

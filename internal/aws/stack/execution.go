@@ -43,7 +43,7 @@ type Execution struct {
 // Release is how far one release has come.
 type Release struct {
 	Release ident.Release `json:"release"`
-	// Phase is "waiting", one of the release's steps, "removed" or "failed".
+	// Phase is "waiting", one of the release's steps, "removed", "left running" or "failed".
 	Phase      string          `json:"phase"`
 	WaitingFor []ident.Release `json:"waitingFor,omitempty"`
 	// Waiting names a few of the objects that it waits for, and MoreWaiting counts the rest.
@@ -125,6 +125,8 @@ func releases(progress *workflow.Progress) []Release {
 		switch {
 		case r.Failed:
 			list[i].Phase = "failed"
+		case r.Phase == workflow.Removed && slices.Contains(progress.LeftRunning, r.ID):
+			list[i].Phase = "left running"
 		case r.Phase == workflow.Pending:
 			list[i].Phase, list[i].WaitingFor = "waiting", progress.WaitingFor(i)
 		}

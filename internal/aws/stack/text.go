@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // Text is the status for a terminal. Unless it is verbose, a report's repeated notes are folded.
@@ -96,10 +98,10 @@ func (e *Execution) write(b *strings.Builder, now time.Time) {
 	}
 	width := 0
 	for _, r := range e.Releases {
-		width = max(width, len(r.Release))
+		width = max(width, len(report.ReleaseName(r.Release)))
 	}
 	for _, r := range e.Releases {
-		fmt.Fprintf(b, "  %-*s  %s\n", width, report.Plain(string(r.Release)), r)
+		fmt.Fprintf(b, "  %-*s  %s\n", width, report.Plain(report.ReleaseName(r.Release)), r)
 		for _, wait := range r.Waits(now) {
 			fmt.Fprintf(b, "    %s\n", wait)
 		}
@@ -119,9 +121,16 @@ func (r Release) Waits(now time.Time) (lines []string) {
 
 // String is where the release stands, on one line.
 func (r Release) String() string {
-	text := r.Phase
-	if len(r.WaitingFor) > 0 {
-		text += " for " + report.Some(r.WaitingFor, 0)
+	text := workflow.Phase(r.Phase).Doing()
+	if r.Release == ident.Cluster && r.Phase == string(workflow.Removed) {
+		text = "done"
+	}
+	var earlier []string
+	for _, id := range r.WaitingFor {
+		earlier = append(earlier, report.ReleaseName(id))
+	}
+	if len(earlier) > 0 {
+		text += " for " + report.Some(earlier, 0)
 	}
 	if r.Cause != nil {
 		text += " (" + r.Cause.Headline() + ")"

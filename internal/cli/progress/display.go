@@ -55,6 +55,8 @@ type Display struct {
 	// size is nil unless out is a terminal that can be redrawn.
 	size   func() (width, height int)
 	colour bool
+	// strays says what is done about the objects in no release. Start sets it.
+	strays string
 
 	mu      sync.Mutex
 	rows    []*row
@@ -82,7 +84,10 @@ func New(out io.Writer) *Display {
 func (d *Display) Start(p plan.Plan) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.started = time.Now()
+	d.started, d.strays = time.Now(), "taking precautions"
+	if p.RemovesStrays() {
+		d.strays = "preparing and deleting"
+	}
 	for _, r := range p.Releases {
 		d.row(r.ID)
 	}
@@ -138,16 +143,16 @@ func (d *Display) Observe(e engine.Event) {
 		d.update(e.Release, active, "retrying: "+e.Cause.Headline())
 	case e.LeftRunning:
 		d.update(e.Release, removed, "left running")
+	case e.Phase == workflow.Removed && e.Release == ident.Cluster:
+		d.update(e.Release, removed, "done")
 	case e.Phase == workflow.Removed:
 		d.update(e.Release, removed, "removed")
 	case len(e.Waiting) > 0:
 		d.updateWaiting(e.Release, active, "waiting for "+e.WaitingText(), e)
-	case e.Phase == workflow.Pending:
-		d.update(e.Release, active, "")
-	case e.Phase == workflow.PreDeleteHooks || e.Phase == workflow.PostDeleteHooks:
-		d.update(e.Release, active, "running "+string(e.Phase))
+	case e.Phase == workflow.Strays && e.Release == ident.Cluster:
+		d.update(e.Release, active, d.strays)
 	default:
-		d.update(e.Release, active, "deleting "+string(e.Phase))
+		d.update(e.Release, active, e.Phase.Doing())
 	}
 }
 

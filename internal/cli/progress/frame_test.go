@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/plan"
@@ -98,4 +99,17 @@ func TestObjectsThatGoOneByOneDoNotEachGetALine(t *testing.T) {
 		}
 		assert.Equal(t, "   0.0s  shop/store: waiting for Pod shop/a\n   5.0s  shop/store: waiting for Pod shop/f\n", out.String())
 	})
+}
+
+func TestPrecautionsAreNotCalledDeletes(t *testing.T) {
+	for want, action := range map[string]plan.Action{
+		"objects in no release: taking precautions":     {Verb: plan.Retain, Release: ident.Cluster},
+		"objects in no release: preparing and deleting": {Verb: plan.Delete, Release: ident.Cluster, Code: "Stray"},
+	} {
+		var out strings.Builder
+		d := New(&out)
+		d.Start(plan.Plan{Actions: []plan.Action{action}})
+		d.Observe(engine.Event{Release: ident.Cluster, Phase: workflow.Strays})
+		assert.Contains(t, out.String(), want)
+	}
 }

@@ -72,7 +72,7 @@ func TestExecutionWithoutAReportShowsItsCause(t *testing.T) {
 
 	assert.Equal(t, 1, got.code)
 	assert.Contains(t, got.out, "the task broke")
-	assert.Contains(t, got.out, "shop/store      resources")
+	assert.Contains(t, got.out, "shop/store      deleting resources")
 	assert.NotContains(t, got.out, "FinalizerStuck")
 }
 
@@ -122,7 +122,7 @@ func TestWatchWaitsForThisDeletesTeardownAndFollowsIt(t *testing.T) {
 	awaitLine, outcome := d.watch(t.Context())
 	awaitLine("DELETE_IN_PROGRESS")
 	end := d.start("now")
-	awaitLine("shop/store: resources")
+	awaitLine("shop/store: deleting resources")
 	end(removed())
 	endDelete(nil)
 

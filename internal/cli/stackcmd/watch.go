@@ -40,7 +40,7 @@ func (w *watcher) observe(status stack.Status) {
 		}
 		w.say(status.At, cluster+"step", t.Execution.Step, t.Execution.Step)
 		for _, release := range t.Execution.Releases {
-			w.sayRelease(status.At, cluster+string(release.Release), release)
+			w.sayRelease(status.At, cluster+report.ReleaseName(release.Release), release)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -28,11 +29,15 @@ func TestAWatchNamesWhatIsWaitedForAndRepeatsItOnceAMinute(t *testing.T) {
 	}
 	look(100, stack.Release{Release: "shop/store", Phase: "removed"})
 	look(200, stack.Release{Release: "shop/store", Phase: "removed"})
+	look(201, stack.Release{Release: ident.Cluster, Phase: "removed"})
+	look(202, stack.Release{Release: "kube-system/lb", Phase: "waiting", WaitingFor: []ident.Release{ident.Cluster}})
 
 	assert.Equal(t, `10:00:00 shop/store: waiting for Ingress shop/web, 15s so far (held by ingress.k8s.aws/resources; kube-system/lb has 0/2 ready)
 10:00:00 shop/store: and for 2 more
 10:01:00 shop/store: waiting for Ingress shop/web, 1m15s so far (held by ingress.k8s.aws/resources; kube-system/lb has 0/2 ready)
 10:01:00 shop/store: and for 2 more
 10:01:40 shop/store: removed
+10:03:21 objects in no release: done
+10:03:22 kube-system/lb: waiting for objects in no release
 `, out.String())
 }
