@@ -31,7 +31,7 @@ func (t *HelmTeardown) plainProps() blueprint.Props {
 	p := t.props
 	plain := blueprint.Props{
 		ChartList: p.ChartList, Scope: string(p.Scope), Strays: string(p.Strays), Data: string(p.Data), Leftovers: string(p.Leftovers),
-		Sweep: string(p.Sweep), OnRemoval: string(p.OnRemoval), Drain: string(p.Drain),
+		Sweep: string(p.Sweep), OnRemoval: string(p.OnRemoval), Drain: string(p.Drain), Ephemeral: p.Ephemeral,
 		Exclude: p.Exclude, Quiesce: p.Quiesce, DeleteKinds: p.DeleteKinds, KeepKinds: p.KeepKinds,
 		Timeout: p.Timeout, ReleaseTimeout: p.ReleaseTimeout, InFlight: p.InFlight,
 		ProjectName: p.ProjectName, EndpointGroupArn: p.EndpointGroupArn, RegistryRegion: p.RegistryRegion, WorkerMemorySize: p.WorkerMemorySize,

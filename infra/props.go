@@ -43,7 +43,7 @@ type HelmTeardownProps struct {
 	// Strays is for objects in no release that need a controller being removed.
 	// Default: StraysDelete in ScopeAll, else StraysBlock.
 	Strays Strays
-	// Data is for volume claims and outside infrastructure that no manifest holds. Default: DataKeep.
+	// Data is for volume claims and outside infrastructure that no manifest holds. Default: DataDelete with Ephemeral, else DataKeep.
 	Data Data
 	// DeleteKinds lists kinds whose objects are deleted although they would be kept as data. An entry is
 	// "Kind.group", "Kind" in the core group, or "*.group". Default: none.
@@ -57,6 +57,11 @@ type HelmTeardownProps struct {
 	// Sweep is for what the cluster leaves in its VPC once it has gone. Only a stack that creates the cluster has a sweep.
 	// Default: SweepDelete if this stack deletes the cluster and Leftovers is unset or LeftoversDelete, else SweepReport.
 	Sweep Sweep
+	// Ephemeral says that nothing of this cluster is worth keeping, as in a cluster for one pull request. It deletes the cluster's
+	// data, volumes, snapshots, log groups and DNS records, and after a success the teardown's own fence and reports. A load balancer
+	// or a node whose controller is down is removed in AWS. Exclude, KeepKinds, helm.sh/resource-policy and deletion protection still hold.
+	// It is an error unless this stack deletes the cluster. Default: false.
+	Ephemeral bool
 	// Quiesce lists Deployments to scale to zero first, as "namespace/name".
 	Quiesce []string
 	// OnRemoval says what removing or renaming the construct does while its stack lives on. Default: OnRemovalSkip.

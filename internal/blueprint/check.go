@@ -99,6 +99,9 @@ func (in Input) checkTheRest(checked Checked) error {
 			return in.errorf("property Sweep: %w", err)
 		}
 	}
+	if mode := in.Props.Sweep; in.Props.Ephemeral && mode != "" && !is(mode, settings.SweepDelete) {
+		return in.errorf(`property Ephemeral: it implies Sweep "delete", but that is set to %q`, mode)
+	}
 	return nil
 }
 
@@ -141,6 +144,9 @@ func (in Input) properties(entries []chartlist.Entry) (object, error) {
 			return nil, in.errorf("property InFlight: %s is not a whole number of seconds up to %s", d, settings.Duration(settings.MaxStackTimeout))
 		}
 		p["InFlightSeconds"] = strconv.Itoa(int(d.Seconds()))
+	}
+	if props.Ephemeral {
+		p["Ephemeral"] = "true"
 	}
 	if len(entries) > 0 {
 		p["Releases"] = encode(entries)

@@ -6,7 +6,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 )
 
-// This file holds every right to delete something in AWS that the stack did not make.
+// This file holds every right to delete something in AWS that the stack did not make, apart from those of Ephemeral.
 
 var (
 	revokeActions      = []string{"ec2:RevokeSecurityGroupIngress", "ec2:RevokeSecurityGroupEgress"}
@@ -22,7 +22,7 @@ var ownedRoleTags = []any{object{"Key": ownedRoleTag, "Value": "owned"}}
 const resourceTag = "aws:ResourceTag/"
 
 func (d *design) deletesLeftovers() when {
-	return d.mayBe(d.text("Leftovers"), string(settings.LeftoversDelete))
+	return d.either(d.mayBe(d.text("Leftovers"), string(settings.LeftoversDelete)), d.ephemeral())
 }
 
 func (d *design) balancerArns() []string {

@@ -48,6 +48,7 @@ func Draw(in Input) (Drawing, error) {
 	if d.Stage == Resolved {
 		d.warnOfTheUnseen()
 		d.order()
+		d.checkEphemeral()
 	}
 	for _, part := range d.design.parts() {
 		d.drawing.Parts = append(d.drawing.Parts, forCDK(part))
@@ -110,6 +111,9 @@ func (d *drafter) chooseDefaults() {
 		if owns && (d.Props.Sweep == "" || is(d.Props.Sweep, settings.SweepDelete)) {
 			p["Leftovers"], ifStays["Leftovers"] = string(settings.LeftoversDelete), string(settings.LeftoversFail)
 		}
+	}
+	if d.Props.Ephemeral {
+		ifStays["Ephemeral"] = "false"
 	}
 	d.design.acting = object{"Scope": d.scope(), "OwnsCluster": strconv.FormatBool(owns)}
 	for name, value := range ifStays {

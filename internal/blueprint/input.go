@@ -74,6 +74,8 @@ type Props struct {
 	Timeout, ReleaseTimeout, InFlight                       time.Duration
 	ProjectName, EndpointGroupArn, RegistryRegion           string
 
+	Ephemeral bool
+
 	Architecture     string
 	WorkerMemorySize int
 	// LogRetention is in days, as CDK's enum has it.

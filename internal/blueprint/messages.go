@@ -13,7 +13,7 @@ import (
 // PropNames lists the construct's props, as Go spells them.
 var PropNames = []string{
 	"Cluster", "CfnCluster", "Releases", "ChartList", "Scope", "Exclude", "Strays", "Data", "DeleteKinds", "KeepKinds",
-	"Leftovers", "Sweep", "Quiesce", "OnRemoval", "Timeout", "ReleaseTimeout", "InstallStateMachine", "Drain", "InFlight",
+	"Leftovers", "Sweep", "Ephemeral", "Quiesce", "OnRemoval", "Timeout", "ReleaseTimeout", "InstallStateMachine", "Drain", "InFlight",
 	"ProjectName", "EndpointGroupArn", "RegistryRegion", "Vpc", "VpcSubnets", "SecurityGroups", "WorkerRole", "KubectlRole",
 	"WorkerMemorySize", "Architecture", "LambdaZips", "LogRetention", "LogEncryptionKey",
 }

@@ -75,6 +75,7 @@ func (d *design) onEventStatements() []statement {
 	return append([]statement{
 		stacks,
 		templates,
+		d.readRootTemplate(),
 		{sid: "RaiseFence", actions: []string{"ssm:PutParameter"}, resources: []string{d.fenceArn()}},
 		{sid: "LiftFence", actions: []string{"ssm:DeleteParameter"}, resources: []string{d.fenceArn()}},
 		{sid: "StartTeardown", actions: []string{"states:StartExecution", "states:ListExecutions"}, resources: []string{refOf(machinePath)}},
@@ -166,7 +167,7 @@ func (d *design) cloudStatements() []statement {
 			sid: "DeleteHostname", actions: []string{"ssm:DeleteParameter"}, when: d.given(registry),
 			resources: []string{d.arnIn(registry, "ssm", "parameter/"+d.text("ProjectName")+"/alb-hostname-"+d.env.Region)},
 		},
-	}, d.acceleratorStatements(), d.onlyIf(d.deletesLeftovers(), d.deleteLeftovers()...))
+	}, d.acceleratorStatements(), d.markData(), d.onlyIf(d.deletesLeftovers(), d.deleteLeftovers()...))
 }
 
 func (d *design) acceleratorStatements() []statement {

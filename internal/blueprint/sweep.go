@@ -3,6 +3,7 @@ package blueprint
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,7 @@ type sweepDesign struct {
 func (d *design) addSweep() {
 	s := d.sweep
 	stackID, deletes := cmp.Or(s.clusterStack, ref("AWS::StackId")), d.both(whenTrue(s.vpc != ""), d.mayBe(s.mode, string(settings.SweepDelete)))
-	role := d.roleWith(sweeper.rolePath(), lambdaService, []statement{
+	role := d.roleWith(sweeper.rolePath(), lambdaService, append([]statement{
 		d.useLogKey(),
 		{sid: "UseReports", actions: []string{"logs:CreateLogStream", "logs:PutLogEvents", "logs:GetLogEvents"}, resources: []string{arnOf(reportsPath)}},
 		{sid: "DescribeStack", actions: []string{"cloudformation:DescribeStacks", "cloudformation:DescribeStackEvents"}, resources: []string{stackID}},
@@ -53,16 +54,16 @@ func (d *design) addSweep() {
 			sid: "SweepRecords", actions: []string{"route53:ChangeResourceRecordSets"}, resources: d.zoneArns(s.zones...), when: d.both(whenTrue(s.zones != nil), deletes),
 			conditions: object{"ForAllValues:StringEquals": object{"route53:ChangeResourceRecordSetsActions": "DELETE"}},
 		},
-	})
+	}, d.eraseRecords()...))
 	role.Properties["Tags"] = ownedRoleTags
 	d.add(role)
 
 	// The rights that name the cluster or its VPC are in a managed policy, because a new Description replaces that. So when an update
 	// replaces the cluster, the rights over the old one last until CloudFormation cleans up, which is when they are needed.
-	content, accepted := policy(append([]statement{{
+	content, accepted := policy(slices.Concat([]statement{{
 		sid: "DescribeClusters", actions: []string{"eks:DescribeCluster"}, resources: []string{d.arn("eks", "cluster/*")},
 		wildcard: "The role cannot name its own cluster, and it also asks whether another cluster of the VPC still exists.",
-	}}, d.onlyIf(deletes, d.sweepDeletes()...)...))
+	}}, d.onlyIf(deletes, d.sweepDeletes()...), d.deleteData()))
 	d.add(Part{Path: sweepPolicyPath, Type: "AWS::IAM::ManagedPolicy", Accepted: accepted, Properties: object{
 		"Description":    "Helm teardown: the sweep after cluster " + s.clusterPattern + " in " + cmp.Or(s.vpc, "its VPC"),
 		"PolicyDocument": content, "Roles": []string{refOf(sweeper.rolePath())},
@@ -72,7 +73,7 @@ func (d *design) addSweep() {
 	function.Properties["LoggingConfig"] = object{"LogGroup": refOf(reportsPath)}
 	d.add(function)
 	resource := customResource(sweepPath, properties.SweepType, sweeper.arn(), object{
-		"Mode": s.mode, "VpcId": orNil(s.vpc), "VpcGoes": s.vpcGoes, "Leftovers": d.properties["Leftovers"],
+		"Mode": s.mode, "VpcId": orNil(s.vpc), "VpcGoes": s.vpcGoes, "Leftovers": d.properties["Leftovers"], "Ephemeral": d.properties["Ephemeral"],
 		"ClusterStackId": orNil(s.clusterStack), "ClusterLogicalId": orNil(s.clusterID), "ClusterIdentity": s.identity,
 		"Roles": s.roles, "InstanceProfiles": s.profiles, "HostedZones": whenTrue(s.zones != nil).then(s.zones),
 		"WorkerSecurityGroupId": whenTrue(d.ownGroup != nil).then(attribute(groupPath, "GroupId")),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
+	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
 // FrameworkZip is the file name of CDK's Provider framework in a release.
@@ -28,7 +29,7 @@ func fromParameters() *design {
 		conditions: conditions{}, path: "Template/" + templateID, address: templateAddress,
 		env:        Env{Partition: ref("AWS::Partition"), Account: ref("AWS::AccountId"), Region: ref("AWS::Region")},
 		nested:     true, // as it usually is
-		properties: object{"Leftovers": ref("Leftovers")},
+		properties: object{"Leftovers": ref("Leftovers"), "Ephemeral": ref("Ephemeral")},
 		functions:  code(ZipName(ref("Architecture"))), framework: code(FrameworkZip), architecture: ref("Architecture"),
 		logDays: threeMonths, logKey: ref("LogEncryptionKeyArn"), boundary: ref("PermissionsBoundaryArn"),
 	}
@@ -42,7 +43,7 @@ func Template(version string) []byte {
 	}
 	project := d.given(ref("ProjectName")).choose(ref("ProjectName"), ref("AWS::StackName"))
 	d.properties["ProjectName"], d.properties["Region"] = project, d.env.Region
-	d.acting = object{"OwnsCluster": "false"}
+	d.acting = object{"OwnsCluster": "false", "Ephemeral" + properties.IfClusterStays: d.ephemeral().then("false")}
 	d.installer, d.workerMemory = ref("InstallStateMachineArn"), ref("WorkerMemorySize")
 	d.workerRole = Role{Arn: ref("WorkerRoleArn"), Name: d.given(ref("WorkerRoleName")).choose(ref("WorkerRoleName"), field(ref("WorkerRoleArn"), "/", 1))}
 	d.accessEntry = d.absent(d.workerRole.Arn)
@@ -74,6 +75,7 @@ func SweepTemplate(version string) []byte {
 		clusterPattern: d.given(ref("ClusterName")).choose(ref("ClusterName"), "*"), identity: ref("ClusterName"),
 		roles: list("NodeRoles"), profiles: list("InstanceProfiles"),
 	}
+	d.properties["ProjectName"] = d.given(ref("ProjectName")).choose(ref("ProjectName"), d.sweep.nestedNames())
 	d.addLogGroup(reportsPath, stackPrefix+"sweep", "Retain")
 	d.addSweep()
 	return d.render(d.made, object{
@@ -85,17 +87,17 @@ func SweepTemplate(version string) []byte {
 func (d *design) render(parts []Part, template object) []byte {
 	resources := object{}
 	for _, part := range parts {
-		properties := withLogicalIDs(expand(part.Properties))
+		values := withLogicalIDs(expand(part.Properties))
 		// cfn-lint flags a DependsOn that a reference already makes.
 		var referred, dependsOn []string
-		eachReference(properties, func(id string) { referred = append(referred, id) })
+		eachReference(values, func(id string) { referred = append(referred, id) })
 		for _, path := range part.DependsOn {
 			if id := logicalID(path); !slices.Contains(referred, id) {
 				dependsOn = append(dependsOn, id)
 			}
 		}
 		resources[logicalID(part.Path)] = object{
-			"Type": part.Type, "Condition": orNil(part.when), "Properties": properties, "DependsOn": whenTrue(dependsOn != nil).then(dependsOn),
+			"Type": part.Type, "Condition": orNil(part.when), "Properties": values, "DependsOn": whenTrue(dependsOn != nil).then(dependsOn),
 			"DeletionPolicy": orNil(part.Removal), "UpdateReplacePolicy": orNil(part.Removal),
 		}
 	}

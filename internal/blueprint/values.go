@@ -194,3 +194,13 @@ func (c conditions) both(a, b when) when {
 	}
 	return c.add(string(a+"And"+b), object{"Fn::And": []any{object{"Condition": string(a)}, object{"Condition": string(b)}}})
 }
+
+func (c conditions) either(a, b when) when {
+	switch {
+	case a == always, b == never:
+		return a
+	case b == always, a == never:
+		return b
+	}
+	return c.add(string(a+"Or"+b), object{"Fn::Or": []any{object{"Condition": string(a)}, object{"Condition": string(b)}}})
+}

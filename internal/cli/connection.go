@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
@@ -76,8 +75,8 @@ func (f *connectionFlags) toEKS(ctx context.Context) (connection, error) {
 	if err := awsname.CheckRegion(aws.Region); err != nil {
 		return connection{}, fmt.Errorf("--region: %w", err)
 	}
-	if role, err := arn.Parse(f.role); f.role != "" && (err != nil || !strings.HasPrefix(role.Resource, "role/")) {
-		return connection{}, fmt.Errorf("--role-arn: %.200q is not the ARN of a role", f.role)
+	if err := awsname.CheckRole(f.role); err != nil && f.role != "" {
+		return connection{}, fmt.Errorf("--role-arn: %w", err)
 	}
 	connect := ekscluster.Connect(eksauth.WithRole(aws, f.role), f.cluster)
 	return connection{name: f.cluster, where: aws.Region, connect: connect, aws: cloud.New(aws), region: aws.Region}, nil

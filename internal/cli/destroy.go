@@ -36,7 +36,7 @@ a delete that failed, repeat the delete. Running it again resumes.
 
 If the stack has a teardown of its own, delete the stack and follow that.`,
 		Example: `  helm-teardown destroy --stack shop
-  helm-teardown destroy --stack eksctl-shop-cluster --data delete --yes
+  helm-teardown destroy --stack eksctl-shop-cluster --ephemeral --yes
   helm-teardown destroy --stack shop --role-arn arn:aws:iam::123456789012:role/a`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -72,8 +72,15 @@ func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if d.Done() {
-		return terminal.Print(stdout, fmt.Sprintf("Stack %s has been deleted. To see what it left, run `helm-teardown leftovers --stack %[1]s`.\n", d.Stack.Name))
+	if f.ephemeral {
+		if err := d.MakeEphemeral(ctx); err != nil {
+			return err
+		}
+	}
+	if finished, err := d.Finished(ctx); err != nil {
+		return err
+	} else if finished {
+		return d.Conclude(ctx, stdout, f.verbose)
 	}
 	if err := d.Client.CheckDeletable(ctx, d.Stack); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
@@ -93,11 +100,7 @@ func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 	}
 	for i, t := range teardowns {
 		r := t.carryOut(ctx, plans[i])
-		text := r.Text()
-		if f.verbose {
-			text = r.Verbose()
-		}
-		if err := terminal.Print(stdout, text+"\n"); err != nil || !r.Succeeded {
+		if err := terminal.Print(stdout, stackcmd.ReportText(r, f.verbose)+"\n"); err != nil || !r.Succeeded {
 			return errors.Join(err, cliexit.ErrReported)
 		}
 	}
@@ -168,7 +171,7 @@ func (c *common) planDestroy(cmd *cobra.Command, name string) ([]view.Plan, erro
 
 // previewOwn asks the stack's own teardowns. One that cannot preview, or is already at work, is no reason not to delete the stack.
 func previewOwn(cmd *cobra.Command, d *stackcmd.Deletion) ([]view.Plan, error) {
-	if err := onlyStackFlags(cmd, nil, "yes"); err != nil {
+	if err := onlyStackFlags(cmd, nil, "yes", "ephemeral"); err != nil {
 		return nil, cliexit.Usage(err)
 	}
 	if d.Stack.Going() {

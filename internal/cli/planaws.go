@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/override"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -16,7 +17,8 @@ import (
 // withAWS adds to a plan what was found in AWS, and works out which of that would make the delete fail.
 func withAWS(shown view.Plan, t workflow.Target, found cloud.Preview) view.Plan {
 	shown.Refusals = slices.Concat(shown.Refusals, found.Refusals)
-	shown.AWS = found
+	shown.AWS, shown.Notes = found, cloud.WithoutKept(shown.Notes, found.Disposable)
+	shown.Actions = withDisposal(shown.Actions, found.Disposable)
 	if t.OwnsCluster { // Otherwise it is not known which of the cluster's node groups another stack deletes.
 		shown.AWS.Notes = nil
 		for _, note := range found.Notes {
@@ -31,6 +33,17 @@ func withAWS(shown view.Plan, t workflow.Target, found cloud.Preview) view.Plan 
 		shown.Obstacles = append(shown.Obstacles, certainLeftovers(shown, t)...)
 	}
 	return shown
+}
+
+// withDisposal corrects the reasons that call a volume retained. It outlives its claim, but Ephemeral then deletes it.
+func withDisposal(actions []plan.Action, disposable []cloud.Resource) []plan.Action {
+	actions = slices.Clone(actions)
+	for _, r := range disposable {
+		for i, a := range actions {
+			actions[i].Reason = strings.Replace(a.Reason, r.ID+" is retained", r.ID+" is deleted once the cluster has gone", 1)
+		}
+	}
+	return actions
 }
 
 // certainLeftovers warns of the load balancers that will still be there when the teardown looks for leftovers.

@@ -17,8 +17,8 @@ import (
 
 // selection is the flags that say what goes.
 type selection struct {
-	all   bool
-	files []string
+	all, ephemeral bool
+	files          []string
 	// given holds the flags that stand for a setting, by flag name.
 	given map[string]*[]string
 }
@@ -63,6 +63,7 @@ func (s *selection) registerSettings(cmd *cobra.Command, flags []settingFlag) {
 		s.given[f.flag] = cmd.Flags().StringArray(f.flag, nil, f.usage)
 		complete(cmd, f.flag, f.choices...)
 	}
+	cmd.Flags().BoolVar(&s.ephemeral, "ephemeral", false, "keep nothing of this EKS cluster: its data, volumes, snapshots, log groups and DNS records go too")
 }
 
 func complete(cmd *cobra.Command, flag string, choices ...string) {
@@ -90,6 +91,10 @@ func (s *selection) resolve(cmd *cobra.Command, args []string) (settings.Setting
 	}
 	if s.all {
 		chosen.Scope = settings.ScopeAll
+	}
+	chosen.Ephemeral = s.ephemeral
+	if err := chosen.CheckEphemeral(); err != nil {
+		return chosen, nil, fmt.Errorf("--ephemeral: %w", err)
 	}
 	entries, err := s.declared(cmd, args)
 	return chosen, entries, err

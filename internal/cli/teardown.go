@@ -95,11 +95,13 @@ func (c *common) prepare(cmd *cobra.Command, args []string) (*teardown, error) {
 	if err != nil {
 		return nil, cliexit.Usage(err)
 	}
-	if chosen.Leftovers != "" && (!c.all || c.cluster == "") {
-		return nil, cliexit.Usage(errors.New("--leftovers goes with --all and --cluster"))
-	}
-	if c.all && c.cluster != "" {
+	switch {
+	case c.all && c.cluster != "":
 		chosen.Leftovers = cmp.Or(chosen.Leftovers, settings.LeftoversDelete)
+	case chosen.Leftovers != "":
+		return nil, cliexit.Usage(errors.New("--leftovers goes with --all and --cluster"))
+	case chosen.Ephemeral:
+		return nil, cliexit.Usage(errors.New("--ephemeral goes with --all and --cluster"))
 	}
 	overrides, err := c.overrides()
 	if err != nil {

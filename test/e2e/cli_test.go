@@ -30,7 +30,7 @@ func (s *scenario) runCLI(args ...string) (string, int) {
 	require.NoError(s.t, err)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(cli, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = rig.Env(), &stdout, &stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(rig.Env(), s.credentials...), &stdout, &stderr
 	err = host.Run(s.t.Context(), cmd)
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		require.NoError(s.t, err)

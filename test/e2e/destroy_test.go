@@ -4,8 +4,13 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/helmteardown/helm-teardown/test/rig/awsrig"
+	"github.com/helmteardown/helm-teardown/test/rig/stackrig"
+	"github.com/helmteardown/helm-teardown/test/rig/vpcrig"
 )
 
 func (s *scenario) destroyByCLI(wantExit int, flags ...string) string {
@@ -31,7 +36,59 @@ func TestDestroyEmptiesAndDeletesAStackWithoutATeardown(t *testing.T) {
 
 	assert.Contains(t, out, "DELETE_COMPLETE")
 	s.assertShopWent()
-	assert.Contains(t, s.destroyByCLI(0), "has been deleted")
+
+	// This is what a run leaves that is interrupted after the stack has gone.
+	template := vpcrig.New(t, rig.Config()).LaunchTemplate(vpcrig.NodeClassTags(s.name, awsrig.Region))
+	assert.Contains(t, s.destroyByCLI(0), "Deleted\n  Launch template "+template)
+	assert.Contains(t, s.destroyByCLI(0), "Nothing of it was found")
+}
+
+func TestDestroyFinishesARollbackThatFailed(t *testing.T) {
+	s := begin(t)
+	template := s.template(bare)
+	var scene *vpcrig.Scene
+	var running []string
+	s.create(s.failingAfter(template, []string{template.ID("AWS::EKS::Cluster")}, func() { scene, running = s.leaveRunning(s.name) }), "ROLLBACK_FAILED")
+
+	assert.Contains(t, s.destroyByCLI(0), "DELETE_COMPLETE")
+
+	assert.Empty(t, scene.Surviving(append(running, scene.VPC())...))
+}
+
+func TestDestroyNamesTheRoleThatTheClusterAdmitsAndSignsInAsIt(t *testing.T) {
+	s := begin(t)
+	type object = map[string]any
+	ctx, roles := t.Context(), iam.NewFromConfig(rig.Config())
+	caller, err := roles.CreateRole(ctx, &iam.CreateRoleInput{RoleName: new("operator-of-" + s.name), AssumeRolePolicyDocument: new("{}")})
+	require.NoError(t, err)
+	_, err = roles.PutRolePolicy(ctx, &iam.PutRolePolicyInput{
+		RoleName: caller.Role.RoleName, PolicyName: new("all"),
+		PolicyDocument: new(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}`),
+	})
+	require.NoError(t, err)
+	template := s.template(bare)
+	template.Resources["Admin"] = &stackrig.Resource{Type: "AWS::IAM::Role", Properties: object{"AssumeRolePolicyDocument": object{
+		"Version": "2012-10-17", "Statement": []any{object{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": object{"AWS": caller.Role.Arn}}},
+	}}}
+	template.Resources["AdminAccess"] = &stackrig.Resource{Type: "AWS::EKS::AccessEntry", Properties: object{
+		"ClusterName": object{"Ref": template.ID("AWS::EKS::Cluster")}, "PrincipalArn": object{"Fn::GetAtt": []string{"Admin", "Arn"}},
+		"KubernetesGroups": []string{"system:masters"},
+	}}
+	s.deploy(template)
+	s.installShop()
+	admin := "arn:aws:iam::" + awsrig.Account + ":role/" + s.physicalID("Admin")
+	s.credentials, err = rig.EnvOfRole(ctx, *caller.Role.Arn)
+	require.NoError(t, err)
+	destroy, before := []string{"destroy", "--stack", s.name, "--yes"}, s.contents()
+
+	assert.Contains(t, s.helmTeardown(1, destroy...), "pass --role-arn with a role that the cluster admits, such as the stack's "+admin)
+	assert.Contains(t, s.helmTeardown(1, "plan", "--stack", s.name), admin)
+	assert.Contains(t, s.helmTeardown(1, append(destroy, "--role-arn", *caller.Role.Arn+"-other")...), "sts:AssumeRole")
+	assert.Equal(t, before, s.contents())
+	assert.Contains(t, s.helmTeardown(0, "leftovers", "--stack", s.name, "--role-arn", admin), "is in use by shop/store")
+
+	assert.Contains(t, s.helmTeardown(0, append(destroy, "--role-arn", admin)...), "DELETE_COMPLETE")
+	s.assertShopWent()
 }
 
 func TestDestroyUnblocksAStackWhoseClusterHasGone(t *testing.T) {
@@ -57,6 +114,7 @@ func TestDestroyLeavesARetainedClusterAlone(t *testing.T) {
 	template.Resources[template.ID("AWS::EC2::SecurityGroup")].DeletionPolicy = "Retain"
 	s.deploy(template)
 	s.Install("team/theirs", "app")
+	s.destroyByCLI(2, "--ephemeral")
 
 	assert.Contains(t, s.destroyByCLI(0), "DELETE_COMPLETE")
 
@@ -68,6 +126,7 @@ func TestDestroyFollowsAStacksOwnTeardown(t *testing.T) {
 	s.deploy(s.template(plain))
 	s.installShop()
 	s.destroyByCLI(2, "--data", "delete")
+	s.destroyByCLI(2, "--ephemeral")
 
 	out := s.destroyByCLI(0)
 

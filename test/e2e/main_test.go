@@ -25,6 +25,7 @@ const (
 	raw       = "design-raw"
 	zoned     = "design-zoned"
 	bare      = "design-bare"
+	ephemeral = "design-ephemeral"
 	installs  = "design-installs"
 	triggered = "design-triggered"
 	hurried   = "design-hurried"
@@ -49,6 +50,7 @@ func designs() ([]stackrig.Design, error) {
 		{Name: raw, Props: props{}, Layout: stackrig.CfnCluster},
 		{Name: zoned, Props: props{}, Zone: true},
 		{Name: bare},
+		{Name: ephemeral, Props: props{"Ephemeral": true}, Zone: true},
 		{Name: installs, Props: props{"InFlight": inFlight}, Installs: true},
 		{Name: triggered, Props: props{"InFlight": inFlight}, Installs: true, Trigger: true},
 		{Name: hurried, Props: props{"Timeout": 25 * time.Second}},

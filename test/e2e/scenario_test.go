@@ -38,6 +38,8 @@ type scenario struct {
 	// stack is the outcome of the latest operation, and shown is all the text that operators have been given.
 	stack awsrig.Stack
 	shown []string
+	// credentials, if set, are the variables with which the CLI runs as someone other than the administrator.
+	credentials []string
 	// denied lists the IAM actions that this test means to be refused.
 	denied []string
 }
@@ -45,8 +47,14 @@ type scenario struct {
 // begin gives a test an empty cluster. When the test ends, what holds for every teardown is checked.
 func begin(t *testing.T) *scenario {
 	t.Helper()
-	host.Need(t, stackrig.Tools...)
 	t.Parallel()
+	return beginAlone(t)
+}
+
+// beginAlone is begin for a test that needs the account to itself.
+func beginAlone(t *testing.T) *scenario {
+	t.Helper()
+	host.Need(t, stackrig.Tools...)
 	require.NoError(t, startRig())
 	synthesized := make(chan error, 1)
 	go func() { synthesized <- synthesize() }() // while the first clusters start

@@ -98,21 +98,27 @@ func TestLeftoversSparesWhatALiveClustersObjectsHoldAndAFailedSweepResumes(t *te
 	assert.Empty(t, scene.Surviving(scene.VPC()))
 }
 
-func TestThePlainSweepNestedAsTheDocsShow(t *testing.T) {
-	s := begin(t)
+// deployPlainTemplates nests the teardown and the sweep as the docs show. Both get the further parameter, unless that is empty.
+func (s *scenario) deployPlainTemplates(parameter string) {
+	t := s.t
 	_, bucket := s.uploadRelease()
 	doc, err := os.ReadFile(filepath.Join(checkout(t), "docs", "cloudformation.md"))
 	require.NoError(t, err)
 	examples := regexp.MustCompile("(?s)```yaml\nResources:\n(.*?)```").FindAllStringSubmatch(string(doc), -1)
 	require.Len(t, examples, 2)
 	template := strings.NewReplacer(
-		"CodeBucket: my-artifacts", "CodeBucket: "+bucket+"\n        Architecture: "+awsrig.Architecture(),
+		"CodeBucket: my-artifacts", "CodeBucket: "+bucket+"\n        Architecture: "+awsrig.Architecture()+"\n        "+parameter,
 		"my-artifacts", bucket,
 		"helm-teardown/v1/", "release/",
 		"Scope: all", "Scope: all\n        SweepVpcId: !Ref Vpc",
 		"Type: AWS::EKS::Cluster", "Type: AWS::EKS::Cluster\n    DependsOn: [Sweep]",
 	).Replace("Resources:\n" + examples[0][1] + examples[1][1] + aroundTheDocsExample)
 	s.operate("CREATE_COMPLETE", func(ctx context.Context) (awsrig.Stack, error) { return rig.CreateStack(ctx, s.name, template, nil) })
+}
+
+func TestThePlainSweepNestedAsTheDocsShow(t *testing.T) {
+	s := begin(t)
+	s.deployPlainTemplates("")
 	scene, group := vpcrig.Around(t, rig.Config(), s.name)
 	leaked := scene.PodInterface("i-long-gone", group)
 	scene.ServiceGroup(s.name, "shop/old")

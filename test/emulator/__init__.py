@@ -21,5 +21,6 @@ that the rig can fail. These modules reach into moto's internals, so its version
   variables. NotAction is not supported, and the signatures of API calls are not checked.
 - clusters, tokens: a DescribeCluster that gives a local API server, and reviews of EKS tokens. Only the cluster
   administrator's access policy is known.
+- inventory: a list of all that the account holds.
 - speed: caches for work that moto repeats.
 """

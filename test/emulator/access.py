@@ -50,6 +50,7 @@ _EC2_KINDS = {
     "InstanceId": "instance",
     "LaunchTemplateId": "launch-template",
     "NetworkInterfaceId": "network-interface",
+    "SnapshotId": "snapshot",
     "VolumeId": "volume",
     "VpcEndpointId": "vpc-endpoint",
 }
@@ -112,8 +113,10 @@ def _targets(call: _Call) -> list[Target]:
             return [Target(call.arn(given["path"]))]
         case "route53" if given.get("path"):
             actions = re.findall(r"<Action>(\w+)</Action>", given["body"])
-            arn = "arn:aws:route53:::" + given["path"]
-            return [Target(arn, {"route53:ChangeResourceRecordSetsActions": a}) for a in actions] or [Target(arn)]
+            types = re.findall(r"<Type>(\w+)</Type>", given["body"])
+            arn, key = "arn:aws:route53:::" + given["path"], "route53:ChangeResourceRecordSets"
+            changes = zip(actions, types, strict=True)
+            return [Target(arn, {key + "Actions": a, key + "RecordTypes": t}) for a, t in changes] or [Target(arn)]
         case "ssm":
             names = given.get("Names") or [given[key] for key in ("Name", "Path") if key in given]
             return [Target(call.arn("parameter/" + name.lstrip("/"))) for name in names] or [Target("*")]
@@ -128,6 +131,8 @@ def _targets(call: _Call) -> list[Target]:
             return [_tagged(call, call.arn(f"loadbalancer/{given['LoadBalancerName']}"), tags)]
         case "iam" if "InstanceProfileName" in given:
             return [_instance_profile(call, given["InstanceProfileName"])]
+        case "ec2" if call.action == "CreateTags":
+            return _tagging_targets(call)
         case "ec2":
             return _ec2_targets(call) or [Target("*")]
     arn = next((given[key] for key in _ARN_PARAMETERS if key in given), "*")
@@ -155,10 +160,27 @@ def _ec2_targets(call: _Call) -> list[Target]:
     targets = []
     for key, name in call.parameters.items():
         if kind := _EC2_KINDS.get(key.partition(".")[0]):
-            targets.append(_tagged(call, call.arn(f"{kind}/{name}"), ec2.tags.get(name, {})))
+            targets.append(_tagged(call, _ec2_arn(call, kind, name), ec2.tags.get(name, {})))
             # Of these kinds, only interfaces and security groups have this key. An endpoint has not.
             if found := ec2.enis.get(name) or ec2.get_security_group_from_id(name):
                 targets[-1].context["ec2:Vpc"] = call.arn(f"vpc/{found.vpc_id}")
+    return targets
+
+
+def _ec2_arn(call: _Call, kind: str, name: str) -> str:
+    return f"arn:aws:ec2:{call.region}:{'' if kind == 'snapshot' else ACCOUNT}:{kind}/{name}"
+
+
+def _tagging_targets(call: _Call) -> list[Target]:
+    """One for each resource and new tag."""
+    given, tags = call.parameters, ec2_backends[ACCOUNT][call.region].tags
+    new = {given[key]: given.get(key.replace(".Key", ".Value"), "") for key in given if key.endswith(".Key")}
+    targets = []
+    for name in [given[key] for key in given if key.startswith("ResourceId.")]:
+        kind = {"vol": "volume", "snap": "snapshot"}.get(name.partition("-")[0], "other")
+        for key, value in new.items():
+            targets.append(_tagged(call, _ec2_arn(call, kind, name), tags.get(name, {})))
+            targets[-1].context |= {"aws:TagKeys": key, f"aws:RequestTag/{key}": value}
     return targets
 
 

@@ -9,7 +9,7 @@ from flask import Flask, Response, abort, request
 from moto.awslambda.exceptions import UnknownFunctionException
 from moto.awslambda.models import lambda_backends
 
-from . import access, clusters, custom, sessions, tokens, workflows
+from . import access, clusters, custom, inventory, sessions, tokens, workflows
 from .world import ACCOUNT, Json
 
 app = Flask(__name__)
@@ -85,3 +85,8 @@ def executions() -> Response:
 @app.get("/_rig/denials")
 def denials() -> Response:
     return _json(access.denials)
+
+
+@app.get("/_rig/inventory")
+def everything() -> Response:
+    return _json(inventory.everything())

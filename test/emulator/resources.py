@@ -123,6 +123,19 @@ class RouteTable(Modelled):
             ec2_backends[ACCOUNT][self.region].route_tables.pop(self.physical_resource_id, None)
 
 
+class Address(Modelled):
+    def delete(self) -> None:
+        with LOCK:
+            ec2 = ec2_backends[ACCOUNT][self.region]
+            ec2.addresses = [address for address in ec2.addresses if address is not self.model]
+
+
+class InternetGateway(Modelled):
+    def delete(self) -> None:
+        with LOCK:
+            ec2_backends[ACCOUNT][self.region].internet_gateways.pop(self.physical_resource_id, None)
+
+
 class NatGateway(Modelled):
     def delete(self) -> None:
         if self.model:
@@ -287,6 +300,8 @@ class AccessEntry(Resource):
 
 
 _OWN: dict[str, type[Resource]] = {
+    "AWS::EC2::EIP": Address,
+    "AWS::EC2::InternetGateway": InternetGateway,
     "AWS::EC2::NatGateway": NatGateway,
     "AWS::EC2::RouteTable": RouteTable,
     "AWS::EC2::SecurityGroupIngress": IngressRule,

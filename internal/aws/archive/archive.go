@@ -1,5 +1,4 @@
 // Package archive keeps each report in a log group that outlives its stack, and finds it again.
-// It imports only report, awsx and the CloudWatch Logs client.
 package archive
 
 import (

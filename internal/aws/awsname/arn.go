@@ -90,3 +90,11 @@ func AcceleratorOf(endpointGroup string) (string, error) {
 	accelerator, _, _ := strings.Cut(endpointGroup, "/listener/")
 	return accelerator, nil
 }
+
+// CheckRole rejects what is not the ARN of a role.
+func CheckRole(text string) error {
+	if role, err := arn.Parse(text); err != nil || !strings.HasPrefix(role.Resource, "role/") {
+		return fmt.Errorf("%.200q is not the ARN of a role", text)
+	}
+	return nil
+}

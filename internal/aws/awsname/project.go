@@ -33,5 +33,8 @@ func IsReserved(project string) bool {
 	return strings.HasPrefix(lower, "aws") || strings.HasPrefix(lower, "ssm")
 }
 
+// DisposableTag holds a cluster's name on the volumes and snapshots that are to be deleted once that cluster has gone.
+const DisposableTag = "helm-teardown/delete-after"
+
 // Fence names the parameter that exists once a teardown of the project has begun.
 func Fence(project, region string) string { return "/" + project + "/addons/" + region + "/_teardown" }

@@ -45,6 +45,8 @@ type Stack struct {
 	statuses map[string]types.ResourceStatus
 	nested   map[string]*Stack
 	outputs  []types.Output
+	// root is empty unless the stack is nested.
+	root string
 }
 
 // Read takes the id of a stack that still exists.
@@ -65,7 +67,7 @@ func Read(ctx context.Context, api API, id string) (*Stack, error) {
 		}
 	}
 	s := &Stack{
-		api: api, status: described.Stacks[0].StackStatus, outputs: described.Stacks[0].Outputs,
+		api: api, status: described.Stacks[0].StackStatus, outputs: described.Stacks[0].Outputs, root: aws.ToString(described.Stacks[0].RootId),
 		statuses: map[string]types.ResourceStatus{}, nested: map[string]*Stack{},
 	}
 	if s.Template, err = Parse(aws.ToString(body.TemplateBody), given); err != nil {
@@ -147,6 +149,21 @@ func (s *Stack) FateOf(ctx context.Context, physicalID string, resourceTypes []s
 		}
 	}
 	return NotFound, nil
+}
+
+// FateOfCluster also looks from the root of a nested stack, as the plain template's is, if that may be read.
+func (s *Stack) FateOfCluster(ctx context.Context, name string) (Fate, error) {
+	fate, err := s.FateOf(ctx, name, ClusterTypes)
+	if fate != NotFound || err != nil || s.root == "" {
+		return fate, err
+	}
+	root, err := Read(ctx, s.api, s.root)
+	if awsx.Denied(err) {
+		return NotFound, nil
+	} else if err != nil {
+		return NotFound, err
+	}
+	return root.FateOf(ctx, name, ClusterTypes)
 }
 
 func (s *Stack) fate(id string) Fate {

@@ -90,6 +90,8 @@ type Record struct {
 	Cluster
 	// Leftovers is the teardown's setting, with the overrides applied.
 	Leftovers settings.Leftovers `json:"leftovers,omitempty"`
+	// Ephemeral is the teardown's too. It is nil if no teardown has run.
+	Ephemeral *bool `json:"ephemeral,omitempty"`
 	// VPCGoes is set by a sweep whose stack deletes the VPC.
 	VPCGoes bool `json:"vpcGoes,omitempty"`
 }
@@ -98,6 +100,11 @@ type Record struct {
 func (r Record) Store(ctx context.Context, api archive.API, group string) error {
 	r.Version, r.Volumes, r.Snapshots = recordVersion, ebsIDs(r.Volumes), ebsIDs(r.Snapshots)
 	return archive.Append(ctx, api, group, recordStream, r)
+}
+
+// With adds what a later record says.
+func (r Record) With(later Record) Record {
+	return Record{recordVersion, r.Merge(later.Cluster), cmp.Or(later.Leftovers, r.Leftovers), cmp.Or(later.Ephemeral, r.Ephemeral), r.VPCGoes || later.VPCGoes}
 }
 
 // Records has one record for each cluster that a stack has had.
@@ -125,9 +132,7 @@ func Load(ctx context.Context, api archive.API, group string) (records Records, 
 		} else if err != nil {
 			return nil, fmt.Errorf("the cluster's record in %s cannot be read: %w", group, err)
 		}
-		earlier := records.Of(r.Name)
-		merged := Record{recordVersion, earlier.Merge(r.Cluster), cmp.Or(r.Leftovers, earlier.Leftovers), earlier.VPCGoes || r.VPCGoes}
-		records = append(Records{merged}, slices.DeleteFunc(records, func(other Record) bool { return other.Name == r.Name })...)
+		records = append(Records{records.Of(r.Name).With(r)}, slices.DeleteFunc(records, func(other Record) bool { return other.Name == r.Name })...)
 	}
 	return records, nil
 }

@@ -32,6 +32,8 @@ type Search struct {
 	Held []string
 	// HeldNodePools names the NodePools that stay.
 	HeldNodePools []string
+	// Since, unless it is zero, holds the data that was created before then. An earlier cluster of the same name may have left it.
+	Since time.Time
 	// Stack lists the id of the stack that deletes the cluster and the physical ids of its resources, if it is known.
 	Stack []string
 }

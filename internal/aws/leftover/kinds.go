@@ -46,7 +46,7 @@ const (
 	Launch Class = "launch"
 	// Names are DNS records. The sweep deletes those in a zone that goes with the stack.
 	Names Class = "names"
-	// Data kinds go on costing money. Only the CLI deletes them, and only with --data delete.
+	// Data kinds go on costing money. Only Ephemeral, and the CLI with --data delete, deletes them.
 	Data Class = "data"
 	// Attached kinds are parts of a cluster that keep EKS from deleting it. They are only ever named.
 	Attached Class = "attached"

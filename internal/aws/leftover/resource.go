@@ -31,6 +31,10 @@ type Resource struct {
 	VPC     string `json:"vpc,omitempty"`
 	// SizeBytes is the size of a volume, a snapshot or a log group.
 	SizeBytes *int64 `json:"sizeBytes,omitempty"`
+	// Untagged is set on a volume or a snapshot that only a CSI handle ties to the cluster.
+	Untagged bool `json:"untagged,omitempty"`
+	// Disposable is set on the data that Ephemeral deletes: a log group, and a volume or a snapshot that MarkDisposable has tagged.
+	Disposable bool `json:"disposable,omitempty"`
 
 	// origin goes before "is still there", as in "of NodePool spot".
 	origin string
@@ -61,7 +65,7 @@ func (r Resource) Role() string {
 // Zone is the hosted zone of a DNS record.
 func (r Resource) Zone() string { return r.parent }
 
-// Protected reports whether it is a load balancer that is held by its deletion protection.
+// Protected reports whether it is a load balancer or a log group that is held by its deletion protection.
 func (r Resource) Protected() bool { return r.HeldBy == heldByProtection }
 
 // Origin says what the resource was made for, with its size if it has one: "of claim shop/data (20 GiB)".
@@ -86,6 +90,8 @@ func (r Resource) State() string {
 		return r.Origin() + " is still being removed by AWS"
 	case r.Protected():
 		return r.Origin() + " has " + heldByProtection
+	case r.HeldBy == heldByAge:
+		return r.Origin() + " is older than the cluster"
 	case r.Held:
 		return r.Origin() + " is in use by " + report.Clip(r.HeldBy, report.MaxText)
 	}

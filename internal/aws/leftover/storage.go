@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	logs "github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
@@ -13,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/dustin/go-humanize"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 )
 
 var ebsID = regexp.MustCompile(`^(vol|snap)-[0-9a-f]+$`)
@@ -49,7 +52,7 @@ func (f *finder) volumes(ctx context.Context) error {
 			}
 		}
 		if t.has(tagClaim) && t.forStorage(f.Name) || slices.Contains(handles, id) {
-			f.addData(r, t)
+			f.addData(r, t, volume.CreateTime)
 		}
 	}
 	return err
@@ -62,14 +65,14 @@ func (f *finder) snapshots(ctx context.Context) error {
 		id, t := aws.ToString(snapshot.SnapshotId), ec2Tags(snapshot.Tags)
 		if t.has(tagSnapshot) && t.forStorage(f.Name) || slices.Contains(handles, id) {
 			size := cmp.Or(snapshot.FullSnapshotSizeInBytes, gibibytes(snapshot.VolumeSize))
-			f.addData(Resource{Kind: Snapshot, ID: id, origin: "of volume " + aws.ToString(snapshot.VolumeId), SizeBytes: size}, t)
+			f.addData(Resource{Kind: Snapshot, ID: id, origin: "of volume " + aws.ToString(snapshot.VolumeId), SizeBytes: size}, t, snapshot.StartTime)
 		}
 	}
 	return err
 }
 
 // addData adds a volume or a snapshot once. A handle shows that the cluster used it, not that nobody else owns it.
-func (f *finder) addData(r Resource, t tags) {
+func (f *finder) addData(r Resource, t tags, created *time.Time) {
 	if f.byID(r.ID) != nil {
 		return
 	}
@@ -80,8 +83,25 @@ func (f *finder) addData(r Resource, t tags) {
 		f.keep("another cluster", r.ID)
 	case slices.Contains(ebsIDs(f.Held), r.ID):
 		f.keep("an object in the cluster", r.ID)
+	case f.isTooOld(aws.ToTime(created)):
+		f.keep(heldByAge, r.ID)
 	}
+	r.Untagged, r.Disposable = !t.forStorage(f.Name), t.is(awsname.DisposableTag, f.Name)
 	f.add(r)
+}
+
+// heldByAge is the HeldBy of data that is older than Search.Since.
+const heldByAge = "its age"
+
+// isTooOld allows for an API that gives whole seconds.
+func (f *finder) isTooOld(created time.Time) bool {
+	return created.Before(f.Since.Truncate(time.Second))
+}
+
+// MarkDisposable tags a volume or a snapshot for deletion. Once its cluster has gone, nothing else shows that no kept object used it.
+func (a *Account) MarkDisposable(ctx context.Context, r Resource, cluster string) error {
+	_, err := a.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{r.ID}, Tags: []ec2types.Tag{{Key: new(awsname.DisposableTag), Value: &cluster}}})
+	return err
 }
 
 // taggedOrNamed lists what has the tag, and what has one of the ids. A filter, unlike a list of ids, passes over those that are gone.
@@ -106,10 +126,17 @@ func (f *finder) logGroups(ctx context.Context) error {
 		}
 		for _, group := range groups {
 			name := aws.ToString(group.LogGroupName)
-			if f.Running {
+			switch {
+			case f.Running:
 				f.keep("the cluster", name) // a late record would create it again
+			case aws.ToBool(group.DeletionProtectionEnabled):
+				f.keep(heldByProtection, name)
+			case slices.Contains(f.Stack, name):
+				f.keep("the stack", name)
+			case f.isTooOld(time.UnixMilli(aws.ToInt64(group.CreationTime))):
+				f.keep(heldByAge, name)
 			}
-			f.add(Resource{Kind: LogGroup, ID: name, origin: source.origin, SizeBytes: new(aws.ToInt64(group.StoredBytes))})
+			f.add(Resource{Kind: LogGroup, ID: name, origin: source.origin, SizeBytes: new(aws.ToInt64(group.StoredBytes)), Disposable: true})
 		}
 	}
 	return nil

@@ -142,6 +142,7 @@ func (p *reader) settings() settings.Settings {
 			p.faults = append(p.faults, fmt.Errorf("property %w", err))
 		}
 	}
+	p.fault("Ephemeral", s.CheckEphemeral())
 	if err := s.CheckForStack(); err != nil {
 		p.faults = append(p.faults, err)
 	}

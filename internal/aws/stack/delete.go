@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,8 @@ import (
 func (c *Client) CheckDeletable(ctx context.Context, s Stack) error {
 	described := s.described
 	switch {
+	case s.Status == types.StackStatusDeleteComplete:
+		return nil
 	case aws.ToBool(described.EnableTerminationProtection):
 		return fmt.Errorf("stack %s has termination protection. To turn it off, run `aws cloudformation update-termination-protection "+
 			"--no-enable-termination-protection --stack-name %[1]s --region %s`", s.Name, c.region)
@@ -28,10 +31,40 @@ func (c *Client) CheckDeletable(ctx context.Context, s Stack) error {
 		return fmt.Errorf("stack %s is %s, so wait for that to end", s.Name, s.Status)
 	}
 	importers, err := c.importers(ctx, described.Outputs)
-	if err == nil && len(importers) > 0 {
-		return fmt.Errorf("other stacks use the exports of stack %s, as eksctl's node groups do. Delete these first: %s", s.Name, strings.Join(importers, ", "))
+	if err != nil {
+		return err
+	}
+	cluster, nodeGroups, err := c.eksctlNodeGroups(ctx, s)
+	switch first := strings.Join(slices.Compact(slices.Sorted(slices.Values(slices.Concat(importers, nodeGroups)))), ", "); {
+	case len(nodeGroups) > 0:
+		return fmt.Errorf("eksctl's node groups have to go before stack %s. The cluster's controllers need those nodes, so first run "+
+			"`helm-teardown run --all --cluster %s --region %s`. Then delete these stacks: %s", s.Name, cluster, c.region, first)
+	case len(importers) > 0:
+		return fmt.Errorf("other stacks use the exports of stack %s. Delete these first: %s", s.Name, first)
 	}
 	return err
+}
+
+var eksctlStack = regexp.MustCompile(`^eksctl-(.+)-cluster$`)
+
+// eksctlNodeGroups finds their stacks by name, as eksctl does. One in a VPC that eksctl did not make may import nothing.
+func (c *Client) eksctlNodeGroups(ctx context.Context, s Stack) (cluster string, stacks []string, _ error) {
+	match := eksctlStack.FindStringSubmatch(s.Name)
+	if match == nil {
+		return "", nil, nil
+	}
+	for pages := cloudformation.NewListStacksPaginator(c.stacks, &cloudformation.ListStacksInput{}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return "", nil, fmt.Errorf("look for eksctl's node groups: %w", err)
+		}
+		for _, other := range page.StackSummaries {
+			if name := aws.ToString(other.StackName); strings.HasPrefix(name, "eksctl-"+match[1]+"-nodegroup-") && other.StackStatus != types.StackStatusDeleteComplete {
+				stacks = append(stacks, name)
+			}
+		}
+	}
+	return match[1], stacks, nil
 }
 
 func (c *Client) importers(ctx context.Context, outputs []types.Output) (stacks []string, _ error) {
@@ -47,7 +80,7 @@ func (c *Client) importers(ctx context.Context, outputs []types.Output) (stacks 
 			stacks = append(stacks, page.Imports...)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(stacks))), nil
+	return stacks, nil
 }
 
 // Delete asks CloudFormation to delete a stack. It does no harm if that is under way.

@@ -33,3 +33,15 @@ func TestOnlyExportsThatAreInUseRefuseADelete(t *testing.T) {
 	assert.ErrorContains(t, check(unused, &cloudformation.ListImportsOutput{Imports: []string{"eksctl-shop-nodegroup-a"}}), "first: eksctl-shop-nodegroup-a")
 	assert.ErrorContains(t, check(&smithy.GenericAPIError{Code: "AccessDenied"}), "AccessDenied")
 }
+
+func TestEksctlsNodeGroupsAreNamedAlthoughTheyImportNothing(t *testing.T) {
+	script := awsxtest.New(t).On("ListStacks", &cloudformation.ListStacksOutput{StackSummaries: []types.StackSummary{
+		{StackName: new("eksctl-shop-nodegroup-a")},
+		{StackName: new("eksctl-shop-nodegroup-old"), StackStatus: types.StackStatusDeleteComplete},
+		{StackName: new("eksctl-shop2-nodegroup-a")},
+	}})
+
+	err := NewClient(script.Config()).CheckDeletable(t.Context(), Stack{Name: "eksctl-shop-cluster"})
+
+	assert.Regexp(t, "run --all --cluster shop .* these stacks: eksctl-shop-nodegroup-a$", err)
+}

@@ -38,7 +38,7 @@ func (c *Client) Deployment(ctx context.Context, t Teardown) (Deployment, error)
 	if err != nil {
 		return Deployment{}, err
 	}
-	return template{stack.Template}.deployment(t, func() (deployed.Fate, error) { return stack.FateOf(ctx, t.Cluster, deployed.ClusterTypes) })
+	return template{stack.Template}.deployment(t, func() (deployed.Fate, error) { return stack.FateOfCluster(ctx, t.Cluster) })
 }
 
 type template struct{ *deployed.Template }

@@ -188,7 +188,7 @@ func (c *Client) lastDeleted(ctx context.Context, name string) (Stack, error) {
 			}
 		}
 	}
-	return Stack{Name: name, ID: aws.ToString(last.StackId), Status: types.StackStatusDeleteComplete}, nil
+	return Stack{Name: name, ID: aws.ToString(last.StackId), Status: types.StackStatusDeleteComplete, described: types.Stack{CreationTime: last.CreationTime}}, nil
 }
 
 // walk lists the teardowns of a stack and of those nested under it, deleted or not.

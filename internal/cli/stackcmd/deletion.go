@@ -31,6 +31,10 @@ type Deletion struct {
 	config aws.Config
 	// remains has an entry for each cluster that is swept.
 	remains []*remains
+	// ephemeral says that the sweep also removes data and DNS records.
+	ephemeral bool
+	// reports has those of the stack's own teardowns, which Ephemeral deletes with the stack.
+	reports []*report.Report
 }
 
 // remains is what one cluster leaves in AWS.
@@ -51,7 +55,7 @@ func NewDeletion(ctx context.Context, nameOrID, region, profile string) (d *Dele
 		return nil, err
 	}
 	config, err := t.configure(ctx)
-	if d.config = awsx.Patient(config); err != nil || d.Stack.HasTeardown() || d.Done() {
+	if d.config = awsx.Patient(config); err != nil || d.Stack.HasTeardown() {
 		return d, err
 	}
 	for _, cluster := range d.Stack.Clusters {
@@ -63,8 +67,11 @@ func NewDeletion(ctx context.Context, nameOrID, region, profile string) (d *Dele
 }
 
 // add takes in a cluster if the stack deletes it, and no other has its name.
-func (d *Deletion) add(ctx context.Context, cluster stack.Cluster) error {
-	goes, err := d.Client.Deletes(ctx, d.Stack, cluster.Name, deployed.ClusterTypes)
+func (d *Deletion) add(ctx context.Context, cluster stack.Cluster) (err error) {
+	goes := cluster.Deleted
+	if !goes && !d.Done() {
+		goes, err = d.Client.Deletes(ctx, d.Stack, cluster.Name, deployed.ClusterTypes)
+	}
 	if err != nil || !goes {
 		return err
 	}
@@ -90,6 +97,47 @@ func (d *Deletion) add(ctx context.Context, cluster stack.Cluster) error {
 // Done reports whether the stack has been deleted.
 func (d *Deletion) Done() bool { return d.Stack.Status == types.StackStatusDeleteComplete }
 
+// Finished reports whether the stack has been deleted, and no sweep is due: none was cut short, or a teardown of the stack's has made it.
+func (d *Deletion) Finished(ctx context.Context) (bool, error) {
+	if !d.Done() || len(d.Stack.Teardowns) > 0 && !d.ephemeral {
+		return d.Done(), nil
+	}
+	for _, r := range d.remains {
+		if result, err := d.look(ctx, r); err != nil || slices.ContainsFunc(result.Resources, d.sweeps) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// MakeEphemeral refuses a cluster that stays, and a teardown that was deployed without Ephemeral.
+func (d *Deletion) MakeEphemeral(ctx context.Context) error {
+	if d.Stack.HasTeardown() {
+		for _, t := range d.Client.Status(ctx, d.Stack).Teardowns {
+			if t.Settings != nil && !t.Settings.Ephemeral {
+				return cliexit.Usage(fmt.Errorf("--ephemeral: the stack's own teardown of cluster %s is not Ephemeral. Deploy it with that, "+
+					"or drop the flag and afterwards run `helm-teardown leftovers --stack %s --delete --data delete`", t.Cluster, d.Stack.Name))
+			}
+		}
+		return nil
+	}
+	for _, cluster := range d.Stack.Clusters {
+		if !cluster.Deleted && d.remainsOf(cluster) == nil {
+			return cliexit.Usage(fmt.Errorf("--ephemeral: the stack does not delete cluster %s", cluster.Name))
+		}
+	}
+	d.ephemeral = true
+	return nil
+}
+
+// remainsOf is nil for a cluster that is not swept.
+func (d *Deletion) remainsOf(cluster stack.Cluster) *remains {
+	if i := slices.IndexFunc(d.remains, func(r *remains) bool { return r.Cluster == cluster }); i >= 0 {
+		return d.remains[i]
+	}
+	return nil
+}
+
 // Region is the stack's.
 func (d *Deletion) Region() string { return d.config.Region }
 
@@ -105,29 +153,37 @@ func (d *Deletion) ToEmpty() (clusters []stack.Cluster) {
 
 // Preview says what happens after the clusters have been emptied.
 func (d *Deletion) Preview(ctx context.Context) (string, error) {
-	text := fmt.Sprintf("Stack %s in %s is %s. CloudFormation will delete all of it that is not retained.\n", d.Stack.Name, d.Region(), d.Stack.Status)
+	text := fmt.Sprintf("Stack %s in %s is %s.\n", d.Stack.Name, d.Region(), d.Stack.Status)
+	if !d.Done() {
+		text += "CloudFormation will delete all of it that is not retained.\n"
+	}
+	data := "Its data stays."
+	if d.ephemeral {
+		data = "So are its volumes, snapshots, log groups and DNS records."
+	}
 	for _, cluster := range d.Stack.Clusters {
-		i := slices.IndexFunc(d.remains, func(r *remains) bool { return r.Cluster == cluster })
-		switch {
+		switch r := d.remainsOf(cluster); {
 		case d.Stack.HasTeardown():
-		case i < 0:
+		case r == nil:
 			text += fmt.Sprintf("Cluster %s does not go with the stack, so it is neither emptied nor swept.\n", cluster.Name)
-		case d.remains[i].exists:
-			text += fmt.Sprintf("Once cluster %s has gone, its load balancers, instances, interfaces and security groups are removed. Its data stays.\n", cluster.Name)
+		case r.exists:
+			text += fmt.Sprintf("Once cluster %s has gone, its load balancers, instances, interfaces and security groups are removed. %s\n", cluster.Name, data)
 		default:
-			result, err := d.look(ctx, d.remains[i])
+			result, err := d.look(ctx, r)
 			if err != nil {
 				return "", err
 			}
-			result.chosen = leftover.IDs(leftover.Filter(result.Resources, sweeps))
+			result.chosen = leftover.IDs(leftover.Filter(result.Resources, d.sweeps))
 			text += "\n" + result.text("Will be deleted")
 		}
 	}
 	return text, nil
 }
 
-// sweeps is what `leftovers --delete` removes by default.
-func sweeps(r leftover.Resource) bool { return new(leftoversFlags).mayDelete(r) }
+// sweeps is what `leftovers --delete` removes.
+func (d *Deletion) sweeps(r leftover.Resource) bool {
+	return (&leftoversFlags{ephemeral: d.ephemeral}).mayDelete(r)
+}
 
 // subject is what is known of a cluster that has gone. It fails if the name seems to be in use by another.
 func (d *Deletion) subject(ctx context.Context, r *remains) (subject, error) {
@@ -142,7 +198,10 @@ func (d *Deletion) subject(ctx context.Context, r *remains) (subject, error) {
 		return s, err
 	}
 	s.Cluster, s.VPCGoes, s.Zones, s.Stack = recorded.Merge(r.seen).Merge(s.Cluster), recorded.VPCGoes, recorded.Zones, recorded.Stack
-	s.EveryZone = false // a zone that stays is not the stack's to change
+	s.EveryZone = d.ephemeral // otherwise a zone that stays is not the stack's to change
+	if d.ephemeral {
+		s.Since = d.Stack.Created()
+	}
 	if s.VPC != "" && !s.VPCGoes && !d.Done() {
 		s.VPCGoes, err = d.Client.Deletes(ctx, d.Stack, s.VPC, deployed.VPCTypes)
 	}
@@ -174,7 +233,7 @@ func (d *Deletion) sweep(ctx context.Context, progress io.Writer) (deleted int, 
 			return deleted, err
 		}
 		told := &deleteProgress{out: progress}
-		outcome, err := leftover.Cleanup{Account: account, Search: s.Search, Kinds: everyKind, May: sweeps, Tried: told.tried, Pause: told.pause}.Run(ctx)
+		outcome, err := leftover.Cleanup{Account: account, Search: s.Search, Kinds: everyKind, May: d.sweeps, Tried: told.tried, Pause: told.pause}.Run(ctx)
 		if r.deleted, deleted = append(r.deleted, outcome.Deleted...), deleted+len(outcome.Deleted); err != nil {
 			return deleted, errors.New(awsx.CouldNot("look for leftovers in AWS", err).Detail)
 		}
@@ -194,7 +253,7 @@ func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose boo
 	if _, err := d.sweep(ctx, progress); err != nil {
 		return err
 	}
-	for range maxDeletes {
+	for attempt := 0; attempt < maxDeletes && !d.Done(); attempt++ {
 		during, err := d.deleteOnce(ctx, progress)
 		if err != nil {
 			return err
@@ -203,11 +262,11 @@ func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose boo
 		if err != nil {
 			return err
 		}
-		if d.Done() || during+after == 0 {
+		if during+after == 0 {
 			break
 		}
 	}
-	return d.conclude(ctx, out, verbose)
+	return d.Conclude(ctx, out, verbose)
 }
 
 // deleteOnce sweeps as soon as a cluster has gone, since CloudFormation would take twenty minutes to fail on its VPC.
@@ -217,8 +276,14 @@ func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer) (swept in
 	}
 	w := newWatcher(progress)
 	if d.Stack.Status = types.StackStatusDeleteInProgress; d.Stack.HasTeardown() {
-		if _, err := d.Client.Watch(ctx, d.Stack, watchEvery, w.observe); err != nil {
+		last, err := d.Client.Watch(ctx, d.Stack, watchEvery, w.observe)
+		if err != nil {
 			return 0, err
+		}
+		for _, t := range last.Teardowns {
+			if t.Report != nil {
+				d.reports = append(d.reports, t.Report)
+			}
 		}
 	}
 	for leftover.Sleep(ctx, watchEvery) {
@@ -243,11 +308,23 @@ func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer) (swept in
 	return swept, ctx.Err()
 }
 
-func (d *Deletion) conclude(ctx context.Context, out io.Writer, verbose bool) error {
+// Conclude prints the stack's status, what was kept and what is left. It fails unless the stack has been deleted.
+func (d *Deletion) Conclude(ctx context.Context, out io.Writer, verbose bool) error {
+	hadTeardown := d.Stack.HasTeardown()
 	if now, err := d.Client.FindAny(ctx, d.Stack.ID, ""); err == nil { // its teardowns may have gone
 		d.Stack = now
 	}
 	text := d.Client.Status(ctx, d.Stack).Text(verbose)
+	if hadTeardown && len(d.Stack.Teardowns) == 0 { // they were Ephemeral, and their reports have gone too
+		for _, r := range d.reports {
+			text += "\n" + ReportText(*r, verbose)
+		}
+		for _, cluster := range d.Stack.Clusters {
+			if err := d.add(ctx, cluster); err != nil {
+				return errors.Join(terminal.Print(out, text), err)
+			}
+		}
+	}
 	for _, r := range d.remains {
 		if r.exists {
 			continue
@@ -263,4 +340,12 @@ func (d *Deletion) conclude(ctx context.Context, out io.Writer, verbose bool) er
 		return err
 	}
 	return cliexit.ErrReported
+}
+
+// ReportText is a report for a terminal.
+func ReportText(r report.Report, verbose bool) string {
+	if verbose {
+		return r.Verbose()
+	}
+	return r.Text()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/archive"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
@@ -27,9 +29,9 @@ var everyKind = leftover.Kinds(leftover.Serving, leftover.Network, leftover.Laun
 // leftoversFlags is the command's input.
 type leftoversFlags struct {
 	target
-	remove, yes, exitCode bool
-	data, output          string
-	timeout               time.Duration
+	remove, yes, exitCode, ephemeral bool
+	data, output, role               string
+	timeout                          time.Duration
 }
 
 func leftoversCommand() *cobra.Command {
@@ -44,7 +46,8 @@ and volumes that have no tag of the cluster, and DNS records that point at its
 deleted load balancers.
 
 With --delete it shows the list, asks, and removes what is not in use. Volumes,
-snapshots and log groups go only with --data delete. It refuses to delete for a
+snapshots and log groups go only with --data delete, which spares none that were
+kept on purpose, or with --ephemeral, which does. It refuses to delete for a
 cluster that still runs Helm releases.
 
 The exit code is 1 if something could not be listed, or could not be deleted.`,
@@ -65,8 +68,10 @@ The exit code is 1 if something could not be listed, or could not be deleted.`,
 	cmd.PersistentFlags().Lookup("cluster").Usage = "EKS cluster's `name`, instead of --stack or within it"
 	cmd.PersistentFlags().Lookup("region").Usage = "AWS `region` (default: the stack id's, or your own)"
 	flags := cmd.Flags()
+	flags.StringVar(&f.role, "role-arn", "", "look into a cluster that still exists as this `role`")
 	flags.BoolVar(&f.remove, "delete", false, "show the leftovers, ask, and remove them")
 	flags.StringVar(&f.data, "data", string(settings.DataKeep), "with --delete, the `policy` for volumes, snapshots and\nlog groups: keep or delete")
+	flags.BoolVar(&f.ephemeral, "ephemeral", false, "with --delete, also remove log groups, what an ephemeral teardown has tagged for deletion, and a deleted stack's fence and reports")
 	flags.BoolVar(&f.exitCode, "exit-code", false, "also exit 1 if anything is left")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.DurationVar(&f.timeout, "timeout", defaultLeftoversTimeout, "how long --delete waits for AWS")
@@ -89,6 +94,8 @@ func (f *leftoversFlags) check(cmd *cobra.Command) error {
 		return fmt.Errorf("--data: %.40q is not keep or delete", f.data)
 	case f.data == string(settings.DataDelete) && !f.remove:
 		return errors.New("--data delete goes with --delete")
+	case f.ephemeral && !f.remove:
+		return errors.New("--ephemeral goes with --delete")
 	case f.timeout <= 0:
 		return fmt.Errorf("--timeout: %s leaves no time", f.timeout)
 	case f.remove && !f.yes && !confirm.IsTerminal(cmd.InOrStdin()):
@@ -96,6 +103,9 @@ func (f *leftoversFlags) check(cmd *cobra.Command) error {
 	}
 	if err := awsname.CheckClusterName(f.cluster); err != nil && f.cluster != "" {
 		return fmt.Errorf("--cluster: %w", err)
+	}
+	if err := awsname.CheckRole(f.role); err != nil && f.role != "" {
+		return fmt.Errorf("--role-arn: %w", err)
 	}
 	return nil
 }
@@ -138,6 +148,23 @@ func (f *leftoversFlags) run(cmd *cobra.Command, _ []string) error {
 	if result.failed() || f.exitCode && len(result.Resources) > 0 {
 		return cliexit.ErrReported
 	}
+	if f.ephemeral {
+		return result.eraseRecords(ctx, config, cmd.ErrOrStderr())
+	}
+	return nil
+}
+
+// eraseRecords removes a deleted stack's fences and reports, unless only those could find something that is left.
+func (r leftoversResult) eraseRecords(ctx context.Context, config aws.Config, progress io.Writer) error {
+	if !r.subject.Gone || slices.ContainsFunc(r.Resources, func(left leftover.Resource) bool { return left.Untagged }) {
+		return nil
+	}
+	for _, group := range r.subject.spentReports {
+		if err := archive.Erase(ctx, config, group); err != nil {
+			return err
+		}
+		fmt.Fprintf(progress, "Removed the teardown's fence, and its reports in %s\n", report.Plain(group))
+	}
 	return nil
 }
 
@@ -147,7 +174,7 @@ func (f *leftoversFlags) mayDelete(r leftover.Resource) bool {
 	case r.Held, r.Foreign, class == leftover.Attached:
 		return false
 	case class == leftover.Data:
-		return f.data == string(settings.DataDelete)
+		return f.data == string(settings.DataDelete) || f.ephemeral && r.Disposable
 	}
 	return true
 }

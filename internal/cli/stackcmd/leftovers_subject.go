@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/eksauth"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
@@ -39,6 +41,8 @@ type subject struct {
 	unreadable error
 	// nodes lists the instances that still run for a cluster which EKS does not have.
 	nodes []string
+	// spentReports lists the report groups of a stack that has been deleted.
+	spentReports []string
 }
 
 // identify reads what the stack has recorded, asks EKS, and looks into the cluster if it still exists.
@@ -51,6 +55,14 @@ func (f *leftoversFlags) identify(ctx context.Context, config aws.Config) (subje
 		}
 		if s.Search, err = client.Search(ctx, found); err != nil {
 			return s, classify(err)
+		}
+		if f.ephemeral && f.data != string(settings.DataDelete) {
+			s.Since = found.Created()
+		}
+		for _, t := range found.Teardowns {
+			if found.Status == types.StackStatusDeleteComplete {
+				s.spentReports = append(s.spentReports, t.ReportGroup)
+			}
 		}
 	}
 	account := leftover.NewAccount(config)
@@ -67,7 +79,7 @@ func (f *leftoversFlags) identify(ctx context.Context, config aws.Config) (subje
 	s.SpareInUse, s.EveryZone = true, true
 	s.Cluster, s.Gone, s.Running = s.Merge(observed), !exists, exists
 	if exists {
-		s.VPCGoes, s.unreadable = false, s.lookInside(ctx, config)
+		s.VPCGoes, s.unreadable = false, s.lookInside(ctx, eksauth.WithRole(config, f.role))
 	}
 	return s, nil
 }

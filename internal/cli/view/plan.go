@@ -53,7 +53,7 @@ func (p Plan) steps() []step {
 	layers := order.Layers(ids, p.Edges)
 	steps := []step{}
 	for _, r := range p.Releases {
-		if r.ID != ident.Cluster || p.removesStrays() {
+		if r.ID != ident.Cluster || p.RemovesStrays() {
 			steps = append(steps, step{r.ID, r.Chart, layers[r.ID], r.LeftRunning})
 		}
 	}
@@ -61,31 +61,27 @@ func (p Plan) steps() []step {
 	return steps
 }
 
-// removesStrays reports whether anything goes with no release. Otherwise that entry would stand only for precautions.
-func (p Plan) removesStrays() bool {
-	return slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Release == ident.Cluster && a.Code != "" })
-}
-
-// costs lists the volumes, snapshots and log groups that the teardown does not destroy.
-func (p Plan) costs() []cloud.Resource {
+// outliving leaves out the volumes and snapshots that are destroyed with their objects.
+func (p Plan) outliving(data []cloud.Resource) []cloud.Resource {
 	destroyed := map[string]bool{}
 	for _, a := range p.Actions {
 		// An in-tree volume's id is written aws://ZONE/ID.
 		destroyed[a.Volume[strings.LastIndexByte(a.Volume, '/')+1:]] = true
 	}
-	return leftover.Filter(p.AWS.Costs, func(r cloud.Resource) bool { return !destroyed[r.ID] })
+	return leftover.Filter(data, func(r cloud.Resource) bool { return !destroyed[r.ID] })
 }
 
 // JSON is the value that `-o json` prints. Its lists are never null.
 func (p Plan) JSON() any {
 	const version = 1
-	volumes := leftover.Filter(p.AWS.Costs, func(r cloud.Resource) bool { return r.Kind == leftover.Volume })
+	volumes := leftover.Filter(list(p.AWS.Costs, p.AWS.Disposable), func(r cloud.Resource) bool { return r.Kind == leftover.Volume })
 	return struct {
 		Version   int              `json:"version"`
 		Cluster   string           `json:"cluster"`
 		Scope     settings.Scope   `json:"scope"`
 		Strays    settings.Strays  `json:"strays"`
 		Data      settings.Data    `json:"data"`
+		Ephemeral bool             `json:"ephemeral,omitempty"`
 		WouldWork bool             `json:"wouldWork"`
 		Releases  []step           `json:"releases"`
 		Edges     []order.Edge     `json:"edges"`
@@ -99,9 +95,9 @@ func (p Plan) JSON() any {
 		Costs     []cloud.Resource `json:"costs"`
 		Why       []string         `json:"why,omitempty"`
 	}{
-		version, p.Cluster, p.Settings.Scope, p.Settings.Strays, p.Settings.Data, p.WouldWork(),
+		version, p.Cluster, p.Settings.Scope, p.Settings.Strays, p.Settings.Data, p.Settings.Ephemeral, p.WouldWork(),
 		p.steps(), list(p.Edges), list(p.Removals), list(p.Actions), list(p.Overrides, p.Obstacles, p.Notes, p.AWS.Notes),
-		list(p.Obstacles), list(p.Refusals), list(p.AWS.Controllers, volumes), list(p.AWS.Sweep), list(p.costs()), p.Why,
+		list(p.Obstacles), list(p.Refusals), list(p.AWS.Controllers, volumes), list(p.AWS.Sweep, p.outliving(p.AWS.Disposable)), list(p.outliving(p.AWS.Costs)), p.Why,
 	}
 }
 

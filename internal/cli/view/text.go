@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"regexp"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,11 +29,15 @@ func (p Plan) Text(verbose bool) string {
 	w := &page{Plan: p, verbose: verbose}
 	w.line("Cluster %s (%s)", p.Cluster, p.Where)
 	w.line("Scope %s, strays %s, data %s", p.Settings.Scope, p.Settings.Strays, p.Settings.Data)
+	if p.Settings.Ephemeral {
+		w.line("Ephemeral: its log groups and DNS records go too, once the cluster has gone")
+	}
 	w.WriteString(report.NotesText(p.Overrides))
 	if len(p.Why) > 0 {
 		w.section("Why", p.Why)
 		return w.String() + p.TroubleText()
 	}
+	w.section("Data in AWS that is deleted once the cluster has gone", w.resources(p.outliving(p.AWS.Disposable)))
 	w.writeActions()
 	w.writeOrder()
 	w.WriteString(report.NotesText(w.fold(slices.Concat(p.Notes, p.AWS.Notes))))
@@ -42,8 +47,8 @@ func (p Plan) Text(verbose bool) string {
 	}
 	w.section("In AWS, to go with their objects ("+atTheEnd+")", w.resources(leftover.Filter(p.AWS.Controllers, isNotHeld)))
 	w.section("In AWS, in use by something that stays", w.resources(leftover.Filter(p.AWS.Controllers, isHeld)))
-	w.section("In AWS, for the sweep to remove once the cluster has gone", w.resources(p.AWS.Sweep))
-	w.section("In AWS, goes on costing money", w.resources(p.costs()))
+	w.section("In AWS, for the sweep to remove once the cluster has gone", w.resources(leftover.Filter(p.AWS.Sweep, p.isOnlySwept)))
+	w.section("In AWS, goes on costing money", w.resources(p.outliving(p.AWS.Costs)))
 	if w.folded {
 		w.line("")
 		w.line("This is a summary. --verbose names everything, and --why OBJECT gives reasons.")
@@ -93,8 +98,16 @@ func (w *page) fold(notes []report.Note) []report.Note {
 	return folded
 }
 
+// isOnlySwept is false for what is already listed as going with its object.
+func (p Plan) isOnlySwept(r cloud.Resource) bool {
+	return !slices.ContainsFunc(p.AWS.Controllers, func(listed cloud.Resource) bool { return listed.ID == r.ID && !listed.Held })
+}
+
 func isHeld(r cloud.Resource) bool    { return r.Held }
 func isNotHeld(r cloud.Resource) bool { return !r.Held }
+
+// balancerARN finds the name in the ARN of a load balancer or a target group, which no terminal's line would hold.
+var balancerARN = regexp.MustCompile(`^arn:.*:elasticloadbalancing:.*/([^/]+)/[^/]+$`)
 
 // resources gives a line for each, or one for a whole kind if that has many.
 func (w *page) resources(resources []cloud.Resource) (lines []string) {
@@ -105,6 +118,9 @@ func (w *page) resources(resources []cloud.Resource) (lines []string) {
 			continue
 		}
 		for _, r := range kind {
+			if !w.verbose {
+				r.ID = balancerARN.ReplaceAllString(r.ID, "$1")
+			}
 			line := r.String() + sizeOf(r)
 			if r.For != "" {
 				line += ", for " + r.For

@@ -76,7 +76,7 @@ func (h Handler) checkAndRecord(ctx context.Context, state *workflow.State) erro
 }
 
 func (h Handler) record(ctx context.Context, state *workflow.State, cluster leftover.Cluster) error {
-	record := leftover.Record{Cluster: cluster, Leftovers: state.Target.Settings.Leftovers}
+	record := leftover.Record{Cluster: cluster, Leftovers: state.Target.Settings.Leftovers, Ephemeral: &state.Target.Settings.Ephemeral}
 	return record.Store(ctx, cloudwatchlogs.NewFromConfig(h.Steps.config), h.ReportGroup)
 }
 

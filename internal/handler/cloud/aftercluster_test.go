@@ -164,7 +164,7 @@ func TestTheTeardownRecordsWhatComesAfterTheClusterNeeds(t *testing.T) {
 	w.report(nil, state)
 
 	record := must(leftover.Load(t.Context(), cloudwatchlogs.NewFromConfig(w.admin()), w.reportGroup()))
-	assert.Equal(t, leftover.Records{{Version: 1, Leftovers: settings.LeftoversFail, Cluster: leftover.Cluster{
+	assert.Equal(t, leftover.Records{{Version: 1, Leftovers: settings.LeftoversFail, Ephemeral: new(false), Cluster: leftover.Cluster{
 		Name: w.cluster, VPC: w.VPC(), SecurityGroup: group, Instances: []string{node}, Volumes: []string{"vol-0123"},
 	}}}, record)
 }

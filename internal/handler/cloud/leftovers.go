@@ -84,8 +84,10 @@ func (s *Steps) checkLeftovers(ctx context.Context, state *workflow.State) {
 			return
 		}
 	}
-	s.noteWhatStays(ctx, state, tagged.Resources, following)
-	conclude(state, slices.DeleteFunc(left, following.removes))
+	left = slices.DeleteFunc(left, following.removes)
+	noteWhatStays(state, tagged.Resources, following)
+	s.settleData(ctx, state, len(left) == 0)
+	conclude(state, left)
 }
 
 // grace leaves at least half of the time for deleting.
@@ -115,21 +117,14 @@ func (s *Steps) listingFailed(state *workflow.State, err error) {
 	}
 }
 
-// noteWhatStays reports what goes on billing without being a fault.
-func (s *Steps) noteWhatStays(ctx context.Context, state *workflow.State, tagged []Resource, following Sweep) {
+// noteWhatStays reports what is still there without being a fault.
+func noteWhatStays(state *workflow.State, tagged []Resource, following Sweep) {
 	if held := leftover.Filter(tagged, func(r Resource) bool { return r.Held }); len(held) > 0 {
 		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, in use by something that stays: " + report.Some(leftover.IDs(held), 0)})
 	}
 	if swept := leftover.Filter(tagged, following.removes); len(swept) > 0 {
 		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, left for the sweep after the cluster: " + report.Some(leftover.IDs(swept), 0)})
 	}
-	// Data is no serving or network kind, so what cannot be listed is in Unchecked.
-	costs, _ := s.account(state).Find(ctx, search(state), leftover.Kinds(leftover.Data)...)
-	if len(costs.Resources) > 0 {
-		slog.InfoContext(ctx, "data stays", "count", len(costs.Resources), "ids", leftover.IDs(costs.Resources))
-	}
-	state.Note(costs.Unchecked...)
-	state.Note(leftover.Notes(report.Kept, costs.Resources, state.Target.Region, maxListed)...)
 }
 
 // conclude ends the step with what is still there.

@@ -27,6 +27,8 @@ type Preview struct {
 	Sweep []Resource `json:"sweep,omitempty"`
 	// Costs is the cluster's volumes, snapshots and log groups. Each goes on costing money unless its object is deleted.
 	Costs []Resource `json:"costs,omitempty"`
+	// Disposable is those of them that Ephemeral deletes. They are not in Costs.
+	Disposable []Resource `json:"disposable,omitempty"`
 }
 
 // Preview only reads, and leaves the state as it is. The state is one that Plan has filled in.
@@ -49,7 +51,8 @@ func (s *Steps) Preview(ctx context.Context, state *workflow.State) (Preview, er
 		return listing.Resources
 	}
 	p.Controllers = find("what the cluster's controllers have made", search(state), controllerKinds)
-	p.Costs = find("the cluster's data", search(state), leftover.Kinds(leftover.Data))
+	found := s.findData(ctx, state)
+	p.Costs, p.Disposable, p.Notes = found.staying, found.disposable, append(p.Notes, found.notes...)
 	if s.Sweep.Mode == settings.SweepDelete {
 		afterwards, kinds := s.afterwards(ctx, state)
 		p.Sweep = slices.DeleteFunc(find("what the sweep would remove", afterwards, kinds), notForTheSweep)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -58,6 +59,27 @@ func persist(ctx context.Context, in workflow.Input, attempts ...attempt) error 
 		}
 	}
 	return nil
+}
+
+// clusterGoes refuses Ephemeral unless the deployed stack deletes the cluster. A plain template has no synth to tell that.
+func (c Checker) clusterGoes(ctx context.Context, in workflow.Input) (time.Duration, error) {
+	if !in.Ephemeral {
+		return 0, nil
+	}
+	fate := deployed.NotFound
+	stack, err := deployed.Read(ctx, c.Stacks, in.StackID)
+	if err == nil {
+		fate, err = stack.FateOfCluster(ctx, in.ClusterName)
+	}
+	switch {
+	case err != nil:
+		return accessLag, fmt.Errorf("tell whether the stack deletes the cluster: %w", err)
+	case fate == deployed.NotFound: // the right to read the stack around this one may be new
+		return accessLag, fmt.Errorf("property Ephemeral: cluster %s is not in this stack, nor in one around it", in.ClusterName)
+	case fate == deployed.Stays:
+		return 0, fmt.Errorf("property Ephemeral: the stack retains cluster %s", in.ClusterName)
+	}
+	return 0, nil
 }
 
 // listInstalls finds a wrong ARN, and an Express machine, whose executions can be neither listed nor stopped.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/handler/drain"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
@@ -17,7 +18,7 @@ const defaultPhysicalID = "helm-teardown-preflight"
 
 // Checker is the resource's handler. It takes the same properties as the teardown.
 type Checker struct {
-	Stacks     provider.Stacks
+	Stacks     deployed.API
 	Parameters fence.API
 	Executions drain.API
 	Functions  Functions
@@ -39,7 +40,7 @@ func (c Checker) OnEvent(ctx context.Context, event provider.Event) (provider.Re
 	}
 	request, err := provider.Decode(event)
 	if err == nil {
-		err = persist(ctx, request.Input, c.listInstalls, c.askWorker)
+		err = persist(ctx, request.Input, c.clusterGoes, c.listInstalls, c.askWorker)
 	}
 	if err != nil {
 		return result, fmt.Errorf("the Helm teardown could not work: %w", err)

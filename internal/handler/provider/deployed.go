@@ -21,7 +21,7 @@ func (s Starter) followDeployedStack(ctx context.Context, event Event, request p
 	fate := deployed.NotFound
 	stack, err := deployed.Read(ctx, s.Deployed, event.StackID)
 	if err == nil {
-		fate, err = stack.FateOf(ctx, request.Input.ClusterName, deployed.ClusterTypes)
+		fate, err = stack.FateOfCluster(ctx, request.Input.ClusterName)
 	}
 	switch {
 	case err != nil:

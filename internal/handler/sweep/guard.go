@@ -44,6 +44,8 @@ func (r *run) goneClusters(ctx context.Context) (gone []leftover.Record, _ error
 			return nil, err
 		} else if isGone {
 			gone = append(gone, records.Of(name))
+		} else {
+			r.keepRecords = true
 		}
 	}
 	return gone, nil

@@ -50,8 +50,9 @@ type Event struct {
 // properties is the resource's. None refers to the cluster, which depends on this resource.
 type properties struct {
 	Mode settings.Sweep
-	// Leftovers is the teardown's setting as it was deployed.
+	// Leftovers and Ephemeral are the teardown's settings as they were deployed.
 	Leftovers string
+	Ephemeral bool `json:",string"`
 	// ClusterStackID is the stack that creates the cluster, if the sweep is in a nested stack of its own.
 	ClusterStackID string `json:"ClusterStackId"`
 	// ClusterLogicalID is the cluster's in its stack. It is empty if the cluster is in a nested stack.
@@ -94,7 +95,14 @@ func readProperties(raw json.RawMessage) (p properties, err error) {
 	if p.Mode == settings.SweepDelete && !strings.HasPrefix(p.VPC, "vpc-") {
 		return p, fmt.Errorf("property Sweep: %s needs the id of the cluster's VPC, and has %.40q", p.Mode, p.VPC)
 	}
+	if p.Ephemeral && (p.Mode != settings.SweepDelete || !p.deletesLeftovers()) {
+		return p, errors.New("property Ephemeral: needs Sweep and Leftovers set to delete")
+	}
 	return p, nil
+}
+
+func (p properties) deletesLeftovers() bool {
+	return strings.EqualFold(strings.TrimSpace(p.Leftovers), string(settings.LeftoversDelete))
 }
 
 // Handler is the sweep function.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
@@ -30,6 +29,10 @@ type run struct {
 	properties
 	stackID string
 	result  report.Sweep
+	// teardownGroups has the report groups of the plain template's teardowns, which are not the sweep's.
+	teardownGroups []string
+	// keepRecords is set once there is a reason for Ephemeral to leave the reports and the fence.
+	keepRecords bool
 }
 
 // sweep cleans up and stores its report. In mode report it never fails.
@@ -40,6 +43,7 @@ func (r *run) sweep(ctx context.Context) report.Sweep {
 	gone, err := r.goneClusters(working)
 	if err == nil && len(gone) == 0 {
 		slog.InfoContext(ctx, "not sweeping", "reason", "no cluster that the stack created has gone")
+		r.eraseRecords(ctx)
 		return r.result
 	}
 	if err == nil {
@@ -51,8 +55,10 @@ func (r *run) sweep(ctx context.Context) report.Sweep {
 	}
 	// The newest is last, so that nothing of an earlier one is in its way.
 	for _, record := range slices.Backward(gone) {
+		record = r.withTeardownsRecords(working, record)
 		search := r.remember(working, record)
 		r.clean(working, search, r.mayDelete(record))
+		r.dispose(working, search, record)
 		r.noteWhatStays(ctx, search)
 	}
 	r.result.Succeeded, r.result.Finished = len(r.result.Causes) == 0, time.Now().UTC()
@@ -60,6 +66,7 @@ func (r *run) sweep(ctx context.Context) report.Sweep {
 		slog.WarnContext(ctx, "could not store the sweep's report", "error", err)
 	}
 	slog.InfoContext(ctx, "sweep ended", "cluster", r.result.Cluster, "succeeded", r.result.Succeeded)
+	r.eraseRecords(ctx)
 	return r.result
 }
 
@@ -75,22 +82,20 @@ func (r *run) remember(ctx context.Context, record leftover.Record) leftover.Sea
 
 // mayDelete lists the classes that this sweep deletes. An override of Leftovers can withdraw what the stack granted.
 func (r *run) mayDelete(record leftover.Record) []leftover.Class {
-	deployed := strings.EqualFold(strings.TrimSpace(r.Leftovers), string(settings.LeftoversDelete))
 	withdrawn := record.Leftovers != "" && record.Leftovers != settings.LeftoversDelete
 	switch {
 	case r.Mode != settings.SweepDelete:
 		return nil
-	case deployed && !withdrawn:
+	case r.deletesLeftovers() && !withdrawn:
 		return []leftover.Class{leftover.Serving, leftover.Network, leftover.Launch, leftover.Names}
 	}
 	return []leftover.Class{leftover.Network, leftover.Names}
 }
 
-func (r *run) clean(ctx context.Context, search leftover.Search, classes []leftover.Class) {
+// remove deletes what it may of some kinds, and notes what it has deleted and what it could not look for.
+func (r *run) remove(ctx context.Context, search leftover.Search, kinds []leftover.Kind, may func(leftover.Resource) bool) leftover.Outcome {
 	cleanup := leftover.Cleanup{
-		Account: leftover.NewAccount(r.AWS), Search: search, Kinds: leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch, leftover.Names),
-		May:   func(found leftover.Resource) bool { return slices.Contains(classes, found.Kind.Class()) },
-		Pause: r.Pause,
+		Account: leftover.NewAccount(r.AWS), Search: search, Kinds: kinds, May: may, Pause: r.Pause,
 		Tried: func(found leftover.Resource, err error) {
 			if err != nil {
 				slog.WarnContext(ctx, "could not delete a leftover", "kind", found.Kind, "id", found.ID, "error", awsx.Explain(err))
@@ -115,6 +120,18 @@ func (r *run) clean(ctx context.Context, search leftover.Search, classes []lefto
 	if len(outcome.Resources) > 0 {
 		slog.InfoContext(ctx, "still there", "ids", leftover.IDs(outcome.Resources))
 	}
+	// The reports name what is left. Without their records, nothing would find a volume that has no tag of the cluster.
+	needsRecords := func(left leftover.Resource) bool {
+		return left.Untagged || may(left) && !left.Held && !left.Foreign && !left.Going
+	}
+	r.keepRecords = r.keepRecords || len(outcome.Unchecked) > 0 || slices.ContainsFunc(outcome.Resources, needsRecords)
+	return outcome
+}
+
+// clean removes what runs, and what is in the way of the stack's network, roles and zones.
+func (r *run) clean(ctx context.Context, search leftover.Search, classes []leftover.Class) {
+	kinds := leftover.Kinds(leftover.Serving, leftover.Network, leftover.Launch, leftover.Names)
+	outcome := r.remove(ctx, search, kinds, func(found leftover.Resource) bool { return slices.Contains(classes, found.Kind.Class()) })
 	var others []leftover.Resource
 	for _, left := range outcome.Resources {
 		if r.failsOver(left, outcome) {

@@ -91,12 +91,13 @@ func TestTemplate(t *testing.T) {
 
 	t.Run("AWS's validator objects only to branches that are not taken", func(t *testing.T) {
 		const guardedOutput = "W1001 WorkerRoleArn"
-		assert.Equal(t, []string{guardedOutput}, validate(t, filepath.Join(dir, TemplateFile), map[string]string{
+		const gaveUp = "W9052 undefined" // the cloud function's policy has more optional statements than it tries in every combination
+		assert.Equal(t, []string{guardedOutput, gaveUp}, validate(t, filepath.Join(dir, TemplateFile), map[string]string{
 			"SubnetIds": "subnet-0123456789abcdef0", "SecurityGroupIds": "sg-0123456789abcdef0",
 			"WorkerRoleArn": "arn:aws:iam::123456789012:role/admin", "PermissionsBoundaryArn": "arn:aws:iam::123456789012:policy/boundary",
 			"LogEncryptionKeyArn": "arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab",
 		}))
-		assert.Equal(t, []string{"E1150 empty", "F3031 empty", guardedOutput, "W1030 empty"}, validate(t, filepath.Join(dir, TemplateFile), nil))
+		assert.Equal(t, []string{"E1150 empty", "F3031 empty", guardedOutput, "W1030 empty", gaveUp}, validate(t, filepath.Join(dir, TemplateFile), nil))
 	})
 
 	t.Run("can bound every role, and do without the worker's", func(t *testing.T) {
@@ -175,7 +176,7 @@ func TestTemplate(t *testing.T) {
 		encoded, _ := json.Marshal(properties)
 		request, err := provider.Decode(provider.Event{ResourceProperties: encoded})
 		require.NoError(t, err)
-		assert.EqualValues(t, "declared", request.Input.Scope)
+		assert.EqualValues(t, "declared", request.Input.WithDefaults().Scope)
 	})
 }
 

@@ -33,7 +33,7 @@ func Write(module string) error {
 
 // typeNames is TypeScript's name for each Go type that is not one of a CDK module or of package infra.
 var typeNames = map[string]string{
-	"string": "string", "int": "number", "time.Duration": "cdk.Duration", "Cluster": "cdk.IResource | aws_eks.CfnCluster",
+	"string": "string", "bool": "boolean", "int": "number", "time.Duration": "cdk.Duration", "Cluster": "cdk.IResource | aws_eks.CfnCluster",
 }
 
 // ownComments replaces the Go comment of the fields that differ in TypeScript. An empty one leaves the field out.

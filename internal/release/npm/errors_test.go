@@ -47,6 +47,7 @@ func TestBothConstructsRefuseTheSamePropsInTheSameWords(t *testing.T) {
 		{DeleteKinds: []string{"Certificate"}},
 		{KeepKinds: []string{"Certificate.cert-manager"}},
 		{DeleteKinds: []string{"Secret"}, KeepKinds: []string{"secret"}},
+		{Ephemeral: true, Data: infra.DataKeep},
 		{Timeout: time.Hour},
 		{ReleaseTimeout: 10 * time.Millisecond},
 		{InFlight: 1500 * time.Millisecond},

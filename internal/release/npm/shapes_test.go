@@ -62,11 +62,11 @@ var shapes = []shape{
 		cluster := v1Cluster(stack, awseks.ClusterProps{DefaultCapacity: new(0.0)})
 		a.add(stack, props{Cluster: cluster}).Node().AddDependency(cluster)
 	}},
-	{"aws-eks-v2 with a private endpoint and an install workflow", []string{"JoinVpc", "StopInstalls", "HelmTeardownStarted", "SweepKarpenterProfiles"}, func(a *app) {
+	{"aws-eks-v2 with a private endpoint and an install workflow", []string{"JoinVpc", "StopInstalls", "HelmTeardownStarted", "SweepKarpenterProfiles", "SweepMarkedData"}, func(a *app) {
 		stack := a.stack("Shop")
 		teardown := a.add(stack, props{
 			Cluster:   v2Cluster(stack, awseksv2.ClusterProps{EndpointAccess: awseksv2.EndpointAccess_PRIVATE()}),
-			Leftovers: infra.LeftoversDelete, LogEncryptionKey: awskms.NewKey(stack, new("Key"), nil),
+			Leftovers: infra.LeftoversDelete, LogEncryptionKey: awskms.NewKey(stack, new("Key"), nil), Ephemeral: true,
 		})
 		machine := awsstepfunctions.NewStateMachine(stack, new("Install"), &awsstepfunctions.StateMachineProps{
 			DefinitionBody: awsstepfunctions.DefinitionBody_FromChainable(teardown.FenceCheck(stack, "Fence")),

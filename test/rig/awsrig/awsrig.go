@@ -119,4 +119,10 @@ func (a *AWS) Mount(service string, handler http.Handler) { a.services.Store(ser
 // Log is what the emulator has printed: the tracebacks of failed resources and tasks.
 func (a *AWS) Log() string { return a.moto.log() }
 
+// Inventory names every resource that the account holds, of every service.
+func (a *AWS) Inventory(ctx context.Context) (names []string, err error) {
+	err = a.moto.control(ctx, http.MethodGet, "inventory", nil, &names)
+	return names, err
+}
+
 func (a *AWS) authorityPath() string { return filepath.Join(a.dir, "door.pem") }

@@ -21,6 +21,13 @@ func (a *AWS) ConfigOfRole(ctx context.Context, roleARN string) (aws.Config, err
 	return cfg, err
 }
 
+// EnvOfRole gives that role's credentials, as variables to append to Env.
+func (a *AWS) EnvOfRole(ctx context.Context, roleARN string) ([]string, error) {
+	var s session
+	err := a.moto.control(ctx, http.MethodGet, "sessions?role="+url.QueryEscape(roleARN), nil, &s)
+	return []string{"AWS_ACCESS_KEY_ID=" + s.Key, "AWS_SECRET_ACCESS_KEY=" + s.Secret, "AWS_SESSION_TOKEN=" + s.Token}, err
+}
+
 // Denial is a request that its role did not allow.
 type Denial struct{ Role, Action, Resource string }
 

@@ -43,7 +43,7 @@ export interface HelmTeardownProps {
   /**
    * `data` is for volume claims and outside infrastructure that no manifest holds.
    *
-   * @default - `Data.KEEP`.
+   * @default - `Data.DELETE` with `ephemeral`, else `Data.KEEP`.
    */
   readonly data?: Data;
   /**
@@ -70,6 +70,12 @@ export interface HelmTeardownProps {
    * @default - `Sweep.DELETE` if this stack deletes the cluster and `leftovers` is unset or `Leftovers.DELETE`, else `Sweep.REPORT`.
    */
   readonly sweep?: Sweep;
+  /**
+   * `ephemeral` says that nothing of this cluster is worth keeping, as in a cluster for one pull request. It deletes the cluster's data, volumes, snapshots, log groups and DNS records, and after a success the teardown's own fence and reports. A load balancer or a node whose controller is down is removed in AWS. `exclude`, `keepKinds`, helm.sh/resource-policy and deletion protection still hold. It is an error unless this stack deletes the cluster.
+   *
+   * @default - false.
+   */
+  readonly ephemeral?: boolean;
   /**
    * `quiesce` lists Deployments to scale to zero first, as "namespace/name".
    */
