@@ -90,12 +90,14 @@ type management struct {
 
 func (m *Model) indexManagement() {
 	m.management = management{map[*object.Object][]*object.Object{}, map[*object.Object][]*object.Object{}}
-	stacks := map[string][]*object.Object{}
+	type place struct{ stack, namespace string }
+	stacks, beside := map[string][]*object.Object{}, map[place][]*object.Object{}
 	kinds := []ident.Kind{object.Ingress, object.Service, object.Gateway}
 	mayBeHidden := slices.ContainsFunc(kinds, func(kind ident.Kind) bool { return m.GapFor(kind) != nil })
 	for _, o := range m.OfKind(kinds...) {
 		if m.profiles[o].LoadBalancer {
-			stacks[controllers.Stack(o)] = append(stacks[controllers.Stack(o)], o)
+			at := place{controllers.Stack(o), o.ID.Namespace}
+			stacks[at.stack], beside[at] = append(stacks[at.stack], o), append(beside[at], o)
 		}
 	}
 	for _, o := range m.custom {
@@ -107,12 +109,12 @@ func (m *Model) indexManagement() {
 		}
 		stack := controllers.BoundStack(o)
 		// A group's labels name no member, but an Ingress's binding is in its own namespace.
-		beside := func(balancer *object.Object) bool { return balancer.ID.Namespace == o.ID.Namespace }
-		anyBeside := slices.ContainsFunc(stacks[stack], beside)
-		for _, balancer := range stacks[stack] {
-			if beside(balancer) || !anyBeside {
-				m.manage(balancer, o)
-			}
+		managers := beside[place{stack, o.ID.Namespace}]
+		if len(managers) == 0 {
+			managers = stacks[stack]
+		}
+		for _, balancer := range managers {
+			m.manage(balancer, o)
 		}
 		if len(stacks[stack]) > 0 || stack != "" && mayBeHidden {
 			profile := m.profiles[o]

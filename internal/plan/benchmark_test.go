@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/test/graphtest"
 )
 
@@ -76,6 +77,48 @@ var shapes = map[string]func(size int, line func(string, ...any)){
 			}
 		}
 	},
+	"databases in the stack's namespaces": func(size int, line func(string, ...any)) {
+		line("release kube-system/disks: {CSIDriver disks.test: {}, Deployment kube-system/disks: {}}")
+		for r := range size / 10 {
+			line("manifest Team%d: {Namespace n%[1]d: {}}\nrelease n%[1]d/db: {StatefulSet n%[1]d/db: {templates: [data], pods: 2}}", r)
+			for i := range 2 {
+				line("PVC n%d/data-db-%d: {}\nPV v%[1]d-%[2]d: {claim: PVC n%[1]d/data-db-%[2]d, driver: disks.test}", r, i)
+				line("VolumeAttachment v%d-%d: {spec: {attacher: disks.test, source: {persistentVolumeName: v%[1]d-%[2]d}}}", r, i)
+			}
+		}
+	},
+	"kept databases": func(size int, line func(string, ...any)) {
+		line("release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget]}, CSIDriver disks.test: {}}")
+		for i := range size / 5 {
+			line("Widget lab/w%d: {finalizers: [example.test/cleanup]}\nStatefulSet lab/w%[1]d: {templates: [data], pods: 1, owners: [Widget lab/w%[1]d]}", i)
+			line("PVC lab/data-w%d-0: {}\nPV v%[1]d: {claim: PVC lab/data-w%[1]d-0, driver: disks.test}", i)
+		}
+	},
+	"many nodes": func(size int, line func(string, ...any)) {
+		const finalized = "finalizers: [karpenter.sh/termination]"
+		line("release kube-system/karpenter: {Deployment kube-system/karpenter: {image: karpenter/controller}}\nNodePool main: {}")
+		for i := range size / 10 {
+			line("NodeClaim c%d: {%s, owners: [NodePool main]}\nNode c%[1]d: {%[2]s, owners: [NodeClaim c%[1]d]}", i, finalized)
+			line("release n%d/app: {Deployment n%[1]d/web: {pods: 4, node: c%[1]d}}", i)
+		}
+	},
+	"one Ingress group": func(size int, line func(string, ...any)) {
+		line("release edge/balancer: {Deployment edge/balancer: {image: eks/aws-load-balancer-controller}}")
+		for i := range size / 5 {
+			line("release n%d/app:\n  Service n%[1]d/web: {}", i)
+			line("  Ingress n%d/web: {finalizers: [group.ingress.k8s.aws/shared], annotations: {alb.ingress.kubernetes.io/group.name: shared}}", i)
+			line("TargetGroupBinding.elbv2.k8s.aws n%d/web: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack: shared}}", i)
+		}
+	},
+	"hooks and webhooks": func(size int, line func(string, ...any)) {
+		for k := range 10 {
+			line("release ops/guard%d:\n  Deployment ops/guard%[1]d: {}\n  Service ops/guard%[1]d: {selects: guard%[1]d}", k)
+			line("  ValidatingWebhookConfiguration guard%d: {calls: Service ops/guard%[1]d}", k)
+		}
+		for r := range size / 10 {
+			line("release n%d/app: {Deployment n%[1]d/web: {pods: 5}, Service n%[1]d/web: {}, Job n%[1]d/bye: {hook: pre-delete, absent: true}}", r)
+		}
+	},
 	"gitops": func(size int, line func(string, ...any)) {
 		for i := range size {
 			line("Application argo/a%d: {labels: {argocd.argoproj.io/instance: a%d}}", i, i/10)
@@ -92,19 +135,19 @@ func ring(releases, each int, line func(string, ...any)) {
 	}
 }
 
-// BenchmarkNext shows how the work grows: if it is linear, the time per object is about the same at both sizes.
-func BenchmarkNext(b *testing.B) {
+// BenchmarkPlan shows how the work grows: if it is linear, the time per object is about the same at both sizes.
+func BenchmarkPlan(b *testing.B) {
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		for _, size := range []int{2000, 20000} {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				var fixture strings.Builder
 				shapes[name](size, func(format string, values ...any) { fmt.Fprintf(&fixture, format+"\n", values...) })
-				m, request := graphtest.Build(b, fixture.String()), parseRequest(b, "all")
+				observed, request := graphtest.Observe(b, fixture.String()), parseRequest(b, "all")
 				b.ReportAllocs()
 				for b.Loop() {
-					Next(m, request)
+					Make(graph.New(observed), request)
 				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(m.Objects)), "ns/object")
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(observed.Objects)), "ns/object")
 			})
 		}
 	}
