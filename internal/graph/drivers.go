@@ -82,8 +82,9 @@ func (w *Workload) runsAnyDriver() bool {
 }
 
 // needsNoDriver reports whether a volume can be deleted without its driver.
+// A teardown does not change that by setting it to Retain, or a run would remove a driver that its plan left running.
 func needsNoDriver(o *object.Object) bool {
-	if !o.Is(object.PV) || o.Storage.MayBeReclaimed {
+	if !o.Is(object.PV) || o.Storage.MayBeReclaimed || o.Storage.Retained {
 		return false
 	}
 	return !slices.ContainsFunc(o.Finalizers, controllers.OfDriver)

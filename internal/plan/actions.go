@@ -118,6 +118,9 @@ func (b *builder) actionFor(o *object.Object) Action {
 	default:
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
 	}
+	if takesAllWithStack(a) {
+		a.Reason += "; all that it holds goes with it"
+	}
 	if decision.Orphan {
 		a.Reason += "; what it owns is orphaned, since some of that may have to stay"
 	}
@@ -130,11 +133,15 @@ func (b *builder) removals(actions []Action) []Removal {
 		switch {
 		case a.Verb == Detach:
 			removals = append(removals, Removal{a.Object, "", a.Reason})
-		case a.Data, a.Verb == Delete && unexpected(a.Code), a.Verb == Await && b.isLostWithEnclosure(a):
+		case a.Data, takesAllWithStack(a), a.Verb == Delete && unexpected(a.Code), a.Verb == Await && b.isLostWithEnclosure(a):
 			removals = append(removals, Removal{a.Object, a.Release, a.Reason})
 		}
 	}
 	return removals
+}
+
+func takesAllWithStack(a Action) bool {
+	return a.Code == policy.InStack && object.CascadesDelete(a.Object.Kind)
 }
 
 // isLostWithEnclosure reports whether a Namespace or a CRD takes along an object that somebody made by hand.

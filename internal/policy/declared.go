@@ -65,7 +65,7 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 
 func (d *decider) removeIfMadeByRelease(o *object.Object) {
 	switch home := d.m.Home(o); {
-	case d.Keeps(d.m.VolumeOf(o)) && d.enclosed.Has(o): // it goes only because its Namespace does
+	case d.goesOnlyWithNamespace(o):
 	case d.releaseOfClaim(o) != "" && len(o.Owners) == 0:
 		d.remove(o, d.releaseOfClaim(o), Reason{Code: MadeByRelease, Detail: "the release made it, and the settings delete such data"})
 	case !d.Selected[home] && home != ident.Cluster:

@@ -33,7 +33,7 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 		// An undeclared resource that only has a pod template is no reason to keep a volume beyond its cluster.
 		return !d.all() || !o.Custom() || d.Keeps(o)
 	case graph.Driver:
-		if d.isSpokenFor(o) {
+		if o.Is(object.RunsPods...) && !o.Is(object.Pod) { // its pods show whether it needs the driver
 			return false
 		}
 	case graph.Stage:
@@ -45,11 +45,6 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 		return false
 	}
 	return need.Sure || o.Custom() // very many workloads may update a Service or a Secret
-}
-
-// isSpokenFor reports whether other objects show if this one needs its driver: a workload's pods, or a volume's claim.
-func (d *decider) isSpokenFor(o *object.Object) bool {
-	return o.Is(object.RunsPods...) && !o.Is(object.Pod) || o.Is(object.PV) && d.m.BoundTo(o) != nil
 }
 
 // meet keeps the objects of a need, and leaves running the selected releases that its workloads belong to.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -140,7 +141,7 @@ func removeBeforeEnclosures(d *decider) {
 			}
 			for _, root := range append(d.m.Roots(o), o) {
 				if d.Decisions[root] == nil && d.willGo(root) {
-					d.remove(root, d.Decisions[enclosure].Release, Reason{Code: Stray, Detail: o.ID.String() + " " + need.Evidence})
+					d.remove(root, d.Decisions[enclosure].Release, Reason{Code: Stray, Detail: fmt.Sprintf("it is part of %s, which goes", enclosure.ID)})
 				}
 			}
 		}

@@ -69,6 +69,11 @@ func (d *decider) canBeSaved(o *object.Object) bool {
 	return d.m.VolumeOf(o) != nil || o.Is(object.PVC) && d.m.GapFor(object.PV) == nil
 }
 
+// goesOnlyWithNamespace holds for a claim or a snapshot that would stay, were it not in the stack's Namespace.
+func (d *decider) goesOnlyWithNamespace(o *object.Object) bool {
+	return d.enclosed.Has(o) && d.Keeps(d.m.VolumeOf(o))
+}
+
 // takenByStack finds the object of a manifest that would take a kept object along, or one of its owners that stays. Otherwise it is nil.
 func (d *decider) takenByStack(kept *object.Object) *object.Object {
 	if len(d.withStack) == 0 || !d.Keeps(kept) {

@@ -29,6 +29,9 @@ func removeStrays(d *decider) {
 // When the whole cluster goes, so does every controller, whether Helm, EKS, Argo CD or kubectl installed it.
 func (d *decider) whyStray(o *object.Object) string {
 	profile := d.m.Profile(o)
+	if d.goesOnlyWithNamespace(o) {
+		return ""
+	}
 	if profile.Follows || len(profile.Cleanups) == 0 && !profile.Effect.DestroysData() {
 		return ""
 	}

@@ -138,5 +138,5 @@ func TestAVolumeSurvivesTheStacksNamespaceAndThePlanSaysSo(t *testing.T) {
 	assert.Equal(t, []string{volume}, s.volumes())
 	assert.Contains(t, notes(result, report.Kept), volume)
 	assert.NotContains(t, notes(result, report.Kept), claim)
-	assert.Regexp(t, claim+".*is retained", plan)
+	assert.Regexp(t, claim+": it goes with Namespace shop.*is retained", plan)
 }

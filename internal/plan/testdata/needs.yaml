@@ -453,6 +453,7 @@ cases:
   - name: the resource goes before its operator, and that before its Namespace
     edges: ["ops/operator > stack:Ops evidence", "stack:Main > ops/operator finalizer", "stack:Main > stack:Ops evidence"]
     order: [Widget ops/main < Deployment ops/operator < Namespace ops]
+    says: [all that it holds goes with it]
   - name: so it does if one manifest has both
     with:
       manifest Main: {Widget ops/main: {absent: true}}

@@ -105,3 +105,9 @@ cases:
     want: {Namespace shop: keep HoldsKept, PVC shop/data-db-0: keep Data}
     retain: [PV rows]
     notes: {Namespace shop: "warning: is left for CloudFormation to delete", PVC shop/data-db-0: "warning: is left for CloudFormation", PV rows: "kept: volume"}
+  - name: the driver of a volume that outlives its claim is left running
+    with: {release kube-system/disks: {CSIDriver disks.test: {}, Deployment kube-system/disks: {}}}
+    run: all
+    want: *outlives
+    running: [kube-system/disks]
+    retain: [PV rows]
