@@ -34,6 +34,8 @@ type candidate struct {
 	*Workload
 	evidence evidence
 	reason   string
+	// isHelper is set if its role names the kind, and a resource of the same API group owns it.
+	isHelper bool
 }
 
 // controllerKey is all that the search for an object's controller depends on.
@@ -134,7 +136,7 @@ func (m *Model) candidatesFor(key controllerKey) *candidates {
 	return found
 }
 
-// choose is sure of the candidates with the best evidence, and of their copies. Those one step below are possible.
+// choose is sure of the candidates with the best evidence, of their copies and of their helpers. Those one step below are possible.
 func choose(all []candidate, key controllerKey) (sure, possible []candidate) {
 	best, images := namesKind, sets.New[string]()
 	for _, c := range all {
@@ -148,7 +150,7 @@ func choose(all []candidate, key controllerKey) (sure, possible []candidate) {
 	identified := key.Controller != nil && best == certain
 	for _, c := range all {
 		switch {
-		case c.evidence == best, images.Has(c.images()):
+		case c.evidence == best, images.Has(c.images()), c.isHelper:
 			sure = append(sure, c)
 		case c.evidence == best-1 && !identified:
 			possible = append(possible, c)

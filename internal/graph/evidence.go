@@ -60,7 +60,7 @@ func (m *Model) weighAll(key controllerKey) (found []candidate) {
 		}
 		seen.Insert(w)
 		if weight, reason := m.weigh(w, u.grants[w], key); weight != unrelated {
-			found = append(found, candidate{w, weight, reason})
+			found = append(found, candidate{w, weight, reason, weight == namesKind && m.runsFor(w, key.kind.Group)})
 		}
 	}
 	// A release that ships the CRD counts even if no grant shows which of its workloads is the controller.
@@ -72,7 +72,7 @@ func (m *Model) weighAll(key controllerKey) (found []candidate) {
 		if !slices.ContainsFunc(m.byRelease[id], func(w *Workload) bool { return len(u.grants[w]) > 0 || seen.Has(w) }) {
 			for _, w := range m.byRelease[id] {
 				if m.holder[w.Object] == id { // the others were made for its custom resources
-					found = append(found, candidate{w, weight, byCRD})
+					found = append(found, candidate{Workload: w, evidence: weight, reason: byCRD})
 				}
 			}
 		}
@@ -106,6 +106,11 @@ func (m *Model) weigh(w *Workload, grants []grant, key controllerKey) (evidence,
 		return mayUpdate, byGrant
 	}
 	return namesKind, byGrant
+}
+
+// runsFor reports whether an operator made a workload for a resource of an API group, as Strimzi makes a topic operator for a Kafka.
+func (m *Model) runsFor(w *Workload, group string) bool {
+	return slices.ContainsFunc(m.Ancestors(w.Object), func(a *object.Object) bool { return a.Custom() && a.ID.Kind.Group == group })
 }
 
 // namesKind reports whether a workload that keeps running was given a role for this very kind. Very many may update

@@ -77,8 +77,12 @@ func precautionStep(p policy.Precaution) Step {
 }
 
 // afterDeployers has an object go after a GitOps object that also goes, and would put it back until then.
+// An installer may still be in the middle of an upgrade, so its release keeps the records that say what that puts back.
 func afterDeployers(b *builder) {
 	for _, o := range b.going {
+		if installed := b.releases[o.Installs]; installed != nil && o.Terminating() {
+			b.link(b.nodes[o], installed.records, uninstallerTier, func() string { return "its " + o.ID.String() + " may still be installing it" })
+		}
 		if !b.Deletes(o) || b.detachesFirst(o) {
 			continue
 		}

@@ -61,7 +61,7 @@ func awaitContents(d *decider) {
 // attachment of a volume that no pod will mount.
 func awaitFollowers(d *decider) {
 	for _, o := range d.m.OfKind(controllers.Volumes...) {
-		if d.all() && d.deletesData(object.PVC) && d.outlivedItsClaim(o) {
+		if d.all() && d.mayDeleteStrays() && d.deletesData(object.PVC) && d.outlivedItsClaim(o) {
 			d.await(o, ident.Cluster, Reason{Code: Stray, Detail: "a teardown retained it, its claim has gone, and the settings delete such data"})
 		}
 		if !d.awaitsReclaim(o) {

@@ -459,3 +459,14 @@ cases:
       manifest Main: {Widget ops/main: {absent: true}}
       manifest Ops: {Widget ops/second: {finalizers: [example.test/cleanup]}}
     order: [Widget ops/second < Deployment ops/operator < Namespace ops]
+---
+rule: a known operator's own helper
+cluster:
+  release kafka/strimzi: {crds: [Kafka, KafkaTopic], Deployment kafka/strimzi: {image: strimzi/operator, may: [Kafka, KafkaTopic]}}
+  release streams/kafka:
+    Kafka.kafka.strimzi.io streams/events: {}
+    KafkaTopic.kafka.strimzi.io streams/orders: {finalizers: [strimzi.io/topic-operator]}
+  Deployment streams/entity-operator: {owners: [Kafka streams/events], mayHere: [KafkaTopic]}
+cases:
+  - name: a topic goes before the Kafka that runs its controller
+    order: [KafkaTopic streams/orders < Kafka streams/events < Deployment kafka/strimzi]

@@ -14,6 +14,12 @@ cases:
       release argo/argo: {Deployment argo/controller: {image: argoproj/argocd}}
       Application argo/site: {spec: {syncPolicy: {automated: {}}}}
     order: [Application argo/site < Ingress lab/door < Deployment edge/balancer]
+  - name: a release keeps its records until its HelmRelease has gone
+    run: shop/app Strays=delete
+    with:
+      release shop/app: {}
+      HelmRelease shop/app: {finalizers: [finalizers.fluxcd.io], terminating: true, spec: {suspend: true}}
+    now: [wait HelmRelease shop/app]
 ---
 rule: prepare
 cluster:

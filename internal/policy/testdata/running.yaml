@@ -203,7 +203,11 @@ cases:
     run: shop/db Data=delete
     want: {PVC shop/rows-db-0: delete MadeByRelease, PV rows: await GoesWithOwner}
     unretain: [PV rows]
-  - name: but not a policy that the user set
+  - name: it is not taken back for a volume in no release if strays stay
+    with: {PVC shop/rows-db-0: {absent: true}, PV rows: {reclaim: Retain, annotations: {helm-teardown/retained: '{"version":1}'}}}
+    run: all Data=delete Strays=block
+    want: {PV rows: nothing}
+  - name: nor is a policy that the user set
     with: {PV rows: {reclaim: Retain}}
     run: shop/db Data=delete
     want: {PVC shop/rows-db-0: delete MadeByRelease, PV rows: nothing}

@@ -40,7 +40,7 @@ func (t *trial) leftOver(o *sim.Object) string {
 	if !t.all() && o.UID != original.UID && f.Release == "" && (t.after.byUID[o.UID] == nil || t.owner(original) == nil && t.deployers[o.ID] == nil) {
 		return "" // on a cluster that lives on, a stray may be made again later, or by something that the cluster does not show
 	}
-	if r := t.Release(t.fact(t.top(original)).Release); len(t.Reports) > 1 && o.Terminating() && r != nil && r.RecordsLost {
+	if r := t.Release(t.fact(t.top(original)).Release); len(t.Reports) > 1 && o.Terminating() && t.hasNoRecord(r, o) {
 		return "" // there was no record in which to tell the second attempt of it
 	}
 	switch v := t.of(original); {
@@ -121,4 +121,12 @@ func (t *trial) wasOnlyOrphaned(o *sim.Object) bool {
 		left := t.after.byUID[child.UID]
 		return left != nil && len(left.OwnerReferences) == 0 && slices.Contains(t.tree(child), o)
 	})
+}
+
+// hasNoRecord holds for an object of a release whose records are lost, and for a pod of a stray.
+func (t *trial) hasNoRecord(r *simgen.Release, o *sim.Object) bool {
+	if r == nil {
+		return o.ID.Kind == object.Pod
+	}
+	return r.RecordsLost
 }

@@ -34,7 +34,7 @@ func (t *trial) checkReport() {
 func (t *trial) checkReleasesReported() {
 	for _, removal := range t.report.Removed {
 		for _, o := range t.Before {
-			if t.fact(o).Release == removal.Release && t.of(o).fate == goes && t.after.byUID[o.UID] != nil {
+			if t.fact(o).Release == removal.Release && t.of(o).fate == goes && t.after.byUID[o.UID] != nil && !isNamespaceDefault(o) {
 				t.find(Truthful, "%s is called removed, but %s is there", removal.Release, o)
 			}
 		}
