@@ -125,7 +125,7 @@ func releases(progress *workflow.Progress) []Release {
 		switch {
 		case r.Failed:
 			list[i].Phase = "failed"
-		case r.Phase == workflow.Removed && slices.Contains(progress.LeftRunning, r.ID):
+		case r.Phase != workflow.Pending && len(r.Waiting) == 0 && slices.Contains(progress.LeftRunning, r.ID):
 			list[i].Phase = "left running"
 		case r.Phase == workflow.Pending:
 			list[i].Phase, list[i].WaitingFor = "waiting", progress.WaitingFor(i)

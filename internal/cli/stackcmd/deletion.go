@@ -266,6 +266,7 @@ func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose boo
 			break
 		}
 	}
+	fmt.Fprintln(progress)
 	return d.Conclude(ctx, out, verbose)
 }
 

@@ -46,9 +46,9 @@ and volumes that have no tag of the cluster, and DNS records that point at its
 deleted load balancers.
 
 With --delete it shows the list, asks, and removes what is not in use. Volumes,
-snapshots and log groups go only with --data delete, which spares none that were
-kept on purpose, or with --ephemeral, which does. It refuses to delete for a
-cluster that still runs Helm releases.
+snapshots and log groups go only with --ephemeral, or with --data delete, which
+also takes those that were kept on purpose. It refuses to delete for a cluster
+that still runs Helm releases.
 
 The exit code is 1 if something could not be listed, or could not be deleted.`,
 		Example: `  # Why is the VPC DELETE_FAILED?
@@ -70,7 +70,7 @@ The exit code is 1 if something could not be listed, or could not be deleted.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.role, "role-arn", "", "look into a cluster that still exists as this `role`")
 	flags.BoolVar(&f.remove, "delete", false, "show the leftovers, ask, and remove them")
-	flags.StringVar(&f.data, "data", string(settings.DataKeep), "with --delete, the `policy` for volumes, snapshots and\nlog groups: keep or delete")
+	flags.StringVar(&f.data, "data", string(settings.DataKeep), "with --delete, the `policy` for volumes, snapshots and log groups: keep or delete")
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "with --delete, also remove log groups, what an ephemeral teardown has tagged for deletion, and a deleted stack's fence and reports")
 	flags.BoolVar(&f.exitCode, "exit-code", false, "also exit 1 if anything is left")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")

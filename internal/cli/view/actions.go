@@ -52,8 +52,12 @@ func withWayToKeep(a plan.Action) plan.Action {
 		return a
 	}
 	_, volume, hasVolume := strings.Cut(a.Reason, "; ")
-	if !hasVolume {
-		volume = "whatever real storage or infrastructure it stands for goes with it"
+	switch {
+	case hasVolume:
+	case a.Object.Kind.Group == "":
+		volume = "any volume of it goes with it"
+	default:
+		volume = "the real " + a.Object.Kind.Kind + " behind it is deleted too"
 	}
 	a.Reason = fmt.Sprintf("it is in the chart of %s, and %s. To keep it, use --keep-kind %s or KeepKinds", a.Release, volume, a.Object.Kind)
 	return a

@@ -2,9 +2,9 @@ package view
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"regexp"
 
 	"github.com/dustin/go-humanize"
 

@@ -80,3 +80,10 @@ func TestThePictureLeavesOutImpliedEdges(t *testing.T) {
 	assert.Equal(t, 2, strings.Count(both, "subgraph"))
 	assert.Equal(t, 1, strings.Count(both, "r0["), "two teardowns share no node")
 }
+
+func TestAChartsBucketIsCalledRealWithTheWayToKeepIt(t *testing.T) {
+	bucket := plan.Action{Object: ident.ParseKind("Bucket.s3.services.k8s.aws").Object("shop", "uploads"), Release: "shop/api", Code: policy.InManifest, Data: true}
+
+	assert.Equal(t, "it is in the chart of shop/api, and the real Bucket behind it is deleted too. "+
+		"To keep it, use --keep-kind Bucket.s3.services.k8s.aws or KeepKinds", withWayToKeep(bucket).Reason)
+}
