@@ -96,7 +96,6 @@ func TestAnEphemeralStackLeavesTheAccountAsItFoundIt(t *testing.T) {
 	plan := s.helmTeardown(0, "plan", "--stack", s.name, "--verbose")
 	going, staying, _ := strings.Cut(plan, "\nOrder")
 	assert.Contains(t, going, "Volume "+p.data[0])
-	assert.Contains(t, going, p.data[0]+" is deleted once the cluster has gone")
 	assert.NotContains(t, going, "Volume "+p.kept)
 	assert.Contains(t, staying, "Volume "+earlier)
 	assert.NotContains(t, staying, p.data[0])
@@ -184,6 +183,7 @@ func TestDestroyIsEphemeralForAStackWithoutATeardown(t *testing.T) {
 
 	assert.Equal(t, []string{p.kept}, p.Surviving(append(p.data, p.kept, p.VPC())...))
 	assert.Empty(t, zone.Names())
+	assert.Contains(t, s.shown[len(s.shown)-1], p.data[0]+" is deleted once the cluster has gone", "the plan")
 	assert.Contains(t, out, "Still costs money\n  Volume "+p.kept)
 	s.destroyByCLI(0, "--ephemeral")
 	assert.NotEmpty(t, p.Surviving(p.kept), "running it again, when no object says any more that it is kept")
