@@ -58,3 +58,21 @@ func TestAPatchOfWhatAManifestHoldsGoesFirst(t *testing.T) {
 	assert.True(t, tpl.goesBefore("/InItsNamespace/Resource/Default", teardownPath))
 	assert.True(t, tpl.goesBefore(teardownPath, "/OfAnother/Resource/Default"))
 }
+
+func TestANestedStackGoesFirstOnlyIfItsPatchWouldFailAfterTheTeardown(t *testing.T) {
+	a := newApp(t)
+	cluster := kubectlCluster(a.stack, "prod")
+	teardown := a.teardown(a.stack, props{Cluster: cluster})
+	nested := func(id string) awscdk.Stack { return awscdk.NewNestedStack(a.stack, &id, nil) }
+	own, parents, prepared := nested("Own"), nested("Parents"), nested("Prepared")
+	patch(own, cluster, "Patch", "shop", "deployment/queue", chart(own, cluster, "queue"))
+	chart(parents, cluster, "cache", patch(parents, cluster, "Patch", "shop", "deployment/web", chart(a.stack, cluster, "web")))
+	chart(prepared, cluster, "store", patch(prepared, cluster, "Patch", "default", "storageclass/fast"))
+
+	tpl := a.synth(a.stack)
+
+	assert.True(t, tpl.goesBefore("/Own.NestedStackResource", teardownPath))
+	assert.True(t, tpl.goesBefore("/Parents.NestedStackResource", teardownPath))
+	assert.True(t, tpl.goesBefore(teardownPath, "/Prepared.NestedStackResource"))
+	assert.Contains(t, warnings(teardown), "Shop/Own/Patch/Resource/Default patches an object that the teardown would delete")
+}

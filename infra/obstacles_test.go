@@ -84,6 +84,7 @@ func TestAnOrderThatCannotBeHadIsNamed(t *testing.T) {
 	raw(awscdk.NewNestedStack(a.stack, new("Api"), nil), "Link", "AWS::ApiGateway::VpcLink", nil)
 	mixed := awscdk.NewNestedStack(a.stack, new("Mixed"), nil)
 	patch(mixed, cluster, "Patch", "shop", "deployment/queue", chart(mixed, cluster, "queue"))
+	raw(mixed, "Nodes", "AWS::EKS::Nodegroup", nil)
 
 	tpl := a.synth(a.stack)
 

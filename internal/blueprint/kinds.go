@@ -38,15 +38,16 @@ var (
 	// teardown, which does not delete the object and may need the patch, as it does CoreDNS's on Fargate.
 	eksObjectNames = []string{"amazon-vpc-cni", "aws-auth", "aws-node", "coredns", "kube-dns", "kube-proxy"}
 
-	// inClusterKinds are the cluster and what runs in it or lets something into it. A release may need any of them in order to go.
-	inClusterKinds = []string{
+	// clusterKinds are the cluster, its nodes and add-ons, and what lets something into it.
+	clusterKinds = []string{
 		"AWS::EKS::*",
 		"AWS::AutoScaling::AutoScalingGroup",
 		customClusterKind,
 		"Custom::AWSCDK-EKS-FargateProfile",
-		manifestKind,
-		chartKind,
 	}
+
+	// inClusterKinds add what the app puts in the cluster. A release may need any of them in order to go.
+	inClusterKinds = append([]string{manifestKind, chartKind}, clusterKinds...)
 
 	// networkKinds are the pieces of a path between the worker, the cluster and AWS. Preflight waits for them.
 	networkKinds = []string{

@@ -1,9 +1,7 @@
 package blueprint
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
@@ -90,10 +88,13 @@ func (d *drafter) orderObstacles(l level) {
 		case i < 0, n == l.teardown:
 		case n.holds(properties.TeardownType):
 			// That nested stack's own teardown orders what is in it.
+		case d.holdsDoomedPatch(n) && !n.holds(clusterKinds...) && d.dependOn(n, l.teardown):
+			d.warn("cycle", "%s patches an object that the teardown would delete, so its whole nested stack is deleted first, and nothing waits for its charts' objects to go. "+
+				"Add a HelmTeardown to that stack.", n.contents[i].Path)
 		case n.holds(inClusterKinds...):
 			d.warn("goesLate", "%s should be deleted before the teardown, but its nested stack also holds what releases may need, and goes after it. "+
 				"Move it out of that stack, or add a HelmTeardown there.", n.contents[i].Path)
-		case n.is(patchKind) && l.preparesForCharts(n):
+		case n.is(patchKind) && d.preparesForCharts(l.graph, n):
 			// The teardown does not delete its object.
 		case d.dependOn(n, l.teardown):
 			// It goes first, and so does all that depends on it.
@@ -105,41 +106,8 @@ func (d *drafter) orderObstacles(l level) {
 	}
 }
 
-// isObstacle reports whether a resource holds a load balancer from outside the cluster, or patches an object that
-// the teardown may delete. CDK fails the Delete of a patch whose object has gone.
-func isObstacle(r *Resource) bool {
-	if !r.is(patchKind) {
-		return r.is(loadBalancerHolderKinds...)
-	}
-	name := r.patchedName()
-	madeByEKS := r.text("ResourceNamespace") == "kube-system" && slices.Contains(eksObjectNames, name)
-	return !madeByEKS && name != eksStorageClass
-}
-
-// patchedName is the name of a patch's object, without its kind.
-func (r *Resource) patchedName() string {
-	target := r.text("ResourceName")
-	return target[strings.LastIndexAny(target, "/ ")+1:]
-}
-
-// mayPatchObjectOf reports whether a manifest names a patch's object or its Namespace. It searches the JSON, which
-// cannot be parsed while it has tokens.
-func (r *Resource) mayPatchObjectOf(manifest *Resource) bool {
-	text := fmt.Sprint(manifest.resolved("Manifest"))
-	names := func(name string) bool { return strings.Contains(text, `"name":"`+name+`"`) }
-	return names(r.patchedName()) || names(r.text("ResourceNamespace"))
-}
-
-// preparesForCharts reports whether a patch follows nothing that could have made its object, while something in the
-// cluster follows the patch, as when the default StorageClass is changed before any chart is installed.
-func (g *graph) preparesForCharts(patch *node) bool {
-	for n := range patch.reach() {
-		if n.holds(chartKind) || slices.ContainsFunc(n.contents, patch.mayPatchObjectOf) {
-			return false
-		}
-	}
-	return slices.ContainsFunc(g.nodes, func(n *node) bool { return n.holds(inClusterKinds...) && n.reach()[patch] })
-}
+// isObstacle reports whether a resource holds a load balancer from outside the cluster, or patches an object that the teardown may delete.
+func isObstacle(r *Resource) bool { return r.is(loadBalancerHolderKinds...) || r.patchesWhatMayGo() }
 
 // orderTheRest makes the teardown depend on all that does not depend on it.
 func (d *drafter) orderTheRest(l level) {

@@ -13,7 +13,7 @@ import (
 
 var (
 	firstApp = flag.Uint64("first", 0, "the seed of the first generated app")
-	apps     = flag.Uint64("apps", 2, "how many apps to generate")
+	apps     = flag.Uint64("apps", 3, "how many apps to generate")
 )
 
 // app is a small CDK app that deploys. Each part depends on what it needs in order to be created, and often on no more.
@@ -72,7 +72,7 @@ func generate(seed uint64) app {
 		g.Layout = stackrig.ConfigMapCluster
 	}
 	g.addPlatform()
-	for i := range 1 + g.IntN(2) {
+	for i := range 1 + g.IntN(3) {
 		g.addTeam(fmt.Sprint("team", i))
 	}
 	g.spreadOverStacks()
@@ -137,6 +137,9 @@ func (g *generator) addTeam(team string) {
 			release.Values[need[0]], release.After = true, append(release.After, need[1])
 		}
 	}
+	if last := len(g.Parts) - 1; last >= 0 && g.chance(30) { // some apps chain all their parts
+		release.After = append(release.After, g.Parts[last].ID)
+	}
 	g.add(release)
 	patch := stackrig.Part{ID: team + "patch", Namespace: team, Patch: release.ID, After: []string{release.ID}}
 	if g.chance(70) {
@@ -145,7 +148,7 @@ func (g *generator) addTeam(team string) {
 			patch.Patch, patch.After = "extra", []string{team + "extras"}
 		}
 	}
-	if g.chance(30) {
+	if g.chance(40) {
 		g.add(patch)
 	}
 }

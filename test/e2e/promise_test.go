@@ -20,8 +20,8 @@ import (
 )
 
 // TestTheConstructMakesNoGeneratedAppWorse deploys and destroys each app without the construct, and then with it.
-// With it, a destroy that passed still passes, unless it is refused beforehand over something that is not the stack's
-// to delete. Nothing is lost that would have survived, and the plan and the report are true once the stack has gone.
+// With it, a destroy that passed still passes, unless it is refused beforehand over data, or over something
+// that stays. Nothing is lost that would have survived, and the plan and the report are true once the stack has gone.
 func TestTheConstructMakesNoGeneratedAppWorse(t *testing.T) {
 	t.Parallel()
 	for _, a := range generatedApps() {
@@ -122,7 +122,7 @@ func (s *scenario) deleteAndJudge(a app, stack string) string {
 		return "deleted"
 	}
 	s.t.Log(s.stack.Reason())
-	somethingStays := a.theirs != nil || slices.ContainsFunc(a.Parts, func(p stackrig.Part) bool { return p.Retained })
+	somethingStays := a.theirs != nil || strings.Contains(last.Cause, "It is data") || slices.ContainsFunc(a.Parts, func(p stackrig.Part) bool { return p.Retained })
 	if somethingStays && slices.Contains(protecting, report.Code(last.Error)) && maps.Equal(before, s.contents()) {
 		return "refused"
 	}
