@@ -207,6 +207,7 @@ cases:
     with: {PVC shop/rows-db-0: {absent: true}, PV rows: {reclaim: Retain, annotations: {helm-teardown/retained: '{"version":1}'}}}
     run: all Data=delete Strays=block
     want: {PV rows: nothing}
+    retain: [PV theirs]
   - name: nor is a policy that the user set
     with: {PV rows: {reclaim: Retain}}
     run: shop/db Data=delete
