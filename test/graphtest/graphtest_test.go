@@ -27,7 +27,7 @@ func TestAFixtureBecomesAModel(t *testing.T) {
 	assert.Len(t, operator.HooksDue(helm.PreDelete), 1)
 	assert.Equal(t, ident.Release("ops/operator"), m.Home(Get(t, m, "Pod ops/operator-0")))
 	assert.Equal(t, ident.Release("ops/operator"), m.Holder(Get(t, m, "ConfigMap ops/old")))
-	assert.Equal(t, []string{"Namespace shop", "CRD Widget"}, Names(m, m.Containers(widget)))
+	assert.Equal(t, []string{"Namespace shop", "CRD Widget"}, Names(m, m.Enclosing(widget)))
 	assert.Equal(t, []string{"PVC shop/data"}, Names(m, m.Children(widget)))
 	assert.True(t, widget.Terminating())
 	assert.Equal(t, []string{"example.test/cleanup"}, widget.Finalizers, "a later part is merged into an earlier one")
