@@ -36,7 +36,7 @@ class Cluster(Resource):
 
 
 class Kubectl(custom.CustomResource):
-    """A chart, manifest, patch or add-on. Its events go to the function CLUSTER-kubectl, which the rig's user serves."""
+    """A chart, manifest, patch or add-on. Its events go to the function CLUSTER-kubectl, which the rig serves."""
 
     def provider(self) -> str:
         return f"arn:aws:lambda:{self.region}:{ACCOUNT}:function:{self.properties['ClusterName']}-kubectl"
