@@ -152,7 +152,7 @@ func (c *Cluster) spawn(tool string, args ...string) (*host.Process, error) {
 	}
 	cmd := exec.Command(path, args...)
 	// Collecting garbage less often trades memory for processor time, which is scarcer.
-	cmd.Dir, cmd.Env = c.dir, []string{"HOME=" + c.dir, "GOGC=300"}
+	cmd.Dir, cmd.Env = c.dir, []string{"HOME=" + c.dir, "GOGC=300", "GOMEMLIMIT=6GiB"}
 	return host.StartLogged(cmd, filepath.Join(c.dir, tool+".log"))
 }
 
