@@ -34,8 +34,8 @@ func (c *Client) clustersIn(ctx context.Context, id string) (clusters []Cluster,
 	}
 	for _, r := range resources {
 		kind, name := aws.ToString(r.ResourceType), aws.ToString(r.PhysicalResourceId)
-		if _, err := awsname.ParseStack(name); err == nil && kind == "AWS::CloudFormation::Stack" {
-			nested, err := c.clustersIn(ctx, name)
+		if child, ok := nestedID(r); ok {
+			nested, err := c.clustersIn(ctx, child)
 			if err != nil {
 				return nil, err
 			}

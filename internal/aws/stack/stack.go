@@ -213,8 +213,8 @@ func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
 			return nil, fmt.Errorf("list the resources of stack %s: %w", stack.Name, err)
 		}
 		for _, resource := range page.StackResourceSummaries {
-			child := aws.ToString(resource.PhysicalResourceId)
-			if _, err := awsname.ParseStack(child); err != nil || aws.ToString(resource.ResourceType) != "AWS::CloudFormation::Stack" {
+			child, ok := nestedID(resource)
+			if !ok {
 				continue
 			}
 			nested, err := c.walk(ctx, child)
@@ -225,6 +225,13 @@ func (c *Client) walk(ctx context.Context, id string) ([]Teardown, error) {
 		}
 	}
 	return teardowns, nil
+}
+
+// nestedID gives the id of a resource that is a nested stack, unless CloudFormation never came to create that.
+func nestedID(r types.StackResourceSummary) (string, bool) {
+	id := aws.ToString(r.PhysicalResourceId)
+	_, err := awsname.ParseStack(id)
+	return id, err == nil && aws.ToString(r.ResourceType) == "AWS::CloudFormation::Stack"
 }
 
 // forgotten finds a stack by its report groups alone, which can outlast CloudFormation's memory of it.

@@ -22,7 +22,7 @@ func (s Status) Text(verbose bool) string {
 		b.WriteString("\n")
 		t.write(&b, s, verbose)
 	}
-	if len(s.Teardowns) == 0 && s.StackStatus != "DELETE_COMPLETE" {
+	if len(s.Teardowns)+len(s.Failures) == 0 && s.StackStatus != "DELETE_COMPLETE" {
 		line(&b, "Teardown", "none. To empty its cluster and delete it, run `helm-teardown destroy --stack "+s.Stack+"`")
 	}
 	s.writeFailures(&b)
