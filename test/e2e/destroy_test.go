@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"context"
+	"errors"
+	"sync/atomic"
 	"testing"
 
+	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/stretchr/testify/assert"
@@ -133,4 +137,29 @@ func TestDestroyFollowsAStacksOwnTeardown(t *testing.T) {
 	assert.Contains(t, out, "DELETE_COMPLETE")
 	assert.Contains(t, out, s.lastTeardown().Name)
 	s.assertShopWent()
+}
+
+func TestDestroySparesWhatTheStacksOwnTeardownKeptBeforeTheStackGotStuck(t *testing.T) {
+	s := begin(t)
+	var repaired atomic.Bool
+	template := s.template(plain).Set("Exclude", "team/theirs")
+	template.Resources["Bucket"] = &stackrig.Resource{Type: "Custom::Bucket", DependsOn: []string{template.ID("AWS::EKS::Cluster")}, Properties: map[string]any{
+		"ServiceToken": rig.StandInProvider(s.name+"-bucket", func(_ context.Context, event cfn.Event) error {
+			if event.RequestType == cfn.RequestDelete && !repaired.Load() {
+				return errors.New("the bucket is not empty")
+			}
+			return nil
+		}),
+	}}
+	teardown := template.Resources[template.ID(stackrig.TeardownType)]
+	teardown.DependsOn = append(teardown.DependsOn, "Bucket")
+	s.deploy(template)
+	s.Install("team/theirs", "app")
+	s.delete("DELETE_FAILED")
+	assert.Contains(t, s.destroyByCLI(1), "the bucket is not empty")
+	repaired.Store(true)
+
+	assert.Contains(t, s.destroyByCLI(0), "DELETE_COMPLETE")
+
+	assert.True(t, s.Installed("team/theirs"))
 }

@@ -144,11 +144,17 @@ func (d *Deletion) Region() string { return d.config.Region }
 // ToEmpty lists the clusters that the caller has to empty first. There are none once CloudFormation is at work.
 func (d *Deletion) ToEmpty() (clusters []stack.Cluster) {
 	for _, r := range d.remains {
-		if r.exists && !d.Stack.Going() {
+		if r.exists && !d.Stack.Going() && !d.hadTeardown(r) {
 			clusters = append(clusters, r.Cluster)
 		}
 	}
 	return clusters
+}
+
+// hadTeardown reports whether the stack's own teardown ran before the stack got stuck. What that has left in the cluster
+// was meant to stay, and its settings have gone with it, so a second teardown would delete an excluded release.
+func (d *Deletion) hadTeardown(r *remains) bool {
+	return d.Stack.Stuck() && slices.ContainsFunc(d.Stack.Teardowns, func(t stack.Teardown) bool { return t.Cluster == r.Name })
 }
 
 // Preview says what happens after the clusters have been emptied.
@@ -167,6 +173,9 @@ func (d *Deletion) Preview(ctx context.Context) (string, error) {
 		case r == nil:
 			text += fmt.Sprintf("Cluster %s does not go with the stack, so it is neither emptied nor swept.\n", cluster.Name)
 		case r.exists:
+			if d.hadTeardown(r) {
+				text += fmt.Sprintf("The stack's own teardown has run, so cluster %s is not emptied again.\n", cluster.Name)
+			}
 			text += fmt.Sprintf("Once cluster %s has gone, its load balancers, instances, interfaces and security groups are removed. %s\n", cluster.Name, data)
 		default:
 			result, err := d.look(ctx, r)
@@ -311,12 +320,12 @@ func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer) (swept in
 
 // Conclude prints the stack's status, what was kept and what is left. It fails unless the stack has been deleted.
 func (d *Deletion) Conclude(ctx context.Context, out io.Writer, verbose bool) error {
-	hadTeardown := d.Stack.HasTeardown()
+	followed := d.Stack.HasTeardown()
 	if now, err := d.Client.FindAny(ctx, d.Stack.ID, ""); err == nil { // its teardowns may have gone
 		d.Stack = now
 	}
 	text := d.Client.Status(ctx, d.Stack).Text(verbose)
-	if hadTeardown && len(d.Stack.Teardowns) == 0 { // they were Ephemeral, and their reports have gone too
+	if followed && len(d.Stack.Teardowns) == 0 { // they were Ephemeral, and their reports have gone too
 		for _, r := range d.reports {
 			text += "\n" + ReportText(*r, verbose)
 		}
