@@ -22,6 +22,7 @@ const (
 	onKarpenter = "design-karpenter"
 	namespaced  = "design-namespaced"
 	operated    = "design-operated"
+	patched     = "design-patched"
 )
 
 type values = map[string]any
@@ -59,6 +60,11 @@ func manifestDesigns() []stackrig.Design {
 	return []stackrig.Design{
 		{Name: operated, Props: values{}, Parts: operate(nil)},
 		{Name: onKarpenter, Props: values{}, Parts: append(karpenter(), operate(values{"nodePool": "pool"}, "pool")...)},
+		{Name: patched, Parts: []stackrig.Part{
+			chart("shop", "store", "app", nil),
+			{ID: "patch", After: []string{"store"}, Namespace: "shop", Patch: "store"},
+			{ID: "nestedpatch", After: []string{"patch"}, Stack: "nested", Namespace: "shop", Patch: "store"},
+		}},
 		{Name: namespaced, Props: values{}, Parts: []stackrig.Part{
 			chart("kube-system", "csi", "csi-driver", nil),
 			manifest("namespace", []string{"csi"}, kuberig.Namespace("shop")),
@@ -109,6 +115,14 @@ func TestDestroyOrdersTheManifestsOfAStackWithoutATeardown(t *testing.T) {
 
 	s.AssertOrder(myWidget, operatorPods)
 	s.assertClean()
+}
+
+func TestDestroySkipsThePatchesOfWhatItHasDeleted(t *testing.T) {
+	s := begin(t)
+	s.cluster.ServeKubectl(s.name)
+	s.deploy(s.template(patched))
+
+	assert.Contains(t, s.destroyByCLI(0), "DELETE_COMPLETE")
 }
 
 // volumes lists the ids of the volumes that the CSI driver has not been told to destroy.

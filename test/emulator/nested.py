@@ -47,7 +47,7 @@ class NestedStack(Resource):
         self._expect("CLEANUP_IN_PROGRESS", "updated")
 
     def delete(self) -> None:
-        if self.child is not None:
+        if self.child is not None and self.child.status != "DELETE_COMPLETE":
             self.child.delete_nested()
             self._expect("DELETE_COMPLETE", "deleted")
 

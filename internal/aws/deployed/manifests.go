@@ -14,6 +14,9 @@ import (
 // manifestType is that of a KubernetesManifest, in both aws-eks and aws-eks-v2.
 const manifestType = "Custom::AWSCDK-EKS-KubernetesResource"
 
+// inClusterTypes are those of CDK's resources that stand for nothing but objects in a cluster.
+var inClusterTypes = []string{manifestType, "Custom::AWSCDK-EKS-HelmChart", "Custom::AWSCDK-EKS-KubernetesPatch", "Custom::AWSCDK-EKS-KubernetesObjectValue"}
+
 // createFailed is the physical id that CDK's Provider framework gives a resource whose Create failed. It ignores that one's Delete.
 const createFailed = "AWSCDK::CustomResourceProviderFramework::CREATE_FAILED"
 
@@ -68,6 +71,21 @@ func (s *Stack) nestedManifests(ctx context.Context, search ManifestSearch, clus
 		}
 	}
 	return found, nil
+}
+
+// ClusterAround names the cluster that a chart, a manifest or a patch is in. It is empty for any other resource, and if only CloudFormation knows.
+func (s *Stack) ClusterAround(ctx context.Context, id string) (string, error) {
+	if !slices.Contains(inClusterTypes, s.Resources[id].Type) {
+		return "", nil
+	}
+	for _, err := range s.readNested(ctx) { // their outputs may name the cluster
+		if err != nil {
+			return "", err
+		}
+	}
+	value, _ := s.Resolve(s.Resources[id].Properties["ClusterName"])
+	name, _ := value.(string)
+	return name, nil
 }
 
 // applied reports whether a manifest's objects have been created, and CloudFormation has not deleted them.

@@ -13,8 +13,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 )
+
+const deletePause = 2 * time.Second
 
 // CheckDeletable says why CloudFormation would not begin to delete a stack, and what to do about it.
 func (c *Client) CheckDeletable(ctx context.Context, s Stack) error {
@@ -83,12 +87,68 @@ func (c *Client) importers(ctx context.Context, outputs []types.Output) (stacks 
 	return stacks, nil
 }
 
-// Delete asks CloudFormation to delete a stack. It does no harm if that is under way.
-func (c *Client) Delete(ctx context.Context, s Stack) error {
-	if _, err := c.stacks.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &s.ID}); err != nil {
-		return fmt.Errorf("delete stack %s: %w", s.Name, err)
+// FailuresInside lists the charts, manifests and patches in those clusters that have left a stack DELETE_FAILED.
+// CDK fails a patch's Delete once its object has gone, and each of the three once it cannot reach the cluster.
+func (c *Client) FailuresInside(ctx context.Context, s Stack, clusters []string) (inside []Failure, _ error) {
+	if s.Status != types.StackStatusDeleteFailed { // in no other status does CloudFormation skip a resource
+		return nil, nil
+	}
+	failures, err := c.failures(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	for _, ofOneStack := range report.GroupBy(failures, func(f Failure) string { return f.StackID }) {
+		template, err := deployed.Read(ctx, c.stacks, ofOneStack[0].StackID)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range ofOneStack {
+			if cluster, err := template.ClusterAround(ctx, f.LogicalID); err != nil {
+				return nil, err
+			} else if slices.Contains(clusters, cluster) {
+				inside = append(inside, f)
+			}
+		}
+	}
+	return inside, nil
+}
+
+// Delete asks CloudFormation to delete a stack, and to skip some resources that have failed. It does no harm if that is under way.
+// A resource can be skipped only by a delete of its own stack, so it first deletes the nested stacks that hold one, and waits for them.
+func (c *Client) Delete(ctx context.Context, s Stack, skipped []Failure) error {
+	byStack := map[string][]string{}
+	for _, f := range skipped {
+		byStack[f.StackID] = append(byStack[f.StackID], f.LogicalID)
+	}
+	for id, logicalIDs := range byStack {
+		if id == s.ID {
+			continue
+		}
+		if err := c.beginDelete(ctx, id, logicalIDs); err != nil {
+			return err
+		}
+		if err := c.awaitDelete(ctx, id); err != nil {
+			return err
+		}
+	}
+	return c.beginDelete(ctx, s.ID, byStack[s.ID])
+}
+
+func (c *Client) beginDelete(ctx context.Context, id string, retained []string) error {
+	if _, err := c.stacks.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &id, RetainResources: retained}); err != nil {
+		return fmt.Errorf("delete stack %s: %w", report.StackName(id), err)
 	}
 	return nil
+}
+
+// awaitDelete returns once the delete has ended, even if that has failed.
+func (c *Client) awaitDelete(ctx context.Context, id string) error {
+	for leftover.Sleep(ctx, deletePause) {
+		if now, err := c.describe(ctx, id); !awsx.Transient(err) && !now.Going() {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // Deleting is how far the deletion of a stack has come.

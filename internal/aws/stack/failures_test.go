@@ -30,3 +30,21 @@ func TestAFailureInANestedStackIsNamedWithItsOwnReason(t *testing.T) {
 	assert.Contains(t, status(&cloudformation.ListStackResourcesOutput{}).Text(false), "Embedded stack")
 	assert.Empty(t, status(failing(properties.TeardownType, "id", "stuck")).Failures, "its report says more")
 }
+
+func TestOnlyWhatIsInsideOneOfTheClustersCanBeSkipped(t *testing.T) {
+	const patch = "Custom::AWSCDK-EKS-KubernetesPatch"
+	inside := func(status types.StackStatus, resourceType, cluster string) int {
+		script := awsxtest.New(t).On("ListStackResources", failing(resourceType, "id", "")).
+			On("DescribeStacks", &cloudformation.DescribeStacksOutput{Stacks: []types.Stack{{}}}).
+			On("GetTemplate", &cloudformation.GetTemplateOutput{TemplateBody: new("Resources: {Thing: {Type: " + resourceType + ", Properties: {ClusterName: " + cluster + "}}}")})
+		failures, err := NewClient(script.Config()).FailuresInside(t.Context(), Stack{ID: stackID, Status: status}, []string{"shop"})
+		assert.NoError(t, err)
+		return len(failures)
+	}
+
+	assert.Equal(t, 1, inside(types.StackStatusDeleteFailed, patch, "shop"))
+	assert.Zero(t, inside(types.StackStatusDeleteFailed, patch, "other"))
+	assert.Zero(t, inside(types.StackStatusDeleteFailed, patch, "!ImportValue shop"))
+	assert.Zero(t, inside(types.StackStatusDeleteFailed, "AWS::EKS::Nodegroup", "shop"))
+	assert.Zero(t, inside(types.StackStatusRollbackFailed, patch, "shop"))
+}

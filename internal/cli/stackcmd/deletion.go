@@ -21,8 +21,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 )
 
-// maxDeletes bounds how often a stack's delete is asked for. Each repeat needs a sweep that has removed something.
-const maxDeletes = 3
+// maxDeletes bounds how often a stack's delete is asked for. Each repeat needs a sweep that has removed something, or a resource to skip.
+const maxDeletes = 10
 
 // Deletion takes one stack to DELETE_COMPLETE, and sweeps after its clusters unless a teardown in it does that.
 type Deletion struct {
@@ -44,7 +44,9 @@ type remains struct {
 	seen leftover.Cluster
 	// exists is whether it did when last asked. swept is set once it has been swept during the current delete.
 	exists, swept bool
-	deleted       []leftover.Resource
+	// emptied is set once the caller's teardown has succeeded.
+	emptied bool
+	deleted []leftover.Resource
 }
 
 // NewDeletion looks up a stack from the values of --stack, --region and --profile. It changes nothing.
@@ -157,6 +159,21 @@ func (d *Deletion) hadTeardown(r *remains) bool {
 	return d.Stack.Stuck() && slices.ContainsFunc(d.Stack.Teardowns, func(t stack.Teardown) bool { return t.Cluster == r.Name })
 }
 
+// Emptied takes word that the caller's teardown of one of those clusters has succeeded.
+func (d *Deletion) Emptied(cluster stack.Cluster) { d.remainsOf(cluster).emptied = true }
+
+// skippable lists the failed resources that stand only for objects in a cluster that has gone, or has had its teardown.
+// Those go with the cluster, so nothing is left behind if CloudFormation skips them.
+func (d *Deletion) skippable(ctx context.Context) ([]stack.Failure, error) {
+	var clusters []string
+	for _, r := range d.remains {
+		if !r.exists || r.emptied || d.hadTeardown(r) {
+			clusters = append(clusters, r.Name)
+		}
+	}
+	return d.Client.FailuresInside(ctx, d.Stack, clusters)
+}
+
 // Preview says what happens after the clusters have been emptied.
 func (d *Deletion) Preview(ctx context.Context) (string, error) {
 	text := fmt.Sprintf("Stack %s in %s is %s.\n", d.Stack.Name, d.Region(), d.Stack.Status)
@@ -257,22 +274,27 @@ func (d *Deletion) sweepAgain(ctx context.Context, progress io.Writer) (int, err
 	return d.sweep(ctx, progress)
 }
 
-// Run deletes the stack, and repeats that if a sweep has unblocked it. It ends with the stack's status and what is left.
+// Run deletes the stack, and repeats that for as long as it can unblock it. It ends with the stack's status and what is left.
 func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose bool) error {
-	if _, err := d.sweep(ctx, progress); err != nil {
+	swept, err := d.sweep(ctx, progress)
+	if err != nil {
 		return err
 	}
 	for attempt := 0; attempt < maxDeletes && !d.Done(); attempt++ {
-		during, err := d.deleteOnce(ctx, progress)
+		skipped, err := d.skippable(ctx)
+		if err != nil {
+			return err
+		}
+		if attempt > 0 && swept+len(skipped) == 0 {
+			break
+		}
+		during, err := d.deleteOnce(ctx, progress, skipped)
 		if err != nil {
 			return err
 		}
 		after, err := d.sweepAgain(ctx, progress) // a failure shows which of the stack's roles and zones are meant to go
-		if err != nil {
+		if swept = during + after; err != nil {
 			return err
-		}
-		if during+after == 0 {
-			break
 		}
 	}
 	fmt.Fprintln(progress)
@@ -280,11 +302,14 @@ func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose boo
 }
 
 // deleteOnce sweeps as soon as a cluster has gone, since CloudFormation would take twenty minutes to fail on its VPC.
-func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer) (swept int, err error) {
-	if err := d.Client.Delete(ctx, d.Stack); err != nil {
+func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer, skipped []stack.Failure) (swept int, err error) {
+	w := newWatcher(progress)
+	for _, f := range skipped {
+		w.say(time.Now(), f.LogicalID, f.StackID, "could not be deleted, and is skipped, since its objects go with the cluster")
+	}
+	if err := d.Client.Delete(ctx, d.Stack, skipped); err != nil {
 		return 0, err
 	}
-	w := newWatcher(progress)
 	if d.Stack.Status = types.StackStatusDeleteInProgress; d.Stack.HasTeardown() {
 		last, err := d.Client.Watch(ctx, d.Stack, watchEvery, w.observe)
 		if err != nil {
