@@ -120,6 +120,11 @@ func (c *common) startAll(cmd *cobra.Command, d *stackcmd.Deletion) (teardowns [
 		if t.manifests, err = d.Client.Manifests(cmd.Context(), d.Stack.ID, deployed.ManifestSearch{Cluster: cluster.Name, Nested: true}); err != nil {
 			return teardowns, nil, err
 		}
+		recorded, err := d.Recorded(cmd.Context(), cluster)
+		if err != nil {
+			return teardowns, nil, err
+		}
+		t.target.OwnsCluster, t.aws.Stack = true, recorded.Stack
 		p, err := t.start(cmd.Context(), cmd.ErrOrStderr())
 		if teardowns = append(teardowns, t); err != nil {
 			return teardowns, nil, err

@@ -163,3 +163,15 @@ func TestDestroySparesWhatTheStacksOwnTeardownKeptBeforeTheStackGotStuck(t *test
 
 	assert.True(t, s.Installed("team/theirs"))
 }
+
+func TestOnlyANodeGroupThatTheStackDidNotMakeIsInTheWayOfDestroy(t *testing.T) {
+	s := begin(t)
+	s.deploy(s.template(bare))
+	scene, _ := vpcrig.Around(t, rig.Config(), s.name)
+	scene.NodeGroup(s.name, "own", vpcrig.Tags{"aws:cloudformation:stack-id": s.stack.ID})
+	s.helmTeardown(0, "plan", "--stack", s.name)
+
+	scene.NodeGroup(s.name, "by-hand", nil)
+
+	assert.Regexp(t, "In the way.*\n  Node group by-hand", s.helmTeardown(1, "plan", "--stack", s.name))
+}

@@ -211,15 +211,21 @@ func (d *Deletion) sweeps(r leftover.Resource) bool {
 	return (&leftoversFlags{ephemeral: d.ephemeral}).mayDelete(r)
 }
 
+// Recorded is what the stack and its records know of one of its clusters.
+func (d *Deletion) Recorded(ctx context.Context, cluster stack.Cluster) (leftover.Search, error) {
+	own := d.Stack
+	own.Clusters = []stack.Cluster{cluster}
+	own.Teardowns = slices.DeleteFunc(slices.Clone(own.Teardowns), func(t stack.Teardown) bool { return t.Cluster != cluster.Name })
+	return d.Client.Search(ctx, own)
+}
+
 // subject is what is known of a cluster that has gone. It fails if the name seems to be in use by another.
 func (d *Deletion) subject(ctx context.Context, r *remains) (subject, error) {
 	s, err := (&leftoversFlags{target: target{cluster: r.Name}}).identify(ctx, d.config)
 	if err != nil {
 		return s, err
 	}
-	own := d.Stack
-	own.Teardowns, own.Clusters = slices.DeleteFunc(slices.Clone(own.Teardowns), func(t stack.Teardown) bool { return t.Cluster != r.Name }), []stack.Cluster{r.Cluster}
-	recorded, err := d.Client.Search(ctx, own)
+	recorded, err := d.Recorded(ctx, r.Cluster)
 	if err != nil {
 		return s, err
 	}

@@ -89,6 +89,7 @@ func (s *Steps) attachedToCluster(ctx context.Context, state *workflow.State) []
 		return []report.Note{{Kind: report.Unchecked, Text: awsx.CouldNot("look for what would keep the cluster from being deleted", err).Detail}}
 	}
 	wanted := search(state)
+	wanted.Stack = s.Stack
 	if stackID := state.Target.StackID; state.Target.OwnsCluster && stackID != "" {
 		resources, err := leftover.StackResources(ctx, cloudformation.NewFromConfig(s.config), stackID)
 		if err != nil {

@@ -34,6 +34,8 @@ const (
 type Steps struct {
 	// Sweep describes the sweep that follows the cluster's deletion. It is zero if there is none.
 	Sweep Sweep
+	// Stack is the value of Search.Stack for a teardown that runs outside the stack that deletes its cluster.
+	Stack []string
 
 	config aws.Config
 	now    func() time.Time
