@@ -175,3 +175,13 @@ func TestOnlyANodeGroupThatTheStackDidNotMakeIsInTheWayOfDestroy(t *testing.T) {
 
 	assert.Regexp(t, "In the way.*\n  Node group by-hand", s.helmTeardown(1, "plan", "--stack", s.name))
 }
+
+func TestDestroyShowsHowTheStackEndedAlthoughItMayNotSweep(t *testing.T) {
+	s := begin(t)
+	s.deploy(s.template(bare))
+	node := vpcrig.New(t, rig.Config()).Instance(vpcrig.Owned(s.name))
+
+	assert.Contains(t, s.destroyByCLI(1), "DELETE_COMPLETE")
+
+	assert.Contains(t, s.shown[len(s.shown)-1], node+"), so its leftovers stay")
+}

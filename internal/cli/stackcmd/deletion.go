@@ -300,7 +300,7 @@ func (d *Deletion) Run(ctx context.Context, out, progress io.Writer, verbose boo
 		}
 		after, err := d.sweepAgain(ctx, progress) // a failure shows which of the stack's roles and zones are meant to go
 		if swept = during + after; err != nil {
-			return err
+			return errors.Join(terminal.Print(out, d.Client.Status(ctx, d.Stack).Text(verbose)), err)
 		}
 	}
 	fmt.Fprintln(progress)
@@ -341,10 +341,8 @@ func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer, skipped [
 			news := fmt.Sprintf("%s left, deleting %s", report.Count(now.Left, "resource"), report.Some(now.Resources, 0))
 			w.say(now.At, "stack "+d.Stack.Name, news, news)
 		}
-		deleted, err := d.sweep(ctx, progress)
-		if swept += deleted; err != nil {
-			return swept, err
-		}
+		deleted, _ := d.sweep(ctx, progress) // CloudFormation goes on regardless, and the sweep is repeated once it has ended
+		swept += deleted
 	}
 	return swept, ctx.Err()
 }

@@ -90,7 +90,7 @@ func (s subject) refusal() error {
 	case s.unreadable != nil:
 		return fmt.Errorf("cluster %s still exists, and may be using these resources; nothing was changed.\nIt could not be looked into: %w", s.Name, s.unreadable)
 	case len(s.nodes) > 0:
-		return fmt.Errorf("EKS has no cluster %s, but nodes are tagged for it (%s); nothing was changed.\n"+
+		return fmt.Errorf("EKS has no cluster %s, but nodes are tagged for it (%s), so its leftovers stay.\n"+
 			"They may belong to a cluster of that name that EKS does not run. If they do not, terminate them first", s.Name, report.Some(s.nodes, 0))
 	case len(s.releases) > 0:
 		return fmt.Errorf("cluster %s still runs %s (%s); nothing was changed.\nRemove them first: helm-teardown run --all --cluster %s --region %s",
