@@ -103,7 +103,7 @@ func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 		if err := terminal.Print(stdout, stackcmd.ReportText(r, f.verbose)+"\n"); err != nil || !r.Succeeded {
 			return errors.Join(err, cliexit.ErrReported)
 		}
-		d.Emptied(d.ToEmpty()[i])
+		d.Emptied(d.ToEmpty()[i], plans[i].Cloud.Volumes, plans[i].Cloud.Snapshots)
 	}
 	return d.Run(ctx, stdout, stderr, f.verbose)
 }

@@ -35,14 +35,23 @@ func TestDestroyEmptiesAndDeletesAStackWithoutATeardown(t *testing.T) {
 	assert.Contains(t, s.destroyByCLI(1), "DeletionProtected")
 	assert.Equal(t, before, s.contents())
 	s.protectLoadBalancer(false)
+	scene := vpcrig.New(t, rig.Config())
+	zone, untagged := scene.Zone(), scene.Volume(nil)
+	zone.Publish("shop", scene.Hostname(s.inAWS().LoadBalancers[0]))
+	s.claim(untagged, "archive", "helm.sh/resource-policy: keep")
 
 	out := s.destroyByCLI(0)
 
 	assert.Contains(t, out, "DELETE_COMPLETE")
-	s.assertShopWent()
+	assert.Contains(t, out, "Still costs money\n  Volume "+untagged)
+	assert.Contains(t, out, "change-resource-record-sets --hosted-zone-id "+zone.ID)
+	assert.Contains(t, zone.Names(), "shop")
+	s.AssertOrder(shopIngress, balancerPods)
+	s.assertClean("archive")
+	assert.Zero(t, s.inAWS())
 
 	// This is what a run leaves that is interrupted after the stack has gone.
-	template := vpcrig.New(t, rig.Config()).LaunchTemplate(vpcrig.NodeClassTags(s.name, awsrig.Region))
+	template := scene.LaunchTemplate(vpcrig.NodeClassTags(s.name, awsrig.Region))
 	assert.Contains(t, s.destroyByCLI(0), "Deleted\n  Launch template "+template)
 	assert.Contains(t, s.destroyByCLI(0), "Nothing of it was found")
 }
@@ -120,7 +129,7 @@ func TestDestroyLeavesARetainedClusterAlone(t *testing.T) {
 	s.Install("team/theirs", "app")
 	s.destroyByCLI(2, "--ephemeral")
 
-	assert.Contains(t, s.destroyByCLI(0), "DELETE_COMPLETE")
+	assert.Regexp(t, "DELETE_COMPLETE\n\nCluster .* still runs", s.destroyByCLI(0))
 
 	assert.True(t, s.Installed("team/theirs"))
 }

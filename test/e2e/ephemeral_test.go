@@ -24,6 +24,11 @@ import (
 // database installs a release with a claim, for a volume in the account that outlives the claim. It returns the volume's id.
 func (s *scenario) database(scene *vpcrig.Scene, name, annotations string) string {
 	volume := scene.Volume(vpcrig.ClaimTags(s.name))
+	s.claim(volume, name, annotations)
+	return volume
+}
+
+func (s *scenario) claim(volume, name, annotations string) {
 	const both = `accessModes: [ReadWriteOnce], storageClassName: ""`
 	s.Apply(kuberig.Object("v1", "PersistentVolume", name, fmt.Sprintf(
 		"spec: {%s, capacity: {storage: 1Gi}, persistentVolumeReclaimPolicy: Retain, csi: {driver: ebs.csi.aws.com, volumeHandle: %s}, claimRef: {namespace: shop, name: %s}}",
@@ -31,7 +36,6 @@ func (s *scenario) database(scene *vpcrig.Scene, name, annotations string) strin
 	s.InstallYAML(shop+"-"+ident.Release(name), fmt.Sprintf(
 		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s, annotations: {%s}}, spec: {%s, volumeName: %[1]s, resources: {requests: {storage: 1Gi}}}}",
 		name, annotations, both))
-	return volume
 }
 
 // preview is what a cluster for one pull request has in AWS.

@@ -159,8 +159,11 @@ func (d *Deletion) hadTeardown(r *remains) bool {
 	return d.Stack.Stuck() && slices.ContainsFunc(d.Stack.Teardowns, func(t stack.Teardown) bool { return t.Cluster == r.Name })
 }
 
-// Emptied takes word that the caller's teardown of one of those clusters has succeeded.
-func (d *Deletion) Emptied(cluster stack.Cluster) { d.remainsOf(cluster).emptied = true }
+// Emptied takes word that the caller's teardown of one of those clusters has succeeded, with the CSI handles of the data that it kept.
+func (d *Deletion) Emptied(cluster stack.Cluster, volumes, snapshots []string) {
+	r := d.remainsOf(cluster)
+	r.emptied, r.seen.Volumes, r.seen.Snapshots = true, volumes, snapshots
+}
 
 // skippable lists the failed resources that stand only for objects in a cluster that has gone, or has had its teardown.
 // Those go with the cluster, so nothing is left behind if CloudFormation skips them.
@@ -368,17 +371,44 @@ func (d *Deletion) Conclude(ctx context.Context, out io.Writer, verbose bool) er
 		if r.exists {
 			continue
 		}
-		result, err := d.look(ctx, r)
+		left, err := d.whatIsLeft(ctx, r)
 		if err != nil {
 			return errors.Join(terminal.Print(out, text), err)
 		}
-		result.Deleted = r.deleted
-		text += "\n" + result.text("Could not be deleted")
+		text += "\n" + left
 	}
+	text += d.survivors(ctx)
 	if err := terminal.Print(out, text); err != nil || d.Done() {
 		return err
 	}
 	return cliexit.ErrReported
+}
+
+// whatIsLeft also names the cluster's DNS records in the zones that stay. It gives their commands, since no later
+// `leftovers` will know the names of the load balancers that they point at.
+func (d *Deletion) whatIsLeft(ctx context.Context, r *remains) (string, error) {
+	result, err := d.look(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	search := result.subject.Search
+	search.EveryZone = true
+	names, _ := leftover.NewAccount(d.config).Find(ctx, search, leftover.DNSRecord) // what cannot be listed is in Unchecked
+	dangling := leftover.Filter(names.Resources, func(record leftover.Resource) bool {
+		return !slices.Contains(leftover.IDs(result.Resources), record.ID)
+	})
+	result.Deleted, result.more = r.deleted, slices.Concat(names.Unchecked, leftover.Notes(report.Warning, dangling, d.Region(), len(dangling)))
+	return result.text("Could not be deleted"), nil
+}
+
+// survivors names the clusters that have outlived the stack, because they were retained or its delete was forced.
+func (d *Deletion) survivors(ctx context.Context) (text string) {
+	for _, cluster := range d.Stack.Clusters {
+		if live, _ := leftover.NewAccount(d.config).DescribeCluster(ctx, cluster.Name); d.Done() && !cluster.Deleted && live != nil {
+			text += fmt.Sprintf("\nCluster %s was not deleted with the stack. It still runs, and costs money.\n", cluster.Name)
+		}
+	}
+	return text
 }
 
 // ReportText is a report for a terminal.

@@ -31,6 +31,8 @@ type leftoversResult struct {
 	subject subject
 	// chosen holds the ids that --delete is to remove.
 	chosen []string
+	// more holds notes that end the text.
+	more []report.Note
 }
 
 func (r leftoversResult) isChosen(resource leftover.Resource) bool {
@@ -104,10 +106,15 @@ func (r leftoversResult) text(chosenTitle string) string {
 			fmt.Fprintln(&b, line)
 		}
 	}
-	if len(r.Resources) == 0 && len(r.notes()) == 0 {
-		b.WriteString("\nNothing of it was found in this account and region.\n")
+	notes := slices.Concat(r.notes(), r.more)
+	if len(r.Resources)+len(notes) == 0 {
+		nothing := "Nothing"
+		if len(r.Deleted) > 0 {
+			nothing = "Nothing more"
+		}
+		fmt.Fprintf(&b, "\n%s of it was found in this account and region.\n", nothing)
 	}
-	return b.String() + report.NotesText(r.notes())
+	return b.String() + report.NotesText(notes)
 }
 
 // entry is one resource in a list. If it does not fit on a line, what is said of it goes on lines of its own.
