@@ -99,7 +99,7 @@ func TestBadUsageExits2AndSaysWhy(t *testing.T) {
 		`"tcsh" for "helm-teardown completion"`: {"completion", "tcsh"},
 		`unknown command "obliterate"`:          {"help", "obliterate"},
 		"with its API group":                    {"override", "set", "--stack", "shop", "--strip-finalizer", "Ingress/shop/web=example.com/hold"},
-		"so --data does not go with it":         {"plan", "--stack", "shop", "--data", "delete"},
+		"so --all does not go with it":          {"plan", "--stack", "shop", "--all"},
 		"so it takes no arguments":              {"plan", "--stack", "shop", "shop/web"},
 		"is not a stack's name or id":           {"plan", "--stack", "shop/web"},
 		"--stack is required":                   {"status"},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,14 +69,9 @@ func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 	if !f.yes && !confirm.IsTerminal(cmd.InOrStdin()) {
 		return errNobodyToAsk
 	}
-	d, err := stackcmd.NewDeletion(ctx, f.stack, f.region, f.profile)
+	d, err := f.newDeletion(ctx, f.stack)
 	if err != nil {
 		return err
-	}
-	if f.ephemeral {
-		if err := d.MakeEphemeral(ctx); err != nil {
-			return err
-		}
 	}
 	if finished, err := d.Finished(ctx); err != nil {
 		return err
@@ -106,6 +102,14 @@ func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 		d.Emptied(d.ToEmpty()[i], plans[i].Cloud.Volumes, plans[i].Cloud.Snapshots)
 	}
 	return d.Run(ctx, stdout, stderr, f.verbose)
+}
+
+func (c *common) newDeletion(ctx context.Context, name string) (*stackcmd.Deletion, error) {
+	d, err := stackcmd.NewDeletion(ctx, name, c.region, c.profile)
+	if err == nil && c.ephemeral {
+		err = d.MakeEphemeral(ctx)
+	}
+	return d, err
 }
 
 // startAll plans for each cluster that has to be emptied with the caller's credentials. The caller closes their engines.
@@ -149,7 +153,7 @@ func adviseOnRoles(cmd *cobra.Command, d *stackcmd.Deletion, cluster stack.Clust
 
 // planDestroy is what `plan --stack` shows for a stack without a teardown.
 func (c *common) planDestroy(cmd *cobra.Command, name string) ([]view.Plan, error) {
-	d, err := stackcmd.NewDeletion(cmd.Context(), name, c.region, c.profile)
+	d, err := c.newDeletion(cmd.Context(), name)
 	if err != nil {
 		return nil, err
 	}

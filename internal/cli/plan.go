@@ -30,7 +30,8 @@ is in the way. It only reads. It exits 1 if the teardown would be refused.
 
 With --stack it shows what deleting that stack would do. It asks the stack's
 own worker, so it needs no access to the cluster. It then also exits 1 if
-something is known to be in the way.`,
+something is known to be in the way. For a stack without a teardown, it shows
+what destroy would do with the same flags.`,
 		Example: `  helm-teardown plan --stack shop
   helm-teardown plan --all
   helm-teardown plan --all --why Deployment/shop/web

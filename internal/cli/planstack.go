@@ -30,12 +30,15 @@ import (
 // stackFlags are the flags that go with --stack. Any other would plan something else than the stack's delete.
 var stackFlags = []string{"stack", "cluster", "region", "profile", "output", "verbose", "why"}
 
+// destroyPlanFlags go with --stack too if the stack has no teardown, since the plan is then that of destroy.
+var destroyPlanFlags = []string{"role-arn", "exclude", "strays", "data", "delete-kind", "keep-kind", "ephemeral", "skip-hooks", "strip-finalizer"}
+
 // plannedProperties are those on which a plan depends.
 var plannedProperties = append(settings.Names(), "Releases", "EnabledCharts", "Charts", "OwnsCluster", properties.ReadManifests)
 
 // planStack previews each of a stack's teardowns through its own functions.
 func planStack(cmd *cobra.Command, args []string, name string, flags *common) (stack.Stack, []view.Plan, error) {
-	if err := errors.Join(flags.checkOutput(), onlyStackFlags(cmd, args, "role-arn")); err != nil {
+	if err := errors.Join(flags.checkOutput(), onlyStackFlags(cmd, args, destroyPlanFlags...)); err != nil {
 		return stack.Stack{}, nil, cliexit.Usage(err)
 	}
 	ctx := cmd.Context()
@@ -49,6 +52,9 @@ func planStack(cmd *cobra.Command, args []string, name string, flags *common) (s
 	}
 	if flags.role != "" {
 		return found, nil, cliexit.Usage(errors.New("the stack's own worker makes this plan, so --role-arn does not go with it"))
+	}
+	if err := onlyStackFlags(cmd, nil); err != nil {
+		return found, nil, cliexit.Usage(err)
 	}
 	plans, err := previewAll(ctx, client, found, flags.why, cmd.ErrOrStderr())
 	return found, plans, err

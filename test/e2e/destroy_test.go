@@ -139,6 +139,7 @@ func TestDestroyFollowsAStacksOwnTeardown(t *testing.T) {
 	s.deploy(s.template(plain))
 	s.installShop()
 	s.destroyByCLI(2, "--data", "delete")
+	s.helmTeardown(2, "plan", "--stack", s.name, "--data", "delete")
 	s.destroyByCLI(2, "--ephemeral")
 
 	out := s.destroyByCLI(0)

@@ -182,6 +182,8 @@ func TestDestroyIsEphemeralForAStackWithoutATeardown(t *testing.T) {
 	zone := vpcrig.New(t, rig.Config()).Zone()
 	p := s.runPreview(zone)
 	s.destroyByCLI(2, "--ephemeral", "--data", "keep")
+	plan, _ := s.runCLI("plan", "--stack", s.name, "--ephemeral")
+	assert.Contains(t, plan, p.data[0]+" is deleted once the cluster has gone")
 
 	out := s.destroyByCLI(0, "--ephemeral", "--release-timeout", "20s")
 
