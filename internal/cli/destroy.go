@@ -133,21 +133,28 @@ func (c *common) startAll(cmd *cobra.Command, d *stackcmd.Deletion) (teardowns [
 		if teardowns = append(teardowns, t); err != nil {
 			return teardowns, nil, err
 		}
-		adviseOnRoles(cmd, d, cluster, p.Refusals)
+		adviseOnAccess(cmd.Context(), d, cluster, p.Refusals)
 		plans = append(plans, p)
 	}
 	return teardowns, plans, nil
 }
 
-// adviseOnRoles names the stack's own roles if the cluster does not admit the caller.
-func adviseOnRoles(cmd *cobra.Command, d *stackcmd.Deletion, cluster stack.Cluster, refusals []report.Cause) {
-	i := slices.IndexFunc(refusals, func(c report.Cause) bool { return c.Code == report.AccessDenied })
-	if i < 0 {
-		return
-	}
-	refusals[i].Next = "pass --role-arn with a role that the cluster admits"
-	if roles := d.Client.AdminRoles(cmd.Context(), cluster); len(roles) > 0 {
-		refusals[i].Next += ", such as the stack's " + strings.Join(roles, " or ") + ","
+// adviseOnAccess says how to get into a cluster that does not let the caller in, and how to do without.
+func adviseOnAccess(ctx context.Context, d *stackcmd.Deletion, cluster stack.Cluster, refusals []report.Cause) {
+	for i, cause := range refusals {
+		switch cause.Code {
+		case report.AccessDenied:
+			cause.Next = "pass --role-arn with a role that the cluster admits"
+			if roles := d.Client.AdminRoles(ctx, d.Stack, cluster); len(roles) > 0 {
+				cause.Next += ", such as the stack's " + strings.Join(roles, " or ")
+			}
+		case report.ClusterUnreachable:
+			cause.Next = "run this where the cluster's endpoint can be reached"
+		default:
+			continue
+		}
+		refusals[i].Next = fmt.Sprintf("%s. As a last resort, which orphans what the cluster's operators have made, run "+
+			"`aws cloudformation delete-stack --stack-name %s --region %s` and then `helm-teardown destroy` at once", cause.Next, d.Stack.Name, d.Region())
 	}
 }
 

@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -67,8 +68,17 @@ func (c *Client) Manifests(ctx context.Context, id string, search deployed.Manif
 	return template.Manifests(ctx, search)
 }
 
-// AdminRoles lists the stack's roles that a cluster may admit: those of its access entries, and the one with which CDK created it.
-func (c *Client) AdminRoles(ctx context.Context, cluster Cluster) (roles []string) {
+// configCommand is the output in which CDK names a cluster's masters role.
+var configCommand = regexp.MustCompile(`^aws eks update-kubeconfig --name (\S+) .*--role-arn (\S+)`)
+
+// AdminRoles lists the roles that a cluster may admit. CDK's masters role is meant for people, so it is the only one if the stack
+// names it. The others are the stack's roles that have an access entry which is not a node's, and the one with which CDK created the cluster.
+func (c *Client) AdminRoles(ctx context.Context, s Stack, cluster Cluster) (roles []string) {
+	for _, output := range s.described.Outputs {
+		if match := configCommand.FindStringSubmatch(aws.ToString(output.OutputValue)); match != nil && match[1] == cluster.Name {
+			return match[2:]
+		}
+	}
 	template, err := deployed.Read(ctx, c.stacks, cluster.StackID)
 	if err != nil {
 		return nil // they are only a hint
@@ -77,7 +87,7 @@ func (c *Client) AdminRoles(ctx context.Context, cluster Cluster) (roles []strin
 	for _, r := range template.Resources {
 		var role any
 		switch {
-		case r.Type == "AWS::EKS::AccessEntry":
+		case r.Type == "AWS::EKS::AccessEntry" && (r.Properties["Type"] == nil || r.Properties["Type"] == "STANDARD"):
 			role = r.Properties["PrincipalArn"]
 		case slices.Contains(deployed.ClusterTypes, r.Type):
 			role = r.Properties["AssumeRoleArn"]
