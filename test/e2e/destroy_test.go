@@ -25,10 +25,10 @@ func (s *scenario) destroyByCLI(wantExit int, flags ...string) string {
 func TestDestroyEmptiesAndDeletesAStackWithoutATeardown(t *testing.T) {
 	s := begin(t)
 	s.deploy(s.template(bare))
+	assert.Contains(t, s.helmTeardown(1, "leftovers", "--stack", s.name, "--exit-code"), "still exists.\n\nNothing")
 	s.installShop()
 	assert.Contains(t, s.helmTeardown(0, "status", "--stack", s.name), "helm-teardown destroy --stack "+s.name)
 	assert.Contains(t, s.helmTeardown(0, "plan", "--stack", s.name), string(shop))
-	assert.Contains(t, s.helmTeardown(1, "leftovers", "--stack", s.name, "--exit-code"), "still exists")
 
 	before := s.contents()
 	s.protectLoadBalancer(true)

@@ -72,7 +72,7 @@ The exit code is 1 if something could not be listed, or could not be deleted.`,
 	flags.BoolVar(&f.remove, "delete", false, "show the leftovers, ask, and remove them")
 	flags.StringVar(&f.data, "data", string(settings.DataKeep), "with --delete, the `policy` for volumes, snapshots and log groups: keep or delete")
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "with --delete, also remove log groups, what an ephemeral teardown has tagged for deletion, and a deleted stack's fence and reports")
-	flags.BoolVar(&f.exitCode, "exit-code", false, "also exit 1 if anything is left")
+	flags.BoolVar(&f.exitCode, "exit-code", false, "also exit 1 if anything is left, or the cluster itself")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.DurationVar(&f.timeout, "timeout", defaultLeftoversTimeout, "how long --delete waits for AWS")
 	flags.StringVarP(&f.output, "output", "o", "text", "`format`: text or json")
@@ -145,7 +145,7 @@ func (f *leftoversFlags) run(cmd *cobra.Command, _ []string) error {
 	if err := result.print(cmd.OutOrStdout(), f.output); err != nil {
 		return err
 	}
-	if result.failed() || f.exitCode && len(result.Resources) > 0 {
+	if result.failed() || f.exitCode && (len(result.Resources) > 0 || !subject.Gone) {
 		return cliexit.ErrReported
 	}
 	if f.ephemeral {
