@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/stack"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
@@ -54,6 +56,8 @@ If the stack has a teardown of its own, delete the stack and follow that.`,
 	flags.StringVar(&f.profile, "profile", "", "AWS `profile` (default: $AWS_PROFILE)")
 	flags.StringVar(&f.role, "role-arn", "", "sign in to the cluster as this `role`")
 	f.registerSettings(cmd, runFlags)
+	flags.Lookup("strays").Usage = "`delete|block` objects in no release that need a controller being removed (default delete)"
+	flags.Lookup("leftovers").Usage = "`fail|report|delete` the load balancers and instances that are left in AWS (default delete)"
 	f.bypassFlags.register(cmd)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "name every object and give every reason")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
@@ -63,7 +67,8 @@ If the stack has a teardown of its own, delete the stack and follow that.`,
 func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 	ctx, stdout, stderr := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	f.all = true
-	if _, _, err := f.selection.resolve(cmd, nil); err != nil {
+	chosen, _, err := f.selection.resolve(cmd, nil)
+	if err != nil {
 		return cliexit.Usage(err)
 	}
 	if !f.yes && !confirm.IsTerminal(cmd.InOrStdin()) {
@@ -73,6 +78,7 @@ func (f *destroyFlags) destroy(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	d.KeepRunning = cmp.Or(chosen.Leftovers, settings.LeftoversDelete) != settings.LeftoversDelete
 	if finished, err := d.Finished(ctx); err != nil {
 		return err
 	} else if finished {

@@ -46,7 +46,10 @@ func planStack(cmd *cobra.Command, args []string, name string, flags *common) (s
 	if err != nil {
 		return found, nil, err
 	}
-	if !found.HasTeardown() && len(found.Clusters) > 0 && found.Status != "DELETE_COMPLETE" {
+	if found.Status == "DELETE_COMPLETE" {
+		return found, nil, cliexit.Usage(fmt.Errorf("stack %s has been deleted, so there is nothing to plan: see `helm-teardown status` and `helm-teardown leftovers`", found.Name))
+	}
+	if !found.HasTeardown() && len(found.Clusters) > 0 {
 		plans, err := flags.planDestroy(cmd, name)
 		return found, plans, err
 	}

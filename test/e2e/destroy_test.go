@@ -110,6 +110,8 @@ func TestDestroyUnblocksAStackWhoseClusterHasGone(t *testing.T) {
 	scene, running := s.leaveRunning(s.name)
 	theirs := scene.Instance(nil)
 	s.delete("DELETE_FAILED")
+	s.destroyByCLI(1, "--leftovers", "report")
+	assert.Equal(t, running, scene.Surviving(running...))
 
 	assert.Contains(t, s.destroyByCLI(1), "CloudFormation could not delete", "what is not the cluster's still holds the VPC")
 	assert.Equal(t, []string{theirs}, scene.Surviving(append(running, theirs)...))

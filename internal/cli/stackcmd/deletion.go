@@ -28,6 +28,9 @@ const maxDeletes = 10
 type Deletion struct {
 	Client *stack.Client
 	Stack  stack.Stack
+	// KeepRunning spares load balancers, instances and what those were launched with, as Leftovers: fail and report do in a stack.
+	KeepRunning bool
+
 	config aws.Config
 	// remains has an entry for each cluster that is swept.
 	remains []*remains
@@ -183,7 +186,10 @@ func (d *Deletion) Preview(ctx context.Context) (string, error) {
 	if !d.Done() {
 		text += "CloudFormation will delete all of it that is not retained.\n"
 	}
-	data := "Its data stays."
+	swept, data := "load balancers, instances, interfaces and security groups", "So are its DNS records in the stack's zones. Its data stays."
+	if d.KeepRunning {
+		swept = "unused interfaces and security groups"
+	}
 	if d.ephemeral {
 		data = "So are its volumes, snapshots, log groups and DNS records."
 	}
@@ -196,7 +202,7 @@ func (d *Deletion) Preview(ctx context.Context) (string, error) {
 			if d.hadTeardown(r) {
 				text += fmt.Sprintf("The stack's own teardown has run, so cluster %s is not emptied again.\n", cluster.Name)
 			}
-			text += fmt.Sprintf("Once cluster %s has gone, its load balancers, instances, interfaces and security groups are removed. %s\n", cluster.Name, data)
+			text += fmt.Sprintf("Once cluster %s has gone, its %s are removed. %s\n", cluster.Name, swept, data)
 		default:
 			result, err := d.look(ctx, r)
 			if err != nil {
@@ -209,8 +215,11 @@ func (d *Deletion) Preview(ctx context.Context) (string, error) {
 	return text, nil
 }
 
-// sweeps is what `leftovers --delete` removes.
+// sweeps is what `leftovers --delete` removes, apart from what KeepRunning spares.
 func (d *Deletion) sweeps(r leftover.Resource) bool {
+	if class := r.Kind.Class(); d.KeepRunning && (class == leftover.Serving || class == leftover.Launch) {
+		return false
+	}
 	return (&leftoversFlags{ephemeral: d.ephemeral}).mayDelete(r)
 }
 
