@@ -37,7 +37,7 @@ func (w *page) writeActions() {
 		}
 	}
 	w.section("Data that is deleted", w.actions(data, maxDeletesApart))
-	w.section("Also deleted, although no manifest holds it", w.actions(extra, maxDeletesApart))
+	w.section("Also deleted, although no chart holds it", w.actions(extra, maxDeletesApart))
 	w.section("Also done", w.actions(changes, maxApart))
 	if w.verbose {
 		w.section("With the releases", w.actions(routine, 0))
