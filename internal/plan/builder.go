@@ -117,25 +117,30 @@ func newBuilder(m *graph.Model, request Request) *builder {
 		return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(x.UID, y.UID))
 	})
 	b.nodes = make(map[*object.Object]order.Node, len(b.going))
-	sharing := map[string]order.Node{}
+	b.joinIngressGroups()
 	for _, o := range b.going {
-		b.nodes[o] = b.nodeFor(o, sharing)
+		if _, joined := b.nodes[o]; !joined {
+			b.nodes[o] = b.graph.Task()
+		}
 		b.tasks[b.nodes[o]] = task{object: o, release: b.release(b.Decisions[o].Release)}
 	}
 	return b
 }
 
-// nodeFor adds an object's task. The Ingresses of a group share one, and so are deleted together: their controller lets
-// a member go only if those that remain still make a valid load balancer.
-func (b *builder) nodeFor(o *object.Object, sharing map[string]order.Node) order.Node {
-	group := controllers.IngressGroup(o)
-	if group == "" || b.Decisions[o].Verb != policy.Delete {
-		return b.graph.Task()
+// joinIngressGroups gives the Ingresses of a group one task, so that they are deleted together. Their controller lets a
+// member go only if those that remain still make a valid load balancer. So one that has been deleted still depends on the others' delete.
+func (b *builder) joinIngressGroups() {
+	grouped := slices.DeleteFunc(b.m.OfKind(object.Ingress), func(o *object.Object) bool {
+		return controllers.IngressGroup(o) == "" || !b.Goes(o) || b.Decisions[o].Verb != policy.Delete
+	})
+	for _, members := range report.GroupBy(grouped, controllers.IngressGroup) {
+		node, undeleted := b.graph.Task(), slices.IndexFunc(members, b.Deletes)
+		for _, o := range members {
+			if b.nodes[o] = node; o.Terminating() && undeleted >= 0 {
+				b.triggers[o] = []*object.Object{members[undeleted]}
+			}
+		}
 	}
-	if _, known := sharing[group]; !known {
-		sharing[group] = b.graph.Task()
-	}
-	return sharing[group]
 }
 
 // release gives a release, and adds it to the graph if it is not there yet.

@@ -16,7 +16,7 @@ import (
 func (b *builder) placeObjects() {
 	for _, o := range b.going {
 		for _, trigger := range b.triggersOf(o) {
-			if trigger != o {
+			if b.nodes[trigger] != b.nodes[o] {
 				b.graph.Link(b.nodes[trigger], b.nodes[o], structure)
 			}
 		}

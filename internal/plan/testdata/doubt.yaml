@@ -107,6 +107,18 @@ cases:
   - name: the members of a group are deleted together, although one release is to go before the other
     order: [run-hook Job ops/goodbye < Ingress shop/web = Ingress ops/dashboard]
 ---
+rule: a group of which only one member has been deleted
+cluster:
+  release team/app:
+    Namespace shop: {}
+    Ingress team/web: {finalizers: [group.ingress.k8s.aws/public]}
+  release ops/site: {Ingress shop/web: {finalizers: [group.ingress.k8s.aws/public], terminating: true}}
+  TargetGroupBinding.elbv2.k8s.aws shop/web: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack: public}}
+cases:
+  - name: the other member does not wait for that one's binding
+    run: team/app ops/site
+    says: ["step: delete Ingress team/web"]
+---
 rule: a detached deployer's finalizer
 cluster:
   Kustomization flux/apps: {finalizers: [finalizers.fluxcd.io], spec: {suspend: true}, terminating: true}
