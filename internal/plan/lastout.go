@@ -30,7 +30,7 @@ func drainLast(b *builder) {
 	if len(capacity) == 0 {
 		return
 	}
-	why := reason{lastOutTier, order.LastOut, func() string { return "its pods may run on the nodes of " + capacity[0].ID.String() }}
+	why := reason{lastOutTier, order.LastOut, func() string { return "any pod or controller may run on the nodes of " + capacity[0].ID.String() }}
 	b.draining = slices.ContainsFunc(capacity, func(o *object.Object) bool { // Karpenter's own removal of a node or two does not count
 		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.Deletes) && !o.Is(object.Node)
 	})
@@ -76,7 +76,7 @@ func (b *builder) isKarpenters(o *object.Object) bool {
 }
 
 var lastOutReasons = map[controllers.Role]string{
-	controllers.Autoscaler: "its pods may run on nodes that %s manages",
+	controllers.Autoscaler: "%s manages nodes, on which any pod or controller may run",
 	controllers.ClusterDNS: "%s is the cluster's DNS",
 	controllers.Network:    "%s is the cluster's network",
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -152,7 +153,7 @@ func removeBeforeEnclosures(d *decider) {
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:
-		return slices.ContainsFunc(need.Workloads, d.workloadWillGo)
+		return slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
 	case graph.Reference:
 		return need.Sure && d.willGo(need.Objects[0])
 	}

@@ -97,7 +97,8 @@ func refuseToLoseWithStack(d *decider) {
 		manifest := d.m.Holder(top)
 		detail := fmt.Sprintf("goes when the stack deletes %s. It is %s", top.ID, d.Decisions[o].Reason)
 		cause := causeFor(report.KeptObjectBlocks, d.m.Holder(o), o, detail)
-		cause.Next = fmt.Sprintf("retain the stack's resource %s to save it, or give it up with the override --skip-release %s,", manifest.LogicalID(), manifest)
+		cause.Next = fmt.Sprintf("retain the stack's resource %s to save it, or give it up with the override --skip-release %s (--exclude, if the stack has no teardown),",
+			manifest.LogicalID(), manifest)
 		d.Blockers = append(d.Blockers, Blocker{Cause: cause})
 	}
 }

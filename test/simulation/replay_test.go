@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
@@ -54,7 +53,8 @@ func replay(t *testing.T, simulated Result) {
 	}
 	converge("before the teardown", simulated.Run.Before)
 
-	d := &driver{t: t, scenario: s, options: engine.Options{Connect: func(context.Context) (kube.API, error) { return kube.New(f.Config) }}}
+	connect := func(context.Context) (kube.API, error) { return kube.New(f.Config) }
+	d := &driver{t: t, scenario: s, options: optionsFor(s, connect)}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { w.operate(ctx, standIns, func() bool { return false }) })

@@ -56,7 +56,7 @@ func without[T any](name string, call func() T) T {
 func rulesThatMatter(t *testing.T, s *simgen.Scenario, rules []string) (matter []string) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &driver{scenario: s}
-		e := engine.New(optionsFor(s, s.Simulate(t)))
+		e := engine.New(optionsFor(s, s.Simulate(t).Connect))
 		defer e.Close()
 		preview := func() string {
 			p, err := e.Preview(t.Context(), d.newState().Target)

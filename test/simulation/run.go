@@ -15,6 +15,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/kube"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 	"github.com/helmteardown/helm-teardown/test/simulation/oracle"
@@ -57,7 +58,7 @@ type Result struct {
 func Simulate(t *testing.T, trial Trial) Result {
 	s := trial.Generate(trial.Seed)
 	c := s.Simulate(t)
-	d := &driver{t: t, scenario: s, options: optionsFor(s, c), random: rand.New(rand.NewPCG(trial.Seed, 2))}
+	d := &driver{t: t, scenario: s, options: optionsFor(s, c.Connect), random: rand.New(rand.NewPCG(trial.Seed, 2))}
 	d.run.Before = c.Objects()
 	start := len(c.History())
 
@@ -84,8 +85,8 @@ func Simulate(t *testing.T, trial Trial) Result {
 	return Result{s, d.run, outcome, findings}
 }
 
-func optionsFor(s *simgen.Scenario, c *sim.Cluster) engine.Options {
-	return engine.Options{Connect: c.Connect, Declared: s.Declared, Manifests: s.Manifests}
+func optionsFor(s *simgen.Scenario, connect func(context.Context) (kube.API, error)) engine.Options {
+	return engine.Options{Connect: connect, Declared: s.Declared, Manifests: s.Manifests}
 }
 
 // driver uses the engine as its callers do, and keeps what it is told.

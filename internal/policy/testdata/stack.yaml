@@ -59,6 +59,13 @@ cases:
     run: all
     want: {<<: *outlives, Widget shop/main: delete Stray}
     retain: [PV rows]
+  - name: so does one that a second copy of its operator inside may serve
+    with:
+      release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget], image: widgets}, Widget shop/main: {finalizers: [example.test/cleanup]}}
+      release shop/operator: {Deployment shop/operator: {may: [Widget], image: widgets}}
+    run: shop/db
+    want: {<<: *outlives, Widget shop/main: delete Stray}
+    retain: [PV rows]
   - name: no controller is left running inside
     with:
       release shop/operator: {Deployment shop/operator: {may: [Widget]}}

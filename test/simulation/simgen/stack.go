@@ -33,10 +33,10 @@ func (s *Scenario) mayBeApplied(p placed) bool {
 	id := p.manifest.ID()
 	fact := s.Facts[id]
 	switch {
-	case fact == nil:
-		return id.Kind == object.Namespace
-	case fact.Release != "", fact.Kept, p.manager != byKubectl:
+	case fact == nil, fact.Release != "", fact.Kept:
 		return false
+	case id.Kind == object.Namespace:
+		return true
 	}
-	return id.Kind == object.Namespace || fact.LoadBalancer || !object.BuiltIn(id.Kind)
+	return p.manager == byKubectl && (fact.LoadBalancer || !object.BuiltIn(id.Kind))
 }
