@@ -94,6 +94,10 @@ func (r *Rig) Synth(ctx context.Context, progress io.Writer, designs ...Design) 
 	if err != nil {
 		return "", err
 	}
+	file := out + ".json" // fifty apps are too long for an argument
+	if err := os.WriteFile(file, text, 0o600); err != nil {
+		return "", err
+	}
 	// The construct finds its functions' source by way of the module that the app runs in.
 	root, err := host.Root()
 	if err != nil {
@@ -102,7 +106,7 @@ func (r *Rig) Synth(ctx context.Context, progress io.Writer, designs ...Design) 
 	if app, err = filepath.Rel(root, app); err != nil { // the CLI splits its command at spaces
 		return "", err
 	}
-	return Assembly(out), r.CDK(ctx, root, progress, "synth", "--quiet", "--output", out, "--app", app, "--context", "designs="+string(text))
+	return Assembly(out), r.CDK(ctx, root, progress, "synth", "--quiet", "--output", out, "--app", app, "--context", "designs="+file)
 }
 
 // Publish uploads the functions' code, so that the assembly's templates can be deployed without the CDK CLI.

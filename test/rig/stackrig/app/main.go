@@ -1,9 +1,11 @@
 // Command app is the CDK app of the end-to-end tests, the demo and the benchmarks.
-// Its context key designs is a JSON list of stackrig.Design.
+// Its context key designs names a file with a JSON list of stackrig.Design.
 package main
 
 import (
 	"encoding/json"
+	"errors"
+	"os"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awseksv2"
@@ -34,7 +36,8 @@ func main() {
 	defer jsii.Close()
 	app := awscdk.NewApp(&awscdk.AppProps{BuiltinCloudFormationValidation: new(false)}) // it takes seconds, and infra's tests run it
 	var designs []design
-	if err := json.Unmarshal([]byte(app.Node().GetContext(new("designs")).(string)), &designs); err != nil {
+	text, err := os.ReadFile(app.Node().GetContext(new("designs")).(string))
+	if err = errors.Join(err, json.Unmarshal(text, &designs)); err != nil {
 		panic(err)
 	}
 	for _, d := range designs {
