@@ -46,6 +46,15 @@ type Need struct {
 	Evidence string
 }
 
+// FailsWithout reports whether losing some workloads leaves the need unmet.
+// It takes all of a driver's workloads to do its work, but only one controller or webhook.
+func (n *Need) FailsWithout(lost func(*Workload) bool) bool {
+	if !slices.ContainsFunc(n.Workloads, lost) {
+		return false
+	}
+	return n.Kind == Driver || !slices.ContainsFunc(n.Workloads, func(w *Workload) bool { return !lost(w) })
+}
+
 // noNeed stands for a need that nothing in the cluster meets.
 var noNeed = &Need{}
 

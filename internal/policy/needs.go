@@ -56,11 +56,14 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 	case need.Kind == graph.Storage:
 		code = Bound
 	}
-	if slices.ContainsFunc(need.Workloads, d.isEnclosed) { // no controller can be left running in a Namespace that goes
+	if need.FailsWithout(d.isEnclosed) { // no controller can be left running in a Namespace that goes
 		return
 	}
 	for _, w := range need.Workloads {
-		if home := d.m.Home(w.Object); d.selected[home] && !d.IsLeftRunning(home) && !w.Terminating() {
+		if w.Terminating() || d.isEnclosed(w) {
+			continue
+		}
+		if home := d.m.Home(w.Object); d.selected[home] && !d.IsLeftRunning(home) {
 			d.leaveRunning(home, running)
 		}
 	}
@@ -77,6 +80,7 @@ func (d *decider) leaveRunning(id ident.Release, reason Reason) {
 	for _, o := range d.m.Held(id) {
 		switch {
 		case isRecord(o), o.Custom(), o.Is(object.PVC, object.PV):
+		case id.IsManifest() && object.CascadesDelete(o.ID.Kind): // the stack would delete it with all that it holds
 		case slices.ContainsFunc(d.m.Claims(o), claimGoes):
 		default:
 			d.keep(o, reason)
@@ -118,13 +122,9 @@ func (d *decider) leftInNeed(known []*object.Object) (found []*object.Object) {
 }
 
 // lostNeed finds a sure need for workloads that an object would be left without, or nil.
-// It takes all of a driver's workloads to do its work, but only one controller or webhook.
 func (d *decider) lostNeed(o *object.Object, goes func(*graph.Workload) bool) *graph.Need {
 	for _, need := range d.m.Needs(o) {
-		if !need.Sure || !slices.ContainsFunc(need.Workloads, goes) {
-			continue
-		}
-		if need.Kind == graph.Driver || !slices.ContainsFunc(need.Workloads, func(w *graph.Workload) bool { return !goes(w) }) {
+		if need.Sure && need.FailsWithout(goes) {
 			return need
 		}
 	}

@@ -76,7 +76,7 @@ func (d *decider) noteObject(o *object.Object) {
 	case d.all() && o.Is(controllers.NodePool) && !d.Keeps(o):
 		d.note(report.Warning, home, o, "stays, since no Karpenter that goes with the cluster was found, so its instances will be leftovers")
 	case d.takenByStack(o) != nil:
-		if d.worthANote(o) && !o.Is(object.Passive...) {
+		if d.Keeps(o) && d.worthANote(o) && !o.Is(object.Passive...) {
 			d.note(report.Warning, home, o, "is left for CloudFormation to delete. It is "+d.Decisions[o].Reason.String())
 		}
 	case d.Keeps(o) && d.worthANote(o):

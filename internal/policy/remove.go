@@ -149,11 +149,13 @@ func removeBeforeEnclosures(d *decider) {
 	}
 }
 
-// goesTooEarly reports whether a controller, a driver or a conversion webhook goes, or an object that a finalizer reads.
+// goesTooEarly reports whether a controller, a driver or a conversion webhook goes, a claim that a pod mounts, or an object that a finalizer reads.
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:
 		return slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
+	case graph.Storage:
+		return d.Deletes(need.Objects[0])
 	case graph.Reference:
 		return need.Sure && d.willGo(need.Objects[0])
 	}

@@ -74,12 +74,12 @@ func (d *decider) goesOnlyWithNamespace(o *object.Object) bool {
 	return d.enclosed.Has(o) && d.Keeps(d.m.VolumeOf(o))
 }
 
-// takenByStack finds the object of a manifest that would take a kept object along, or one of its owners that stays. Otherwise it is nil.
-func (d *decider) takenByStack(kept *object.Object) *object.Object {
-	if len(d.withStack) == 0 || !d.Keeps(kept) {
+// takenByStack finds the object of a manifest that would take along an object that stays, or one of its owners that does. Otherwise it is nil.
+func (d *decider) takenByStack(o *object.Object) *object.Object {
+	if len(d.withStack) == 0 || d.Goes(o) {
 		return nil
 	}
-	for _, a := range d.m.Ancestors(kept) {
+	for _, a := range d.m.Ancestors(o) {
 		if top := d.withStack[a]; top != nil && !d.Goes(a) {
 			return top
 		}
@@ -91,7 +91,7 @@ func (d *decider) takenByStack(kept *object.Object) *object.Object {
 func refuseToLoseWithStack(d *decider) {
 	for _, o := range d.m.Objects {
 		top := d.takenByStack(o)
-		if top == nil || !d.isPrecious(o, d.Decisions[o].Reason) {
+		if top == nil || !d.Keeps(o) || !d.isPrecious(o, d.Decisions[o].Reason) {
 			continue
 		}
 		manifest := d.m.Holder(top)

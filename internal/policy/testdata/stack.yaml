@@ -73,6 +73,27 @@ cases:
     run: all
     want: {<<: *outlives, Widget lab/trial: keep UnknownFinalizer, Deployment shop/operator: delete InManifest}
     retain: [PV rows]
+  - name: one of its helpers outside is
+    with:
+      release shop/operator: {crds: [Widget], Deployment shop/operator: {may: [Widget]}}
+      release lab/site: {Gadget lab/site: {}}
+      Deployment lab/helper: {may: [Widget], owners: [Gadget lab/site]}
+      Widget lab/trial: {finalizers: [example.test/cleanup]}
+    run: all
+    want: {<<: *outlives, Gadget lab/site: keep NeededByKept, Deployment shop/operator: delete InManifest}
+    running: [lab/site]
+    retain: [PV rows]
+  - name: the Namespace goes although its manifest has a controller that is left running
+    with: {manifest Shop: {Deployment lab/operator: {may: [Widget]}}, Widget lab/trial: {finalizers: [example.test/cleanup]}}
+    run: all
+    want: *outlives
+    running: ["stack:Shop"]
+    retain: [PV rows]
+  - name: a pod inside goes before a declared claim that it holds
+    with: {release shop/db: {PVC shop/uploads: {}}, Pod shop/debug: {mounts: [PVC shop/uploads]}}
+    run: shop/db
+    want: {<<: *outlives, PVC shop/uploads: delete InManifest, Pod shop/debug: delete Stray}
+    retain: [PV rows]
   - name: a bucket inside cannot be saved
     with: &bucket
       Bucket.s3.services.k8s.aws shop/uploads: {finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
@@ -107,11 +128,15 @@ cases:
     blockers: [KeptObjectBlocks Widget lab/main]
     retain: [PV rows]
   - name: a Namespace that holds an add-on is left to CloudFormation
-    with: {Deployment shop/agent: {manager: eks}}
+    with: {Deployment shop/agent: {manager: eks}, Service shop/old: {finalizers: [departed.test/resources]}}
     run: all
     want: {Namespace shop: keep HoldsKept, PVC shop/data-db-0: keep Data}
     retain: [PV rows]
-    notes: {Namespace shop: "warning: is left for CloudFormation to delete", PVC shop/data-db-0: "warning: is left for CloudFormation", PV rows: "kept: volume"}
+    notes:
+      Namespace shop: "warning: is left for CloudFormation to delete"
+      PVC shop/data-db-0: "warning: is left for CloudFormation"
+      PV rows: "kept: volume"
+      Service shop/old: none
   - name: the driver of a volume that outlives its claim is left running
     with: {release kube-system/disks: {CSIDriver disks.test: {}, Deployment kube-system/disks: {}}}
     run: all

@@ -82,6 +82,13 @@ func (t *trial) stackHangsAnyway() bool {
 	return len(newPicture(s, untouched.Objects()).deleteManifests(untouched)) > 0
 }
 
+// drainHangsAnyway reports whether the stack's NodePool would leave a node stuck. On a shared cluster nothing may force that drain.
+func (t *trial) drainHangsAnyway() bool {
+	s, untouched := t.Witness()
+	newPicture(s, untouched.Objects()).deleteManifests(untouched)
+	return !t.all() && slices.ContainsFunc(untouched.Objects(), func(o *sim.Object) bool { return o.ID.Kind == object.Node && o.Terminating() })
+}
+
 // checkFailureInStack allows a refusal before the first change, and a failure for which the cluster itself gives a reason.
 func (t *trial) checkFailureInStack() Outcome {
 	if t.Plans[len(t.Plans)-1].Refused {
@@ -92,7 +99,7 @@ func (t *trial) checkFailureInStack() Outcome {
 	}
 	before := len(t.findings)
 	outcome := t.checkLive()
-	if outcome == Failed && t.stackHangsAnyway() {
+	if outcome == Failed && (t.stackHangsAnyway() || t.drainHangsAnyway()) {
 		t.findings = t.findings[:before]
 		return Hopeless
 	}

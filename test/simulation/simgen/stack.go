@@ -21,6 +21,7 @@ func GenerateInStack(seed uint64) *Scenario {
 		}
 		last := &s.Manifests[len(s.Manifests)-1]
 		last.Objects = append(last.Objects, p.manifest.ID())
+		s.Facts[p.manifest.ID()].Kept = last.Retained
 	}
 	return s
 }
