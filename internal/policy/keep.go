@@ -225,25 +225,30 @@ func isMadeAgain(o *object.Object) bool {
 
 // keepWhatIsUnseen keeps what depends on objects that cannot be listed, since nobody can say whether those stay.
 // That is an undeclared object whose owner is hidden. It is also a release's Namespace or CRD whose contents are hidden
-// for good, because the Service of their conversion webhook has gone.
+// for good, because the Service of their conversion webhook has gone. When the whole cluster goes, so is a resource of
+// the same API group with a finalizer, which may have been kept for them.
 func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
 	if d.m.Holder(o) == "" && d.m.OwnerUnseen(o) {
 		return Reason{Code: Unseen, Detail: "its owner"}, true
 	}
-	if !object.CascadesDelete(o.ID.Kind) || !d.selected[d.m.Home(o)] {
-		return Reason{}, false
-	}
 	for _, gap := range d.m.Gaps {
-		crd := d.m.Definition(gap.Kind)
-		if crd == nil || gap.Cause.Code != report.WebhookFailed {
-			continue
-		}
-		inside := o == crd || o.Is(object.Namespace) && d.m.Resources[gap.Kind].Namespaced
-		if inside && slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil }) {
+		switch {
+		case !d.selected[d.m.Home(o)], !d.hidesForGood(gap):
+		case o == d.m.Definition(gap.Kind), o.Is(object.Namespace) && d.m.Resources[gap.Kind].Namespaced:
 			return Reason{Code: Unseen, Detail: "any " + gap.Kind.Kind + " that it holds"}, true
+		case d.all() && o.ID.Kind.Group == gap.Kind.Group && d.hasUnknownEffect(o):
+			return Reason{Code: Unseen, Detail: "any " + gap.Kind.Kind + " that refers to it"}, true
 		}
 	}
 	return Reason{}, false
+}
+
+func (d *decider) hidesForGood(gap graph.Gap) bool {
+	crd := d.m.Definition(gap.Kind)
+	if crd == nil || gap.Cause.Code != report.WebhookFailed {
+		return false
+	}
+	return slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
 }
 
 // keepWhatWasKept holds a run to its earlier decisions.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -133,20 +134,20 @@ func removeBeforeEnclosures(d *decider) {
 			continue
 		}
 		enclosure := d.goingEnclosure(o)
-		if enclosure == nil {
+		if enclosure == nil || !d.cannotWaitForEnclosure(o) {
 			continue
 		}
-		for _, need := range d.m.Needs(o) {
-			if d.Decisions[o] != nil || !d.goesTooEarly(need) {
-				continue
-			}
-			for _, root := range append(d.m.Roots(o), o) {
-				if d.Decisions[root] == nil && d.willGo(root) {
-					d.remove(root, d.Decisions[enclosure].Release, Reason{Code: Stray, Detail: fmt.Sprintf("it is part of %s, which goes", enclosure.ID)})
-				}
+		for _, root := range append(d.m.Roots(o), o) {
+			if d.Decisions[root] == nil && d.willGo(root) {
+				d.remove(root, d.Decisions[enclosure].Release, Reason{Code: Stray, Detail: fmt.Sprintf("it is part of %s, which goes", enclosure.ID)})
 			}
 		}
 	}
+}
+
+// cannotWaitForEnclosure also holds for a member of an Ingress group, since the other members may not be able to go without it.
+func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
+	return controllers.IngressGroup(o) != "" || slices.ContainsFunc(d.m.Needs(o), d.goesTooEarly)
 }
 
 // goesTooEarly reports whether a controller, a driver or a conversion webhook goes, a claim that a pod mounts, or an object that a finalizer reads.

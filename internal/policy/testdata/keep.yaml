@@ -335,6 +335,10 @@ cases:
   - name: its conversion webhook has gone
     run: all
     want: {CRD Widget: keep Unseen, CRD Gadget: delete InManifest}
+  - name: so has the controller of a resource that a hidden one may refer to
+    with: {release shop/app: {Gadget shop/main: {finalizers: [example.test/cleanup]}}}
+    run: all
+    want: {Gadget shop/main: keep Unseen}
   - name: the webhook's workload may yet recover
     with: {release ops/operator: {Service ops/convert: {}}}
     run: all

@@ -89,6 +89,13 @@ cases:
     want: *outlives
     running: ["stack:Shop"]
     retain: [PV rows]
+  - name: a member of an Ingress group inside gets its turn with the others
+    with:
+      release ops/balancers: {Deployment ops/balancers: {image: aws-load-balancer-controller}}
+      Ingress shop/web: {finalizers: [group.ingress.k8s.aws/public]}
+    run: shop/db
+    want: {<<: *outlives, Ingress shop/web: delete Stray}
+    retain: [PV rows]
   - name: a pod inside goes before a declared claim that it holds
     with: {release shop/db: {PVC shop/uploads: {}}, Pod shop/debug: {mounts: [PVC shop/uploads]}}
     run: shop/db
