@@ -3,6 +3,7 @@ package infra
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -12,14 +13,52 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/blueprint"
 )
 
+// survey is a part of the app, with the constructs that it describes.
+type survey struct {
+	blueprint.Tree
+	resources map[string]awscdk.CfnResource
+	teardowns []*HelmTeardown
+}
+
 // readTree describes the app as blueprint.Tree says, and gives the resources by their paths.
-func (t *HelmTeardown) readTree(stage blueprint.Stage) (tree blueprint.Tree, resources map[string]awscdk.CfnResource) {
-	resources = map[string]awscdk.CfnResource{}
-	root, resolved := topLevel(t.stack), stage == blueprint.Resolved
-	scope, ours := constructs.IConstruct(root), path(root)+"/"
-	if resolved {
-		scope = awscdk.Stage_Of(root)
+func (t *HelmTeardown) readTree(stage blueprint.Stage) (blueprint.Tree, map[string]awscdk.CfnResource) {
+	root := topLevel(t.stack)
+	if stage != blueprint.Resolved {
+		s := surveyOf(root, false)
+		return s.Tree, s.resources
 	}
+	prefix := path(root) + "/"
+	isOurs := func(r *blueprint.Resource) bool { return strings.HasPrefix(r.Path, prefix) }
+	whole, fresh := t.surveyStage(root)
+	tree := whole.Tree
+	tree.Resources = slices.DeleteFunc(slices.Clone(whole.Resources), isOurs)
+	for _, r := range fresh.Resources {
+		if isOurs(r) {
+			resolve(r, fresh.resources[r.Path])
+			tree.Resources = append(tree.Resources, r)
+		}
+	}
+	return tree, fresh.resources
+}
+
+// surveyStage gives the whole stage, and a survey with this teardown's top-level stack as it is now.
+// Only one teardown reads the stage in each synth. Every call to CDK is slow, so an app of many stacks would otherwise take minutes.
+func (t *HelmTeardown) surveyStage(root awscdk.Stack) (whole, fresh *survey) {
+	if whole, t.stage = t.stage, nil; whole != nil {
+		return whole, surveyOf(root, true)
+	}
+	stage := awscdk.Stage_Of(t)
+	whole = surveyOf(stage, true)
+	for _, other := range whole.teardowns {
+		if other != t && path(awscdk.Stage_Of(other)) == path(stage) { // a stage inside this one is read by itself
+			other.stage = whole
+		}
+	}
+	return whole, whole
+}
+
+func surveyOf(scope constructs.IConstruct, resolved bool) *survey {
+	s := &survey{resources: map[string]awscdk.CfnResource{}}
 	for _, c := range *scope.Node().FindAll(constructs.ConstructOrder_PREORDER) {
 		switch other, isTeardown := c.(*HelmTeardown); {
 		case isTeardown && other.fence != "": // which is set once its props have passed
@@ -27,20 +66,17 @@ func (t *HelmTeardown) readTree(stage blueprint.Stage) (tree blueprint.Tree, res
 			if name := peer.Cluster.Name.Value; resolved {
 				peer.Cluster.Name = textOf(name, other.stack)
 			}
-			tree.Teardowns = append(tree.Teardowns, peer)
+			s.Teardowns, s.teardowns = append(s.Teardowns, peer), append(s.teardowns, other)
 		case *awscdk.CfnResource_IsCfnResource(c):
 			if resource := as[awscdk.CfnResource](c); *resource.ShouldSynthesize() {
 				r := describeResource(resource, resolved)
-				if resolved && strings.HasPrefix(r.Path, ours) {
-					resolve(r, resource)
-				}
-				tree.Resources, resources[r.Path] = append(tree.Resources, r), resource
+				s.Resources, s.resources[r.Path] = append(s.Resources, r), resource
 			}
 		case *awscdk.Stack_IsStack(c):
-			tree.Stacks = append(tree.Stacks, describeStack(as[awscdk.Stack](c)))
+			s.Stacks = append(s.Stacks, describeStack(as[awscdk.Stack](c)))
 		}
 	}
-	return tree, resources
+	return s
 }
 
 func describeStack(stack awscdk.Stack) *blueprint.Stack {
