@@ -276,9 +276,20 @@ func (m *Model) hiddenControllers(gap Gap) (found []*Workload) {
 	}
 	found = append(found, m.OperatorOfKind(gap.Kind).Workloads...)
 	for _, w := range m.all {
-		if hidesVolumes(gap) && w.runsAnyDriver() || slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.Balances(gap.Kind) }) {
+		if w.cleansUpAfter(gap) {
 			found = append(found, w)
 		}
 	}
 	return found
+}
+
+// cleansUpAfter reports whether a workload removes the volumes, the DNS records or the load balancers of a hidden kind.
+func (w *Workload) cleansUpAfter(gap Gap) bool {
+	switch {
+	case hidesVolumes(gap) && w.runsAnyDriver():
+		return true
+	case w.SyncInterval > 0 && w.Role() == controllers.DNSSync:
+		return gap.Hides(object.Service) || slices.ContainsFunc(controllers.HostKinds, gap.Hides)
+	}
+	return slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.Balances(gap.Kind) })
 }

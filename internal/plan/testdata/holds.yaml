@@ -122,6 +122,13 @@ cases:
     order: [ConfigMap blog/theme]
     never: [Namespace drafts]
     stuck: ["Namespace drafts may hold something that has to stay"]
+  - name: external-dns waits while the Services that it may keep records for cannot be seen
+    with:
+      gaps: {Service: AccessDenied}
+      release dns/sync: {Deployment dns/sync: {image: external-dns/external-dns}}
+    run: dns/sync
+    never: [Deployment dns/sync]
+    stuck: ["cause: AccessDenied"]
   - name: a load balancer controller waits while its Services cannot be seen
     with:
       gaps: {Service: AccessDenied}
