@@ -63,10 +63,10 @@ func (d *decider) volumesInScope() []*object.Object {
 	})
 }
 
-// concernsSelected reports whether a volume or its claim goes, or a selected release has made or mounts that claim.
+// concernsSelected reports whether a volume, its claim or a user of that claim goes, or a selected release has made or mounts the claim.
 func (d *decider) concernsSelected(volume *object.Object) bool {
 	bound, claim := volume.Storage.Bound, d.m.BoundTo(volume)
-	if d.Goes(volume) || d.Goes(claim) {
+	if d.Goes(volume) || d.Goes(claim) || slices.ContainsFunc(d.m.Users(claim), d.Goes) {
 		return true
 	}
 	homes := []ident.Release{d.m.Home(volume), d.m.Remembered(volume.Storage.BoundUID), d.m.ListedBy(bound), d.m.MadeBy(bound), d.m.Home(claim)}

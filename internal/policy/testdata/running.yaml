@@ -180,6 +180,14 @@ cases:
     with: {release shop/db: {Widget lab/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
     run: shop/db
     retain: [PV rows, PV theirs]
+  - name: and those of a stray's workload
+    with:
+      release shop/db: {crds: [Widget], Deployment shop/operator: {may: [Widget]}}
+      Widget lab/sql: {finalizers: [example.test/cleanup]}
+      StatefulSet lab/sql: {owners: [Widget lab/sql], mounts: [PVC lab/theirs]}
+    run: shop/db Strays=delete Data=delete
+    want: {Widget lab/sql: delete Stray, PVC shop/rows-db-0: delete MadeByRelease}
+    retain: [PV theirs]
   - name: not what was there before a stack that is rolled back
     with: {PVC lab/theirs: {created: 2026-01-01T00:00:00Z}}
     run: all rollback
