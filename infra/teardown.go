@@ -30,8 +30,8 @@ type HelmTeardown struct {
 	parts                   map[string]*part
 	// edited has the edits that have been applied.
 	edited map[string]bool
-	// stage is what another teardown has already read of their stage in this synth.
-	stage *survey
+	// sharedSurvey is the CDK stage as another teardown has read it in this synth. It is used once.
+	sharedSurvey *survey
 }
 
 // NewHelmTeardown adds a teardown to the stack that holds scope. Like CDK's own constructs it panics on

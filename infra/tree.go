@@ -44,14 +44,15 @@ func (t *HelmTeardown) readTree(stage blueprint.Stage) (blueprint.Tree, map[stri
 // surveyStage gives the whole stage, and a survey with this teardown's top-level stack as it is now.
 // Only one teardown reads the stage in each synth. Every call to CDK is slow, so an app of many stacks would otherwise take minutes.
 func (t *HelmTeardown) surveyStage(root awscdk.Stack) (whole, fresh *survey) {
-	if whole, t.stage = t.stage, nil; whole != nil {
-		return whole, surveyOf(root, true)
+	if shared := t.sharedSurvey; shared != nil {
+		t.sharedSurvey = nil // the app may change before another synth
+		return shared, surveyOf(root, true)
 	}
 	stage := awscdk.Stage_Of(t)
 	whole = surveyOf(stage, true)
 	for _, other := range whole.teardowns {
 		if other != t && path(awscdk.Stage_Of(other)) == path(stage) { // a stage inside this one is read by itself
-			other.stage = whole
+			other.sharedSurvey = whole
 		}
 	}
 	return whole, whole

@@ -288,7 +288,7 @@ func (w *Workload) cleansUpAfter(gap Gap) bool {
 	switch {
 	case hidesVolumes(gap) && w.runsAnyDriver():
 		return true
-	case w.SyncInterval > 0 && w.Role() == controllers.DNSSync:
+	case w.DeletesDNSRecords():
 		return gap.Hides(object.Service) || slices.ContainsFunc(controllers.HostKinds, gap.Hides)
 	}
 	return slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.Balances(gap.Kind) })

@@ -167,6 +167,11 @@ func (w *Workload) Role() controllers.Role {
 	return role
 }
 
+// DeletesDNSRecords reports whether the workload is an external-dns whose policy deletes records.
+func (w *Workload) DeletesDNSRecords() bool {
+	return w.SyncInterval > 0 && w.Role() == controllers.DNSSync
+}
+
 // RoleOfPods is the role of a workload, or of the one that made a pod.
 func (m *Model) RoleOfPods(o *object.Object) controllers.Role {
 	for _, above := range m.Ancestors(o) {

@@ -110,7 +110,7 @@ func outliveHosts(b *builder) {
 	hosts := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !controllers.NamesHost(o) })
 	b.hostsGoing = len(hosts) > 0
 	for _, w := range b.m.Workloads() {
-		if w.Role() != controllers.DNSSync || w.SyncInterval == 0 || w.Terminating() {
+		if !w.DeletesDNSRecords() || w.Terminating() {
 			continue
 		}
 		endsWithCluster := b.all() && w.Pod.Ready > 0

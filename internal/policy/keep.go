@@ -224,9 +224,9 @@ func isMadeAgain(o *object.Object) bool {
 }
 
 // keepWhatIsUnseen keeps what depends on objects that cannot be listed, since nobody can say whether those stay.
-// That is an undeclared object whose owner is hidden. It is also a release's Namespace or CRD whose contents are hidden
-// for good, because the Service of their conversion webhook has gone. When the whole cluster goes, so is a resource of
-// the same API group with a finalizer, which may have been kept for them.
+// It keeps an undeclared object whose owner is hidden, and a release's Namespace or CRD whose contents are hidden for good.
+// When the whole cluster goes, it also keeps a release's resource with an unknown finalizer, if a kind of the same API
+// group is hidden for good. One of the hidden objects may refer to it.
 func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
 	if d.m.Holder(o) == "" && d.m.OwnerUnseen(o) {
 		return Reason{Code: Unseen, Detail: "its owner"}, true
@@ -243,6 +243,7 @@ func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{}, false
 }
 
+// hidesForGood reports whether a kind cannot be listed because the Service of its conversion webhook has gone.
 func (d *decider) hidesForGood(gap graph.Gap) bool {
 	crd := d.m.Definition(gap.Kind)
 	if crd == nil || gap.Cause.Code != report.WebhookFailed {

@@ -42,7 +42,7 @@ func (s *scope) findWhatMustGo() map[*object.Object]Code {
 
 // DeletesDNSRecords reports whether an external-dns runs with a policy that deletes records.
 func DeletesDNSRecords(m *graph.Model) bool {
-	return slices.ContainsFunc(m.Workloads(), func(w *graph.Workload) bool { return w.SyncInterval > 0 && w.Role() == controllers.DNSSync })
+	return slices.ContainsFunc(m.Workloads(), (*graph.Workload).DeletesDNSRecords)
 }
 
 // isCapacity reports whether an object is a NodePool, a NodeClaim or a Node of a Karpenter that goes with the cluster.

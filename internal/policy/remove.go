@@ -145,12 +145,14 @@ func removeBeforeEnclosures(d *decider) {
 	}
 }
 
-// cannotWaitForEnclosure also holds for a member of an Ingress group, since the other members may not be able to go without it.
+// cannotWaitForEnclosure reports whether an object has to go before its Namespace or CRD does. It has to if something
+// that it needs goes earlier. A member of an Ingress group always has to, since the other members may not be able to go without it.
 func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
 	return controllers.IngressGroup(o) != "" || slices.ContainsFunc(d.m.Needs(o), d.goesTooEarly)
 }
 
-// goesTooEarly reports whether a controller, a driver or a conversion webhook goes, a claim that a pod mounts, or an object that a finalizer reads.
+// goesTooEarly reports whether the teardown takes away what meets a need. That may be a controller, a driver,
+// a conversion webhook, a claim that a pod mounts, or an object that a finalizer reads.
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:

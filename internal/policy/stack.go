@@ -74,7 +74,8 @@ func (d *decider) goesOnlyWithNamespace(o *object.Object) bool {
 	return d.enclosed.Has(o) && d.Keeps(d.m.VolumeOf(o))
 }
 
-// takenByStack finds the object of a manifest that would take along an object that stays, or one of its owners that does. Otherwise it is nil.
+// takenByStack is for an object that the teardown leaves in place. It finds the object of a manifest, such as a Namespace,
+// with which CloudFormation will delete it or one of its owners. It gives nil if there is none.
 func (d *decider) takenByStack(o *object.Object) *object.Object {
 	if len(d.withStack) == 0 || d.Goes(o) {
 		return nil

@@ -92,9 +92,8 @@ func (d *Deletion) whatIsLeft(ctx context.Context, r *remains) (string, error) {
 	search := result.subject.Search
 	search.EveryZone = true
 	names, _ := leftover.NewAccount(d.config).Find(ctx, search, leftover.DNSRecord) // what cannot be listed is in Unchecked
-	dangling := leftover.Filter(names.Resources, func(record leftover.Resource) bool {
-		return !slices.Contains(leftover.IDs(result.Resources), record.ID)
-	})
+	listed := leftover.IDs(result.Resources)
+	dangling := leftover.Filter(names.Resources, func(record leftover.Resource) bool { return !slices.Contains(listed, record.ID) })
 	result.Deleted, result.more = r.deleted, slices.Concat(names.Unchecked, leftover.Notes(report.Warning, dangling, d.Region(), len(dangling)))
 	return result.text("Could not be deleted"), nil
 }
@@ -102,7 +101,10 @@ func (d *Deletion) whatIsLeft(ctx context.Context, r *remains) (string, error) {
 // survivors names the clusters that have outlived the stack, because they were retained or its delete was forced.
 func (d *Deletion) survivors(ctx context.Context) (text string) {
 	for _, cluster := range d.Stack.Clusters {
-		if live, _ := leftover.NewAccount(d.config).DescribeCluster(ctx, cluster.Name); d.Done() && !cluster.Deleted && live != nil {
+		if !d.Done() || cluster.Deleted {
+			continue
+		}
+		if live, _ := leftover.NewAccount(d.config).DescribeCluster(ctx, cluster.Name); live != nil {
 			text += fmt.Sprintf("\nCluster %s was not deleted with the stack. It still runs, and costs money.\n", cluster.Name)
 		}
 	}

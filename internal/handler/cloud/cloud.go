@@ -34,7 +34,7 @@ const (
 type Steps struct {
 	// Sweep describes the sweep that follows the cluster's deletion. It is zero if there is none.
 	Sweep Sweep
-	// Stack is the value of Search.Stack for a teardown that runs outside the stack that deletes its cluster.
+	// Stack is passed on as leftover.Search.Stack. The CLI sets it, since its teardown is not part of the stack that deletes the cluster.
 	Stack []string
 
 	config aws.Config

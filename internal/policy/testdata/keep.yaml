@@ -335,7 +335,7 @@ cases:
   - name: its conversion webhook has gone
     run: all
     want: {CRD Widget: keep Unseen, CRD Gadget: delete InManifest}
-  - name: so has the controller of a resource that a hidden one may refer to
+  - name: a resource of the same API group stays, since a hidden one may refer to it
     with: {release shop/app: {Gadget shop/main: {finalizers: [example.test/cleanup]}}}
     run: all
     want: {Gadget shop/main: keep Unseen}

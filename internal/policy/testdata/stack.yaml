@@ -73,7 +73,7 @@ cases:
     run: all
     want: {<<: *outlives, Widget lab/trial: keep UnknownFinalizer, Deployment shop/operator: delete InManifest}
     retain: [PV rows]
-  - name: one of its helpers outside is
+  - name: an operator's helper outside the Namespace is left running
     with:
       release shop/operator: {crds: [Widget], Deployment shop/operator: {may: [Widget]}}
       release lab/site: {Gadget lab/site: {}}

@@ -84,9 +84,12 @@ func (t *trial) stackHangsAnyway() bool {
 
 // drainHangsAnyway reports whether the stack's NodePool would leave a node stuck. On a shared cluster nothing may force that drain.
 func (t *trial) drainHangsAnyway() bool {
+	if t.all() {
+		return false
+	}
 	s, untouched := t.Witness()
 	newPicture(s, untouched.Objects()).deleteManifests(untouched)
-	return !t.all() && slices.ContainsFunc(untouched.Objects(), func(o *sim.Object) bool { return o.ID.Kind == object.Node && o.Terminating() })
+	return slices.ContainsFunc(untouched.Objects(), func(o *sim.Object) bool { return o.ID.Kind == object.Node && o.Terminating() })
 }
 
 // checkFailureInStack allows a refusal before the first change, and a failure for which the cluster itself gives a reason.
