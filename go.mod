@@ -28,6 +28,7 @@ require (
 	github.com/cdklabs/cdk-nag-go/cdknag/v2 v2.38.2
 	github.com/dustin/go-humanize v1.1.0
 	github.com/fluxcd/helm-controller/api v1.5.3
+	github.com/go-json-experiment/json v1.27.2
 	github.com/mitchellh/go-wordwrap v1.0.1
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10

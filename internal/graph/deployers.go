@@ -107,7 +107,7 @@ func (m *Model) deploys(deployer, o *object.Object) (deploys, sure bool) {
 
 // remoteConfig is the ProviderConfig by which a Crossplane resource seems to deploy to another cluster, or nil.
 func (m *Model) remoteConfig(deployer *object.Object) *object.Object {
-	for _, named := range m.names[deployer] {
+	for _, named := range m.names(deployer) {
 		if named.Remote && named.ID.Kind.Group == deployer.ID.Kind.Group && controllers.DeployerOf(named) == nil {
 			return named
 		}

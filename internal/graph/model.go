@@ -97,7 +97,7 @@ type Model struct {
 // New indexes an observation. The work is linear in the number of objects.
 // The lists that a Model gives are its own, so clone one before changing it.
 func New(observed Observation) *Model {
-	m := &Model{Observation: observed, needs: newNeeds()}
+	m := &Model{Observation: observed, needs: newNeeds(), references: references{named: map[*object.Object][]*object.Object{}}}
 	m.indexObjects()
 	m.indexNamespacesAndCRDs()
 	m.indexOwners()
@@ -107,7 +107,6 @@ func New(observed Observation) *Model {
 	m.indexOwnership()
 	m.indexStorage()
 	m.indexWorkloads()
-	m.indexReferences()
 	return m
 }
 

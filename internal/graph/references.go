@@ -11,114 +11,125 @@ import (
 // maxHops is how many references in a row are followed. A Kueue Workload reaches its flavor in three.
 const maxHops = 4
 
-// references relates objects to those that they name.
+// references relates objects to those that they name. Each index is filled when first needed.
 type references struct {
 	byName  map[name][]*object.Object
-	names   map[*object.Object][]*object.Object
+	named   map[*object.Object][]*object.Object
 	namedBy map[*object.Object][]*object.Object
-	// definers lists the resources from which a controller may have made a kind at run time.
+	// definers lists, by a kind's name, the resources from which a controller may have made that kind at run time.
 	// Such a resource has a finalizer and names the kind in its spec.
-	definers map[ident.Kind][]*object.Object
+	definers map[string][]*object.Object
 }
 
 type name struct{ namespace, name string }
 
-func (m *Model) indexReferences() {
-	m.references = references{
-		names: map[*object.Object][]*object.Object{}, namedBy: map[*object.Object][]*object.Object{},
-		definers: map[ident.Kind][]*object.Object{},
-	}
-	targets := slices.Concat(m.custom, m.OfKind(object.Passive...), m.OfKind(object.LongRunning...), m.OfKind(object.Service, object.PVC, object.IngressClass, object.StorageClass))
-	m.byName = make(map[name][]*object.Object, len(targets))
-	for _, o := range targets {
-		key := name{o.ID.Namespace, o.ID.Name}
-		m.byName[key] = append(m.byName[key], o)
-	}
-	for _, o := range m.Objects {
-		if o.Class.Name != "" {
-			m.link(o, m.byID[o.Class])
-		}
-		for _, reference := range o.References {
-			m.resolve(o, reference)
+// withName lists the objects of that name which a reference can mean.
+func (m *Model) withName(key name) []*object.Object {
+	if m.byName == nil {
+		m.byName = map[name][]*object.Object{}
+		others := []ident.Kind{object.Service, object.PVC, object.IngressClass, object.StorageClass}
+		for _, o := range slices.Concat(m.custom, m.OfKind(slices.Concat(object.Passive, object.LongRunning, others)...)) {
+			m.byName[name{o.ID.Namespace, o.ID.Name}] = append(m.byName[name{o.ID.Namespace, o.ID.Name}], o)
 		}
 	}
-	m.indexDefiners()
+	return m.byName[key]
 }
 
-func (m *Model) indexDefiners() {
-	kinds := map[string][]ident.Kind{}
-	for _, kind := range m.byCRD {
-		kinds[kind.Kind] = append(kinds[kind.Kind], kind)
+// names lists the objects that one refers to. It leaves out its own owners and children, which go together with it anyway.
+func (m *Model) names(o *object.Object) []*object.Object {
+	found, known := m.named[o]
+	if known || o.Names == nil && o.Class.Name == "" {
+		return found
 	}
-	for _, o := range m.custom {
-		if len(o.Defines) == 0 || !m.profiles[o].Finalized {
-			continue
+	for _, to := range m.resolve(o) {
+		related := to == o || slices.Contains(m.Owners(to), o) || slices.Contains(m.Owners(o), to)
+		if !related && !slices.Contains(found, to) {
+			found = append(found, to)
 		}
-		for _, defined := range slices.Compact(slices.Sorted(slices.Values(o.Defines))) {
-			for _, kind := range kinds[defined] {
-				if kind != o.ID.Kind {
-					m.definers[kind] = append(m.definers[kind], o)
+	}
+	m.named[o] = found
+	return found
+}
+
+func (m *Model) resolve(from *object.Object) (found []*object.Object) {
+	if class := m.byID[from.Class]; class != nil {
+		found = append(found, class)
+	}
+	if from.Names == nil {
+		return found
+	}
+	for _, reference := range from.Names().References {
+		namespaces := []string{cmp.Or(reference.Namespace, from.ID.Namespace), ""}
+		if namespaces[0] == "" && from.Custom() && reference.Fits(object.Secret) {
+			for _, operator := range m.Operator(from).Workloads { // a ClusterIssuer's Secret, for example, is in its operator's namespace
+				namespaces = append(namespaces, operator.ID.Namespace)
+			}
+		}
+		for _, namespace := range namespaces {
+			for _, to := range m.withName(name{namespace, reference.Name}) {
+				if reference.Fits(to.ID.Kind) {
+					found = append(found, to)
 				}
 			}
 		}
 	}
-}
-
-func (m *Model) resolve(from *object.Object, reference object.Reference) {
-	namespaces := []string{cmp.Or(reference.Namespace, from.ID.Namespace), ""}
-	if namespaces[0] == "" && from.Custom() && reference.Fits(object.Secret) {
-		for _, operator := range m.Operator(from).Workloads { // a ClusterIssuer's Secret, for example, is in its operator's namespace
-			namespaces = append(namespaces, operator.ID.Namespace)
-		}
-	}
-	for _, namespace := range namespaces {
-		for _, to := range m.byName[name{namespace, reference.Name}] {
-			if reference.Fits(to.ID.Kind) {
-				m.link(from, to)
-			}
-		}
-	}
-}
-
-// link records a reference, unless it names an object's own owner or child. Those go together anyway.
-func (m *Model) link(from, to *object.Object) {
-	if to == nil || to == from || slices.Contains(m.names[from], to) {
-		return
-	}
-	if slices.Contains(m.Owners(to), from) || slices.Contains(m.Owners(from), to) {
-		return
-	}
-	m.names[from] = append(m.names[from], to)
-	m.namedBy[to] = append(m.namedBy[to], from)
+	return found
 }
 
 // NamedBy lists the objects that refer to an object by name.
-func (m *Model) NamedBy(o *object.Object) []*object.Object { return m.namedBy[o] }
-
-// Reaches lists the objects that an object refers to, directly or through others.
-func (m *Model) Reaches(o *object.Object) []*object.Object {
-	if len(m.names[o]) == 0 {
-		return nil
-	}
-	return walk(o, func(from *object.Object) []*object.Object { return m.names[from] }, maxHops)[1:]
-}
-
-// referenceNeeds gives what an object needs because it names it. A finalizer may read all that its object names, directly
-// or through others. An object without one matters only to a named object's finalizer, which may wait for it.
-func (m *Model) referenceNeeds(o *object.Object) (found []*Need) {
-	if !m.profiles[o].Finalized {
-		for _, named := range m.names[o] {
-			if m.profiles[named].Finalized {
-				found = append(found, m.objectNeed(Reference, named, m.belongTogether(o, named), "refers to"))
+func (m *Model) NamedBy(o *object.Object) []*object.Object {
+	if m.namedBy == nil {
+		m.namedBy = map[*object.Object][]*object.Object{}
+		for _, from := range m.Objects {
+			for _, to := range m.names(from) {
+				m.namedBy[to] = append(m.namedBy[to], from)
 			}
 		}
-		return found
+	}
+	return m.namedBy[o]
+}
+
+// Reaches lists the objects that an object refers to, directly or through others.
+func (m *Model) Reaches(o *object.Object) []*object.Object { return walk(o, m.names, maxHops)[1:] }
+
+func (m *Model) definersOf(kind ident.Kind) []*object.Object {
+	if m.definers == nil {
+		m.definers = map[string][]*object.Object{}
+		for _, o := range m.custom {
+			if m.profiles[o].Finalized {
+				for _, defined := range slices.Compact(slices.Sorted(slices.Values(o.Names().Defines))) {
+					m.definers[defined] = append(m.definers[defined], o)
+				}
+			}
+		}
+	}
+	return m.definers[kind.Kind]
+}
+
+// referenceNeeds gives what an object's finalizer may read: all that the object names, directly or through others.
+func (m *Model) referenceNeeds(o *object.Object) (found []*Need) {
+	if !m.profiles[o].Finalized {
+		return nil
 	}
 	for _, named := range m.Reaches(o) {
 		found = append(found, m.objectNeed(Reference, named, m.belongTogether(o, named), "has a finalizer and refers to"))
 	}
-	for _, definer := range m.definers[o.ID.Kind] {
-		found = append(found, m.objectNeed(Reference, definer, true, "is of a kind that is defined by"))
+	for _, definer := range m.definersOf(o.ID.Kind) {
+		if o.Custom() && definer.ID.Kind != o.ID.Kind {
+			found = append(found, m.objectNeed(Reference, definer, true, "is of a kind that is defined by"))
+		}
+	}
+	return found
+}
+
+// NeedsAndUses adds to Needs what an object without a finalizer names, if that has a finalizer which may wait for it.
+// Unlike Needs, it reads the spec of any custom resource.
+func (m *Model) NeedsAndUses(o *object.Object) []*Need {
+	found := slices.Clip(m.Needs(o))
+	for _, named := range m.names(o) {
+		if m.profiles[named].Finalized && !m.profiles[o].Finalized {
+			found = append(found, m.objectNeed(Reference, named, m.belongTogether(o, named), "refers to"))
+		}
 	}
 	return found
 }

@@ -126,7 +126,7 @@ func (m *Model) StoredOn(host *object.Object) []*object.Object {
 	if i < 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(m.byNamespace[host.ID.Namespace], m.namedBy[host]), func(o *object.Object) bool {
+	return slices.DeleteFunc(slices.Concat(m.byNamespace[host.ID.Namespace], m.NamedBy(host)), func(o *object.Object) bool {
 		return m.profiles[o].Effect != controllers.Inside || !m.profiles[o].By(controllers.Table[i])
 	})
 }

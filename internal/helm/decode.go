@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
-	"encoding/json"
 	"io"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 
@@ -60,7 +60,7 @@ func Decode(record *object.Object, field string) (*Revision, error) {
 		return nil, undecodable
 	}
 	var s stored
-	if json.Unmarshal(text, &s) != nil || s.Info == nil || s.Name != record.Labels["name"] {
+	if json.Unmarshal(text, &s, object.Lenient) != nil || s.Info == nil || s.Name != record.Labels["name"] {
 		return nil, undecodable
 	}
 	r := &Revision{Chart: s.Chart.Metadata.Name, Namespace: s.Namespace, Status: s.Info.Status, FirstDeployed: s.Info.FirstDeployed.Time}

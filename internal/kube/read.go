@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,7 +84,7 @@ func readPage(ctx context.Context, kind ident.Kind, request *rest.Request, visit
 	body, err := request.Stream(ctx)
 	if err == nil {
 		defer body.Close()
-		page, err = decodeList(json.NewDecoder(body), visit)
+		page, err = decodeList(body, visit)
 	}
 	if err != nil {
 		return page, cmp.Or(context.Cause(ctx), err)
@@ -91,43 +92,39 @@ func readPage(ctx context.Context, kind ident.Kind, request *rest.Request, visit
 	return page, nil
 }
 
-func decodeList(decoder *json.Decoder, visit func(*object.Raw)) (page metav1.ListMeta, err error) {
-	if _, err := decoder.Token(); err != nil {
-		return page, err
-	}
-	missing := errNoList
-	for decoder.More() {
-		key, err := decoder.Token()
-		switch {
-		case err != nil:
-		case key == "items":
-			missing, err = nil, decodeItems(decoder, visit)
-		case key == "metadata":
-			err = decoder.Decode(&page)
-		default:
-			err = decoder.Decode(new(json.RawMessage))
-		}
-		if err != nil {
-			return page, err
-		}
-	}
-	_, err = decoder.Token() // without its closing brace the list was cut short
-	return page, cmp.Or(err, missing)
+// items is a list's field of that name. It hands on each object, and keeps none.
+type items struct {
+	visit func(*object.Raw)
+	found bool
 }
 
-func decodeItems(decoder *json.Decoder, visit func(*object.Raw)) error {
-	if opening, err := decoder.Token(); err != nil || opening == nil {
+// UnmarshalJSONFrom reads a list of objects, or null.
+func (i *items) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	i.found = true
+	if opening, err := decoder.ReadToken(); err != nil || opening.Kind() == 'n' {
 		return err
 	}
-	for decoder.More() {
+	for decoder.PeekKind() != ']' {
 		raw := &object.Raw{}
-		if err := decoder.Decode(raw); err != nil {
+		if err := json.UnmarshalDecode(decoder, raw); err != nil {
 			return err
 		}
-		visit(raw)
+		i.visit(raw)
 	}
-	_, err := decoder.Token()
+	_, err := decoder.ReadToken()
 	return err
+}
+
+func decodeList(body io.Reader, visit func(*object.Raw)) (metav1.ListMeta, error) {
+	list := struct {
+		Metadata metav1.ListMeta
+		Items    items
+	}{Items: items{visit: visit}}
+	err := json.UnmarshalRead(body, &list, object.Lenient)
+	if err == nil && !list.Items.found {
+		err = errNoList
+	}
+	return list.Metadata, err
 }
 
 // Watch gives no error if the API server ended the watch, as it does from time to time.
@@ -145,7 +142,7 @@ func (c *Client) Watch(ctx context.Context, r object.Resource, version string, v
 		return fail(err)
 	}
 	defer body.Close()
-	for decoder := json.NewDecoder(body); ; {
+	for decoder := jsontext.NewDecoder(body, object.Lenient); ; {
 		var event struct {
 			Type   watch.EventType
 			Object struct {
@@ -154,7 +151,7 @@ func (c *Client) Watch(ctx context.Context, r object.Resource, version string, v
 				Code, Message any
 			}
 		}
-		switch err := decoder.Decode(&event); {
+		switch err := json.UnmarshalDecode(decoder, &event); {
 		case errors.Is(err, io.EOF):
 			return version, nil
 		case err != nil:
@@ -193,7 +190,7 @@ func (c *Client) LatestWarning(ctx context.Context, o *object.Object) string {
 	data, err := c.request(http.MethodGet, events, object.Event.Object(o.ID.Namespace, ""), whole).
 		Param("fieldSelector", "type=Warning,involvedObject.uid="+string(o.UID)).DoRaw(ctx)
 	var list corev1.EventList
-	if err != nil || json.Unmarshal(data, &list) != nil || len(list.Items) == 0 {
+	if err != nil || json.Unmarshal(data, &list, object.Lenient) != nil || len(list.Items) == 0 {
 		return ""
 	}
 	latest := slices.MaxFunc(list.Items, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })

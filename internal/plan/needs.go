@@ -20,7 +20,7 @@ var needTiers = map[graph.NeedKind]order.Tier{
 // beforeNeeds has every object go before all that it needs.
 func beforeNeeds(b *builder) {
 	for _, o := range b.going {
-		for _, need := range b.m.Needs(o) {
+		for _, need := range b.m.NeedsAndUses(o) {
 			why := reason{needTiers[need.Kind], order.Finalizer, func() string { return fmt.Sprintf("its %s %s", o.ID, need.Evidence) }}
 			switch {
 			case need.Kind == graph.Storage && !b.Deletes(need.Objects[0]): // Kubernetes itself holds it until then

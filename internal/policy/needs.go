@@ -15,8 +15,16 @@ import (
 // keepWhatItNeeds sees to it that a kept object can still be used, and can still be deleted later.
 func keepWhatItNeeds(d *decider, kept *object.Object, _ Reason) { d.keepNeedsOf(kept) }
 
+// needsOf is what may have to stay for an object. On a shared cluster, what it merely names never has to.
+func (d *decider) needsOf(o *object.Object) []*graph.Need {
+	if d.all() {
+		return d.m.NeedsAndUses(o)
+	}
+	return d.m.Needs(o)
+}
+
 func (d *decider) keepNeedsOf(o *object.Object) {
-	for _, need := range d.m.Needs(o) {
+	for _, need := range d.needsOf(o) {
 		if d.met.Has(need) || !d.keepsFor(o, need) {
 			continue
 		}
@@ -106,11 +114,11 @@ func (d *decider) keepHiddenNeeds() {
 func (d *decider) leftInNeed(known []*object.Object) (found []*object.Object) {
 	seen, needy := sets.New[*graph.Need](), sets.New(known...)
 	for _, o := range d.m.Objects {
-		if d.Decisions[o] != nil || needy.Has(o) || len(d.m.Needs(o)) == 0 || d.onItsWayOut(o) {
+		if d.Decisions[o] != nil || needy.Has(o) {
 			continue
 		}
-		for _, need := range d.m.Needs(o) {
-			if seen.Has(need) || !d.keepsFor(o, need) {
+		for _, need := range d.needsOf(o) {
+			if seen.Has(need) || !d.keepsFor(o, need) || d.onItsWayOut(o) {
 				continue
 			}
 			if seen.Insert(need); slices.ContainsFunc(need.Objects, d.Goes) {

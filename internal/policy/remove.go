@@ -130,7 +130,7 @@ func removeBeforeEnclosures(d *decider) {
 		return
 	}
 	for _, o := range d.m.Objects {
-		if d.Decisions[o] != nil || d.m.Profile(o).Follows || len(d.m.Needs(o)) == 0 {
+		if d.Decisions[o] != nil || d.m.Profile(o).Follows {
 			continue
 		}
 		enclosure := d.goingEnclosure(o)
@@ -148,7 +148,7 @@ func removeBeforeEnclosures(d *decider) {
 // cannotWaitForEnclosure reports whether an object has to go before its Namespace or CRD does. It has to if something
 // that it needs goes earlier. A member of an Ingress group always has to, since the other members may not be able to go without it.
 func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
-	return controllers.IngressGroup(o) != "" || slices.ContainsFunc(d.m.Needs(o), d.goesTooEarly)
+	return controllers.IngressGroup(o) != "" || slices.ContainsFunc(d.m.NeedsAndUses(o), d.goesTooEarly)
 }
 
 // goesTooEarly reports whether the teardown takes away what meets a need. That may be a controller, a driver,

@@ -8,7 +8,10 @@ import (
 // manifestPrefix cannot begin the name of a namespace.
 const manifestPrefix = "stack:"
 
-var manifestID = regexp.MustCompile(`^` + manifestPrefix + `[A-Za-z0-9.]{1,1000}$`)
+// maxManifestID leaves room for the logical ids of nested stacks.
+const maxManifestID = 1000
+
+var manifestID = regexp.MustCompile(`^` + manifestPrefix + `[A-Za-z0-9.]+$`)
 
 // Manifest is one of a stack's own Kubernetes manifests, such as one from CDK's cluster.addManifest.
 // CloudFormation deletes its objects with kubectl once the teardown has ended, unless it is retained.
@@ -33,7 +36,7 @@ func (r Release) LogicalID() string { return strings.TrimPrefix(string(r), manif
 
 // ParseReleaseOrManifest is ParseRelease for the settings that leave a release alone. It also reads the ID of a Manifest.
 func ParseReleaseOrManifest(s string) (Release, error) {
-	if manifestID.MatchString(s) {
+	if len(s) <= maxManifestID && manifestID.MatchString(s) {
 		return Release(s), nil
 	}
 	return ParseRelease(s)

@@ -38,8 +38,9 @@ var argoCD = &Controller{
 		},
 		{Kind: argoApplicationSet, Marks: uidMark, MarkOn: argoGenerator, Orphan: true, Note: "deleted without deleting its Applications"},
 	},
-	Read: func(o *object.Object, b object.Body) {
+	Read: func(o *object.Object, raw *object.Raw) {
 		if o.Is(argoApplication) {
+			b := raw.Body()
 			automated := b.Map("spec", "syncPolicy", "automated")
 			o.Idle = automated == nil || automated.Field("enabled") == false
 			o.Detached = !slices.ContainsFunc(o.Finalizers, argoCascades)

@@ -23,9 +23,10 @@ var AutoMode = &Controller{
 		{Kind: gatewayClass, Finalizer: "*eks.amazonaws.com*", Stage: 1, Effect: Harmless},
 		{Kind: "*." + autoModeGroup, Finalizer: "*eks.amazonaws.com*", Stage: 2, Effect: Harmless},
 	},
-	Read: func(o *object.Object, b object.Body) {
+	Read: func(o *object.Object, raw *object.Raw) {
 		switch {
 		case o.Is(NodePool, NodeClaim):
+			b := raw.Body()
 			group := cmp.Or(b.Text("spec", "template", "spec", "nodeClassRef", "group"), b.Text("spec", "nodeClassRef", "group"))
 			o.RunByEKS = group == autoModeGroup
 		case o.ID.Kind.Group == autoModeGroup:

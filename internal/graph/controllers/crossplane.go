@@ -64,11 +64,17 @@ func crossplaneDeployers() (deployers []Deployer) {
 
 // inProviderGroup reports whether a kind belongs to the Helm or the Kubernetes provider.
 func inProviderGroup(kind ident.Kind) bool {
-	return slices.ContainsFunc(slices.Concat(crossplaneReleases, crossplaneObjects), func(k ident.Kind) bool { return k.Group == kind.Group })
+	sameGroup := func(k ident.Kind) bool { return k.Group == kind.Group }
+	return slices.ContainsFunc(crossplaneReleases, sameGroup) || slices.ContainsFunc(crossplaneObjects, sameGroup)
 }
 
-func readCrossplane(o *object.Object, b object.Body) {
-	if claim := b.Map("spec", "claimRef"); claim != nil && slices.Contains(o.Finalizers, compositeFinalizer) {
+func readCrossplane(o *object.Object, raw *object.Raw) {
+	isComposite := slices.Contains(o.Finalizers, compositeFinalizer)
+	if !isComposite && !inProviderGroup(o.ID.Kind) {
+		return
+	}
+	b := raw.Body()
+	if claim := b.Map("spec", "claimRef"); claim != nil && isComposite {
 		o.ClaimedBy = object.KindOf(claim.Text("apiVersion"), claim.Text("kind")).Object(claim.Text("namespace"), claim.Text("name"))
 	}
 	switch {

@@ -58,10 +58,11 @@ var storage = []*Controller{
 }
 
 // readSnapshotContent reads a snapshot's content as the volume of a claim is read: it stays or goes with its snapshot.
-func readSnapshotContent(o *object.Object, b object.Body) {
+func readSnapshotContent(o *object.Object, raw *object.Raw) {
 	if !o.Is(snapshotContent) {
 		return
 	}
+	b := raw.Body()
 	bound := b.Map("spec", "volumeSnapshotRef")
 	o.Storage = object.StorageFacts{
 		Driver: b.Text("spec", "driver"), Handle: b.Text("status", "snapshotHandle"),

@@ -14,9 +14,9 @@ const defaultSyncInterval = time.Minute
 // Checked against external-dns's flags, annotation prefix and chart.
 var externalDNS = &Controller{
 	Name: "external-dns", Images: []string{"external-dns"}, Charts: []string{"external-dns"}, Role: DNSSync,
-	Read: func(o *object.Object, b object.Body) {
+	Read: func(o *object.Object, raw *object.Raw) {
 		if o.Is(object.LongRunning...) {
-			o.SyncInterval = syncInterval(b)
+			o.SyncInterval = syncInterval(raw.Body())
 		}
 	},
 }

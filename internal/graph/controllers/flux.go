@@ -34,8 +34,9 @@ func fluxController(api string, images []string, deployers ...Deployer) *Control
 		Cleanups: []Cleanup{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
 	}
 	for _, deployer := range deployers {
-		c.Read = func(o *object.Object, b object.Body) {
+		c.Read = func(o *object.Object, raw *object.Raw) {
 			if o.Is(deployer.Kind) {
+				b := raw.Body()
 				o.Detached = b.Field("spec", "suspend") == true
 				o.Idle = o.Detached
 				o.Installs = fluxRelease(o.ID, b)

@@ -121,8 +121,11 @@ func Abandons(binding *object.Object, from ident.Object, finalizer string) bool 
 const protectionAttribute = "deletion_protection.enabled"
 
 // readProtection reads a Gateway's LoadBalancerConfiguration, or an Ingress class's IngressClassParams.
-func readProtection(o *object.Object, b object.Body) {
-	for _, attribute := range b.Maps("spec", "loadBalancerAttributes") {
+func readProtection(o *object.Object, raw *object.Raw) {
+	if kind := o.ID.Kind.Kind; kind != "LoadBalancerConfiguration" && kind != "IngressClassParams" {
+		return
+	}
+	for _, attribute := range raw.Body().Maps("spec", "loadBalancerAttributes") {
 		if attribute.Text("key") == protectionAttribute {
 			o.Protects, _ = strconv.ParseBool(attribute.Text("value"))
 		}

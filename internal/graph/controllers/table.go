@@ -70,7 +70,8 @@ type Controller struct {
 	// Made reports whether a workload that runs it has made an object that has no owner reference.
 	Made func(workload, o *object.Object) bool
 	// Read adds to an object's facts what only this controller's entry knows how to read.
-	Read func(*object.Object, object.Body)
+	// It is called for every custom resource, so it decodes the body only for its own kinds.
+	Read func(*object.Object, *object.Raw)
 }
 
 // Cleanup says which objects cannot go without a controller.
@@ -108,10 +109,9 @@ func Digest(kind ident.Kind, raw *object.Raw) *object.Object {
 	if !o.Custom() && !o.Is(object.LongRunning...) {
 		return o
 	}
-	body := raw.Body(kind == snapshotContent || kind == argoApplication)
 	for _, c := range Table {
 		if c.Read != nil {
-			c.Read(o, body)
+			c.Read(o, raw)
 		}
 	}
 	return o

@@ -139,7 +139,7 @@ func (m *Mirror) readDefinition(ctx context.Context, crds object.Resource, crd *
 		return &definition{uid: crd.UID, generation: crd.Generation, err: err}
 	}
 	read := &definition{uid: crd.UID, generation: crd.Generation, facts: object.New(object.CRD, raw).Facts}
-	body := raw.Body(true)
+	body := raw.Body()
 	read.pending = body.Condition("Established").Text("status") != "True" && body.Condition("NamesAccepted").Text("status") != "False"
 	resource, served := resourceOf(body)
 	m.mu.Lock()

@@ -126,9 +126,13 @@ func older(a, b *object.Object) bool {
 
 // differs ignores a change that touched nothing that the rules read, such as the renewal of a Lease.
 func differs(old, o *object.Object) bool {
-	same := *old
-	same.ResourceVersion = o.ResourceVersion
-	return !reflect.DeepEqual(&same, o)
+	before, after := *old, *o
+	before.ResourceVersion = o.ResourceVersion
+	if old.Names != nil && o.Names != nil { // functions cannot be compared, and a new spec shows in the generation
+		before.Facts, after.Facts = new(*old.Facts), new(*o.Facts)
+		before.Names, after.Names = nil, nil
+	}
+	return !reflect.DeepEqual(before, after)
 }
 
 // drop forgets an object that has gone. The caller holds the lock.

@@ -130,7 +130,7 @@ func (m *Mirror) read(resource object.Resource, record *object.Object, e *entry)
 	var revision *helm.Revision
 	if raw != nil {
 		m.decoding <- struct{}{}
-		revision, err = helm.Decode(record, raw.Body(false).Text("data", "release"))
+		revision, err = helm.Decode(record, raw.Body().Text("data", "release"))
 		<-m.decoding
 	} else if err == nil {
 		m.Missing(record)

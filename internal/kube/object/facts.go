@@ -17,12 +17,10 @@ type Facts struct {
 	Pod     PodFacts
 	Storage StorageFacts
 
-	// References are the names in a spec that may stand for other objects.
-	References []Reference
+	// Names gives what the object names. It is set for custom resources, and for the kinds that can name one.
+	Names func() Names
 	// NamedClaims are the claims in the pod templates of a custom resource, such as a KEDA ScaledJob.
 	NamedClaims []string
-	// Defines lists the kinds that a spec names without naming an object, as a definition of a kind does.
-	Defines []string
 
 	// Class is the IngressClass, GatewayClass or StorageClass that an object names.
 	Class ident.Object
@@ -132,12 +130,11 @@ func readFacts(o *Object, raw *Raw) *Facts {
 		return noFacts
 	}
 	f := &Facts{}
-	body := raw.Body(!o.Custom() || len(o.Finalizers) > 0)
 	if read := readers[o.ID.Kind]; read != nil {
-		read(o, body, f)
+		read(o, raw.Body(), f)
 	}
 	if o.Custom() || o.Is(Ingress, IngressClass, PV, Service) {
-		readReferences(o, body, f)
+		readNames(o, raw, f)
 	}
 	return f
 }
@@ -173,7 +170,7 @@ func readVolume(o *Object, b Body, f *Facts) {
 // metadata is there. Its managed fields still show whether anybody has set a conversion webhook.
 func readDefinition(raw *Raw) *Facts {
 	if raw.Spec != nil {
-		spec := raw.Body(false).Map("spec")
+		spec := raw.Body().Map("spec")
 		service := spec.Map("conversion", "webhook", "clientConfig", "service")
 		if service == nil || len(spec.Maps("versions")) == 1 { // with one version there is nothing to convert
 			return noFacts

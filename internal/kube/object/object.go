@@ -5,7 +5,6 @@ package object
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -38,28 +37,6 @@ const maxAnnotation = 2048
 
 // deployers are parts of the field manager names of the tools with which people apply manifests.
 var deployers = []string{"kubectl", "helm", "argocd", "kustomize", "terraform", "hashicorp", "pulumi"}
-
-// Raw is the part of an object's JSON that is worth decoding.
-type Raw struct {
-	Metadata metav1.ObjectMeta
-	// Status is decoded only on demand, since a custom resource's can be very large.
-	Status json.RawMessage
-
-	Spec, Data, Rules, Subjects, RoleRef, Webhooks, Provisioner, AggregationRule any
-}
-
-// Body gives the fields beside the metadata.
-func (r *Raw) Body(withStatus bool) Body {
-	body := Body{
-		"spec": r.Spec, "data": r.Data, "rules": r.Rules, "subjects": r.Subjects,
-		"roleRef": r.RoleRef, "webhooks": r.Webhooks, "provisioner": r.Provisioner, "aggregationRule": r.AggregationRule,
-	}
-	var status any
-	if withStatus && json.Unmarshal(r.Status, &status) == nil {
-		body["status"] = status
-	}
-	return body
-}
 
 // Object is a live object as it was when read. Nothing changes it afterwards.
 type Object struct {

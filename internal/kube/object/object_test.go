@@ -203,7 +203,7 @@ func TestWhatTheAPIServerCalls(t *testing.T) {
 
 func TestReferences(t *testing.T) {
 	names := func(fields, kind, name string) bool {
-		return slices.ContainsFunc(read(t, widget, fields).References, func(r Reference) bool { return r.Name == name && r.Fits(ident.ParseKind(kind)) })
+		return slices.ContainsFunc(read(t, widget, fields).Names().References, func(r Reference) bool { return r.Name == name && r.Fits(ident.ParseKind(kind)) })
 	}
 	for _, c := range []struct {
 		fields, kind string
@@ -224,7 +224,7 @@ func TestReferences(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, names(c.fields, c.kind, "a"), c.fields)
 	}
-	assert.Equal(t, []string{"Cottage"}, read(t, widget, "{metadata: {finalizers: [x]}, spec: {schema: {kind: Cottage}}, status: {kind: Other}}").Defines)
+	assert.Equal(t, []string{"Cottage"}, read(t, widget, "{metadata: {finalizers: [x]}, spec: {schema: {kind: Cottage}}, status: {kind: Other}}").Names().Defines)
 }
 
 func FuzzAnyBodyCanBeRead(f *testing.F) {
@@ -237,6 +237,6 @@ func FuzzAnyBodyCanBeRead(f *testing.F) {
 		for kind := range readers {
 			assert.NotNil(t, New(kind, raw).Facts)
 		}
-		assert.LessOrEqual(t, len(New(widget, raw).References), maxReferences)
+		assert.LessOrEqual(t, len(New(widget, raw).Names().References), maxReferences)
 	})
 }

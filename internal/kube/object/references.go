@@ -1,11 +1,13 @@
 package object
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -57,63 +59,86 @@ func (r Reference) Fits(kind ident.Kind) bool {
 	return strings.HasSuffix(name, r.Field) || strings.HasSuffix(name, strings.TrimSuffix(r.Field, "s"))
 }
 
-func readReferences(o *Object, body Body, f *Facts) {
-	f.collect("", body["spec"], 0)
-	if len(o.Finalizers) == 0 {
-		return
+// Names is what an object's fields say about other objects.
+type Names struct {
+	// References are the names that may stand for other objects.
+	References []Reference
+	// Defines lists the kinds that a spec names without naming an object, as a definition of a kind does.
+	Defines []string
+
+	claims []string
+}
+
+// readNames puts off the search in an object without a finalizer. Most of those are none of a teardown's business.
+func readNames(o *Object, raw *Raw, f *Facts) {
+	spec := raw.Spec
+	f.Names = sync.OnceValue(func() (n Names) {
+		n.collect("", decode(spec), 0)
+		return n
+	})
+	if bytes.Contains(spec, []byte(`"claimName"`)) {
+		f.NamedClaims = f.Names().claims
 	}
-	// What a finalizer needs is sometimes named only in the status or in an annotation.
-	defines, inSpec := f.Defines, len(f.References)
-	f.collect("", body["status"], 0)
-	f.Defines = defines
-	for _, key := range slices.Sorted(maps.Keys(o.Annotations)) {
-		f.refer(strings.ReplaceAll(path.Base(key), "-", ""), Reference{Name: o.Annotations[key]})
-	}
-	for i := range f.References[inSpec:] {
-		f.References[inSpec+i].Observed = true
+	if len(o.Finalizers) > 0 {
+		names := f.Names().withObserved(o, decode(raw.Status))
+		f.Names = func() Names { return names }
 	}
 }
 
-func (f *Facts) collect(field string, value any, depth int) {
+// withObserved adds the names in the status and the annotations. What a finalizer needs is sometimes named only there.
+func (n Names) withObserved(o *Object, status any) Names {
+	defines, inSpec := n.Defines, len(n.References)
+	n.collect("", status, 0)
+	n.Defines = defines
+	for _, key := range slices.Sorted(maps.Keys(o.Annotations)) {
+		n.refer(strings.ReplaceAll(path.Base(key), "-", ""), Reference{Name: o.Annotations[key]})
+	}
+	for i := range n.References[inSpec:] {
+		n.References[inSpec+i].Observed = true
+	}
+	return n
+}
+
+func (n *Names) collect(field string, value any, depth int) {
 	if depth > maxDepth {
 		return
 	}
 	switch value := value.(type) {
 	case string:
-		f.refer(field, Reference{Name: value})
+		n.refer(field, Reference{Name: value})
 	case []any:
 		for _, item := range value {
-			f.collect(field, item, depth+1)
+			n.collect(field, item, depth+1)
 		}
 	case map[string]any:
 		fields := Body(value)
 		kind, name := fields.Text("kind"), fields.Text("name")
-		f.refer(field, Reference{Kind: kind, Namespace: fields.Text("namespace"), Name: name})
-		if claim := fields.Text("persistentVolumeClaim", "claimName"); claim != "" && len(f.NamedClaims) < maxReferences {
-			f.NamedClaims = append(f.NamedClaims, claim)
+		n.refer(field, Reference{Kind: kind, Namespace: fields.Text("namespace"), Name: name})
+		if claim := fields.Text("persistentVolumeClaim", "claimName"); claim != "" && len(n.claims) < maxReferences {
+			n.claims = append(n.claims, claim)
 		}
-		if kind != "" && name == "" && len(f.Defines) < maxReferences {
-			f.Defines = append(f.Defines, kind)
+		if kind != "" && name == "" && len(n.Defines) < maxReferences {
+			n.Defines = append(n.Defines, kind)
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if key == "name" || key == "namespace" {
 				continue
 			}
-			f.collect(key, value[key], depth+1)
+			n.collect(key, value[key], depth+1)
 			if name, isText := value[key].(string); isText { // as in secretName and secretNamespace
 				if namespace := cmp.Or(fields.Text(strings.TrimSuffix(key, "Name")+"Namespace"), fields.Text("namespace")); namespace != "" {
-					f.refer(key, Reference{Namespace: namespace, Name: name})
+					n.refer(key, Reference{Namespace: namespace, Name: name})
 				}
 			}
 		}
 	}
 }
 
-func (f *Facts) refer(field string, r Reference) {
+func (n *Names) refer(field string, r Reference) {
 	if namespace, name, qualified := strings.Cut(r.Name, "/"); qualified && mayBeName(namespace) && !strings.Contains(namespace, ".") {
 		r.Namespace, r.Name = namespace, name
 	}
-	if !mayBeName(r.Name) || len(f.References) >= maxReferences {
+	if !mayBeName(r.Name) || len(n.References) >= maxReferences {
 		return
 	}
 	field = strings.ToLower(field)
@@ -123,8 +148,8 @@ func (f *Facts) refer(field string, r Reference) {
 			break
 		}
 	}
-	if r.Field = field; cmp.Or(r.Field, r.Kind) != "" && !slices.Contains(f.References, r) {
-		f.References = append(f.References, r)
+	if r.Field = field; cmp.Or(r.Field, r.Kind) != "" && !slices.Contains(n.References, r) {
+		n.References = append(n.References, r)
 	}
 }
 
