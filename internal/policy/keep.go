@@ -75,6 +75,9 @@ func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 		}
 	}
 	code, stays := d.staying[id]
+	if code == Retained { // what it owns stays by the usual rules, and so its load balancers do not
+		stays = d.m.Holder(o) != ""
+	}
 	return Reason{Code: code, Detail: string(id)}, stays
 }
 

@@ -16,6 +16,14 @@ cases:
     run: all
     want: {Widget shop/main: keep Retained}
     running: [ops/operator]
+  - name: what a retained one owns stays with it, apart from a load balancer
+    with:
+      manifest Main: {retained: true}
+      Deployment shop/made: {owners: [Widget shop/main]}
+      Service shop/public: {owners: [Widget shop/main], spec: {type: LoadBalancer}}
+    run: all
+    want: {Deployment shop/made: keep Retained, Service shop/public: delete LoadBalancer}
+    running: [ops/operator]
   - name: kubectl ignores Helm's resource policy
     with: {manifest Main: {Widget shop/main: {keep: true}}}
     run: all
