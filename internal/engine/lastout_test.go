@@ -58,8 +58,8 @@ func TestKarpenterGoesLastAndInItsOwnOrder(t *testing.T) {
 
 		r := c.succeeds(all)
 
-		c.AssertOrder(record(app, 1), "NodePool.karpenter.sh/pool", "NodeClaim.karpenter.sh/pool", nodeClass, karpenterPods)
-		c.AssertOrder(record(app, 1), "NodePool.karpenter.sh/by-hand", "NodeClaim.karpenter.sh/by-hand", nodeClass)
+		c.AssertOrder("Deployment.apps/shop/app", "NodePool.karpenter.sh/pool", "NodeClaim.karpenter.sh/pool", nodeClass, karpenterPods)
+		c.AssertOrder("Deployment.apps/shop/app", "NodePool.karpenter.sh/by-hand", "NodeClaim.karpenter.sh/by-hand", nodeClass)
 		assertAbout(t, 2*time.Minute, r.took(), 15*time.Second)
 		c.assertIntact("PodDisruptionBudget.policy/kube-system/stalling", "PodDisruptionBudget.policy/kube-system/elsewhere")
 		assertNote(t, r.Notes, report.Warning, "", "coredns runs only on Karpenter's own nodes")

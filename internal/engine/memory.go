@@ -86,7 +86,7 @@ func (e *Engine) recall(s *workflow.State) {
 		mem.releases = append(mem.releases, r.ID)
 		for _, earlier := range r.After {
 			if earlier != ident.Cluster {
-				mem.edges = append(mem.edges, order.Edge{From: earlier, To: r.ID, Reason: "this teardown's plan said so"})
+				mem.edges = append(mem.edges, order.Edge{From: earlier, To: r.ID, Strength: order.Finalizer, Reason: "this teardown's plan said so"})
 			}
 		}
 	}
@@ -188,7 +188,9 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 		after[edge.To] = append(after[edge.To], edge.From)
 	}
 	for _, r := range p.Releases {
-		after[r.ID] = append(after[r.ID], r.AlsoAfter...)
+		if r.HeldBy != "" && !slices.Contains(after[r.ID], r.HeldBy) {
+			after[r.ID] = append(after[r.ID], r.HeldBy)
+		}
 	}
 	mem.releases = nil
 	for i := range s.Releases {

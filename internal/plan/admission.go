@@ -62,7 +62,7 @@ func afterAdmissionPolicy(b *builder) {
 		b.policy = append(b.policy, step)
 		b.graph.Link(b.quiet, node, structure)
 		for _, o := range refused {
-			b.link(node, b.just(o).node, structure, func() string { return "the admission policy has to be in place first" })
+			b.sequence(node, b.just(o).node, structure, "the admission policy has to be in place first")
 		}
 	}
 }

@@ -18,38 +18,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// The tiers, strongest first. In a cycle the link of the weakest tier yields.
-const (
-	// structure is the phases that no release can do without, and an owner's going before its dependents.
-	structure order.Tier = iota
-	// protectionTier is for what Kubernetes itself enforces: a pod before its claim, and a claim before its volume.
-	protectionTier
-	// These order one object before another.
-	controllerTier
-	enclosureTier
-	uninstallerTier
-	referenceTier
-	lastOutTier
-	// These widen the same reasons: to the other release's workloads, and to all of it.
-	beforeResourcesTier
-	beforeStartTier
-	lastOutReleaseTier
-	// phaseTier has a release's custom resources and load balancers go before the rest of it.
-	phaseTier
-	declaredTier
-	listOrderTier
-	// doubtTier is for a finalizer that may need anything.
-	doubtTier
-	// wholeReleaseTier has all of a release go before another if one of its objects has to.
-	wholeReleaseTier
-	// listResourcesTier is what is left of the chart list's order if the later release could not wait as a whole.
-	listResourcesTier
-	evidenceTier
-	earlierTier
-	// clockTier is for what is already being deleted. It only says from when the wait counts against a release's time.
-	clockTier
-)
-
 type builder struct {
 	Request
 	*policy.Result
@@ -63,11 +31,11 @@ type builder struct {
 	releases map[ident.Release]*release
 	// quiet comes after all that would undo the teardown has been stopped, and before everything else.
 	quiet  order.Node
-	chores []chore
+	chores []task
 
 	// tasks says what each task is for, and reasons why each link is there. Only Make fills reasons.
 	tasks   map[order.Node]task
-	reasons map[order.Link]func() string
+	reasons map[order.Link]reason
 
 	triggers map[*object.Object][]*object.Object
 	groups   map[any]*group
@@ -88,21 +56,23 @@ type release struct {
 	*Release
 	stored                                                 *helm.Release
 	start, preDelete, resources, postDelete, records, done order.Node
+	// cleared is the first of those after which it has no use for other releases' pods. Only records and empty CRDs may be left.
+	cleared order.Node
 }
 
 // task is the removal of an object or, without one, a chore of a release.
 type task struct {
-	object  *object.Object
-	release *release
-	phase   workflow.Phase
-}
-
-// chore is a task other than the removal of an object. Once it is ready, it adds its steps or waits to its release.
-type chore struct {
 	node    order.Node
 	release *release
-	phase   workflow.Phase
-	do      func(*release)
+	object  *object.Object
+	// do is a chore's. Once that is ready, it adds its steps or waits to the release, which is then in this phase.
+	do    func(*release)
+	phase workflow.Phase
+}
+
+// removal is the task of an object that goes. The Ingresses of a group share their node.
+func (b *builder) removal(o *object.Object) task {
+	return task{node: b.nodes[o], release: b.releaseOf(o), object: o}
 }
 
 func newBuilder(m *graph.Model, request Request) *builder {
@@ -122,7 +92,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 		if _, joined := b.nodes[o]; !joined {
 			b.nodes[o] = b.graph.Task()
 		}
-		b.tasks[b.nodes[o]] = task{object: o, release: b.release(b.Decisions[o].Release)}
+		b.tasks[b.nodes[o]] = task{node: b.nodes[o], release: b.release(b.Decisions[o].Release), object: o}
 	}
 	return b
 }
@@ -163,7 +133,9 @@ func (b *builder) release(id ident.Release) *release {
 	rel.preDelete = b.hookNode(rel, helm.PreDelete, workflow.PreDeleteHooks)
 	rel.postDelete = b.hookNode(rel, helm.PostDelete, workflow.PostDeleteHooks)
 	chain := []order.Node{b.quiet, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.records, rel.done}
+	rel.cleared = rel.postDelete
 	if b.IsLeftRunning(id) { // nothing waits for its records, which go last of all
+		rel.cleared = rel.done
 		chain = slices.DeleteFunc(chain, func(node order.Node) bool { return node == rel.records })
 	}
 	for i, node := range chain[1:] {
@@ -191,9 +163,9 @@ func (b *builder) releasesByName() []*release {
 }
 
 func (b *builder) addChore(rel *release, phase workflow.Phase, do func(*release)) order.Node {
-	node := b.graph.Task()
-	b.chores, b.tasks[node] = append(b.chores, chore{node, rel, phase, do}), task{release: rel, phase: phase}
-	return node
+	chore := task{node: b.graph.Task(), release: rel, do: do, phase: phase}
+	b.chores, b.tasks[chore.node] = append(b.chores, chore), chore
+	return chore.node
 }
 
 // addStep adds a chore that is one step, and that belongs to no release.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -56,7 +55,7 @@ func beforeEveryWorkload(b *builder) {
 		for _, trigger := range b.triggersOf(o) {
 			key.offer = max(key.offer, d.offers[trigger])
 		}
-		b.link(b.nodes[o], d.fan(key), doubtTier, func() string { return fmt.Sprintf("its %s has an unknown finalizer, which may need anything", o.ID) })
+		b.sequence(b.nodes[o], d.fan(key), doubtTier, "its %s has an unknown finalizer, which may need anything", o.ID)
 	}
 }
 

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ func beforeOperators(b *builder) {
 			continue
 		}
 		if operator := b.m.Operator(o); b.Deletes(o) && !b.Resisting.Has(o.ID) {
-			b.hint(o, b.needed(operator), func() string { return fmt.Sprintf("its %s %s", o.ID, operator.Evidence) })
+			b.hint(b.removal(o), b.needed(operator), "its %s %s", o.ID, operator.Evidence)
 		}
 	}
 }
@@ -26,11 +25,11 @@ func beforeOperators(b *builder) {
 func beforeClasses(b *builder) {
 	for _, o := range b.going {
 		if class := b.m.Find(o.Class); b.Goes(class) {
-			b.hint(o, b.just(class), func() string { return fmt.Sprintf("its %s uses %s", o.ID, class.ID) })
+			b.hint(b.removal(o), b.just(class), "its %s uses %s", o.ID, class.ID)
 		}
 		if implementation := b.m.Implementation(o); implementation != "" && !o.Is(object.IngressClass, object.GatewayClass) {
 			implements := func(c *controllers.Controller) bool { return slices.Contains(c.Classes, implementation) }
-			b.hint(o, b.runningAny("class "+implementation, implements), func() string { return fmt.Sprintf("its %s is of class %s", o.ID, implementation) })
+			b.hint(b.removal(o), b.runningAny("class "+implementation, implements), "its %s is of class %s", o.ID, implementation)
 		}
 	}
 }
@@ -49,7 +48,7 @@ func beforeDefinitions(b *builder) {
 		}
 		for _, group := range w.UpdatedGroups() {
 			g := b.group("definitions of "+group, func() []*object.Object { return byGroup[group] })
-			b.hint(w.Object, g, func() string { return fmt.Sprintf("its %s works with the CRDs of %s", w.ID, group) })
+			b.hint(b.removal(w.Object), g, "its %s works with the CRDs of %s", w.ID, group)
 		}
 	}
 }
@@ -67,7 +66,6 @@ func beforeControllersOfUnseenObjects(b *builder) {
 			if !item.Current || !unseen {
 				continue
 			}
-			why := reason{evidenceTier, order.Evidence, func() string { return fmt.Sprintf("its manifest has %s", item.ID) }}
 			later := b.needed(b.m.OperatorOfKind(item.ID.Kind)).releases
 			if item.LoadBalancer {
 				later = slices.Concat(later, b.runningAny("load balancers", func(c *controllers.Controller) bool { return len(c.Classes) > 0 }).releases)
@@ -76,7 +74,7 @@ func beforeControllersOfUnseenObjects(b *builder) {
 				later = append(slices.Clip(later), b.releases[id])
 			}
 			for _, to := range later {
-				b.edge(rel, to, why)
+				b.edge(task{release: rel}, to, because(evidenceTier, order.Evidence, "its manifest has %s", item.ID))
 			}
 		}
 	}

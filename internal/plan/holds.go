@@ -120,11 +120,10 @@ func holdForHelm(b *builder) {
 // holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
 // data now may turn out to be in its manifest, and have to go.
 func (b *builder) holdControllersOf(rel *release, read order.Node) {
-	why := reason{structure, order.Finalizer, func() string { return "its records cannot be read" }}
 	for _, o := range b.m.WithDescendants(b.m.Held(rel.ID)) {
 		for _, need := range b.m.Needs(o) {
 			if b.Keeps(o) && len(need.Workloads) > 0 {
-				b.before(read, rel, b.needed(need), why, func(*release) bool { return true })
+				b.before(b.tasks[read], b.needed(need), because(structure, order.Finalizer, "its records cannot be read"))
 			}
 		}
 	}

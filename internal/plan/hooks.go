@@ -172,8 +172,9 @@ func madeByOperator(o *object.Object, rel *release) bool {
 
 // letsHooksRun reports whether a release's pre-delete hooks need not wait for a stray. They have the first try at what
 // the release's own operator made, and a delete that is refused never keeps them from running.
-func (b *builder) letsHooksRun(o *object.Object, rel *release) bool {
-	if b.releaseOf(o).ID != ident.Cluster || !b.hasUninstaller(rel) {
+func (b *builder) letsHooksRun(t task, rel *release) bool {
+	o := t.object
+	if t.release.ID != ident.Cluster || !b.hasUninstaller(rel) {
 		return false
 	}
 	if slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return b.Resisting.Has(trigger.ID) }) {
@@ -190,7 +191,7 @@ func afterUninstallers(b *builder) {
 		}
 		for _, rel := range b.controllingReleases(o) {
 			if b.hasUninstaller(rel) && b.allMadeByOperator(o, rel) {
-				b.link(rel.preDelete, b.just(o).node, uninstallerTier, func() string { return "it may remove what its operator made" })
+				b.sequence(rel.preDelete, b.just(o).node, uninstallerTier, "it may remove what its operator made")
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,7 +29,7 @@ func drainLast(b *builder) {
 	if len(capacity) == 0 {
 		return
 	}
-	why := reason{lastOutTier, order.LastOut, func() string { return "any pod or controller may run on the nodes of " + capacity[0].ID.String() }}
+	why := because(lastOutTier, order.LastOut, "any pod or controller may run on the nodes of %s", capacity[0].ID)
 	b.draining = slices.ContainsFunc(capacity, func(o *object.Object) bool { // Karpenter's own removal of a node or two does not count
 		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.Deletes) && !o.Is(object.Node)
 	})
@@ -41,17 +40,17 @@ func drainLast(b *builder) {
 		case b.isKarpenters(o), b.Decisions[o].Reason.Code == policy.Evicted:
 		case b.m.RoleOfPods(o) >= controllers.Autoscaler:
 		case rel.ID == ident.Cluster, o.Is(object.RunsPods...):
-			b.need(o, &last, why)
+			b.before(b.removal(o), &last, why)
 		}
 	}
 	for _, rel := range b.releasesByName() {
 		if b.m.RoleOf(rel.ID) >= controllers.Autoscaler && !b.IsLeftRunning(rel.ID) || slices.Contains(drain.releases, rel) {
 			continue
 		}
-		b.link(rel.done, last.node, lastOutReleaseTier, why.text)
+		b.link(rel.cleared, last.node, lastOutReleaseTier, why)
 		for _, to := range drain.releases {
 			if !b.IsLeftRunning(rel.ID) { // its pods stay, so the plan would give a false reason
-				b.edge(rel, to, reason{strength: order.LastOut, text: why.text})
+				b.edge(task{release: rel}, to, why)
 			}
 		}
 	}
@@ -65,7 +64,7 @@ func (b *builder) evictedRegistrations() (nodes []order.Node) {
 		}
 		nodes = append(nodes, b.nodes[o])
 		if !b.Resisting.Has(o.ID) {
-			b.link(b.nodes[o], b.drain().node, lastOutTier, func() string { return "the drain evicts the pods that its " + o.ID.String() + " calls" })
+			b.sequence(b.nodes[o], b.drain().node, lastOutTier, "the drain evicts the pods that its %s calls", o.ID)
 		}
 	}
 	return nodes
@@ -76,9 +75,9 @@ func (b *builder) isKarpenters(o *object.Object) bool {
 }
 
 var lastOutReasons = map[controllers.Role]string{
-	controllers.Autoscaler: "%s manages nodes, on which any pod or controller may run",
-	controllers.ClusterDNS: "%s is the cluster's DNS",
-	controllers.Network:    "%s is the cluster's network",
+	controllers.Autoscaler: "manages nodes, on which any pod or controller may run",
+	controllers.ClusterDNS: "is the cluster's DNS",
+	controllers.Network:    "is the cluster's network",
 }
 
 // infrastructureLast has Karpenter, then the cluster's DNS, and then its network go after everything else.
@@ -89,16 +88,15 @@ func infrastructureLast(b *builder) {
 		if role < controllers.Autoscaler || b.IsLeftRunning(late.ID) {
 			continue
 		}
-		why := reason{strength: order.LastOut, text: func() string { return fmt.Sprintf(lastOutReasons[role], late.ID) }}
+		why := because(lastOutReleaseTier, order.LastOut, "%s %s", late.ID, lastOutReasons[role])
 		for _, rel := range releases {
 			if b.m.RoleOf(rel.ID) < role {
-				b.edge(rel, late, why)
+				b.edge(task{release: rel}, late, why)
 			}
 		}
 		for _, o := range b.going {
 			if b.releaseOf(o).ID == ident.Cluster {
-				b.link(b.nodes[o], late.start, lastOutReleaseTier, why.text)
-				b.edge(b.releaseOf(o), late, why)
+				b.link(b.nodes[o], late.start, lastOutReleaseTier, why)
 			}
 		}
 	}
@@ -137,7 +135,7 @@ func (b *builder) linger(w *graph.Workload, hosts []*object.Object) {
 	b.graph.Link(sync, b.drain().node, lastOutTier)
 	for _, host := range hosts {
 		b.graph.Link(b.nodes[host], sync, lastOutTier)
-		b.need(host, running, reason{lastOutTier, order.LastOut, func() string { return fmt.Sprintf("%s removes the DNS records of %s", b.m.Name(w), host.ID) }})
+		b.before(b.removal(host), running, because(lastOutTier, order.LastOut, "%s removes the DNS records of %s", b.m.Name(w), host.ID))
 	}
 	if rel.ID != ident.Cluster {
 		b.graph.Link(sync, rel.start, lastOutReleaseTier)

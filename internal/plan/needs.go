@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -21,19 +20,23 @@ var needTiers = map[graph.NeedKind]order.Tier{
 func beforeNeeds(b *builder) {
 	for _, o := range b.going {
 		for _, need := range b.m.NeedsAndUses(o) {
-			why := reason{needTiers[need.Kind], order.Finalizer, func() string { return fmt.Sprintf("its %s %s", o.ID, need.Evidence) }}
+			why := because(needTiers[need.Kind], order.Finalizer, "its %s %s", o.ID, need.Evidence)
+			if !need.Sure {
+				why.strength = order.Evidence
+			}
+			if !need.Sure && need.Kind == graph.Controller {
+				why.tier = doubtTier
+			}
 			switch {
 			case need.Kind == graph.Storage && !b.Deletes(need.Objects[0]): // Kubernetes itself holds it until then
 			case need.Kind == graph.Reference && b.takenAlongBy(o, need.Objects[0]):
-			case need.Kind != graph.Controller || need.Sure:
-				b.need(o, b.needed(need), why)
-			case !b.mayNeedAnything(o):
-				b.need(o, b.needed(need), reason{doubtTier, order.Evidence, why.text})
-			default: // if a cycle costs it the wait for every workload, it still waits for these
-				b.link(b.nodes[o], b.needed(need).node, doubtTier, why.text)
+			case why.tier == doubtTier && b.mayNeedAnything(o): // it waits for these even if a cycle costs it the wait for every workload
+				b.link(b.nodes[o], b.needed(need).node, why.tier, why)
+			default:
+				b.before(b.removal(o), b.needed(need), why)
 			}
 			if need.Among != nil { // it may be served by another copy of its operator after all
-				b.link(b.nodes[o], b.needed(need.Among).node, why.tier, why.text)
+				b.link(b.nodes[o], b.needed(need.Among).node, why.tier, why)
 			}
 		}
 	}
@@ -41,40 +44,24 @@ func beforeNeeds(b *builder) {
 
 // hooksBeforeNeeds has a hook run before what its pod reads and mounts is deleted.
 func hooksBeforeNeeds(b *builder) {
-	always := func(*release) bool { return true }
 	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
 		for _, need := range b.m.HookNeeds(hook) {
-			why := reason{referenceTier, order.Finalizer, func() string { return fmt.Sprintf("its hook %s %s", hook.ID, need.Evidence) }}
-			for _, to := range b.before(rel.hooks(event), rel, b.needed(need), why, always) {
-				b.edge(rel, to, why)
-			}
+			b.before(b.tasks[rel.hooks(event)], b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
 		}
 	})
 }
 
-// beforeNamespacesAndCRDs gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
-func beforeNamespacesAndCRDs(b *builder) {
+// beforeWhatTakesItAlong gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
+// The same holds for an owner outside its release, for as long as that release has pre-delete hooks to run.
+func beforeWhatTakesItAlong(b *builder) {
 	for _, o := range b.going {
-		for _, enclosure := range b.m.Enclosing(o) {
-			if !b.Goes(enclosure) || b.takenAlongBy(o, enclosure) {
-				continue
-			}
-			b.need(o, b.just(enclosure), reason{enclosureTier, order.Evidence, func() string {
-				return fmt.Sprintf("its %s would go with %s", o.ID, enclosure.ID)
-			}})
+		rel, above := b.releaseOf(o), b.m.Enclosing(o)
+		if b.m.Holder(o) != "" && b.Deletes(o) && len(b.hooksDue(rel, helm.PreDelete)) > 0 {
+			above = append(above, slices.DeleteFunc(slices.Clone(b.m.Owners(o)), func(owner *object.Object) bool { return b.releaseOf(owner) == rel })...)
 		}
-	}
-}
-
-// beforeOwners keeps an owner outside a release from taking along that release's object before its pre-delete hooks have passed.
-func beforeOwners(b *builder) {
-	for _, o := range b.going {
-		if b.m.Holder(o) == "" || !b.Deletes(o) || len(b.hooksDue(b.releaseOf(o), helm.PreDelete)) == 0 {
-			continue
-		}
-		for _, owner := range b.m.Owners(o) {
-			if b.Goes(owner) && b.releaseOf(owner) != b.releaseOf(o) {
-				b.need(o, b.just(owner), reason{enclosureTier, order.Evidence, func() string { return fmt.Sprintf("its %s would go with %s", o.ID, owner.ID) }})
+		for _, other := range above {
+			if b.Goes(other) && !b.takenAlongBy(o, other) {
+				b.before(b.removal(o), b.just(other), because(enclosureTier, order.Evidence, "its %s would go with %s", o.ID, other.ID))
 			}
 		}
 	}

@@ -36,6 +36,9 @@ func (b *builder) placeObjects() {
 				b.graph.Link(b.nodes[owner], b.nodes[o], structure)
 			}
 		}
+		if rel := b.releaseOf(o); o.Is(object.Namespace) {
+			rel.cleared = rel.done
+		}
 		if b.holdsResources(o) {
 			b.graph.Link(b.nodes[o], b.releaseOf(o).resources, phaseTier)
 		}
@@ -49,6 +52,8 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 		return b.quiet, nil
 	}
 	switch phase := b.phaseOf(o); {
+	case b.isEmptyCRD(o) && len(b.hooksDue(rel, helm.PostDelete)) == 0:
+		return rel.postDelete, &rel.records
 	case phase == workflow.OwnResources, phase == workflow.Resources && !b.Deletes(o):
 		return rel.preDelete, &rel.postDelete
 	case phase == workflow.Resources:
@@ -59,6 +64,11 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 		return rel.records, &rel.done
 	}
 	return rel.postDelete, &rel.records
+}
+
+// isEmptyCRD holds for a CRD that nothing has to wait for. To delete many keeps the API server busy for seconds.
+func (b *builder) isEmptyCRD(o *object.Object) bool {
+	return o.Is(object.CRD) && len(b.m.Contents(o)) == 0 && b.m.GapInside(o) == nil
 }
 
 // goesWithRecords reports whether an object is a record, the Namespace that holds the records, or goes with one of those.

@@ -71,7 +71,8 @@ type Plan struct {
 	// Leaving holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
 	Leaving map[types.UID]graph.Descendant
 
-	b *builder
+	brokenCycles []report.Note
+	b            *builder
 }
 
 // Release is one release, or ident.Cluster for all that goes with none.
@@ -84,8 +85,8 @@ type Release struct {
 	LeftRunning bool
 	// Records counts its Helm records.
 	Records int
-	// AlsoAfter lists what some of its objects wait for, although no edge says so: strays, or a finalizer that may need anything.
-	AlsoAfter []ident.Release
+	// HeldBy is the release at the root of its wait, if it can do nothing now. There need not be an edge from that one.
+	HeldBy ident.Release
 
 	// Steps are the requests that can be sent now, and Waits what has to happen by itself. With neither, the
 	// release's turn has not come. Phase is the earliest phase of any of them.
@@ -112,12 +113,12 @@ type Wait struct {
 // Make plans a teardown, and describes all of it.
 func Make(m *graph.Model, request Request) Plan {
 	b := newBuilder(m, request)
-	b.reasons = map[order.Link]func() string{}
+	b.reasons = map[order.Link]reason{}
 	p := b.plan()
 	p.Actions = p.b.actions()
 	p.Removals = p.b.removals(p.Actions)
 	p.Obstacles = p.b.obstacles()
-	p.Notes = append(p.Notes, p.b.advisories()...)
+	p.Notes = slices.Concat(p.Notes, p.brokenCycles, b.advisories())
 	return p
 }
 
@@ -132,10 +133,11 @@ func (b *builder) plan() Plan {
 	b.linkReleases()
 	b.order = b.graph.Resolve()
 
-	p := Plan{Edges: b.keptEdges(), Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
+	p := Plan{Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
 	p.Leaving, p.Enforcing = b.leaving(), b.enforcing
+	p.Edges, p.brokenCycles = b.keptEdges()
 	b.fillReleases()
-	b.nameWhatHoldsBack(p.Edges)
+	b.nameWhatHoldsBack()
 	p.Releases = b.sortedReleases(p.Edges)
 	p.Notes = slices.Concat(b.unchecked(), b.notes)
 	return p
@@ -145,7 +147,7 @@ func (b *builder) plan() Plan {
 var orderRules = []func(*builder){
 	confirmRecords, rememberStrays, prepare, abandonedWebhooksFirst, afterAdmissionPolicy,
 	holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
-	beforeNeeds, hooksBeforeNeeds, beforeNamespacesAndCRDs, beforeOwners, copiesFirst, afterUninstallers, afterDeployers,
+	beforeNeeds, hooksBeforeNeeds, beforeWhatTakesItAlong, copiesFirst, afterUninstallers, afterDeployers,
 	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,
 	beforeOperators, beforeClasses, beforeWebhooks, beforeWhatServesPods, beforeDefinitions, beforeControllersOfUnseenObjects,
 	recordsOfLeftRunningLast,

@@ -160,7 +160,7 @@ func transcript(p Plan) string {
 	}
 	add("cloud: going %v, held %v, pools %v, volumes %v", p.Cloud.Going, p.Cloud.Held, p.Cloud.HeldNodePools, p.Cloud.Volumes)
 	for _, r := range p.Releases {
-		add("release: %s in phase %q, also after %v", r.ID, r.Phase, r.AlsoAfter)
+		add("release: %s in phase %q, held by %s", r.ID, r.Phase, r.HeldBy)
 		for _, s := range r.Steps {
 			add("step: %s %s %s", s.Verb, s.ID, s.Note.Text)
 		}

@@ -1,41 +1,29 @@
 package plan
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
-// podService is what a release does for other releases' pods. Of two releases, the one with the later service goes later.
-type podService int
+// podServer is something that other releases' pods cannot do without.
+type podServer struct {
+	*group
+	name   string
+	serves func(pod *object.Object) bool
+	// isNetwork is set if a pod needs it in order to stop, and not only to start.
+	isNetwork bool
+}
 
-const (
-	servesNoPods podService = iota
-	admitsPods
-	schedulesPods
-	networksPods
-)
-
-// beforeWhatServesPods has schedulers, network plugins and webhooks on pod creation go after other releases' pods and hooks.
-// A hook's pod cannot start without them, and a pod that was set up by one may not be able to stop.
-func beforeWhatServesPods(b *builder) {
-	pods := b.podsByRelease()
-	services := map[*release]podService{}
-	type server struct {
-		*group
-		service podService
-		name    string
-		serves  func(pod *object.Object) bool
-	}
-	var servers []server
+func (b *builder) podServers() (servers []podServer) {
 	for _, h := range b.webhooks() {
 		if (h.FailsClosed || h.registration.Is(object.MutatingWebhooks)) && h.covers(b.m.Resources[object.Pod], "CREATE") {
 			selects := func(pod *object.Object) bool { return b.selects(h, pod.ID, pod.Pod.Labels) }
-			servers = append(servers, server{h.serving, admitsPods, h.registration.ID.String(), selects})
+			servers = append(servers, podServer{h.serving, h.registration.ID.String(), selects, false})
 		}
 	}
 	everyPod := func(*object.Object) bool { return true }
@@ -43,50 +31,46 @@ func beforeWhatServesPods(b *builder) {
 		switch {
 		case !b.Goes(w.Object):
 		case w.Is(object.DaemonSet) && w.Pod.NetworkPlugin:
-			servers = append(servers, server{b.running(w), networksPods, "the network plugin of " + w.ID.String(), everyPod})
+			servers = append(servers, podServer{b.running(w), "the network plugin of " + w.ID.String(), everyPod, true})
 		case w.Role() == controllers.Scheduler:
-			servers = append(servers, server{b.running(w), schedulesPods, "the scheduler " + w.ID.String(), everyPod})
+			servers = append(servers, podServer{b.running(w), "the scheduler " + w.ID.String(), everyPod, false})
 		}
 	}
+	return servers
+}
+
+// beforeWhatServesPods has schedulers, network plugins and webhooks on pod creation go after other releases' pods and hooks.
+// Their own pods only have to stop, so those wait for nothing but a network plugin.
+func beforeWhatServesPods(b *builder) {
+	servers := b.podServers()
+	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
+		for _, s := range servers {
+			if hook.Runs() && s.serves(hook.Object()) {
+				b.hint(b.tasks[rel.hooks(event)], s.group, "%s serves its %s", s.name, hook.ID)
+			}
+		}
+	})
+	isServer, isNetwork := map[*release]bool{}, map[*release]bool{}
 	for _, s := range servers {
 		for _, rel := range s.releases {
-			services[rel] = max(services[rel], s.service)
+			isServer[rel], isNetwork[rel] = true, isNetwork[rel] || s.isNetwork
 		}
 	}
-	for _, rel := range append(b.releasesByName(), b.releases[ident.Cluster]) {
+	running := slices.DeleteFunc(b.m.OfKind(object.RunsPods...), func(o *object.Object) bool { return !b.Goes(o) || o.Pod.Outcome != "" })
+	for _, pods := range report.GroupBy(running, b.releaseOf) {
+		rel := b.releaseOf(pods[0])
 		for _, s := range servers {
-			for _, pod := range pods[rel] {
-				isHook := !b.Goes(pod)
-				if !isHook && services[rel] >= s.service || !s.serves(pod) {
-					continue
-				}
-				text := func() string { return fmt.Sprintf("%s serves its %s", s.name, pod.ID) }
-				if !isHook {
-					b.hint(pod, s.group, text)
-				}
-				for _, to := range s.releases {
-					b.edge(rel, to, reason{evidenceTier, order.Evidence, text})
-				}
-				if rel.ID != ident.Cluster { // one edge orders the whole release
-					break
+			if isNetwork[rel] || isServer[rel] && !s.isNetwork {
+				continue
+			}
+			for _, pod := range pods {
+				if s.serves(pod) {
+					b.hint(b.removal(pod), s.group, "%s serves its %s", s.name, pod.ID)
+					if rel.ID != ident.Cluster { // that orders the whole release
+						break
+					}
 				}
 			}
 		}
 	}
-}
-
-// podsByRelease lists each release's hooks that are still to run, and then the pods and the workloads that go.
-func (b *builder) podsByRelease() map[*release][]*object.Object {
-	pods := map[*release][]*object.Object{}
-	b.eachHook(func(rel *release, hook helm.Hook, _ helm.Event) {
-		if hook.Runs() {
-			pods[rel] = append(pods[rel], hook.Object())
-		}
-	})
-	for _, o := range b.Going {
-		if o.Is(object.RunsPods...) && o.Pod.Outcome == "" {
-			pods[b.releaseOf(o)] = append(pods[b.releaseOf(o)], o)
-		}
-	}
-	return pods
 }

@@ -81,14 +81,14 @@ func precautionStep(p policy.Precaution) Step {
 func afterDeployers(b *builder) {
 	for _, o := range b.going {
 		if installed := b.releases[o.Installs]; installed != nil && o.Terminating() {
-			b.link(b.nodes[o], installed.records, uninstallerTier, func() string { return "its " + o.ID.String() + " may still be installing it" })
+			b.sequence(b.nodes[o], installed.records, uninstallerTier, "its %s may still be installing it", o.ID)
 		}
 		if !b.Deletes(o) || b.detachesFirst(o) {
 			continue
 		}
 		for _, link := range b.m.DeployersOf(o) {
 			if deployer := link.From; link.Sure && !deployer.Idle && b.Goes(deployer) && !b.detachesFirst(deployer) {
-				b.link(b.nodes[deployer], b.nodes[o], uninstallerTier, func() string { return "its " + deployer.ID.String() + " would put it back" })
+				b.sequence(b.nodes[deployer], b.nodes[o], uninstallerTier, "its %s would put it back", deployer.ID)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func recordsOfLeftRunningLast(b *builder) {
 			b.graph.Link(marked, rel.done, structure)
 		}
 		b.graph.Link(rel.done, rel.records, structure)
-		b.link(allElse, rel.records, lastOutReleaseTier, func() string { return "a release that is left running keeps its records until all else has gone" })
+		b.sequence(allElse, rel.records, lastOutReleaseTier, "a release that is left running keeps its records until all else has gone")
 	}
 	for _, rel := range b.releasesByName() {
 		b.graph.Link(rel.done, allElse, structure)

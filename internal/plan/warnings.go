@@ -126,18 +126,7 @@ func (b *builder) heldReleases() []report.Note {
 
 // advisories are the warnings that are worth reading before a teardown begins, although they do not stop it.
 func (b *builder) advisories() []report.Note {
-	return slices.Concat(b.brokenCycles(), b.idleOverrides(), b.recordsThatStay(), b.selfHosted(), b.dataLeftToHooks())
-}
-
-// brokenCycles names the edges of the chart list that yielded.
-func (b *builder) brokenCycles() []report.Note {
-	var notes []report.Note
-	for _, e := range b.sortedEdges() {
-		if e.isFromList() && !b.order.Holds(e.whole) {
-			notes = append(notes, warning(e.from.ID, nil, fmt.Sprintf("does not go wholly before %s, to break a cycle, although %s", e.to.ID, e.why.text())))
-		}
-	}
-	return notes
+	return slices.Concat(b.idleOverrides(), b.recordsThatStay(), b.selfHosted(), b.dataLeftToHooks())
 }
 
 // dataLeftToHooks warns that a chart's own uninstaller is not bound by the Data setting. Only volumes can be protected from it.

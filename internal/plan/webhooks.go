@@ -94,7 +94,7 @@ func (b *builder) beforeWebhook(h webhook, r object.Resource, objects []*object.
 	for _, o := range objects {
 		sent := deletes || len(o.Finalizers) > 0
 		if sent && b.selects(h, o.ID, o.Labels) {
-			b.hint(o, h.serving, func() string { return fmt.Sprintf("deleting its %s %s", o.ID, h.passage()) })
+			b.hint(b.removal(o), h.serving, "deleting its %s %s", o.ID, h.passage())
 		}
 	}
 }

@@ -104,8 +104,8 @@ func (b *builder) whyWaiting(o *object.Object) (lines []string) {
 // reasonOf words the links that lead from one task to a later one.
 func (b *builder) reasonOf(links []order.Link, later, earlier order.Node) string {
 	for _, link := range links {
-		if text := b.reasons[link]; text != nil {
-			return text()
+		if why, found := b.reasons[link]; found {
+			return why.String()
 		}
 	}
 	switch first, then := b.tasks[earlier], b.tasks[later]; {

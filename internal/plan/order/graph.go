@@ -59,6 +59,7 @@ type Order struct {
 	before  [][]arrow
 	yielded map[Link]bool
 	states  []readiness
+	roots   map[Node]Node
 }
 
 // arrow is a link that was kept, seen from its end. One from a Fan to its nodes has no Link.
@@ -108,4 +109,15 @@ func (o *Order) Blocker(n Node) (task Node, links []Link, found bool) {
 		}
 	}
 	return n, nil, false
+}
+
+// Root follows the blockers of a node back to a task that is ready. A node that is ready is its own root.
+func (o *Order) Root(n Node) Node {
+	if _, known := o.roots[n]; !known {
+		o.roots[n] = n
+		if earlier, _, blocked := o.Blocker(n); blocked {
+			o.roots[n] = o.Root(earlier)
+		}
+	}
+	return o.roots[n]
 }

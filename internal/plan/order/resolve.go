@@ -10,7 +10,7 @@ func (g *Graph) Resolve() *Order {
 	size := len(g.isTask)
 	r := &resolver{
 		Graph: g, forward: newDirection(size), backward: newDirection(size),
-		order: &Order{isTask: g.isTask, before: make([][]arrow, size), yielded: map[Link]bool{}, states: make([]readiness, size)},
+		order: &Order{isTask: g.isTask, before: make([][]arrow, size), yielded: map[Link]bool{}, states: make([]readiness, size), roots: map[Node]Node{}},
 	}
 	proposed := make([][]Node, size)
 	for fan, nodes := range g.fans {

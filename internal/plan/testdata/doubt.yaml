@@ -7,7 +7,7 @@ cases:
   - name: a server waits for a finalizer that may call it
     now: [delete Client shop/app]
     order: [Client shop/app < Deployment auth/server]
-    says: ['release: auth/server in phase "", also after [shop/app]']
+    says: ['release: auth/server in phase "", held by shop/app']
   - name: so does its load balancer, and a resource that runs a server
     with:
       release auth/server: {Service auth/server: {spec: {type: LoadBalancer}}, Realm auth/main: {}}
@@ -65,7 +65,7 @@ cases:
     with: {release blog/blog: {ConfigMap blog/theme: {}}}
     holds: {ConfigMap blog/theme: [ConfigMap blog/theme]}
     never: [Secret ops/sh.helm.release.v1.operator.v1]
-    stuck: ['release: ops/operator in phase "", also after [blog/blog]']
+    stuck: ['release: ops/operator in phase "", held by blog/blog']
   - name: the advice on a stuck resource names what the operator stays for
     with: {release ops/operator: {Deployment ops/operator: {status: {readyReplicas: 1}}}}
     holds: {Widget shop/main: [Widget lab/kept]}

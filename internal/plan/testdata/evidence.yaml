@@ -143,12 +143,12 @@ cases:
       release mesh/mesh:
         MutatingWebhookConfiguration injector: {webhooks: [{<<: *injector, failurePolicy: Ignore}]}
     edges: [shop/app > mesh/mesh evidence]
-  - name: pods go before a scheduler, and that before a network plugin
+  - name: pods go before a webhook and a scheduler, and those before a network plugin
     with:
       release shop/app: {Deployment shop/web: {pods: 1}}
       release ops/scheduler: {Deployment ops/scheduler: {image: kube-scheduler}}
       release ops/plugin: {DaemonSet ops/plugin: {spec: {template: {spec: {volumes: [{hostPath: {path: /opt/cni/bin}}]}}}}}
-    order: [Pod shop/web-0 < Deployment mesh/injector < Deployment ops/scheduler < DaemonSet ops/plugin]
+    order: [Pod shop/web-0 < Deployment mesh/injector = Deployment ops/scheduler < DaemonSet ops/plugin]
 ---
 rule: beforeDefinitions
 cluster:
@@ -188,3 +188,28 @@ cases:
     stuck: ["cause: AccessDenied"]
   - name: an object that is known to be gone gives no edge
     edges: []
+---
+rule: what evidence holds back
+cluster:
+  release edge/proxy:
+    Deployment edge/proxy: {may: [Widget], pods: 1}
+    Service edge/public: {spec: {type: LoadBalancer}}
+  release shop/app:
+    Widget shop/main: {}
+    Deployment shop/web: {pods: 1}
+    CRD Gadget.other.test: {}
+cases:
+  - name: only the workloads wait, and not for the records or an empty CRD
+    order:
+      - Service edge/public < Pod shop/web-0 < Deployment edge/proxy = CRD Gadget < Secret shop/sh.helm.release.v1.app.v1
+  - name: all waits if a pre-delete hook may take the workloads away
+    with: {release edge/proxy: {Job edge/uninstall: {hook: pre-delete, absent: true}}}
+    order: [Pod shop/web-0 < run-hook Job edge/uninstall < Service edge/public]
+  - name: a resource that runs the workload waits too
+    with:
+      release edge/proxy: {Proxy edge/main: {}}
+      Deployment edge/made: {may: [Widget], owners: [Proxy edge/main]}
+    now: [delete Widget shop/main]
+  - name: a post-delete hook still runs after the CRDs have gone
+    with: {release shop/app: {Job shop/goodbye: {hook: post-delete, absent: true}}}
+    order: [CRD Gadget < run-hook Job shop/goodbye < Deployment edge/proxy]

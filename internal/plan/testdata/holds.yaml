@@ -82,7 +82,7 @@ cases:
       release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget, get Secret]}}
       release team/wiki: {record: unreadable, Widget team/wiki: {finalizers: [example.test/cleanup]}}
     never: [Deployment ops/operator]
-    stuck: ["release: ops/operator in phase \"\", also after [team/wiki]"]
+    stuck: ["release: ops/operator in phase \"\", held by team/wiki"]
 ---
 rule: holdForGaps
 cluster:

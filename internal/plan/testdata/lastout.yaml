@@ -74,7 +74,7 @@ cases:
       Deployment lab/guard: {pods: 1, node: worker}
       Service lab/guard: {selects: guard}
       ValidatingWebhookConfiguration guard: {calls: Service lab/guard}
-    order: [Secret shop/sh.helm.release.v1.app.v1 < ValidatingWebhookConfiguration guard < NodePool general]
+    order: [run-hook Job shop/goodbye < ValidatingWebhookConfiguration guard < NodePool general]
   - name: the plan warns if the drain takes down Karpenter itself
     with: {Deployment kube-system/karpenter: {image: karpenter/controller, pods: 1, node: worker}}
     says: ["Deployment kube-system/karpenter runs only on Karpenter's own nodes"]

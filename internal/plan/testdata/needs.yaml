@@ -18,7 +18,7 @@ cases:
     with:
       Widget lab/trial: {finalizers: [example.test/cleanup]}
     now: [delete Widget lab/trial, delete Widget shop/main]
-    says: ['release: ops/operator in phase "", also after [cluster]']
+    says: ['release: ops/operator in phase "", held by cluster']
   - name: a release that needs nothing does not wait
     with:
       release blog/blog: {ConfigMap blog/theme: {}}
@@ -267,7 +267,7 @@ cases:
       release ops/converter: {Service ops/convert: {absent: true}}
     edges: [shop/app > ops/kinds evidence]
 ---
-rule: beforeOwners
+rule: beforeWhatTakesItAlong
 cluster:
   release shop/app:
     Job shop/goodbye: {hook: pre-delete, absent: true}
@@ -293,7 +293,7 @@ cases:
     run: trial/books live/books
     order: [run-hook Job trial/goodbye < Secret live/sh.helm.release.v1.books.v1]
 ---
-rule: beforeNamespacesAndCRDs
+rule: beforeWhatTakesItAlong
 cluster:
   release base/base:
     Namespace shop: {}
