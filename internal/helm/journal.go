@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -19,8 +20,8 @@ const (
 
 // These limits keep the annotation under the 256 KiB that Kubernetes allows for all of them.
 const (
-	MaxDescendants = 4000
-	MaxStrays      = 1000
+	maxDescendants = 4000
+	maxStrays      = 1000
 )
 
 // Journal is what a retry cannot see in the cluster. It is kept in annotations on the newest record, so a
@@ -101,5 +102,29 @@ func hookKey(event Event, h Hook) string { return string(event) + " " + h.ID.Exa
 // With gives the journal after a hook has succeeded.
 func (j Journal) With(event Event, h Hook) Journal {
 	j.Passed = append(slices.Clone(j.Passed), hookKey(event, h))
+	return j
+}
+
+// WithDescendants adds to the release's next journal the descendants that fit.
+func (r *Release) WithDescendants(j Journal, more Descendants) Journal {
+	// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
+	if r.IsCopy() || len(more) == 0 {
+		return j
+	}
+	all := Descendants{}
+	maps.Copy(all, j.Descendants)
+	for _, uid := range slices.Sorted(maps.Keys(more)) {
+		if _, known := all[uid]; known || len(all) < maxDescendants {
+			all.Add(uid, more[uid])
+		}
+	}
+	j.Descendants = all
+	return j
+}
+
+// WithStrays adds the strays that the journal lacks, as far as they fit.
+func (j Journal) WithStrays(uids []types.UID) Journal {
+	all := slices.Concat(j.Strays, sets.List(sets.New(uids...).Delete(j.Strays...)))
+	j.Strays = all[:min(len(all), maxStrays)]
 	return j
 }

@@ -5,8 +5,6 @@ package helm
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -152,6 +150,14 @@ func (r *Release) addHooks(revision *Revision, newest bool) {
 // Newest is the record that holds the journal.
 func (r *Release) Newest() *object.Object { return r.Records[len(r.Records)-1] }
 
+// TurnOf orders the deletion of the records, from 0. The old ones go first and together, and the newest last, since it holds
+// the journal. An old one that outlived the last settled one would be taken for it, and claim objects that are no longer the release's.
+func (r *Release) TurnOf(record *object.Object) int {
+	age := len(r.Records) - 1 - slices.Index(r.Records, record)
+	settled := max(slices.IndexFunc(r.Revisions, (*Revision).Settled), 0)
+	return max(settled+1-age, 0)
+}
+
 // Annotated is the name that Helm put on the release's objects. It differs from ID only if the records
 // are stored in another namespace, as Flux can store them.
 func (r *Release) Annotated() ident.Release { return ident.NewRelease(r.Namespace, r.ID.Name()) }
@@ -181,16 +187,6 @@ func (r *Release) Installed() time.Time {
 	return time.Time{}
 }
 
-// PendingSince is when Helm last wrote a record whose install, upgrade or rollback has not ended. Otherwise it is zero.
-func (r *Release) PendingSince() time.Time {
-	if len(r.Records) == 0 || !strings.HasPrefix(r.Newest().Labels["status"], "pending-") {
-		return time.Time{}
-	}
-	if seconds, err := strconv.ParseInt(r.Newest().Labels["modifiedAt"], 10, 64); err == nil {
-		return time.Unix(seconds, 0)
-	}
-	return r.Newest().Created
-}
 
 // Rank is a kind's place in Helm's uninstall order, but for webhook configurations. Those go first, or they
 // would refuse the deletes that follow their Service's. Custom resources go before everything else.

@@ -107,16 +107,14 @@ func (b *builder) actionFor(o *object.Object) Action {
 	}
 	switch volume := b.m.VolumeOf(o); {
 	case volume == nil:
-	case b.Keeps(volume):
+	case b.Keeps(volume), !volume.Storage.MayBeReclaimed && !volume.Storage.Retained:
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
 	case volume.Storage.Reclaimed, volume.Storage.Retained:
 		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + a.Volume + " goes with it"
-	case volume.Storage.MayBeReclaimed:
+	default:
 		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + a.Volume + " may go with it, since its reclaim policy is Delete"
-	default:
-		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
 	}
 	if takesAllWithStack(a) {
 		a.Reason += "; all that it holds goes with it"

@@ -41,9 +41,10 @@ type builder struct {
 	groups   map[any]*group
 	edges    map[[2]ident.Release]*edge
 
-	notes      []report.Note
-	refusals   []report.Cause
-	hostsGoing bool
+	notes        []report.Note
+	refusals     []report.Cause
+	heldReleases []report.Note
+	hostsGoing   bool
 	// draining is set once the last drain has begun.
 	draining bool
 	// enforcing is set if the admission policy is needed, and policy lists the steps that it still takes.

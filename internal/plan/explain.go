@@ -219,28 +219,3 @@ func (b *builder) podsOn(node *object.Object) []*object.Object {
 		return pod.Pod.Outcome != "" || byDaemonSet
 	})
 }
-
-// Stuck lists each finalizer that holds an object now, or will once its turn comes. The latter are those whose
-// controller is down, and those that hold another object now. It also lists the hooks that cannot run.
-func (p Plan) Stuck() []report.Stuck {
-	holding := map[string]bool{}
-	for _, o := range p.b.Going {
-		for _, s := range p.b.finalizers(o) {
-			if o.Terminating() || s.down() {
-				holding[s.finalizer] = true
-			}
-		}
-	}
-	var stuck []report.Stuck
-	for _, o := range p.b.Going {
-		for _, s := range p.b.finalizers(o) {
-			if holding[s.finalizer] {
-				stuck = append(stuck, report.Stuck{
-					Object: o.ID.String(), Exact: o.ID.Exact(), Release: releaseOnly(p.b.releaseOf(o).ID), Deleting: o.Terminating(),
-					Finalizer: s.finalizer, Controller: s.controller, Ready: s.readiness(), Down: s.down(),
-				})
-			}
-		}
-	}
-	return append(stuck, p.b.stuckHooks()...)
-}

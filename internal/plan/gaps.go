@@ -11,40 +11,27 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// holdForGaps holds back whatever could hide behind a kind that cannot be listed. All else goes on.
+// holdForGaps goes on waiting for the dependents of deleted objects, although their kind can no longer be listed.
+// It also holds back a Namespace or a CRD in which such a kind could hide something.
 func holdForGaps(b *builder) {
-	if len(b.m.Gaps) == 0 {
-		return
-	}
-	for _, rel := range b.releasesByName() {
-		if cause := b.hiddenPart(rel); cause != nil {
-			b.graph.Link(b.addWait(rel, waitOut(*cause)), rel.start, structure)
-		}
-	}
 	for _, awaited := range b.AwaitedEarlier {
-		if gap := b.m.GapFor(awaited.Kind); gap != nil && gap.Cause.Code != report.WebhookFailed {
-			b.holdForAwaited(awaited.Release, gap.Cause)
+		gap := b.m.GapFor(awaited.Kind)
+		if gap == nil || gap.Cause.Code == report.WebhookFailed {
+			continue
+		}
+		if rel := b.releases[awaited.Release]; rel != nil && rel.ID != ident.Cluster {
+			b.graph.Link(b.addWait(rel, waitOut(gap.Cause)), rel.records, structure)
+		} else {
+			b.addWait(b.release(ident.Cluster), waitOut(gap.Cause))
 		}
 	}
 	for _, o := range b.going {
-		if !object.CascadesDelete(o.ID.Kind) || !b.Deletes(o) {
-			continue
-		}
-		if gap := b.m.GapInside(o); gap != nil {
+		if gap := b.m.GapInside(o); gap != nil && b.Deletes(o) {
 			node := b.addWait(b.releaseOf(o), waitOut(*causeFor(gap.Cause.Code, o, "may hold something that has to stay. "+gap.Cause.Detail)))
 			from, _ := b.bounds(o)
 			b.graph.Link(from, node, structure)
 			b.graph.Link(node, b.nodes[o], structure)
 		}
-	}
-}
-
-// holdForAwaited goes on waiting for the dependents of deleted objects, although their kind can no longer be listed.
-func (b *builder) holdForAwaited(id ident.Release, cause report.Cause) {
-	if rel := b.releases[id]; rel != nil && id != ident.Cluster {
-		b.graph.Link(b.addWait(rel, waitOut(cause)), rel.records, structure)
-	} else {
-		b.addWait(b.release(ident.Cluster), waitOut(cause))
 	}
 }
 

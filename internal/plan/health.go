@@ -100,19 +100,3 @@ func (b *builder) likeliestFinalizer(o *object.Object) finalizerState {
 	}
 	return worst
 }
-
-// whyCannotRun says why no pod with this ServiceAccount can start. It is empty if one may.
-func (b *builder) whyCannotRun(account ident.Object) string {
-	if account.Name != "default" && b.m.Find(account) == nil && b.m.GapFor(object.ServiceAccount) == nil {
-		return account.String() + " does not exist"
-	}
-	return b.whyNoNode()
-}
-
-func (b *builder) whyNoNode() string {
-	alive := slices.ContainsFunc(b.m.OfKind(object.Node), func(node *object.Object) bool { return !node.Unreachable })
-	if alive || len(b.m.OfKind(controllers.NodePool)) > 0 || b.m.GapFor(object.Node) != nil {
-		return ""
-	}
-	return "the cluster has no node that answers"
-}

@@ -13,16 +13,9 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
-const (
-	// blockerPatience is how long a blocker that turns up during a run may stand before it fails a release.
-	// Kinds are watched one by one, so for a moment the model can show an object without its new owner.
-	blockerPatience = 5 * time.Second
-
-	// helmTimeout is how long Helm waits for each thing by default. A pending record that is older was left by a
-	// client that died, unless one of its hooks is still running. Then helmHookTimeout applies.
-	helmTimeout     = 5 * time.Minute
-	helmHookTimeout = 15 * time.Minute
-)
+// blockerPatience is how long a blocker that turns up during a run may stand before it fails a release.
+// Kinds are watched one by one, so for a moment the model can show an object without its new owner.
+const blockerPatience = 5 * time.Second
 
 // holdForBlockers refuses for each blocker. If one turns up during a run, it holds back only the controllers that it needs.
 func holdForBlockers(b *builder) {
@@ -98,54 +91,54 @@ func waitOut(cause report.Cause) Wait {
 	return Wait{Cause: &cause, Final: cause.Code == report.RecordUndecodable || cause.Code == report.AccessDenied}
 }
 
-// holdForHelm holds back a release whose records cannot be read, or on which a Helm client is at work.
-func holdForHelm(b *builder) {
+// holdReleases holds back each release that cannot begin, and warns of that.
+func holdReleases(b *builder) {
 	for _, rel := range b.releasesByName() {
-		switch {
-		case rel.stored.Err != nil:
-			read := b.addWait(rel, waitOut(report.CauseOf(rel.stored.Err)))
-			b.graph.Link(read, rel.start, structure)
-			b.holdControllersOf(rel, read)
-		case b.helmAtWork(rel):
-			status := rel.stored.Newest().Labels["status"]
-			b.graph.Link(b.addWait(rel, Wait{What: "a Helm client, since the release is " + status, Cause: &report.Cause{
-				Code:   report.InstallsRunning,
-				Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(rel.stored.PendingSince()))),
-				Next:   "wait for that Helm command to end",
-			}}), rel.start, structure)
+		wait, text := b.whyHeld(rel)
+		if text == "" {
+			continue
+		}
+		hold := b.addWait(rel, wait)
+		b.graph.Link(hold, rel.start, structure)
+		b.heldReleases = append(b.heldReleases, warning(rel.ID, nil, text))
+		if rel.stored.Err != nil {
+			b.holdControllersOf(b.tasks[hold])
 		}
 	}
 }
 
+// whyHeld gives what a release has to wait for before it begins, and the warning for that. The warning is empty if there is nothing.
+func (b *builder) whyHeld(rel *release) (Wait, string) {
+	switch hidden := b.hiddenPart(rel); {
+	case rel.stored.Err != nil:
+		return waitOut(report.CauseOf(rel.stored.Err)), "cannot be removed while its records cannot be read"
+	case hidden != nil:
+		return waitOut(*hidden), "cannot be removed while some of its objects cannot be seen. " + hidden.Detail
+	case !b.helmAtWork(rel):
+		return Wait{}, ""
+	}
+	status := rel.stored.Newest().Labels["status"]
+	cause := &report.Cause{
+		Code:   report.InstallsRunning,
+		Detail: fmt.Sprintf("it has been %s for %s, so a Helm client may still be at work on it", status, report.Span(b.Now.Sub(rel.stored.PendingSince()))),
+		Next:   "wait for that Helm command to end",
+	}
+	return Wait{What: "a Helm client, since the release is " + status, Cause: cause}, "is " + status + ", so the teardown will wait for the Helm client"
+}
+
 // holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
 // data now may turn out to be in its manifest, and have to go.
-func (b *builder) holdControllersOf(rel *release, read order.Node) {
-	for _, o := range b.m.WithDescendants(b.m.Held(rel.ID)) {
+func (b *builder) holdControllersOf(read task) {
+	for _, o := range b.m.WithDescendants(b.m.Held(read.release.ID)) {
 		for _, need := range b.m.Needs(o) {
 			if b.Keeps(o) && len(need.Workloads) > 0 {
-				b.before(b.tasks[read], b.needed(need), because(structure, order.Finalizer, "its records cannot be read"))
+				b.before(read, b.needed(need), because(structure, order.Finalizer, "its records cannot be read"))
 			}
 		}
 	}
 }
 
-func (b *builder) helmAtWork(rel *release) bool {
-	since := rel.stored.PendingSince()
-	if since.IsZero() {
-		return false
-	}
-	patience := helmTimeout
-	for _, hook := range rel.stored.Hooks {
-		o := b.m.Find(hook.ID)
-		if o == nil || o.HasAnnotation(helm.MarkAnnotation) {
-			continue
-		}
-		if hook.Runs() && o.Pod.Outcome == "" {
-			patience = helmHookTimeout
-		}
-	}
-	return b.Now.Before(since.Add(patience))
-}
+func (b *builder) helmAtWork(rel *release) bool { return b.Now.Before(rel.stored.BusyUntil(b.m.Find)) }
 
 // holdForAccelerator keeps every load balancer, and the hooks of its release, until no accelerator sends it traffic.
 func holdForAccelerator(b *builder) {

@@ -91,7 +91,7 @@ func (b *builder) advanceHook(rel *release, hook helm.Hook, event helm.Event, ph
 	case !hook.Runs() && !b.mayReplace(rel, hook, live):
 		rel.Steps = append(rel.Steps, passed)
 	case !ours, !thisRun && failed, !thisRun && b.Now.After(mark.Until): // what an earlier attempt left says nothing about this one
-		rel.Steps = append(rel.Steps, hookDeleteStep(live))
+		rel.Steps = append(rel.Steps, Step{Verb: RunHook, ID: live.ID, Descendants: helm.Descendants{live.UID: true}, change: Change{Target: live, Delete: true}})
 	case failed:
 		cause := causeFor(report.HookFailed, live, fmt.Sprintf("is a %s hook and failed: %s", event, live.Pod.Status))
 		cause.Next = hookAdvice(live) // it stays for that, whatever its delete policy says. A retry replaces it
@@ -151,10 +151,11 @@ func (b *builder) createHook(rel *release, hook helm.Hook, event helm.Event, jou
 		until = b.Deadline
 	}
 	if event == helm.PreDelete && hook.Runs() { // it may delete an owner, and so hide whose the dependents are
-		journal = rel.withDescendants(journal, b.descendantsOf(rel))
+		journal = rel.stored.WithDescendants(journal, b.descendantsOf(rel))
 	}
 	// The first step fails if the journal has moved on: another run may have seen the hook pass, and removed it.
-	rel.Steps = append(rel.Steps, journalStep(rel, journal), createStep(hook.ID, rel.stored.Manifest(hook, event, b.Run, until)))
+	create := Change{Create: rel.stored.Manifest(hook, event, b.Run, until)}
+	rel.Steps = append(rel.Steps, journalStep(rel, journal), Step{Verb: RunHook, ID: hook.ID, change: create})
 }
 
 // hasUninstaller reports whether a release has a pre-delete Job or Pod that is still to run.

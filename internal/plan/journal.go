@@ -11,7 +11,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -85,36 +84,6 @@ func (b *builder) descendantsOf(rel *release) helm.Descendants {
 	return found
 }
 
-// withDescendants adds to a journal the descendants that fit.
-func (rel *release) withDescendants(journal helm.Journal, more helm.Descendants) helm.Journal {
-	// A copy's list would be taken for the original's and ignored, so it would be written again for ever.
-	if rel.stored.IsCopy() || len(more) == 0 {
-		return journal
-	}
-	all := helm.Descendants{}
-	maps.Copy(all, journal.Descendants)
-	for _, uid := range slices.Sorted(maps.Keys(more)) {
-		if _, known := all[uid]; known || len(all) < helm.MaxDescendants {
-			all.Add(uid, more[uid])
-		}
-	}
-	journal.Descendants = all
-	return journal
-}
-
-// extended adds to a journal's list the UIDs that it lacks, as far as they fit.
-func extended(list, uids []types.UID, limit int) []types.UID {
-	known := sets.New(list...)
-	list = slices.Clip(list)
-	for _, uid := range uids {
-		if !known.Has(uid) && len(list) < limit {
-			known.Insert(uid)
-			list = append(list, uid)
-		}
-	}
-	return list
-}
-
 // addJournalStep records, before a release's objects are deleted, what a retry could not see afterwards.
 func (b *builder) addJournalStep(rel *release) {
 	before := rel.stored.Journal
@@ -133,15 +102,10 @@ func (b *builder) addJournalStep(rel *release) {
 			descendants.Add(uid, ownerless)
 		}
 	}
-	journal = rel.withDescendants(journal, descendants)
+	journal = rel.stored.WithDescendants(journal, descendants)
 	if journal.Phase != before.Phase || !maps.Equal(journal.Descendants, before.Descendants) {
 		rel.Steps = append(rel.Steps, journalStep(rel, journal))
 	}
-}
-
-// journalTask writes a release's journal for the sake of a stray, and so before that release's own turn.
-func (b *builder) journalTask(rel *release, journal helm.Journal) order.Node {
-	return b.addStep(journalStep(rel, journal))
 }
 
 // confirmRecords writes down that a HelmRelease names some records, before it is deleted. It may be the only sign that
@@ -154,7 +118,7 @@ func confirmRecords(b *builder) {
 		}
 		journal := rel.stored.Journal
 		journal.Confirmed = rel.stored.Newest().UID
-		b.graph.Link(b.journalTask(rel, journal), b.nodes[o], structure)
+		b.graph.Link(b.addStep(journalStep(rel, journal)), b.nodes[o], structure)
 	}
 }
 
@@ -170,13 +134,12 @@ func rememberStrays(b *builder) {
 			continue
 		}
 		if rel := b.keeperOfStray(o); rel != nil {
-			strays[rel], uids[rel] = append(strays[rel], o), append(uids[rel], slices.Sorted(maps.Keys(b.takenAlong(o)))...)
+			strays[rel], uids[rel] = append(strays[rel], o), append(uids[rel], slices.Collect(maps.Keys(b.takenAlong(o)))...)
 		}
 	}
 	for _, rel := range b.releasesByName() {
-		journal := rel.stored.Journal
-		if journal.Strays = extended(journal.Strays, uids[rel], helm.MaxStrays); len(journal.Strays) > len(rel.stored.Journal.Strays) {
-			written := b.journalTask(rel, journal)
+		if journal := rel.stored.Journal.WithStrays(uids[rel]); len(journal.Strays) > len(rel.stored.Journal.Strays) {
+			written := b.addStep(journalStep(rel, journal))
 			b.graph.Link(b.quiet, written, structure)
 			for _, o := range strays[rel] {
 				b.graph.Link(written, b.nodes[o], structure)

@@ -26,8 +26,7 @@ const (
 	lastOutReleaseTier
 	// phaseTier has a release's custom resources and load balancers go before the rest of it.
 	phaseTier
-	declaredTier
-	listOrderTier
+	listTier
 	// doubtTier is for a finalizer that may need anything.
 	doubtTier
 	// wholeReleaseTier has all of a release go before another if one of its objects has to.
@@ -51,8 +50,8 @@ var widening = map[order.Strength]struct {
 }{
 	order.Finalizer: {beforeResourcesTier, beforeStartTier, wholeReleaseTier, wholeReleaseTier},
 	order.LastOut:   {lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier},
-	order.Declared:  {releaseResources: listResourcesTier, releaseStart: declaredTier},
-	order.ListOrder: {releaseResources: listResourcesTier, releaseStart: listOrderTier},
+	order.Declared:  {releaseResources: listResourcesTier, releaseStart: listTier},
+	order.ListOrder: {releaseResources: listResourcesTier, releaseStart: listTier},
 	order.Evidence:  {hintTier, hintTier, evidenceTier, evidenceTier},
 }
 

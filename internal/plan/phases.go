@@ -66,9 +66,13 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 	return rel.postDelete, &rel.records
 }
 
-// isEmptyCRD holds for a CRD that nothing has to wait for. To delete many keeps the API server busy for seconds.
+// isEmptyCRD holds for a CRD that takes nothing along and needs no controller. It goes after its release's pods,
+// since deleting many keeps the API server busy for seconds.
 func (b *builder) isEmptyCRD(o *object.Object) bool {
-	return o.Is(object.CRD) && len(b.m.Contents(o)) == 0 && b.m.GapInside(o) == nil
+	if !o.Is(object.CRD) || b.m.Profile(o).Finalized {
+		return false
+	}
+	return len(b.m.TakesAlong(o)) == 0 && b.m.GapInside(o) == nil
 }
 
 // goesWithRecords reports whether an object is a record, the Namespace that holds the records, or goes with one of those.

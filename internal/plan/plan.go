@@ -115,9 +115,9 @@ func Make(m *graph.Model, request Request) Plan {
 	b := newBuilder(m, request)
 	b.reasons = map[order.Link]reason{}
 	p := b.plan()
-	p.Actions = p.b.actions()
-	p.Removals = p.b.removals(p.Actions)
-	p.Obstacles = p.b.obstacles()
+	p.Actions = b.actions()
+	p.Removals = b.removals(p.Actions)
+	p.Obstacles = p.obstacles()
 	p.Notes = slices.Concat(p.Notes, p.brokenCycles, b.advisories())
 	return p
 }
@@ -146,7 +146,7 @@ func (b *builder) plan() Plan {
 // orderRules are all the reasons for one thing to go before another, beyond the phases of a release.
 var orderRules = []func(*builder){
 	confirmRecords, rememberStrays, prepare, abandonedWebhooksFirst, afterAdmissionPolicy,
-	holdForBlockers, holdForHelm, holdForGaps, holdForAccelerator,
+	holdForBlockers, holdReleases, holdForGaps, holdForAccelerator,
 	beforeNeeds, hooksBeforeNeeds, beforeWhatTakesItAlong, copiesFirst, afterUninstallers, afterDeployers,
 	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,
 	beforeOperators, beforeClasses, beforeWebhooks, beforeWhatServesPods, beforeDefinitions, beforeControllersOfUnseenObjects,

@@ -74,24 +74,21 @@ func (b *builder) deleteStep(o *object.Object) Step {
 	case decision.Detach:
 		return b.detach(s, o)
 	case decision.Reason.Code == policy.Record:
-		s.Settle = settleTime
-		if slices.ContainsFunc(rel.stored.Items, func(item helm.Item) bool { return item.Aggregated }) {
-			s.Settle = longSettleTime
-		}
-		// The newest record holds the journal. An old one that outlived the last settled one would be taken for it,
-		// and would claim objects that are no longer the release's.
-		age := len(rel.stored.Records) - 1 - slices.Index(rel.stored.Records, o)
-		if settled := slices.IndexFunc(rel.stored.Revisions, (*helm.Revision).Settled); age <= max(settled, 0) {
-			s.Wave = newestRecordWave - age
-		}
-		if o == rel.stored.Newest() {
-			// Its own Namespace outlasts its records, and a restored copy of those must not lay claim to it then.
-			if home := b.m.Find(object.Namespace.Object("", rel.ID.Namespace())); b.Goes(home) && b.m.Holder(home) == rel.ID {
-				s.Descendants.Add(home.UID, true)
-			}
-		}
+		return b.deleteRecord(s, o, rel)
 	case unexpected(decision.Reason.Code):
 		return s.noting(report.Changed, rel.ID, "deleted, since "+decision.Reason.String())
+	}
+	return s
+}
+
+func (b *builder) deleteRecord(s Step, record *object.Object, rel *release) Step {
+	s.Wave, s.Settle = recordWave+rel.stored.TurnOf(record), settleTime
+	if slices.ContainsFunc(rel.stored.Items, func(item helm.Item) bool { return item.Aggregated }) {
+		s.Settle = longSettleTime
+	}
+	// Its own Namespace outlasts its records, and a restored copy of those must not lay claim to it then.
+	if home := b.m.Namespace(rel.ID.Namespace()); record == rel.stored.Newest() && b.Goes(home) && b.m.Holder(home) == rel.ID {
+		s.Descendants.Add(home.UID, true)
 	}
 	return s
 }

@@ -39,8 +39,8 @@ const (
 
 // The waves that do not follow from Helm's order of kinds.
 const (
-	journalWave      = -100
-	newestRecordWave = 1000
+	journalWave = -100
+	recordWave  = 1000
 )
 
 // Step is a change that can be made now. Only this package can make one that has any effect.
@@ -98,12 +98,4 @@ func journalStep(rel *release, journal helm.Journal) Step {
 	s := patchStep(Annotate, rel.stored.Newest(), journal.Patch())
 	s.Wave, s.change.Unchanged = journalWave, true
 	return s
-}
-
-func createStep(id ident.Object, manifest object.Body) Step {
-	return Step{Verb: RunHook, ID: id, change: Change{Create: manifest}}
-}
-
-func hookDeleteStep(o *object.Object) Step {
-	return Step{Verb: RunHook, ID: o.ID, Descendants: helm.Descendants{o.UID: true}, change: Change{Target: o, Delete: true}}
 }

@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -97,29 +94,4 @@ func (b *builder) beforeWebhook(h webhook, r object.Resource, objects []*object.
 			b.hint(b.removal(o), h.serving, "deleting its %s %s", o.ID, h.passage())
 		}
 	}
-}
-
-// deadWebhooks warns of a webhook without a ready pod that a delete has to pass. Its own release's deletes need not,
-// since its configuration goes before them.
-func (b *builder) deadWebhooks() (notes []report.Note) {
-	for _, registration := range b.m.OfKind(object.ValidatingWebhooks, object.MutatingWebhooks) {
-		for _, backend := range registration.Backends {
-			h, workloads := webhook{Backend: backend}, b.m.Serving(backend.Service).Workloads
-			if !h.FailsClosed || h.Conditional || len(workloads) == 0 || slices.ContainsFunc(workloads, func(w *graph.Workload) bool { return w.Pod.Ready > 0 }) {
-				continue
-			}
-			var held []string
-			for _, o := range b.Going {
-				goesLater := b.Goes(registration) && b.releaseOf(registration) == b.releaseOf(o) && !o.Custom()
-				if b.Deletes(o) && !goesLater && h.covers(b.m.Resources[o.ID.Kind], "DELETE") && b.selects(h, o.ID, o.Labels) {
-					held = append(held, o.ID.String())
-				}
-			}
-			if len(held) > 0 {
-				text := fmt.Sprintf("%s calls %s, which has no ready pod. It will refuse the delete of %s", registration.ID, backend.Service, report.Some(held, 0))
-				notes = append(notes, warning("", nil, text))
-			}
-		}
-	}
-	return notes
 }

@@ -210,6 +210,10 @@ cases:
       release edge/proxy: {Proxy edge/main: {}}
       Deployment edge/made: {may: [Widget], owners: [Proxy edge/main]}
     now: [delete Widget shop/main]
+  - name: a CRD with a finalizer goes before the controller in its own release
+    with:
+      release shop/app: {CRD Gadget.other.test: {finalizers: [other.test/cleanup]}, Deployment shop/web: {may: [CRD, Gadget.other.test]}}
+    order: [CRD Gadget < Deployment shop/web]
   - name: a post-delete hook still runs after the CRDs have gone
     with: {release shop/app: {Job shop/goodbye: {hook: post-delete, absent: true}}}
     order: [CRD Gadget < run-hook Job shop/goodbye < Deployment edge/proxy]

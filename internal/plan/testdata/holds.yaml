@@ -48,7 +48,7 @@ cases:
     never: [run-hook Job ops/uninstall]
     stuck: ["cause: StrayBlocks"]
 ---
-rule: holdForHelm
+rule: holdReleases
 cluster:
   release shop/app: {ConfigMap shop/settings: {}}
   release blog/blog: {ConfigMap blog/theme: {}}

@@ -137,7 +137,7 @@ cases:
     with:
       release shop/app:
         Job shop/goodbye: &asCleaner {spec: {template: {spec: {serviceAccountName: cleaner}}}}
-    says: ["is a pre-delete hook that cannot run, since ServiceAccount shop/cleaner does not exist"]
+    says: ["is a delete hook that cannot run, since ServiceAccount shop/cleaner does not exist"]
   - name: but not if another hook makes it
     with:
       release shop/app:
