@@ -92,13 +92,15 @@ func (t *trial) drainHangsAnyway() bool {
 	return slices.ContainsFunc(untouched.Objects(), func(o *sim.Object) bool { return o.ID.Kind == object.Node && o.Terminating() })
 }
 
-// checkFailureInStack allows a refusal before the first change, and a failure for which the cluster itself gives a reason.
+// checkFailureInStack allows a refusal that saves something from the stack, and a refusal or a failure for which the cluster itself gives a reason.
 func (t *trial) checkFailureInStack() Outcome {
 	if t.Plans[len(t.Plans)-1].Refused {
 		if len(t.Plans) == 1 && len(t.Writes) > 0 && len(t.Trouble) == 0 {
 			t.find(Safe, "it was refused, but sent %s", t.Writes[0])
 		}
-		return Refused
+		if slices.ContainsFunc(t.Before, t.isHarmedByStack) {
+			return Refused
+		}
 	}
 	before := len(t.findings)
 	outcome := t.checkLive()
@@ -107,4 +109,24 @@ func (t *trial) checkFailureInStack() Outcome {
 		return Hopeless
 	}
 	return outcome
+}
+
+// isHarmedByStack reports whether the stack's delete would take along data or something that the user keeps, or
+// would take its controller from an object that stays.
+func (t *trial) isHarmedByStack(o *sim.Object) bool {
+	f := t.fact(o)
+	if t.goesWithStack(o) {
+		return f.Data && !t.deletesData(o) || f.Kept || slices.Contains(t.Settings.Exclude, f.Release) || t.Settings.KeepsKind(o.ID.Kind)
+	}
+	losesServer := slices.ContainsFunc(slices.Concat(t.servers(o), f.ConvertedBy), func(id ident.Object) bool { return t.goesWithStack(t.byID[id]) })
+	return losesServer && t.of(o).fate != goes && (!t.all() || t.isOfKeptRelease(o))
+}
+
+// goesWithStack reports whether the stack deletes an object, one of its owners, or a Namespace or a CRD that holds one of those.
+func (p *picture) goesWithStack(o *sim.Object) bool {
+	if o == nil {
+		return false
+	}
+	isApplied, isRetained := p.applied(o.ID)
+	return isApplied && !isRetained || slices.ContainsFunc(append(p.containers(o), p.owner(o)), p.goesWithStack)
 }
