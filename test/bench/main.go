@@ -19,7 +19,7 @@ import (
 
 var (
 	repeats = flag.Int("repeats", 3, "runs behind each median")
-	only    = flag.String("only", "", "comma-separated workloads: uneven, layers, idle, scale, heavy, extremes (default all)")
+	only    = flag.String("only", "", "comma-separated workloads: uneven, layers, beside, idle, scale, heavy, extremes (default all)")
 	peers   = flag.String("peers", "helmfile,parallel", "comma-separated tools to compare with: helmfile, parallel, helm")
 )
 
@@ -77,7 +77,7 @@ func run(ctx context.Context) (err error) {
 	for _, workload := range []struct {
 		name    string
 		measure func(context.Context) error
-	}{{"uneven", b.uneven}, {"layers", b.layers}, {"idle", b.idle}, {"scale", b.scale}, {"heavy", b.heavy}, {"extremes", b.extremes}} {
+	}{{"uneven", b.uneven}, {"layers", b.layers}, {"beside", b.beside}, {"idle", b.idle}, {"scale", b.scale}, {"heavy", b.heavy}, {"extremes", b.extremes}} {
 		if *only != "" && !slices.Contains(strings.Split(*only, ","), workload.name) {
 			continue
 		}
