@@ -5,6 +5,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
@@ -42,7 +43,7 @@ func releaseOf(chart *Resource) chartlist.Entry {
 func (d *drafter) ownCharts() []*Resource {
 	seen := map[ident.Release]bool{}
 	return filter(d.Resources, func(r *Resource) bool {
-		if !r.is(chartKind) || !d.Cluster.isTargetOf(r) || !d.answersFor(r) || seen[releaseOf(r).ID()] {
+		if !r.is(awsname.CDKChart) || !d.Cluster.isTargetOf(r) || !d.answersFor(r) || seen[releaseOf(r).ID()] {
 			return false
 		}
 		seen[releaseOf(r).ID()] = true

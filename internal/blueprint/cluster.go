@@ -3,6 +3,8 @@ package blueprint
 import (
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 )
 
 // config is what the cluster is created with. It is nil if the cluster is imported.
@@ -32,7 +34,7 @@ func (c Cluster) takesNoAccessEntries() bool {
 
 // onlyHasAwsAuth reports whether aws-eks creates the cluster, and it takes no access entries.
 func (c Cluster) onlyHasAwsAuth() bool {
-	return c.Type == customClusterKind && c.takesNoAccessEntries()
+	return c.Type == awsname.CDKCluster && c.takesNoAccessEntries()
 }
 
 // isTargetOf reports whether a resource, such as a chart or an add-on, names this cluster.

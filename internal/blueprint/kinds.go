@@ -3,6 +3,8 @@ package blueprint
 import (
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 )
 
 // This file holds, as plain data, all that the construct knows about resource types and about what EKS installs.
@@ -10,10 +12,6 @@ import (
 
 // Single resource types.
 const (
-	customClusterKind   = "Custom::AWSCDK-EKS-Cluster"
-	chartKind           = "Custom::AWSCDK-EKS-HelmChart"
-	manifestKind        = "Custom::AWSCDK-EKS-KubernetesResource"
-	patchKind           = "Custom::AWSCDK-EKS-KubernetesPatch"
 	endpointGroupKind   = "AWS::GlobalAccelerator::EndpointGroup"
 	vpcKind             = "AWS::EC2::VPC"
 	zoneKind            = "AWS::Route53::HostedZone"
@@ -42,12 +40,12 @@ var (
 	clusterKinds = []string{
 		"AWS::EKS::*",
 		"AWS::AutoScaling::AutoScalingGroup",
-		customClusterKind,
+		awsname.CDKCluster,
 		"Custom::AWSCDK-EKS-FargateProfile",
 	}
 
 	// inClusterKinds add what the app puts in the cluster. A release may need any of them in order to go.
-	inClusterKinds = append([]string{manifestKind, chartKind}, clusterKinds...)
+	inClusterKinds = append([]string{awsname.CDKManifest, awsname.CDKChart}, clusterKinds...)
 
 	// networkKinds are the pieces of a path between the worker, the cluster and AWS. Preflight waits for them.
 	networkKinds = []string{

@@ -3,6 +3,7 @@ package blueprint
 import (
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/properties"
 )
 
@@ -94,7 +95,7 @@ func (d *drafter) orderObstacles(l level) {
 		case n.holds(inClusterKinds...):
 			d.warn("goesLate", "%s should be deleted before the teardown, but its nested stack also holds what releases may need, and goes after it. "+
 				"Move it out of that stack, or add a HelmTeardown there.", n.contents[i].Path)
-		case n.is(patchKind) && d.preparesForCharts(l.graph, n):
+		case n.is(awsname.CDKPatch) && d.preparesForCharts(l.graph, n):
 			// The teardown does not delete its object.
 		case d.dependOn(n, l.teardown):
 			// It goes first, and so does all that depends on it.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 )
 
 // This file tells which patches have to go before the teardown. CDK fails the Delete of a patch whose object has gone.
@@ -17,7 +19,7 @@ func (r *Resource) patchedName() string {
 // patchesWhatMayGo reports whether a resource is a patch of an object that EKS did not make.
 func (r *Resource) patchesWhatMayGo() bool {
 	madeByEKS := r.text("ResourceNamespace") == "kube-system" && slices.Contains(eksObjectNames, r.patchedName())
-	return r.is(patchKind) && !madeByEKS && r.patchedName() != eksStorageClass
+	return r.is(awsname.CDKPatch) && !madeByEKS && r.patchedName() != eksStorageClass
 }
 
 // mayPatchObjectOf reports whether the other resource is a chart, or a manifest that names the patch's object or its Namespace.
@@ -25,7 +27,7 @@ func (r *Resource) patchesWhatMayGo() bool {
 func (r *Resource) mayPatchObjectOf(other *Resource) bool {
 	text := fmt.Sprint(other.resolved("Manifest"))
 	names := func(name string) bool { return strings.Contains(text, `"name":"`+name+`"`) }
-	return other.is(chartKind) || names(r.patchedName()) || names(r.text("ResourceNamespace"))
+	return other.is(awsname.CDKChart) || names(r.patchedName()) || names(r.text("ResourceNamespace"))
 }
 
 // followsItsMaker reports whether a patch, or a nested stack around it, depends on something that may have made its object.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 )
 
 // warnOfTheUnseen warns of what the order within a stack cannot put right.
@@ -32,7 +33,7 @@ func (d *drafter) warnOfTheUnseen() {
 func (d *drafter) warnOfChartsAround(root string) {
 	for _, r := range d.inStack(root) {
 		covers := func(other Teardown) bool { return d.within(other.Stack, r) != nil }
-		if r.is(chartKind) && d.Cluster.isTargetOf(r) && !slices.ContainsFunc(d.teardownsOf(r, root), covers) {
+		if r.is(awsname.CDKChart) && d.Cluster.isTargetOf(r) && !slices.ContainsFunc(d.teardownsOf(r, root), covers) {
 			d.warn("otherStacks", "%s is a chart outside this nested stack, and no teardown waits for its objects to go. "+
 				"Move the HelmTeardown to stack %s, where it covers every nested stack too.", r.Path, root)
 			return
@@ -48,7 +49,7 @@ func (d *drafter) warnOfStack(ours, other string) {
 	if len(added) == 0 {
 		return
 	}
-	hasCharts := slices.ContainsFunc(added, func(r *Resource) bool { return r.is(chartKind) })
+	hasCharts := slices.ContainsFunc(added, func(r *Resource) bool { return r.is(awsname.CDKChart) })
 	goesLater, goesEarlier := d.outlives(other, ours), d.outlives(ours, other)
 	switch {
 	case goesLater && is(d.scope(), settings.ScopeAll):

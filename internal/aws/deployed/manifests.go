@@ -9,13 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 )
 
-// manifestType is that of a KubernetesManifest, in both aws-eks and aws-eks-v2.
-const manifestType = "Custom::AWSCDK-EKS-KubernetesResource"
-
 // inClusterTypes are those of CDK's resources that stand for nothing but objects in a cluster.
-var inClusterTypes = []string{manifestType, "Custom::AWSCDK-EKS-HelmChart", "Custom::AWSCDK-EKS-KubernetesPatch", "Custom::AWSCDK-EKS-KubernetesObjectValue"}
+var inClusterTypes = []string{awsname.CDKManifest, awsname.CDKChart, awsname.CDKPatch, awsname.CDKObjectValue}
 
 // createFailed is the physical id that CDK's Provider framework gives a resource whose Create failed. It ignores that one's Delete.
 const createFailed = "AWSCDK::CustomResourceProviderFramework::CREATE_FAILED"
@@ -45,7 +43,7 @@ func (s *Stack) manifests(ctx context.Context, search ManifestSearch, cluster an
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.Resources)) {
 		r := s.Resources[id]
-		if r.Type == manifestType && s.applied(id) && s.names(r.Properties["ClusterName"], search.Cluster, cluster) {
+		if r.Type == awsname.CDKManifest && s.applied(id) && s.names(r.Properties["ClusterName"], search.Cluster, cluster) {
 			found = append(found, ident.Manifest{Name: id, Objects: s.objectsIn(r.Properties["Manifest"]), Retained: s.fate(id) != Goes})
 		}
 	}

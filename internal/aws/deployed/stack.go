@@ -16,13 +16,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 )
 
 // The types of the resources that a teardown asks about.
 var (
-	ClusterTypes = []string{"AWS::EKS::Cluster", "Custom::AWSCDK-EKS-Cluster"}
+	ClusterTypes = []string{"AWS::EKS::Cluster", awsname.CDKCluster}
 	VPCTypes     = []string{"AWS::EC2::VPC"}
 	ZoneTypes    = []string{"AWS::Route53::HostedZone"}
 )

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 )
@@ -63,7 +64,7 @@ func learnFrom(resources []types.StackResourceSummary, search *leftover.Search) 
 	for _, resource := range resources {
 		id, failed := aws.ToString(resource.PhysicalResourceId), resource.ResourceStatus == types.ResourceStatusDeleteFailed
 		switch aws.ToString(resource.ResourceType) {
-		case "AWS::EKS::Cluster", "Custom::AWSCDK-EKS-Cluster":
+		case "AWS::EKS::Cluster", awsname.CDKCluster:
 			hasCluster = hasCluster || id == search.Name
 		case "AWS::EC2::VPC":
 			if resource.ResourceStatus == types.ResourceStatusDeleteSkipped { // it is retained
