@@ -63,13 +63,15 @@ const maxWidened = 10
 type reason struct {
 	tier     order.Tier
 	strength order.Strength
+	// narrow is set if it says nothing about the other release's custom resources and load balancers.
+	narrow bool
 	// format and values are put together only for the few reasons that are shown.
 	format string
 	values []any
 }
 
 func because(tier order.Tier, strength order.Strength, format string, values ...any) reason {
-	return reason{tier, strength, format, values}
+	return reason{tier, strength, strength == order.Evidence, format, values}
 }
 
 func (r reason) String() string { return fmt.Sprintf(r.format, r.values...) }
@@ -106,9 +108,9 @@ func (b *builder) before(t task, g *group, why reason) {
 }
 
 // waitsAsAWhole reports whether a reason also holds back a release's hooks, custom resources and load balancers.
-// Evidence is only about its workloads, so it does that only if a pre-delete hook may take those away.
+// A narrow one does that only if a pre-delete hook may take away what it is about.
 func (b *builder) waitsAsAWhole(rel *release, why reason) bool {
-	return why.strength > order.Evidence || b.hasUninstaller(rel)
+	return !why.narrow || b.hasUninstaller(rel)
 }
 
 // hint is before for weak evidence. Within one release it leaves Helm's order as it is.

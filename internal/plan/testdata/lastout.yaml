@@ -25,6 +25,15 @@ cases:
       <<: *karpenter
       release nodes/pools: {NodePool spare: {}}
     edges: [shop/app > nodes/pools last-out]
+  - name: the other resources of that release do not wait, since their finalizers may need any pod
+    with:
+      <<: *karpenter
+      release nodes/pools: {NodePool spare: {}, Widget nodes/main: {finalizers: [example.test/cleanup]}}
+      release ops/operator:
+        crds: [Widget]
+        Deployment ops/operator: {may: [Widget]}
+        Widget ops/own: {finalizers: [example.test/cleanup]}
+    order: [Widget nodes/main < Widget ops/own < Deployment shop/web < NodePool spare]
   - name: a NodePool of Auto Mode is left to EKS
     with:
       <<: *karpenter
