@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -22,14 +21,11 @@ func (e *Engine) quiesce(ctx context.Context, s *workflow.State) {
 		share := min(time.Duration(s.Target.Settings.ReleaseTimeout), time.Until(s.Target.Deadline)/4)
 		s.Memory.QuiesceEnds = s.Target.Offset(time.Now().Add(share))
 	}
-	switch e.work(ctx, s, workflow.Quiesce) {
-	case quiet, clusterGone, newRelease:
-		s.Go(workflow.Deregister)
-	case handBack:
-		s.Go(workflow.Quiesce)
-	default:
-		s.Go(workflow.Report)
+	next := e.work(ctx, s, workflow.Quiesce)
+	if next == workflow.Plan || next == workflow.LookAgain { // only Advance leads there, and it will find the same
+		next = workflow.Deregister
 	}
+	s.Go(next)
 }
 
 // advance deletes whatever nothing else needs any more, and watches it go, until nothing is left that can go on.
@@ -40,43 +36,17 @@ func (e *Engine) advance(ctx context.Context, s *workflow.State) {
 		s.Go(workflow.LookAgain)
 		return
 	}
-	ending := e.work(ctx, s, workflow.Advance)
-	failed := slices.ContainsFunc(s.Releases, func(r workflow.Release) bool { return r.Failed })
-	switch {
-	case ending == handBack:
-		s.Go(workflow.Advance)
-	case ending == acceleratorDue:
-		s.AcceleratorSeen = s.Target.Offset(time.Now())
-		s.Go(workflow.CheckAccelerator)
-	case ending == newRelease:
-		s.Go(workflow.Plan)
-	case ending == clusterGone, ending == settled && !failed:
-		s.Go(workflow.LookAgain)
-	default:
-		s.Go(workflow.Report)
-	}
+	s.Go(e.work(ctx, s, workflow.Advance))
 }
 
-// ending is why a round ended.
-type ending int
-
-const (
-	goesOn ending = iota
-	// settled means that every release is removed, has failed, or is held back by one that has.
-	settled
-	quiet
-	handBack
-	acceleratorDue
-	newRelease
-	clusterGone
-	// aborted means that the window has closed, or that State.Causes says what went wrong.
-	aborted
-)
+// goesOn is in place of the workflow's next action while a round has not ended.
+const goesOn workflow.Action = ""
 
 // round is one call of Quiesce or Advance. Only its own goroutine touches the state.
 type round struct {
 	*Engine
-	s      *workflow.State
+	s *workflow.State
+	// action is the one that is being performed. A round that hands back unfinished asks for it again.
 	action workflow.Action
 
 	began time.Time
@@ -98,10 +68,11 @@ type round struct {
 	announced map[ident.Release]announcement
 }
 
-func (e *Engine) work(ctx context.Context, s *workflow.State, action workflow.Action) ending {
+// work performs a round, and gives the action that follows it.
+func (e *Engine) work(ctx context.Context, s *workflow.State, action workflow.Action) workflow.Action {
 	e.recall(s)
 	s.Rounds++
-	e.memory.rounds = s.Rounds
+	e.cache.rounds = s.Rounds
 	r := &round{
 		Engine: e, s: s, action: action, began: time.Now(),
 		sender: sender{slots: make(chan struct{}, totalWidth)}, busy: map[lane]bool{}, finished: make(chan batch),
@@ -110,41 +81,37 @@ func (e *Engine) work(ctx context.Context, s *workflow.State, action workflow.Ac
 	requests, cancel := context.WithDeadline(ctx, r.requestsEnd())
 	defer cancel()
 
-	end := r.turn(ctx, requests)
-	for end == goesOn {
-		end = r.turn(ctx, requests)
+	next := goesOn
+	for next == goesOn {
+		next = r.turn(ctx, requests)
 	}
-	for len(r.busy) > 0 {
-		r.takeIn(ctx, <-r.finished)
-	}
-	if r.latest.Observed() && end != clusterGone {
-		r.listStuck()
+	r.awaitLanes(ctx)
+	if r.latest.Observed() {
 		e.conclude(s, r.latest)
 	}
 	e.fit(s)
-	return end
+	return next
 }
 
 func (r *round) requestsEnd() time.Time {
 	end := lastCall(r.s.Target).Add(workflow.Reserve(r.s.Target.Settings.Timeout) / 3)
-	if call := r.began.Add(callTime); r.Bounded && call.Before(end) {
-		return call
+	if r.Bounded {
+		return earliest(end, r.began.Add(callTime))
 	}
 	return end
 }
 
 // turn observes, plans, sends what can be sent, and then waits until there is reason to look again.
-func (r *round) turn(ctx, requests context.Context) ending {
+func (r *round) turn(ctx, requests context.Context) workflow.Action {
 	if ctx.Err() != nil {
-		return handBack
+		return r.action
 	}
 	began := time.Now()
-	m, err := r.observe(ctx, r.s.Target)
+	m, err := r.observe(ctx, r.s)
 	if err != nil {
 		return r.blind(ctx, err)
 	}
 	r.follow()
-	r.s.Setbacks, r.s.Blind = 0, 0
 	if !r.latest.Observed() {
 		r.firstLook, r.sender.until = time.Since(began), r.roundEnd(time.Now())
 		began = time.Now()
@@ -152,21 +119,19 @@ func (r *round) turn(ctx, requests context.Context) ending {
 
 	p := plan.Next(m, r.request(r.s))
 	r.latest, r.wakeAt = p, time.Now().Add(idleTime)
-	r.memory.edges = p.Edges
 	r.s.Enforcing = r.s.Enforcing || p.Enforcing
-	r.memory.learn(r.s, p)
-	forgetKept(r.s, p)
-	r.addFindings(r.s, p, false)
+	r.learn(r.s, p)
 	switch {
 	case r.action == workflow.Quiesce && p.Quiet:
-		return quiet
-	case !r.admit(p):
-		return newRelease
+		return workflow.Deregister
+	case installedSince(r.s, p):
+		return workflow.Plan
 	}
+	admit(r.s, p)
 
 	active := r.track(ctx, p)
-	if end := r.ending(active); end != goesOn {
-		return end
+	if next := r.ending(active); next != goesOn {
+		return next
 	}
 	r.dispatch(requests, p)
 	r.mirror.Await(awaited(p))
@@ -175,21 +140,23 @@ func (r *round) turn(ctx, requests context.Context) ending {
 }
 
 // blind waits out a failure to read the cluster. Nothing is sent meanwhile.
-func (r *round) blind(ctx context.Context, err error) ending {
+func (r *round) blind(ctx context.Context, err error) workflow.Action {
 	switch {
 	case isGone(err):
+		r.awaitLanes(ctx)
+		r.latest = plan.Plan{} // nothing is left to check the report against
 		r.clusterGone(r.s)
-		return clusterGone
+		return workflow.LookAgain
 	case ctx.Err() != nil:
-		return handBack
+		return r.action
 	}
 	pause, retry := r.setBack(r.s, err, time.Duration(r.s.Target.Settings.ReleaseTimeout))
 	if !retry {
-		return aborted
+		return workflow.Report
 	}
 	kube.Sleep(ctx, pause)
 	if r.Bounded { // the next read may take the whole of a call
-		return handBack
+		return r.action
 	}
 	return goesOn
 }
@@ -197,41 +164,45 @@ func (r *round) blind(ctx context.Context, err error) ending {
 // roundEnd is when the round sends its last step.
 func (r *round) roundEnd(now time.Time) time.Time {
 	end := lastCall(r.s.Target)
-	if own := now.Add(max(roundTime-now.Sub(r.began), leastRoundTime)); r.Bounded && own.Before(end) {
-		return own
+	if r.Bounded {
+		return earliest(end, now.Add(max(roundTime-now.Sub(r.began), leastRoundTime)))
 	}
 	return end
 }
 
-// ending says whether the round is over, given whether any release has something to do or to wait for.
-func (r *round) ending(active bool) ending {
+// ending gives the next action if the round is over, given whether any release has something to do or to wait for.
+func (r *round) ending(active bool) workflow.Action {
 	now, t := time.Now(), r.s.Target
 	awaitsAccelerator := r.action == workflow.Advance && r.s.Cloud.AcceleratorPending
 	switch {
 	case awaitsAccelerator && r.passed(t.Deadline):
 		r.s.Fail(report.Cause{Code: report.AcceleratorPending, Detail: "The accelerator is still not DEPLOYED, so no load balancer was deleted"})
-		return aborted
+		return workflow.Report
 	case !active && len(r.busy) == 0 && !awaitsAccelerator:
-		return settled
+		// Every release is removed, has failed, or is held back by one that has.
+		if r.action == workflow.Quiesce || anyFailed(r.s) {
+			return workflow.Report
+		}
+		return workflow.LookAgain
 	case r.passed(lastCall(t)):
-		return aborted
+		return workflow.Report
 	case r.passed(r.sender.until):
-		return handBack
+		return r.action
 	case len(r.busy) > 0:
 		return goesOn
 	}
 
 	elapsed := now.Sub(t.Started)
 	if awaitsAccelerator && r.passed(r.earliestReturn(clamp(elapsed/10, 2*time.Second, 20*time.Second))) {
-		return acceleratorDue
+		return workflow.CheckAccelerator
 	}
 	// The execution shows only what a call hands back. Each call costs history, so late ones last longer.
 	switch {
 	case !r.Bounded:
 	case len(r.s.News) > 0 && r.passed(r.earliestReturn(clamp(elapsed/30, 2*time.Second, 5*time.Second))):
-		return handBack
+		return r.action
 	case r.changed && r.passed(r.earliestReturn(clamp(elapsed/10, 2*time.Second, 30*time.Second))):
-		return handBack
+		return r.action
 	}
 	return goesOn
 }
@@ -248,9 +219,7 @@ func (r *round) passed(moment time.Time) bool {
 	if !time.Now().Before(moment) {
 		return true
 	}
-	if moment.Before(r.wakeAt) {
-		r.wakeAt = moment
-	}
+	r.wakeAt = earliest(r.wakeAt, moment)
 	return false
 }
 
@@ -258,13 +227,11 @@ func (r *round) passed(moment time.Time) bool {
 // large cluster planning leaves time for the requests and the watches.
 func (r *round) wait(ctx context.Context, planning time.Duration) {
 	kube.Sleep(ctx, min(planning, time.Second))
-	timer := time.NewTimer(time.Until(r.wakeAt))
-	defer timer.Stop()
 	select {
 	case b := <-r.finished:
 		r.takeIn(ctx, b)
 	case <-r.mirror.Changed():
-	case <-timer.C:
+	case <-time.After(time.Until(r.wakeAt)):
 	case <-ctx.Done():
 	}
 	for {

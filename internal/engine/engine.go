@@ -67,7 +67,7 @@ type Engine struct {
 	mirror  *mirror.Mirror
 	// trustedUntil is when the mirror has to be loaded again, unless it is in use.
 	trustedUntil time.Time
-	memory       *memory
+	cache        *cache
 }
 
 // New makes an Engine. It connects when first needed. Close it when done.
@@ -109,6 +109,13 @@ func (e *Engine) Do(ctx context.Context, action workflow.Action, s *workflow.Sta
 		e.Close()
 	}
 	return true
+}
+
+// fit cuts the state down to what Step Functions allows. The worker's log has all of it.
+func (e *Engine) fit(s *workflow.State) {
+	if e.Bounded {
+		e.announceNotes(s.Fit(aboutVolume))
+	}
 }
 
 // Run does in this process what the state machine does, from the state's next action to the report.

@@ -11,7 +11,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
-	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -19,12 +18,14 @@ import (
 
 // note records what the teardown itself did, and announces it.
 func (e *Engine) note(s *workflow.State, notes ...report.Note) {
-	before := len(s.Notes)
 	if len(notes) > 0 {
-		s.Note(notes...)
+		e.announceNotes(s.Note(notes...))
 	}
-	if len(s.Notes) > before {
-		e.Observe(Event{Notes: slices.Clone(s.Notes[before:])})
+}
+
+func (e *Engine) announceNotes(notes []report.Note) {
+	if len(notes) > 0 {
+		e.Observe(Event{Notes: notes})
 	}
 }
 
@@ -42,18 +43,27 @@ func subject(n report.Note) report.Note {
 // addFindings takes in a plan's notes. A warning that is about no one object counts only from the first plan, since
 // a later one would warn of what the teardown has done: that a declared release is not installed, for example.
 // A warning about what a delete leads to is recorded for good, since it is still true once that object has gone.
-func (e *Engine) addFindings(s *workflow.State, p plan.Plan, first bool) {
-	notes := p.Notes
-	s.Findings = withoutOutdated(s.Findings, notes)
+func (e *Engine) addFindings(s *workflow.State, p plan.Plan) {
+	aboutToGo, removed := sets.New[string](), sets.New[string]()
+	for _, o := range p.Decisions().Going {
+		name := o.ID.String()
+		if !o.Terminating() {
+			aboutToGo.Insert(name)
+		}
+		if p.Decisions().Decisions[o].Reason.Code != policy.AlreadyDeleting {
+			removed.Insert(name)
+		}
+	}
+	s.Findings, s.OmittedFindings = withoutOutdated(s.Findings, p.Notes), 0 // every plan finds the omitted ones again
 	known := make(map[report.Note]bool, len(s.Findings))
 	for _, n := range slices.Concat(s.Findings, s.Notes) {
 		known[subject(n)] = true
 	}
 	var fresh, lasting []report.Note
-	for _, n := range notes {
+	for _, n := range p.Notes {
 		switch {
-		case known[subject(n)], n.Kind == report.Warning && n.Object == "" && !first:
-		case n.Kind == report.Warning && aboutToGo(p, n.Object):
+		case known[subject(n)], n.Kind == report.Warning && n.Object == "" && s.Plans > 0:
+		case n.Kind == report.Warning && aboutToGo.Has(n.Object):
 			lasting = append(lasting, n)
 		default:
 			fresh = append(fresh, n)
@@ -61,9 +71,9 @@ func (e *Engine) addFindings(s *workflow.State, p plan.Plan, first bool) {
 		known[subject(n)] = true
 	}
 	e.note(s, lasting...)
-	if s.Findings = append(s.Findings, fresh...); len(fresh) > 0 {
-		e.Observe(Event{Notes: fresh})
-	}
+	e.announceNotes(fresh)
+	// What the teardown now removes is no longer kept. What somebody else deleted is left for conclude to report.
+	s.Findings = slices.DeleteFunc(append(s.Findings, fresh...), func(n report.Note) bool { return n.Kind == report.Kept && removed.Has(n.Object) })
 }
 
 // withoutOutdated drops the findings that a plan's notes overtake: what could not be checked but now has been, and
@@ -83,29 +93,9 @@ func withoutOutdated(findings, notes []report.Note) []report.Note {
 	})
 }
 
-func aboutToGo(p plan.Plan, name string) bool {
-	return name != "" && slices.ContainsFunc(p.Decisions().Going, func(o *object.Object) bool {
-		return !o.Terminating() && strings.HasSuffix(name, o.ID.Name) && o.ID.String() == name
-	})
-}
-
-// forgetKept drops what was said about the objects that a plan now removes, apart from those that somebody else deleted.
-func forgetKept(s *workflow.State, p plan.Plan) {
-	if len(s.Findings) == 0 {
-		return
-	}
-	going := sets.New[string]()
-	for _, o := range p.Decisions().Going {
-		if p.Decisions().Decisions[o].Reason.Code != policy.AlreadyDeleting {
-			going.Insert(o.ID.String())
-		}
-	}
-	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return n.Kind == report.Kept && going.Has(n.Object) })
-}
-
 // conclude ends a call. It checks what the report would say against the latest observation, and saves the memory.
+// Once anything has failed, it has the state name every finalizer in the way.
 func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
-	forgetKept(s, p)
 	present, staying := sets.New[string](), sets.New[string]()
 	for _, o := range p.Model().Objects {
 		if present.Insert(o.ID.String()); !o.Terminating() {
@@ -113,7 +103,7 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		}
 	}
 	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
-		for _, n := range slices.AppendSeq(foundBefore(gap, s.Findings), maps.Values(e.memory.volumes)) {
+		for _, n := range slices.AppendSeq(foundBefore(gap, s.Findings), maps.Values(e.cache.volumes)) {
 			if mayHide(p.Model(), gap, n.Object) {
 				present.Insert(n.Object)
 				staying.Insert(n.Object)
@@ -139,12 +129,16 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		}
 		return lost
 	})
-	e.note(s, slices.Concat(gone, e.trackVolumes(s, p, present))...)
+	e.note(s, slices.Concat(gone, e.cache.trackVolumes(s, p, present))...)
 
 	s.LeftRunning = slices.Sorted(maps.Keys(p.Decisions().LeftRunning))
 	s.Cloud.Held, s.Cloud.HeldNodePools = p.Cloud.Held, p.Cloud.HeldNodePools
 	s.Cloud.Volumes, s.Cloud.Snapshots = ebsOnly(s.Cloud.Volumes, p.Cloud.Volumes, "vol-"), ebsOnly(s.Cloud.Snapshots, p.Cloud.Snapshots, "snap-")
-	e.memory.save(s, p)
+	s.Stuck, s.MoreStuck = nil, 0
+	if anyFailed(s) {
+		s.Stuck = p.Stuck()
+	}
+	e.cache.save(s, p)
 }
 
 // foundBefore lists the findings that are older than a gap. A later one is about an object that the gap did not hide.
@@ -168,29 +162,21 @@ func mayHide(m *graph.Model, gap graph.Gap, name string) bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Keys(m.Resources)), func(served ident.Kind) bool { return served.Kind == kind })
 }
 
-// trackVolumes gives the notes for the volumes that have gone, and saves the others. Those that are going come
-// first, since the list may be cut short.
-func (e *Engine) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[string]) (gone []report.Note) {
-	going := sets.New[string]()
+// trackVolumes gives the notes for the volumes that have gone, and saves the others.
+func (c *cache) trackVolumes(s *workflow.State, p plan.Plan, present sets.Set[string]) (gone []report.Note) {
+	going := map[string]bool{}
 	for _, o := range p.Model().OfKind(controllers.Volumes...) {
-		if p.Decisions().Goes(o) {
-			going.Insert(o.ID.String())
+		going[o.ID.String()] = p.Decisions().Goes(o)
+	}
+	s.Memory.Volumes = nil
+	for _, name := range slices.Sorted(maps.Keys(c.volumes)) {
+		if present.Has(name) {
+			s.Memory.Volumes = append(s.Memory.Volumes, workflow.Volume{Note: c.volumes[name], Going: going[name]})
+		} else {
+			gone = append(gone, c.volumes[name])
+			delete(c.volumes, name)
 		}
 	}
-	e.memory.goingVolumes = going
-	var first, rest []report.Note
-	for _, name := range slices.Sorted(maps.Keys(e.memory.volumes)) {
-		switch n := e.memory.volumes[name]; {
-		case going.Has(name):
-			first = append(first, n)
-		case present.Has(name):
-			rest = append(rest, n)
-		default:
-			gone = append(gone, n)
-			delete(e.memory.volumes, name)
-		}
-	}
-	s.Memory.Volumes = slices.Concat(first, rest)
 	return gone
 }
 
@@ -200,6 +186,10 @@ func aboutVolume(n report.Note) bool {
 
 // ebsOnly merges two lists of handles, and leaves out those that are not EBS's. A retained volume outlives its object.
 func ebsOnly(earlier, now []string, prefix string) []string {
-	handles := slices.DeleteFunc(slices.Concat(earlier, now), func(handle string) bool { return !strings.Contains(handle, prefix) })
-	return slices.Compact(slices.Sorted(slices.Values(handles)))
+	return slices.DeleteFunc(union(earlier, now), func(handle string) bool { return !strings.Contains(handle, prefix) })
+}
+
+// union merges lists into one that is sorted, and has nothing twice.
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/kube/mirror"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 )
@@ -19,14 +19,8 @@ import (
 // requests on the condition that the object is still the very one that the plan was made for.
 type gate struct {
 	writer kube.Writer
-	mirror witness
-}
-
-// witness is told what the API server answered, so that the next plan does not ask for the same again.
-type witness interface {
-	Wrote(ident.Kind, *object.Raw)
-	Deleted(*object.Object, time.Time)
-	Missing(*object.Object)
+	// mirror is told what the API server answered, so that the next plan does not ask for the same again.
+	mirror *mirror.Mirror
 }
 
 // pass sends a step's requests, and tells the mirror of each answer. It gives kube.ErrGone or kube.ErrChanged if the

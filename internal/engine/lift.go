@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/kube"
+	"github.com/helmteardown/helm-teardown/internal/kube/mirror"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -41,17 +41,14 @@ func (e *Engine) liftPolicy(ctx context.Context, s *workflow.State) {
 }
 
 func (e *Engine) deletePolicy(ctx context.Context) error {
-	api := e.api
-	if api == nil {
-		var err error
-		if api, err = e.Connect(ctx); err != nil {
-			return err
-		}
+	if err := e.connect(ctx); err != nil {
+		return err
 	}
+	g := gate{e.api, &mirror.Mirror{}} // no later plan depends on these writes, so an empty mirror will do
 	for _, resource := range plan.PolicyResources {
-		raw, err := api.Get(ctx, resource, resource.Kind.Object("", plan.PolicyName))
+		raw, err := e.api.Get(ctx, resource, resource.Kind.Object("", plan.PolicyName))
 		if raw != nil {
-			err = gate{api, unmirrored{}}.pass(ctx, resource, plan.LiftStep(object.New(resource.Kind, raw)))
+			err = g.pass(ctx, resource, plan.LiftStep(object.New(resource.Kind, raw)))
 		}
 		if err != nil && !errors.Is(err, kube.ErrGone) {
 			return err
@@ -59,10 +56,3 @@ func (e *Engine) deletePolicy(ctx context.Context) error {
 	}
 	return nil
 }
-
-// unmirrored is the witness of a write that no later plan depends on.
-type unmirrored struct{}
-
-func (unmirrored) Wrote(ident.Kind, *object.Raw)     {}
-func (unmirrored) Deleted(*object.Object, time.Time) {}
-func (unmirrored) Missing(*object.Object)            {}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
-	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
 
@@ -42,7 +42,7 @@ func TestStuckReleasesFitTheHistoryTheStateAndTheDeadline(t *testing.T) {
 		"20 wait":            {neverGoes, 20, 0, report.FinalizerStuck, "55m"},
 		"100 cannot be read": {neverReads, 100, 0, report.ClusterError, "30s"},
 		"100 refuse deletes": {refusesDeletes, 100, 0, report.DeleteRefused, "30s"},
-		"the most wait":      {neverGoes, engine.MaxReleases, 1000, report.FinalizerStuck, "20s"},
+		"the most wait":      {neverGoes, workflow.MaxReleases, 1000, report.FinalizerStuck, "20s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulateAs(t, warmWorker, func(t *testing.T, c cluster) {
@@ -70,7 +70,7 @@ func TestStuckReleasesFitTheHistoryTheStateAndTheDeadline(t *testing.T) {
 func TestTheMostReleasesFinishWithinTheHistoryHoweverUnevenTheyAre(t *testing.T) {
 	simulateAs(t, warmWorker, func(t *testing.T, c cluster) {
 		f := c.fleet(shortNames)
-		for i := range engine.MaxReleases {
+		for i := range workflow.MaxReleases {
 			var needs []int
 			if i >= 200 {
 				needs = []int{i - 200, (i * 7) % (i / 200 * 200)}
@@ -81,7 +81,7 @@ func TestTheMostReleasesFinishWithinTheHistoryHoweverUnevenTheyAre(t *testing.T)
 
 		r := c.succeeds(f.install())
 
-		assert.Len(t, r.Removed, engine.MaxReleases)
+		assert.Len(t, r.Removed, workflow.MaxReleases)
 	})
 }
 
@@ -90,8 +90,8 @@ func TestWhatCannotFitIsRefusedInPlan(t *testing.T) {
 		releases int
 		name     string
 	}{
-		"at most 600":  {engine.MaxReleases + 1, shortNames},
-		"KiB of state": {engine.MaxReleases, strings.Repeat("n", 60) + "-%02d/" + strings.Repeat("r", 49) + "-%03d"},
+		"at most 600":  {workflow.MaxReleases + 1, shortNames},
+		"KiB of state": {workflow.MaxReleases, strings.Repeat("n", 60) + "-%02d/" + strings.Repeat("r", 49) + "-%03d"},
 	} {
 		simulateAs(t, warmWorker, func(t *testing.T, c cluster) {
 			f := c.fleet(tc.name)

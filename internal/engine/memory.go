@@ -21,23 +21,19 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// memory is workflow.Memory in a form that is quick to use, and what else is worth keeping while one process goes on.
-type memory struct {
+// cache is what one process knows beyond workflow.Memory, which has room for only the part that another would need.
+type cache struct {
 	// run and rounds say which state it belongs to.
 	run    string
 	rounds int
 
-	kept        sets.Set[string]
 	descendants map[types.UID]graph.Descendant
-	releases    []ident.Release
 	edges       []order.Edge
 	attempts    map[ident.Object]*attempt
-	// volumes holds, by object, what to report about each volume once it has gone. The state has room for only some.
+	// volumes holds, by object, what to report about each volume once it has gone.
 	volumes map[string]report.Note
-	// goingVolumes names those of them that the latest plan deletes.
-	goingVolumes sets.Set[string]
-	// takenOver is set until this process has first looked at the strays. It does not know which another has tried.
-	takenOver bool
+	// inherited holds the strays that another process may have tried. It is nil until this one has looked at them.
+	inherited map[ident.Object]bool
 }
 
 // attempt is how the steps on one object have fared.
@@ -49,66 +45,56 @@ type attempt struct {
 	cause    *report.Cause
 	// final is set if that failure will not pass.
 	final bool
-	// inherited is set if another process may have tried the step already.
-	inherited bool
 	// notBefore is when the next step may be sent.
 	notBefore time.Time
 }
 
-// recall makes the engine's memory that of a state. If another process has worked on that state meanwhile, this
+// recall makes the engine's cache that of a state. If another process has worked on that state meanwhile, this
 // one's mirror has missed its writes.
 func (e *Engine) recall(s *workflow.State) {
-	if e.memory != nil && e.memory.run == s.Target.Run && e.memory.rounds == s.Rounds {
+	if e.cache != nil && e.cache.run == s.Target.Run && e.cache.rounds == s.Rounds {
 		return
 	}
-	if e.memory != nil {
-		e.Close()
+	e.Close()
+	c := &cache{
+		run: s.Target.Run, rounds: s.Rounds,
+		descendants: map[types.UID]graph.Descendant{}, attempts: map[ident.Object]*attempt{}, volumes: map[string]report.Note{},
 	}
-	mem := &memory{
-		run: s.Target.Run, rounds: s.Rounds, kept: sets.New(strings.Fields(s.Memory.Kept)...),
-		descendants: map[types.UID]graph.Descendant{}, attempts: map[ident.Object]*attempt{},
-		volumes: map[string]report.Note{}, takenOver: true,
+	for _, v := range s.Memory.Volumes {
+		c.volumes[v.Object] = v.Note
 	}
-	mem.addVolumes(s.Memory.Volumes)
 	for ownerless, lists := range map[bool]map[ident.Release][]string{false: s.Memory.Descendants, true: s.Memory.Ownerless} {
 		for id, uids := range lists {
 			for _, uid := range uids {
-				mem.addDescendant(types.UID(uid), graph.Descendant{Release: id, Ownerless: ownerless})
+				c.addDescendant(types.UID(uid), graph.Descendant{Release: id, Ownerless: ownerless})
 			}
 		}
 	}
 	for exact, returns := range s.Memory.Returns {
 		if id, err := ident.ParseObject(exact); err == nil {
-			mem.attemptOn(id).done[plan.Delete] = returns + 1
+			c.attemptOn(id).done[plan.Delete] = returns + 1
 		}
 	}
 	for _, r := range s.Releases {
-		mem.releases = append(mem.releases, r.ID)
 		for _, earlier := range r.After {
 			if earlier != ident.Cluster {
-				mem.edges = append(mem.edges, order.Edge{From: earlier, To: r.ID, Strength: order.Finalizer, Reason: "this teardown's plan said so"})
+				c.edges = append(c.edges, order.Edge{From: earlier, To: r.ID, Strength: order.Finalizer, Reason: "this teardown's plan said so"})
 			}
 		}
 	}
-	e.memory = mem
+	e.cache = c
 }
 
-func (mem *memory) addDescendant(uid types.UID, d graph.Descendant) {
-	d.Ownerless = d.Ownerless || mem.descendants[uid].Ownerless
-	mem.descendants[uid] = d
+func (c *cache) addDescendant(uid types.UID, d graph.Descendant) {
+	d.Ownerless = d.Ownerless || c.descendants[uid].Ownerless
+	c.descendants[uid] = d
 }
 
-func (mem *memory) addVolumes(notes []report.Note) {
-	for _, n := range notes {
-		mem.volumes[n.Object] = n
+func (c *cache) attemptOn(id ident.Object) *attempt {
+	if c.attempts[id] == nil {
+		c.attempts[id] = &attempt{done: map[plan.Verb]int{}}
 	}
-}
-
-func (mem *memory) attemptOn(id ident.Object) *attempt {
-	if mem.attempts[id] == nil {
-		mem.attempts[id] = &attempt{done: map[plan.Verb]int{}}
-	}
-	return mem.attempts[id]
+	return c.attempts[id]
 }
 
 func (e *Engine) request(s *workflow.State) plan.Request {
@@ -116,13 +102,13 @@ func (e *Engine) request(s *workflow.State) plan.Request {
 	r := plan.Request{
 		Request: policy.Request{
 			Settings: t.Settings, Overrides: t.Overrides, Declared: e.Declared, KeepInstalledBefore: t.KeepInstalledBefore,
-			KeptEarlier: e.memory.kept, Refused: sets.New(s.Memory.Refused...), Now: time.Now(),
+			KeptEarlier: sets.New(strings.Fields(s.Memory.Kept)...), Refused: sets.New(s.Memory.Refused...), Now: time.Now(),
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
-		Earlier: e.memory.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,
+		Earlier: e.cache.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,
 		Resisting: sets.New[ident.Object](), Failing: sets.New[ident.Object](),
 	}
-	for id, a := range e.memory.attempts {
+	for id, a := range e.cache.attempts {
 		if a.cause != nil && (a.final || a.failures > 1) || a.done[plan.Delete] > 1 {
 			r.Resisting.Insert(id)
 		}
@@ -141,13 +127,17 @@ func (e *Engine) request(s *workflow.State) plan.Request {
 	return r
 }
 
-// learn takes from a plan what a later one could not see.
-func (mem *memory) learn(s *workflow.State, p plan.Plan) {
+// learn takes from a plan its findings, and what a later one could not see.
+func (e *Engine) learn(s *workflow.State, p plan.Plan) {
+	e.addFindings(s, p)
+	e.cache.edges = p.Edges
 	for uid, d := range p.Leaving {
-		mem.addDescendant(uid, d)
+		e.cache.addDescendant(uid, d)
+	}
+	for _, n := range p.Volumes() {
+		e.cache.volumes[n.Object] = n
 	}
 	s.Memory.Awaited = p.Awaited()
-	mem.addVolumes(p.Volumes())
 	if p.HostsGoing || s.Memory.HostsThere {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
 	}
@@ -155,11 +145,13 @@ func (mem *memory) learn(s *workflow.State, p plan.Plan) {
 	if recordsUnread(p.Model()) {
 		return // for now more is kept than will be
 	}
+	kept := strings.Fields(s.Memory.Kept)
 	for _, o := range p.Model().OfKind(object.PVC, object.Namespace, object.CRD) {
 		if p.Decisions().KeptForNow(o) && p.WouldMatter(o) {
-			mem.kept.Insert(policy.Fingerprint(o))
+			kept = append(kept, policy.Fingerprint(o))
 		}
 	}
+	s.Memory.Kept = strings.Join(union(kept), " ")
 }
 
 func recordsUnread(m *graph.Model) bool {
@@ -172,16 +164,14 @@ func recordsUnread(m *graph.Model) bool {
 }
 
 // save writes to the state what another process would need in order to carry on.
-func (mem *memory) save(s *workflow.State, p plan.Plan) {
-	mem.rounds = s.Rounds
-	s.Memory.Kept = strings.Join(sets.List(mem.kept), " ")
+func (c *cache) save(s *workflow.State, p plan.Plan) {
 	s.Memory.Returns = map[string]int{}
-	for id, a := range mem.attempts {
+	for id, a := range c.attempts {
 		if returns := a.done[plan.Delete] - 1; returns > 0 {
 			s.Memory.Returns[id.Exact()] = returns
 		}
 	}
-	s.Memory.Descendants, s.Memory.Ownerless = mem.unjournaled(p.Model())
+	s.Memory.Descendants, s.Memory.Ownerless = c.unjournaled(p.Model())
 
 	after := map[ident.Release][]ident.Release{}
 	for _, edge := range order.Reduce(p.Edges) {
@@ -192,15 +182,13 @@ func (mem *memory) save(s *workflow.State, p plan.Plan) {
 			after[r.ID] = append(after[r.ID], r.HeldBy)
 		}
 	}
-	mem.releases = nil
 	for i := range s.Releases {
 		s.Releases[i].After = after[s.Releases[i].ID]
-		mem.releases = append(mem.releases, s.Releases[i].ID)
 	}
 }
 
 // unjournaled lists the remembered UIDs that some object still refers to, and that no journal holds.
-func (mem *memory) unjournaled(m *graph.Model) (owned, ownerless map[ident.Release][]string) {
+func (c *cache) unjournaled(m *graph.Model) (owned, ownerless map[ident.Release][]string) {
 	needed := sets.New[types.UID]()
 	for _, o := range m.Objects {
 		needed.Insert(o.UID, o.Storage.BoundUID)
@@ -210,14 +198,14 @@ func (mem *memory) unjournaled(m *graph.Model) (owned, ownerless map[ident.Relea
 	}
 	for _, r := range m.Releases {
 		for uid, goesAlone := range r.Journal.Descendants {
-			if goesAlone || !mem.descendants[uid].Ownerless {
+			if goesAlone || !c.descendants[uid].Ownerless {
 				needed.Delete(uid)
 			}
 		}
 	}
 	lists := map[bool]map[ident.Release][]string{false: {}, true: {}}
-	for _, uid := range slices.Sorted(maps.Keys(mem.descendants)) {
-		if d := mem.descendants[uid]; needed.Has(uid) {
+	for _, uid := range slices.Sorted(maps.Keys(c.descendants)) {
+		if d := c.descendants[uid]; needed.Has(uid) {
 			lists[d.Ownerless][d.Release] = append(lists[d.Ownerless][d.Release], string(uid))
 		}
 	}

@@ -20,7 +20,8 @@ import (
 )
 
 // observe gives the cluster as it is now. It reads all of it again only if the mirror may have fallen behind.
-func (e *Engine) observe(ctx context.Context, t workflow.Target) (*graph.Model, error) {
+func (e *Engine) observe(ctx context.Context, s *workflow.State) (*graph.Model, error) {
+	t := s.Target
 	e.records.Selects = func(id ident.Release) bool {
 		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(e.Declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
 	}
@@ -32,11 +33,28 @@ func (e *Engine) observe(ctx context.Context, t workflow.Target) (*graph.Model, 
 			return nil, err
 		}
 	}
-	m, err := e.mirror.Model(graph.Known{Manifests: e.Manifests, Descendants: e.memory.descendants, Removing: e.memory.releases})
+	known := graph.Known{Manifests: e.Manifests, Descendants: e.cache.descendants}
+	for _, r := range s.Releases {
+		known.Removing = append(known.Removing, r.ID)
+	}
+	m, err := e.mirror.Model(known)
 	if err != nil {
 		e.Close()
+		return nil, err
 	}
-	return m, err
+	s.Setbacks, s.Blind = 0, 0
+	return m, nil
+}
+
+func (e *Engine) connect(ctx context.Context) error {
+	if e.api != nil {
+		return nil
+	}
+	api, err := e.Connect(ctx)
+	if err == nil {
+		e.api = api
+	}
+	return err
 }
 
 func (e *Engine) load(ctx context.Context, t workflow.Target) (err error) {
@@ -45,11 +63,8 @@ func (e *Engine) load(ctx context.Context, t workflow.Target) (err error) {
 		ctx, cancel = context.WithTimeout(ctx, clamp(time.Until(t.Deadline), leastLookTime, lookTime))
 		defer cancel()
 	}
-	if e.api == nil {
-		if e.api, err = e.Connect(ctx); err != nil {
-			e.api = nil
-			return err
-		}
+	if err := e.connect(ctx); err != nil {
+		return err
 	}
 	if e.mirror, err = mirror.Load(ctx, e.api, &e.records); err != nil {
 		e.api = nil // so that EKS is asked whether the cluster still exists
@@ -73,6 +88,7 @@ func (e *Engine) clusterGone(s *workflow.State) {
 	s.Releases = slices.DeleteFunc(s.Releases, func(r workflow.Release) bool { return r.Phase != workflow.Removed || r.ID == ident.Cluster })
 	s.Setbacks, s.Blind, s.MustQuiesce, s.Enforcing, s.LeftRunning = 0, 0, false, false, nil
 	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return !aboutVolume(n) })
+	s.OmittedFindings = 0
 	e.note(s, report.Note{Kind: report.Warning, Text: "The cluster no longer exists, so only the steps in AWS were taken"})
 }
 
@@ -87,7 +103,7 @@ func (e *Engine) setBack(s *workflow.State, err error, patience time.Duration) (
 	if kube.Unauthorized(err) || cause.Code == report.LoginFailed {
 		patience = min(patience, loginPatience)
 	}
-	pause = backoff(s.Setbacks)
+	pause = backoff(errorPause, s.Setbacks)
 	if next := now.Add(pause); final || next.After(s.Target.Deadline) || next.Sub(s.Target.Time(s.Blind)) > patience {
 		s.Fail(*cause)
 		return 0, false
@@ -138,7 +154,7 @@ func (r *round) refreshed(ctx context.Context, state *workflow.Release, waits []
 	}
 	ctx, cancel := context.WithDeadline(ctx, r.requestsEnd())
 	defer cancel()
-	for _, w := range waits[:min(len(waits), maxWaiting)] {
+	for _, w := range foremost(waits) {
 		if w.Object != nil && r.mirror.Refresh(ctx, w.Object.ID.Kind, since) {
 			did, r.wakeAt = true, now
 		}

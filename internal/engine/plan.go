@@ -22,11 +22,10 @@ func (e *Engine) Preview(ctx context.Context, t workflow.Target) (plan.Plan, err
 
 func (e *Engine) look(ctx context.Context, s *workflow.State) (plan.Plan, error) {
 	e.recall(s)
-	m, err := e.observe(ctx, s.Target)
+	m, err := e.observe(ctx, s)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	s.Setbacks, s.Blind = 0, 0
 	return plan.Make(m, e.request(s)), nil
 }
 
@@ -65,15 +64,15 @@ func (e *Engine) Adopt(s *workflow.State, p plan.Plan) {
 	refusals := p.Refusals
 	if p.Observed() {
 		e.recall(s)
+		e.learn(s, p)
+		admit(s, p)
+		e.conclude(s, p)
 		s.Plans++
 		s.MustQuiesce = !p.Quiet
-		s.Cloud.Going = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Cloud.Going, p.Cloud.Going))))
-		mergeReleases(s, p)
-		e.memory.learn(s, p)
-		e.memory.edges = p.Edges
-		e.addFindings(s, p, s.Plans == 1)
-		e.conclude(s, p)
-		refusals = slices.Concat(refusals, comesBack(s, p), e.checkFit(s))
+		refusals = slices.Concat(refusals, comesBack(s, p))
+		if e.Bounded {
+			refusals = append(refusals, s.CheckFit()...)
+		}
 	}
 	if len(refusals) > 0 {
 		s.Fail(refusals...)
@@ -85,18 +84,6 @@ func (e *Engine) Adopt(s *workflow.State, p plan.Plan) {
 		}
 	}
 	e.fit(s)
-}
-
-// mergeReleases adds the plan's releases to the state. One that had been removed is back, and starts afresh.
-func mergeReleases(s *workflow.State, p plan.Plan) {
-	for _, planned := range p.Releases {
-		i := slices.IndexFunc(s.Releases, func(r workflow.Release) bool { return r.ID == planned.ID })
-		if i < 0 {
-			s.Releases = append(s.Releases, workflow.Release{ID: planned.ID})
-		} else if s.Releases[i].Phase == workflow.Removed {
-			s.Releases[i] = workflow.Release{ID: planned.ID}
-		}
-	}
 }
 
 func comesBack(s *workflow.State, p plan.Plan) []report.Cause {
@@ -126,7 +113,7 @@ func (e *Engine) lookAgain(ctx context.Context, s *workflow.State) {
 	case len(p.Releases) > 0 || len(p.Refusals) > 0:
 		s.Go(workflow.Plan)
 	default:
-		e.addFindings(s, p, false)
+		e.learn(s, p)
 		e.conclude(s, p)
 		s.Clear = true
 		s.Go(workflow.CheckLeftovers)

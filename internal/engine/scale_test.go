@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
 
@@ -44,13 +44,13 @@ func TestTheMostReleasesFitTheStateThoughEachUsesSevenOperators(t *testing.T) {
 			resources = append(resources, kind.New("app"))
 		}
 		var apps sim.Manifests
-		for i := range engine.MaxReleases - operators {
+		for i := range workflow.MaxReleases - operators {
 			r := sim.Release{ID: ident.NewRelease(fmt.Sprint("team-payments-", i), "checkout-service"), Templates: resources}
 			apps = append(apps, sim.Join(r.Objects(), r.Record())...)
 		}
 		c.ApplyAs("helm", apps)
 
-		assert.Len(t, c.succeeds(all).Removed, engine.MaxReleases)
+		assert.Len(t, c.succeeds(all).Removed, workflow.MaxReleases)
 	})
 }
 

@@ -19,7 +19,7 @@ type announcement struct {
 // show writes to the state what a release is doing, and tells the observer if that has changed.
 func (r *round) show(state *workflow.Release, planned *plan.Release, waits []plan.Wait, cause *report.Cause, sending bool) {
 	var waiting []workflow.Waiting
-	for _, w := range waits[:min(len(waits), maxWaiting)] {
+	for _, w := range foremost(waits) {
 		if described := r.latest.Describe(w); !slices.Contains(waiting, described) {
 			waiting = append(waiting, described)
 		}
@@ -28,7 +28,7 @@ func (r *round) show(state *workflow.Release, planned *plan.Release, waits []pla
 	if !sameThings || (cause == nil) != (state.Cause == nil) {
 		r.changed = true
 	}
-	state.Waiting, state.MoreWaiting, state.Cause = waiting, max(len(waits)-maxWaiting, 0), cause
+	state.Waiting, state.MoreWaiting, state.Cause = waiting, max(len(waits)-workflow.MaxWaiting, 0), cause
 	if state.Phase.Before(planned.Phase) {
 		state.Phase = planned.Phase
 	}
@@ -52,7 +52,7 @@ func (r *round) waitedAWhile(state *workflow.Release) bool {
 
 // announceSteps says that a release is deleting, unless it is only trying again.
 func (r *round) announceSteps(planned *plan.Release, steps []plan.Step) {
-	if planned.Phase != workflow.Pending && slices.ContainsFunc(steps, func(step plan.Step) bool { return !r.tried(step) }) {
+	if planned.Phase != workflow.Pending && slices.ContainsFunc(steps, func(step plan.Step) bool { return !r.cache.attemptOn(step.ID).tried(step) }) {
 		r.announce(Event{Release: planned.ID, Phase: planned.Phase}, string(planned.Phase))
 	}
 }

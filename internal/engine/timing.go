@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -32,17 +33,23 @@ const (
 	// graceTime is how long a release that is past its time may wait after its latest step. It may be all but gone.
 	graceTime = 2 * time.Second
 
-	firstBackoff = 250 * time.Millisecond
-	maxBackoff   = 30 * time.Second
+	// errorPause is the first pause after an error. conflictPause is how long a watch gets to bring the change that made a step fail.
+	errorPause    = 250 * time.Millisecond
+	conflictPause = 20 * time.Millisecond
+	maxBackoff    = 30 * time.Second
 	// refusedAfter is after how many failures in a row a plan stops counting on a request.
 	refusedAfter = 3
 	// maxReturns is how often an object may be put back before it counts as coming back for good.
 	maxReturns = 8
 )
 
-func backoff(failures int) time.Duration {
-	return min(firstBackoff<<min(max(failures-1, 0), 16), maxBackoff)
+// backoff doubles the first pause with each further failure.
+func backoff(first time.Duration, failures int) time.Duration {
+	const maxDoublings = 8
+	return min(first<<min(failures-1, maxDoublings), maxBackoff)
 }
+
+func earliest(moments ...time.Time) time.Time { return slices.MinFunc(moments, time.Time.Compare) }
 
 func clamp(d, low, high time.Duration) time.Duration { return min(max(d, low), high) }
 

@@ -76,8 +76,6 @@ type Progress struct {
 	MustQuiesce bool `json:",omitempty"`
 	// Enforcing is set while the admission policy may be in the cluster.
 	Enforcing bool `json:",omitempty"`
-	// AcceleratorSeen is when Advance last asked for a look at the accelerator.
-	AcceleratorSeen Offset `json:",omitempty"`
 	// Clear is set once the closing look has found nothing left. Without it no run succeeds.
 	Clear bool `json:",omitempty"`
 
@@ -99,12 +97,19 @@ type Memory struct {
 	// Returns counts how often each object has been put back, by its exact name.
 	Returns map[string]int `json:",omitempty"`
 	// Volumes holds what to report about each volume, should it have gone by the end.
-	Volumes []report.Note `json:",omitempty"`
+	Volumes []Volume `json:",omitempty"`
 	// HostsSeen is when an object with a DNS name was last seen, and QuiesceEnds when quiesced pods are no longer waited for.
 	HostsSeen   Offset `json:",omitempty"`
 	QuiesceEnds Offset `json:",omitempty"`
 	// HostsThere is set if the latest plan saw such an object. It may then have lasted until the next plan.
 	HostsThere bool `json:",omitempty"`
+}
+
+// Volume is what to report about a volume once it has gone.
+type Volume struct {
+	report.Note
+	// Going is set if the latest plan deletes it. Only Fit asks, in the call that made that plan.
+	Going bool `json:"-"`
 }
 
 // Awaited is a kind of which a release, or the strays, had an object to wait for.

@@ -141,8 +141,8 @@ func (s *State) Fail(causes ...report.Cause) {
 // Go names the next action, to be taken at once.
 func (s *State) Go(next Action) { s.Next, s.WaitSeconds = next, 0 }
 
-// Note records facts for the report, once each.
-func (s *State) Note(notes ...report.Note) {
+// Note records facts for the report, once each. It gives those that are new.
+func (s *State) Note(notes ...report.Note) (added []report.Note) {
 	seen := make(map[report.Note]bool, len(s.Notes))
 	for _, n := range s.Notes {
 		seen[n] = true
@@ -150,7 +150,9 @@ func (s *State) Note(notes ...report.Note) {
 	for _, n := range notes {
 		if !seen[n] {
 			seen[n] = true
-			s.Notes = append(s.Notes, n)
+			added = append(added, n)
 		}
 	}
+	s.Notes = append(s.Notes, added...)
+	return added
 }

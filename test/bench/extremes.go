@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/workflow"
 	"github.com/helmteardown/helm-teardown/test/rig/kuberig"
 )
 
@@ -90,7 +90,7 @@ func sharedOperatorScene(context.Context) (s scene, err error) {
 		namespace := fmt.Sprint("operator-", i)
 		err = errors.Join(err, s.add(ident.NewRelease(namespace, "operator"), append(operatorOf(namespace, group(i)), kuberig.CRD("Part."+group(i), "Namespaced"))...))
 	}
-	for i := range engine.MaxReleases - operators {
+	for i := range workflow.MaxReleases - operators {
 		id := ident.NewRelease(fmt.Sprint("team-", i/20), fmt.Sprint("service-", i))
 		var manifests []string
 		for k := range operators {
