@@ -238,7 +238,6 @@ func (r *round) wait(ctx context.Context, planning time.Duration) {
 		select {
 		case b := <-r.finished:
 			r.takeIn(ctx, b)
-		case <-r.mirror.Changed():
 		default:
 			r.follow()
 			return

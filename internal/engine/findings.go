@@ -96,41 +96,8 @@ func withoutOutdated(findings, notes []report.Note) []report.Note {
 // conclude ends a call. It checks what the report would say against the latest observation, and saves the memory.
 // Once anything has failed, it has the state name every finalizer in the way.
 func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
-	present, staying := sets.New[string](), sets.New[string]()
-	for _, o := range p.Model().Objects {
-		if present.Insert(o.ID.String()); !o.Terminating() {
-			staying.Insert(o.ID.String())
-		}
-	}
-	for _, gap := range p.Model().Gaps { // what cannot be seen is not known to have gone
-		for _, n := range slices.AppendSeq(foundBefore(gap, s.Findings), maps.Values(e.cache.volumes)) {
-			if mayHide(p.Model(), gap, n.Object) {
-				present.Insert(n.Object)
-				staying.Insert(n.Object)
-			}
-		}
-	}
-
-	var gone []report.Note
-	wasLeftRunning := sets.New(s.LeftRunning...)
-	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool {
-		if n.Kind != report.Kept {
-			return n.Kind == report.Warning && n.Object != "" && !present.Has(n.Object)
-		}
-		lost := n.Object != "" && !staying.Has(n.Object)
-		if n.Object == "" && n.Release != "" {
-			lost = p.Model().Releases[n.Release] == nil
-		}
-		if n.Object == "" && wasLeftRunning.Has(n.Release) && !p.Decisions().IsLeftRunning(n.Release) {
-			return true // the need for it has gone
-		}
-		if lost && !aboutVolume(n) {
-			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
-		}
-		return lost
-	})
-	e.note(s, slices.Concat(gone, e.cache.trackVolumes(s, p, present))...)
-
+	present, staying := e.cache.presence(p.Model(), s.Findings)
+	e.note(s, slices.Concat(checkFindings(s, p, present, staying), e.cache.trackVolumes(s, p, present))...)
 	s.LeftRunning = slices.Sorted(maps.Keys(p.Decisions().LeftRunning))
 	s.Cloud.Held, s.Cloud.HeldNodePools = p.Cloud.Held, p.Cloud.HeldNodePools
 	s.Cloud.Volumes, s.Cloud.Snapshots = ebsOnly(s.Cloud.Volumes, p.Cloud.Volumes, "vol-"), ebsOnly(s.Cloud.Snapshots, p.Cloud.Snapshots, "snap-")
@@ -139,6 +106,48 @@ func (e *Engine) conclude(s *workflow.State, p plan.Plan) {
 		s.Stuck = p.Stuck()
 	}
 	e.cache.save(s, p)
+}
+
+// checkFindings drops the findings that are no longer true. It gives the notes for what was to stay, and has gone.
+func checkFindings(s *workflow.State, p plan.Plan, present, staying sets.Set[string]) (gone []report.Note) {
+	wasLeftRunning := sets.New(s.LeftRunning...)
+	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool {
+		var lost bool
+		switch {
+		case n.Kind != report.Kept:
+			return n.Kind == report.Warning && n.Object != "" && !present.Has(n.Object)
+		case n.Object != "":
+			lost = !staying.Has(n.Object)
+		case wasLeftRunning.Has(n.Release) && !p.Decisions().IsLeftRunning(n.Release):
+			return true // the need for it has gone
+		case n.Release != "":
+			lost = p.Model().Releases[n.Release] == nil
+		}
+		if lost && !aboutVolume(n) {
+			gone = append(gone, report.Note{Kind: report.Changed, Release: n.Release, Object: n.Object, Text: "was to stay, but a hook, a controller or somebody else deleted it"})
+		}
+		return lost
+	})
+	return gone
+}
+
+// presence names the objects that exist, and those of them that are not being deleted.
+func (c *cache) presence(m *graph.Model, findings []report.Note) (present, staying sets.Set[string]) {
+	present, staying = sets.New[string](), sets.New[string]()
+	for _, o := range m.Objects {
+		if present.Insert(o.ID.String()); !o.Terminating() {
+			staying.Insert(o.ID.String())
+		}
+	}
+	for _, gap := range m.Gaps { // what cannot be seen is not known to have gone
+		for _, n := range slices.AppendSeq(foundBefore(gap, findings), maps.Values(c.volumes)) {
+			if mayHide(m, gap, n.Object) {
+				present.Insert(n.Object)
+				staying.Insert(n.Object)
+			}
+		}
+	}
+	return present, staying
 }
 
 // foundBefore lists the findings that are older than a gap. A later one is about an object that the gap did not hide.

@@ -37,6 +37,10 @@ func (e *Engine) observe(ctx context.Context, s *workflow.State) (*graph.Model, 
 	for _, r := range s.Releases {
 		known.Removing = append(known.Removing, r.ID)
 	}
+	select {
+	case <-e.mirror.Changed(): // this model will show that change, so it is no reason for another
+	default:
+	}
 	m, err := e.mirror.Model(known)
 	if err != nil {
 		e.Close()
