@@ -154,10 +154,11 @@ func (r *round) blind(ctx context.Context, err error) workflow.Action {
 	if !retry {
 		return workflow.Report
 	}
-	kube.Sleep(ctx, pause)
 	if r.Bounded { // the next read may take the whole of a call
+		kube.Sleep(ctx, min(pause, time.Until(r.requestsEnd())))
 		return r.action
 	}
+	kube.Sleep(ctx, pause)
 	return goesOn
 }
 
