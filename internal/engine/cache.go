@@ -71,7 +71,7 @@ func (e *Engine) recall(s *workflow.State) {
 		}
 	}
 	for exact, returns := range s.Memory.Returns {
-		if id, err := ident.ParseObject(exact); err == nil {
+		if id := (ident.Object{}); id.UnmarshalText([]byte(exact)) == nil {
 			c.attemptOn(id).done[plan.Delete] = returns + 1
 		}
 	}

@@ -51,28 +51,33 @@ func (o Object) Exact() string { return o.Kind.String() + "/" + o.Path() }
 
 var kindPattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*(\.[a-z0-9][-a-z0-9.]*)?$`)
 
-// ParseObject reads "Kind[.group]/[namespace/]name".
-func ParseObject(s string) (Object, error) {
-	parts := strings.Split(s, "/")
-	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") ||
-		!kindPattern.MatchString(parts[0]) || strings.ContainsAny(s, "*% \t\r\n") {
-		return Object{}, fmt.Errorf("%.200q is not Kind[.group]/[namespace/]name, such as Ingress.networking.k8s.io/shop/web", s)
+// ParseObject reads "Kind[.group]/[namespace/]name" as a user types it. It refuses wildcards, and a kind in lower case.
+func ParseObject(s string) (o Object, err error) {
+	if o.UnmarshalText([]byte(s)) != nil || !kindPattern.MatchString(o.Kind.String()) || strings.ContainsAny(s, "*% \t\r\n") {
+		return Object{}, notAnObject(s)
 	}
-	o := ParseKind(parts[0]).Object("", parts[len(parts)-1])
-	if len(parts) == 3 {
-		if err := CheckNamespace(parts[1]); err != nil {
-			return Object{}, err
-		}
-		o.Namespace = parts[1]
+	if o.Namespace != "" {
+		err = CheckNamespace(o.Namespace)
 	}
-	return o, nil
+	return o, err
+}
+
+func notAnObject(s string) error {
+	return fmt.Errorf("%.200q is not Kind[.group]/[namespace/]name, such as Ingress.networking.k8s.io/shop/web", s)
 }
 
 // MarshalText writes the exact form.
 func (o Object) MarshalText() ([]byte, error) { return []byte(o.Exact()), nil }
 
-// UnmarshalText reads the exact form.
-func (o *Object) UnmarshalText(text []byte) (err error) {
-	*o, err = ParseObject(string(text))
-	return err
+// UnmarshalText reads the exact form of any object. A Role's name may have a space in it, and a kind may be in lower case.
+func (o *Object) UnmarshalText(text []byte) error {
+	parts := strings.Split(string(text), "/")
+	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
+		return notAnObject(string(text))
+	}
+	*o = ParseKind(parts[0]).Object("", parts[len(parts)-1])
+	if len(parts) == 3 {
+		o.Namespace = parts[1]
+	}
+	return nil
 }

@@ -26,3 +26,14 @@ func TestInexactNamesAreRefused(t *testing.T) {
 		assert.Error(t, err, s)
 	}
 }
+
+func TestAnyObjectSurvivesItsText(t *testing.T) {
+	for _, o := range []Object{
+		ParseKind("postgresql.acid.zalan.do").Object("shop", "db"),
+		ParseKind("ClusterRole.rbac.authorization.k8s.io").Object("", "all readers: *"),
+	} {
+		var read Object
+		require.NoError(t, read.UnmarshalText([]byte(o.Exact())))
+		assert.Equal(t, o, read)
+	}
+}

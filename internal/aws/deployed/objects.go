@@ -35,7 +35,8 @@ func namesOf(documents []document) (objects []ident.Object) {
 	for _, d := range documents {
 		group, _ := path.Split(d.APIVersion)
 		o := ident.Kind{Group: strings.TrimSuffix(group, "/"), Kind: d.Kind}.Object(d.Metadata.Namespace, d.Metadata.Name)
-		switch parsed, err := ident.ParseObject(o.Exact()); {
+		var parsed ident.Object
+		switch err := parsed.UnmarshalText([]byte(o.Exact())); {
 		case strings.HasSuffix(d.Kind, "List") && d.Items != nil:
 			objects = append(objects, namesOf(d.Items)...)
 		case err == nil && parsed == o && !strings.Contains(d.APIVersion+o.Exact(), unknownPrefix):

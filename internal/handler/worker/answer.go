@@ -46,7 +46,7 @@ type packedRelease struct {
 	LeftRunning bool
 }
 
-// anyObject is encoded field by field. An ident.Object's text cannot hold every name that Kubernetes allows, such as a Role's.
+// anyObject is encoded field by field, as this version of the format has it.
 type anyObject ident.Object
 
 type packedAction struct {
