@@ -3,7 +3,6 @@ package graph
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -104,36 +103,29 @@ func (m *Model) access(controller *Need, namespace string) *Need {
 		controller *Need
 		namespace  string
 	}
-	return m.share(key{controller, namespace}, func() *Need {
+	return m.shared.get(key{controller, namespace}, func() *Need {
 		n := &Need{Kind: Access, Sure: true, Evidence: controller.Evidence}
 		for _, w := range controller.Workloads {
 			n.Objects = append(n.Objects, w.tenants[namespace]...)
-			if namespace == "" {
-				for _, each := range slices.Sorted(maps.Keys(w.tenants)) {
-					n.Objects = append(n.Objects, w.tenants[each]...)
-				}
-			}
 		}
 		return n
 	})
 }
 
 func (m *Model) candidatesFor(key controllerKey) *candidates {
-	if known := m.searches[key]; known != nil {
-		return known
-	}
-	sure, possible := choose(m.narrowByClass(m.weighAll(key), key), key)
-	found := &candidates{sure: m.controllerNeed(key, sure, true), possible: m.controllerNeed(key, possible, false)}
-	if len(sure) > 1 && !slices.ContainsFunc(sure, func(c candidate) bool { return c.images() != sure[0].images() }) {
-		found.copies = map[ident.Release]*Need{}
-		for _, own := range report.GroupBy(sure, func(c candidate) ident.Release { return m.home[c.Object] }) {
-			need := m.controllerNeed(key, own, true)
-			need.Among, found.copies[m.home[own[0].Object]] = found.sure, need
+	return m.searches.get(key, func() *candidates {
+		sure, possible := choose(m.narrowByClass(m.weighAll(key), key), key)
+		found := &candidates{sure: m.controllerNeed(key, sure, true), possible: m.controllerNeed(key, possible, false)}
+		if len(sure) > 1 && !slices.ContainsFunc(sure, func(c candidate) bool { return c.images() != sure[0].images() }) {
+			found.copies = map[ident.Release]*Need{}
+			for _, own := range report.GroupBy(sure, func(c candidate) ident.Release { return m.home[c.Object] }) {
+				need := m.controllerNeed(key, own, true)
+				need.Among, found.copies[m.home[own[0].Object]] = found.sure, need
+			}
+			delete(found.copies, "")
 		}
-		delete(found.copies, "")
-	}
-	m.searches[key] = found
-	return found
+		return found
+	})
 }
 
 // choose is sure of the candidates with the best evidence, of their copies and of their helpers. Those one step below are possible.

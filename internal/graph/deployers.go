@@ -13,11 +13,11 @@ type deployments struct {
 	deployers []*object.Object
 	// tools lists the table's entries for them, each once.
 	tools      []*controllers.Deployer
-	byMark     map[mark][]*object.Object
-	installers map[ident.Release][]*object.Object
-	listers    map[ident.Object][]*object.Object
+	byMark     index[mark, *object.Object]
+	installers index[ident.Release, *object.Object]
+	listers    index[ident.Object, *object.Object]
 	// deployed holds the links from each deployer. It is filled when first needed.
-	deployed map[*object.Object][]Link
+	deployed index[*object.Object, Link]
 }
 
 type mark struct {
@@ -26,7 +26,6 @@ type mark struct {
 }
 
 func (m *Model) indexDeployments() {
-	m.deployments = deployments{byMark: map[mark][]*object.Object{}, installers: map[ident.Release][]*object.Object{}, listers: map[ident.Object][]*object.Object{}}
 	for _, o := range m.custom {
 		tool := controllers.DeployerOf(o)
 		if tool == nil {
@@ -37,15 +36,15 @@ func (m *Model) indexDeployments() {
 			m.tools = append(m.tools, tool)
 		}
 		for _, value := range slices.Compact(tool.Marks(o)) {
-			m.byMark[mark{tool, value}] = append(m.byMark[mark{tool, value}], o)
+			m.byMark.add(mark{tool, value}, o)
 		}
 		for _, id := range o.Inventory {
 			if id != o.ID {
-				m.listers[id] = append(m.listers[id], o)
+				m.listers.add(id, o)
 			}
 		}
 		if o.Installs != "" {
-			m.installers[o.Installs] = append(m.installers[o.Installs], o)
+			m.installers.add(o.Installs, o)
 		}
 	}
 }
@@ -121,16 +120,16 @@ func (m *Model) composedTogether(deployer, config *object.Object) bool {
 	return len(deployer.Owners) > 0 && slices.ContainsFunc(m.Roots(config), func(root *object.Object) bool { return slices.Contains(roots, root) })
 }
 
-// deployedBy is the inverse of DeployersOf.
-func (m *Model) deployedBy(deployer *object.Object) []Link {
+// DeployedBy is the inverse of DeployersOf.
+func (m *Model) DeployedBy(deployer *object.Object) []Link {
 	if len(m.deployers) == 0 || controllers.DeployerOf(deployer) == nil {
 		return nil
 	}
 	if m.deployed == nil {
-		m.deployed = map[*object.Object][]Link{}
+		m.deployed = index[*object.Object, Link]{}
 		for _, o := range m.Objects {
 			for _, link := range m.DeployersOf(o) {
-				m.deployed[link.From] = append(m.deployed[link.From], link)
+				m.deployed.add(link.From, link)
 			}
 		}
 	}

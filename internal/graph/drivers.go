@@ -12,7 +12,7 @@ import (
 // DriverNeed is the need for a CSI driver. Its workloads are those that the table knows, those that register it with
 // the kubelet, and those of the release that holds its CSIDriver object or registers it.
 func (m *Model) DriverNeed(driver string) *Need {
-	return m.share("driver "+driver, func() *Need {
+	return m.shared.get("driver "+driver, func() *Need {
 		if driver == "" {
 			return noNeed
 		}
@@ -66,7 +66,7 @@ func (m *Model) driversUsedBy(user *object.Object) []string {
 
 func (m *Model) driverNeeds(o *object.Object) (found []*Need) {
 	drivers := m.driversUsedBy(o)
-	if !o.Is(object.StorageClass) && !needsNoDriver(o) {
+	if !needsNoDriver(o) {
 		drivers = append(drivers, m.DriverOf(o))
 	}
 	for _, driver := range slices.Compact(drivers) {

@@ -20,33 +20,32 @@ const (
 // updaters are those that may update one kind, as a controller has to in order to remove a finalizer.
 type updaters struct {
 	// byNamespace has the empty namespace for the grants that cover the whole cluster.
-	byNamespace map[string][]*Workload
-	grants      map[*Workload][]grant
+	byNamespace index[string, *Workload]
+	grants      index[*Workload, grant]
 	// roles lists the ClusterRoles that allow it.
 	roles []*object.Object
 }
 
 func (m *Model) updatersOf(kind ident.Kind) *updaters {
-	if known := m.updaters[kind]; known != nil {
-		return known
-	}
-	u := &updaters{byNamespace: map[string][]*Workload{}, grants: map[*Workload][]grant{}}
-	plural := m.Resources[kind].Plural
-	allows := func(r object.Rule) bool { return !r.Named && r.Covers(kind.Group, plural, "update", "patch") }
-	for _, w := range m.all {
-		for _, g := range w.grants {
-			if allows(g.Rule) {
-				u.grants[w], u.byNamespace[g.namespace] = append(u.grants[w], g), append(u.byNamespace[g.namespace], w)
+	return m.updaters.get(kind, func() *updaters {
+		u := &updaters{}
+		plural := m.Resources[kind].Plural
+		allows := func(r object.Rule) bool { return !r.Named && r.Covers(kind.Group, plural, "update", "patch") }
+		for _, w := range m.all {
+			for _, g := range w.grants {
+				if allows(g.Rule) {
+					u.grants.add(w, g)
+					u.byNamespace.add(g.namespace, w)
+				}
 			}
 		}
-	}
-	for _, role := range m.byKind[object.ClusterRole] {
-		if slices.ContainsFunc(role.Rules, allows) {
-			u.roles = append(u.roles, role)
+		for _, role := range m.byKind[object.ClusterRole] {
+			if slices.ContainsFunc(role.Rules, allows) {
+				u.roles = append(u.roles, role)
+			}
 		}
-	}
-	m.updaters[kind] = u
-	return u
+		return u
+	})
 }
 
 // weighAll lists every workload for which there is any evidence.

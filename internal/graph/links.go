@@ -47,7 +47,7 @@ func (m *Model) TakesAlong(o *object.Object) []Link {
 	for _, inside := range m.Contents(o) {
 		links = append(links, Link{o, inside, Encloses, true})
 	}
-	return append(links, m.deployedBy(o)...)
+	return append(links, m.DeployedBy(o)...)
 }
 
 // TakenAlongBy lists the links to an object.
@@ -85,19 +85,19 @@ func reclaims(claim, volume *object.Object) []Link {
 // management relates the objects that a controller deletes together, although no owner reference ties them:
 // a Crossplane claim and its composite, or an Ingress and its TargetGroupBindings.
 type management struct {
-	managed, managers map[*object.Object][]*object.Object
+	managed, managers index[*object.Object, *object.Object]
 }
 
 func (m *Model) indexManagement() {
-	m.management = management{map[*object.Object][]*object.Object{}, map[*object.Object][]*object.Object{}}
 	type place struct{ stack, namespace string }
-	stacks, beside := map[string][]*object.Object{}, map[place][]*object.Object{}
+	stacks, beside := index[string, *object.Object]{}, index[place, *object.Object]{}
 	kinds := []ident.Kind{object.Ingress, object.Service, object.Gateway}
 	mayBeHidden := slices.ContainsFunc(kinds, func(kind ident.Kind) bool { return m.GapFor(kind) != nil })
 	for _, o := range m.OfKind(kinds...) {
 		if m.profiles[o].LoadBalancer {
-			at := place{controllers.Stack(o), o.ID.Namespace}
-			stacks[at.stack], beside[at] = append(stacks[at.stack], o), append(beside[at], o)
+			stack := controllers.Stack(o)
+			stacks.add(stack, o)
+			beside.add(place{stack, o.ID.Namespace}, o)
 		}
 	}
 	for _, o := range m.custom {
@@ -125,7 +125,8 @@ func (m *Model) indexManagement() {
 }
 
 func (m *Model) manage(manager, o *object.Object) {
-	m.managed[manager], m.managers[o] = append(m.managed[manager], o), append(m.managers[o], manager)
+	m.managed.add(manager, o)
+	m.managers.add(o, manager)
 }
 
 // Managers lists the objects with which a controller deletes this one, although they do not own it.

@@ -75,15 +75,17 @@ type Model struct {
 
 	byID        map[ident.Object]*object.Object
 	byUID       map[types.UID]*object.Object
-	byKind      map[ident.Kind][]*object.Object
-	byNamespace map[string][]*object.Object
+	byKind      index[ident.Kind, *object.Object]
+	byNamespace index[string, *object.Object]
 	custom      []*object.Object
 	namespaces  map[string]*object.Object
 	byCRD       map[string]ident.Kind
 	definitions map[ident.Kind]*object.Object
-	owners      map[*object.Object][]*object.Object
-	children    map[*object.Object][]*object.Object
+	owners      index[*object.Object, *object.Object]
+	children    index[*object.Object, *object.Object]
 	profiles    map[*object.Object]controllers.Profile
+	// staged lists the custom resources that are past the first stage of a known controller.
+	staged []*object.Object
 
 	management
 	ownership
@@ -97,7 +99,7 @@ type Model struct {
 // New indexes an observation. The work is linear in the number of objects.
 // The lists that a Model gives are its own, so clone one before changing it.
 func New(observed Observation) *Model {
-	m := &Model{Observation: observed, needs: newNeeds(), references: references{named: map[*object.Object][]*object.Object{}}}
+	m := &Model{Observation: observed}
 	m.indexObjects()
 	m.indexNamespacesAndCRDs()
 	m.indexOwners()
@@ -112,11 +114,10 @@ func New(observed Observation) *Model {
 
 func (m *Model) indexObjects() {
 	m.byID, m.byUID = make(map[ident.Object]*object.Object, len(m.Objects)), make(map[types.UID]*object.Object, len(m.Objects))
-	m.byKind, m.byNamespace = map[ident.Kind][]*object.Object{}, map[string][]*object.Object{}
 	for _, o := range m.Objects {
 		m.byID[o.ID], m.byUID[o.UID] = o, o
-		m.byKind[o.ID.Kind] = append(m.byKind[o.ID.Kind], o)
-		m.byNamespace[o.ID.Namespace] = append(m.byNamespace[o.ID.Namespace], o)
+		m.byKind.add(o.ID.Kind, o)
+		m.byNamespace.add(o.ID.Namespace, o)
 		if o.Custom() {
 			m.custom = append(m.custom, o)
 		}
@@ -152,10 +153,15 @@ func (m *Model) indexProfiles() {
 		if len(p.Cleanups) > 0 || p.LoadBalancer || p.Effect != controllers.Unknown {
 			m.profiles[o] = p
 		}
+		if slices.ContainsFunc(p.Cleanups, isStaged) && o.Custom() {
+			m.staged = append(m.staged, o)
+		}
 	}
 }
 
 func runByEKS(o *object.Object) bool { return o.RunByEKS }
+
+func isStaged(cleanup controllers.Match) bool { return cleanup.Stage > 0 }
 
 // Profile is what the table of known controllers says about an object.
 func (m *Model) Profile(o *object.Object) controllers.Profile { return m.profiles[o] }

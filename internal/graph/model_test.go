@@ -201,7 +201,7 @@ func TestWorkloads(t *testing.T) {
 		release ops/net: {DaemonSet ops/agent: {image: cilium/cilium}, Deployment ops/ui: {}}
 		Widget lab/a: {}
 	`)
-	w := c.WorkloadsOf("lab/web")[0]
+	w := c.Workloads()[0]
 	assert.Len(t, c.Workloads(), 3)
 	answers(c, c.Behind, map[string][]*graph.Workload{"Service lab/web": {w}, "Service lab/manual": nil})
 	assert.Equal(t, []string{"Deployment lab/web", "ServiceAccount lab/web", "ConfigMap lab/flags", "ClusterRoleBinding lab-web", "ClusterRole lab-web"},

@@ -60,25 +60,10 @@ var noNeed = &Need{}
 
 // needs caches each Need, so that the work follows the number of objects and not the number of pairs.
 type needs struct {
-	ofObject map[*object.Object][]*Need
-	shared   map[any]*Need
-	searches map[controllerKey]*candidates
-	updaters map[ident.Kind]*updaters
-	stages   map[*controllers.Controller][]*object.Object
-}
-
-func newNeeds() needs {
-	return needs{
-		ofObject: map[*object.Object][]*Need{}, shared: map[any]*Need{},
-		searches: map[controllerKey]*candidates{}, updaters: map[ident.Kind]*updaters{},
-	}
-}
-
-func (m *Model) share(key any, find func() *Need) *Need {
-	if m.shared[key] == nil {
-		m.shared[key] = find()
-	}
-	return m.shared[key]
+	ofObject cache[*object.Object, []*Need]
+	shared   cache[any, *Need]
+	searches cache[controllerKey, *candidates]
+	updaters cache[ident.Kind, *updaters]
 }
 
 // Needs lists all that an object needs in order to be deleted.
@@ -86,13 +71,10 @@ func (m *Model) Needs(o *object.Object) []*Need {
 	if len(o.Finalizers) == 0 && !object.NeedsBody(o.ID.Kind) && !o.Is(object.CRD) {
 		return nil
 	}
-	found, known := m.ofObject[o]
-	if !known {
-		found = slices.Concat(m.controllerNeeds(o), m.driverNeeds(o), m.conversionNeeds(o), m.storageNeeds(o), m.stageNeeds(o), m.referenceNeeds(o))
-		found = slices.DeleteFunc(found, func(n *Need) bool { return len(n.Objects) == 0 })
-		m.ofObject[o] = found
-	}
-	return found
+	return m.ofObject.get(o, func() []*Need {
+		found := slices.Concat(m.controllerNeeds(o), m.driverNeeds(o), m.conversionNeeds(o), m.storageNeeds(o), m.stageNeeds(o), m.referenceNeeds(o))
+		return slices.DeleteFunc(found, func(n *Need) bool { return len(n.Objects) == 0 })
+	})
 }
 
 // Running is the need for some workloads.
@@ -106,7 +88,7 @@ func (m *Model) Running(kind NeedKind, workloads []*Workload, evidence string) *
 
 // Serving is the need for a Service that the API server calls, and for the workloads behind it.
 func (m *Model) Serving(id ident.Object) *Need {
-	return m.share(id, func() *Need {
+	return m.shared.get(id, func() *Need {
 		service := m.byID[id]
 		if service == nil {
 			return noNeed
@@ -124,7 +106,7 @@ func (m *Model) objectNeed(kind NeedKind, needed *object.Object, sure bool, verb
 		sure   bool
 		verb   string
 	}
-	return m.share(key{needed, sure, verb}, func() *Need {
+	return m.shared.get(key{needed, sure, verb}, func() *Need {
 		return &Need{Kind: kind, Sure: sure, Objects: []*object.Object{needed}, Evidence: verb + " " + needed.ID.String()}
 	})
 }
@@ -163,7 +145,7 @@ func (m *Model) stageNeeds(o *object.Object) (found []*Need) {
 			found = append(found, m.laterStages(cleanup.Controller, cleanup.Stage)...)
 		}
 	}
-	if driver := m.DriverOf(o); driver != "" && !o.Is(object.StorageClass) {
+	if driver := m.DriverOf(o); driver != "" {
 		for _, c := range controllers.Table {
 			if c.RunsDriver(driver) {
 				found = append(found, m.laterStages(c, 0)...)
@@ -181,10 +163,10 @@ func (m *Model) laterStages(c *controllers.Controller, stage int) (found []*Need
 		sure       bool
 	}
 	for _, sure := range []bool{true, false} {
-		found = append(found, m.share(key{c, stage, sure}, func() *Need {
+		found = append(found, m.shared.get(key{c, stage, sure}, func() *Need {
 			n := &Need{Kind: Stage, Sure: sure}
-			for _, o := range m.staged(c) {
-				if m.stageOf(o, c) > stage && m.profiles[o].Effect.DestroysData() == sure {
+			for _, o := range m.staged {
+				if m.isInLaterStage(o, c, stage) && m.profiles[o].Effect.DestroysData() == sure {
 					n.Objects, n.Evidence = append(n.Objects, o), fmt.Sprintf("has to be gone before %s can remove any %s", c.Name, o.ID.Kind.Kind)
 				}
 			}
@@ -194,23 +176,12 @@ func (m *Model) laterStages(c *controllers.Controller, stage int) (found []*Need
 	return found
 }
 
-// staged lists a controller's objects that are past its first stage. It leaves out one that goes with an object of an
-// earlier stage, as a ProviderConfig does with its composite. Every composite would otherwise wait for every other.
-func (m *Model) staged(c *controllers.Controller) []*object.Object {
-	if m.stages == nil {
-		m.stages = map[*controllers.Controller][]*object.Object{}
-		for _, o := range m.custom {
-			for _, cleanup := range m.profiles[o].Cleanups {
-				isEarlier := func(owner *object.Object) bool {
-					return m.profiles[owner].By(cleanup.Controller) && m.stageOf(owner, cleanup.Controller) < cleanup.Stage
-				}
-				if cleanup.Stage > 0 && !slices.ContainsFunc(m.Ancestors(o)[1:], isEarlier) {
-					m.stages[cleanup.Controller] = append(m.stages[cleanup.Controller], o)
-				}
-			}
-		}
-	}
-	return m.stages[c]
+// isInLaterStage leaves out an object that goes with one of an earlier stage, as a ProviderConfig does with its composite.
+// Every composite would otherwise wait for every other.
+func (m *Model) isInLaterStage(o *object.Object, c *controllers.Controller, stage int) bool {
+	own := m.stageOf(o, c)
+	isEarlier := func(owner *object.Object) bool { return m.profiles[owner].By(c) && m.stageOf(owner, c) < own }
+	return own > stage && !slices.ContainsFunc(m.Ancestors(o), isEarlier)
 }
 
 func (m *Model) stageOf(o *object.Object, c *controllers.Controller) (stage int) {
@@ -231,17 +202,15 @@ func (m *Model) HookNeeds(hook helm.Hook) (found []*Need) {
 	for _, needed := range m.read(o) {
 		found = append(found, m.objectNeed(Reference, needed, true, "reads"))
 	}
-	for _, name := range o.Pod.Claims {
-		if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
-			found = append(found, m.objectNeed(Storage, claim, true, "mounts"), m.DriverNeed(m.DriverOf(claim)))
-		}
+	for _, claim := range m.claimsBeside(o, o.Pod.Claims) {
+		found = append(found, m.objectNeed(Storage, claim, true, "mounts"), m.DriverNeed(m.DriverOf(claim)))
 	}
 	return append(found, m.driverNeeds(o)...)
 }
 
 // HiddenNeed is what the objects behind a gap may need.
 func (m *Model) HiddenNeed(gap Gap) *Need {
-	return m.share(gap.Kind, func() *Need {
+	return m.shared.get(gap.Kind, func() *Need {
 		n := &Need{Kind: Controller, Workloads: m.hiddenControllers(gap), Evidence: "its objects cannot be listed"}
 		for _, w := range n.Workloads {
 			n.Objects = append(n.Objects, w.Object)

@@ -12,7 +12,7 @@ import (
 
 // indexOwners follows the owner references. Like the garbage collector, it ignores an owner in another namespace.
 func (m *Model) indexOwners() {
-	m.owners, m.children = make(map[*object.Object][]*object.Object, len(m.Objects)/2), map[*object.Object][]*object.Object{}
+	m.owners = make(index[*object.Object, *object.Object], len(m.Objects)/2)
 	for _, o := range m.Objects {
 		for _, reference := range o.Owners {
 			owner := m.byUID[reference.UID]
@@ -20,7 +20,8 @@ func (m *Model) indexOwners() {
 				continue
 			}
 			if owner.ID.Namespace == "" || owner.ID.Namespace == o.ID.Namespace {
-				m.owners[o], m.children[owner] = append(m.owners[o], owner), append(m.children[owner], o)
+				m.owners.add(o, owner)
+				m.children.add(owner, o)
 			}
 		}
 	}
@@ -80,7 +81,12 @@ func (m *Model) OwnersSeenGone(o *object.Object) bool {
 }
 
 // Ancestors lists an object, its owners and theirs, nearest first.
-func (m *Model) Ancestors(o *object.Object) []*object.Object { return walk(o, m.Owners, math.MaxInt) }
+func (m *Model) Ancestors(o *object.Object) []*object.Object {
+	if len(o.Owners) == 0 {
+		return []*object.Object{o}
+	}
+	return walk(o, m.Owners, math.MaxInt)
+}
 
 // WithDescendants lists some objects and all that they own, directly or not.
 func (m *Model) WithDescendants(objects []*object.Object) (all []*object.Object) {

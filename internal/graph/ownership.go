@@ -20,34 +20,30 @@ type ownership struct {
 	// storedAs maps the name in Helm's annotations to the release whose records are in another namespace.
 	storedAs         map[ident.Release]ident.Release
 	restsOnInstaller map[ident.Release]bool
-	// unreadable maps a release's name to the first records of that name that cannot be read.
-	unreadable map[string]ident.Release
-	// listedBy maps the name of an object in a current manifest to that release.
-	listedBy map[ident.Object]ident.Release
-	// alsoListedBy has the other releases, if several list one name.
-	alsoListedBy map[ident.Object][]ident.Release
-	holder       map[*object.Object]ident.Release
-	held         map[ident.Release][]*object.Object
-	hookOf       map[*object.Object]ident.Release
-	alsoHookOf   map[*object.Object][]ident.Release
-	home         map[*object.Object]ident.Release
-	descendants  map[types.UID]ident.Release
+	// unreadable lists, by their name, the releases whose records cannot be read.
+	unreadable index[string, ident.Release]
+	// listedBy has the releases whose current manifests have an object of some name, and hookOf those whose hooks may
+	// have made an object. If there are several, the first counts.
+	listedBy    index[ident.Object, ident.Release]
+	hookOf      index[*object.Object, ident.Release]
+	holder      map[*object.Object]ident.Release
+	held        index[ident.Release, *object.Object]
+	home        map[*object.Object]ident.Release
+	descendants map[types.UID]ident.Release
 }
 
 func (m *Model) indexOwnership() {
 	m.ownership = ownership{
-		storedAs: map[ident.Release]ident.Release{}, unreadable: map[string]ident.Release{},
-		listedBy: make(map[ident.Object]ident.Release, len(m.Objects)/2),
-		holder:   make(map[*object.Object]ident.Release, len(m.Objects)/2), held: map[ident.Release][]*object.Object{},
-		restsOnInstaller: map[ident.Release]bool{}, alsoHookOf: map[*object.Object][]ident.Release{},
-		hookOf: map[*object.Object]ident.Release{}, home: make(map[*object.Object]ident.Release, len(m.Objects)),
-		descendants: map[types.UID]ident.Release{}, alsoListedBy: map[ident.Object][]ident.Release{},
+		storedAs: map[ident.Release]ident.Release{}, restsOnInstaller: map[ident.Release]bool{},
+		listedBy: make(index[ident.Object, ident.Release], len(m.Objects)/2), holder: make(map[*object.Object]ident.Release, len(m.Objects)/2),
+		home: make(map[*object.Object]ident.Release, len(m.Objects)), descendants: map[types.UID]ident.Release{},
 	}
 	m.indexReleases()
 	m.indexDescendants()
 	for _, o := range m.Objects {
 		if id := cmp.Or(m.findHolder(o), m.manifestOf(o)); id != "" {
-			m.holder[o], m.held[id] = id, append(m.held[id], o)
+			m.holder[o] = id
+			m.held.add(id, o)
 			delete(m.hookOf, o)
 		}
 	}
@@ -66,11 +62,11 @@ func (m *Model) indexOwnership() {
 
 func (m *Model) indexReleases() {
 	m.Releases = make(map[ident.Release]*helm.Release, len(m.Stored))
-	claimants := map[ident.Release][]ident.Release{}
+	var claimants index[ident.Release, ident.Release]
 	for id, stored := range m.Stored {
 		if len(stored.Revisions) > 0 {
 			annotated := ident.NewRelease(cmp.Or(stored.Revisions[0].Namespace, id.Namespace()), id.Name())
-			claimants[annotated] = append(claimants[annotated], id)
+			claimants.add(annotated, id)
 		}
 	}
 	namespaces := map[ident.Release]string{}
@@ -84,7 +80,7 @@ func (m *Model) indexReleases() {
 		m.Releases[id] = r
 		m.indexRelease(r)
 		if r.Err != nil {
-			m.unreadable[id.Name()] = cmp.Or(m.unreadable[id.Name()], id)
+			m.unreadable.add(id.Name(), id)
 		}
 	}
 	for _, manifest := range m.Manifests {
@@ -147,12 +143,8 @@ func (m *Model) indexRelease(r *helm.Release) {
 		if !m.Resources[id.Kind].Namespaced {
 			id.Namespace = ""
 		}
-		switch {
-		case !item.Current || !mayClaim(id):
-		case m.listedBy[id] == "":
-			m.listedBy[id] = r.ID
-		default:
-			m.alsoListedBy[id] = append(m.alsoListedBy[id], r.ID)
+		if item.Current && mayClaim(id) {
+			m.listedBy.add(id, r.ID)
 		}
 	}
 	for _, hook := range r.Hooks {
@@ -168,12 +160,12 @@ func (m *Model) indexRelease(r *helm.Release) {
 
 // indexHook settles whose a hook's object is. Several releases can have a hook of one name, and only a mark says which made it.
 func (m *Model) indexHook(r *helm.Release, o *object.Object) {
-	switch first := m.hookOf[o]; {
+	switch first := m.HookOf(o); {
 	case first == "", r.MarkOf(o).Event != "":
-		m.hookOf[o] = r.ID
-		delete(m.alsoHookOf, o)
+		delete(m.hookOf, o)
+		m.hookOf.add(o, r.ID)
 	case first != r.ID && m.Releases[first].MarkOf(o).Event == "":
-		m.alsoHookOf[o] = append(m.alsoHookOf[o], r.ID)
+		m.hookOf.add(o, r.ID)
 	}
 }
 
@@ -183,11 +175,8 @@ func (m *Model) StoredAs(annotated ident.Release) ident.Release {
 	if _, hasOwn := m.Stored[annotated]; hasOwn || annotated == "" {
 		return annotated
 	}
-	if id := m.storedAs[annotated]; id != "" {
-		return id
-	}
 	// Records that cannot be read might say that they are this release's. Then its objects are not abandoned.
-	return cmp.Or(m.unreadable[annotated.Name()], annotated)
+	return cmp.Or(m.storedAs[annotated], m.unreadable.first(annotated.Name()), annotated)
 }
 
 func (m *Model) findHolder(o *object.Object) ident.Release {
@@ -201,7 +190,7 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 	if annotated == "" {
 		// It was installed before Helm annotated objects, or a controller made it again.
 		if len(o.Owners) == 0 {
-			return m.listedBy[o.ID]
+			return m.listedBy.first(o.ID)
 		}
 		return ""
 	}
@@ -216,7 +205,7 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 	if _, listed := r.Item(o.ID); listed {
 		return id
 	}
-	if len(o.Owners) > 0 || m.hookOf[o] != "" {
+	if len(o.Owners) > 0 || m.HookOf(o) != "" {
 		return ""
 	}
 	if r.Err != nil || annotationsAreTrue(r, o) {
@@ -227,7 +216,7 @@ func (m *Model) findHolder(o *object.Object) ident.Release {
 
 // manifestOf is the stack's manifest that names an object. Unlike Helm, kubectl deletes by name, whatever annotations or owners the object has.
 func (m *Model) manifestOf(o *object.Object) ident.Release {
-	if id := m.listedBy[o.ID]; id.IsManifest() {
+	if id := m.listedBy.first(o.ID); id.IsManifest() {
 		return id
 	}
 	return ""
@@ -246,11 +235,8 @@ func annotationsAreTrue(r *helm.Release, o *object.Object) bool {
 }
 
 func (m *Model) findHome(o *object.Object) ident.Release {
-	if len(o.Owners) == 0 {
-		return cmp.Or(m.holder[o], m.hookOf[o], m.descendants[o.UID], m.holderOfClaim(o))
-	}
 	for _, a := range m.Ancestors(o) {
-		if id := cmp.Or(m.holder[a], m.hookOf[a], m.descendants[a.UID], m.holderOfClaim(a)); id != "" {
+		if id := cmp.Or(m.holder[a], m.HookOf(a), m.descendants[a.UID], m.holderOfClaim(a)); id != "" {
 			return id
 		}
 		for _, reference := range a.Owners {
@@ -272,7 +258,7 @@ func (m *Model) formerHolder(owner object.OwnerReference) ident.Release {
 
 // ListedBy is the release whose current manifest has an object of this name, whether that exists or not.
 func (m *Model) ListedBy(id ident.Object) ident.Release {
-	return cmp.Or(m.listedBy[id], m.listedBy[id.Kind.Object("", id.Name)])
+	return cmp.Or(m.listedBy.first(id), m.listedBy.first(id.Kind.Object("", id.Name)))
 }
 
 // Holder is the release that this very object belongs to, if any. The release may have no records left.
@@ -281,20 +267,21 @@ func (m *Model) Holder(o *object.Object) ident.Release { return m.holder[o] }
 // OtherHolders lists the releases that have as good a claim to an object as its holder: their manifests or their hooks
 // have it too, and no annotation says whose it is.
 func (m *Model) OtherHolders(o *object.Object) []ident.Release {
-	if m.hookOf[o] != "" {
-		return m.alsoHookOf[o]
+	all := m.hookOf[o]
+	if m.holder[o] != "" && o.Release() == "" {
+		all = m.listedBy[o.ID]
 	}
-	if m.holder[o] == "" || o.Release() != "" {
+	if len(all) == 0 {
 		return nil
 	}
-	return m.alsoListedBy[o.ID]
+	return all[1:]
 }
 
 // Held lists the objects that a release holds, and its records.
 func (m *Model) Held(id ident.Release) []*object.Object { return m.held[id] }
 
 // HookOf is the release whose hook made an object, if any.
-func (m *Model) HookOf(o *object.Object) ident.Release { return m.hookOf[o] }
+func (m *Model) HookOf(o *object.Object) ident.Release { return m.hookOf.first(o) }
 
 // Home is the release of an object or of its nearest owner that has one, even if that owner has gone.
 // It is ident.Cluster for what is left of a stray.
@@ -325,7 +312,7 @@ func (m *Model) Unexplained(selects func(ident.Release) bool) map[ident.Release]
 		}
 		_, listed := m.Item(o)
 		switch {
-		case listed, m.hookOf[o] != "":
+		case listed, m.HookOf(o) != "":
 		case len(o.Owners) > 0 && !o.ByHelm: // its controller copied the owner's annotations
 		case o.Release() != "":
 			wanted[m.StoredAs(o.Release())] = true

@@ -13,12 +13,12 @@ const maxHops = 4
 
 // references relates objects to those that they name. Each index is filled when first needed.
 type references struct {
-	byName  map[name][]*object.Object
-	named   map[*object.Object][]*object.Object
-	namedBy map[*object.Object][]*object.Object
+	byName  index[name, *object.Object]
+	named   cache[*object.Object, []*object.Object]
+	namedBy index[*object.Object, *object.Object]
 	// definers lists, by a kind's name, the resources from which a controller may have made that kind at run time.
 	// Such a resource has a finalizer and names the kind in its spec.
-	definers map[string][]*object.Object
+	definers index[string, *object.Object]
 }
 
 type name struct{ namespace, name string }
@@ -26,10 +26,10 @@ type name struct{ namespace, name string }
 // withName lists the objects of that name which a reference can mean.
 func (m *Model) withName(key name) []*object.Object {
 	if m.byName == nil {
-		m.byName = map[name][]*object.Object{}
+		m.byName = index[name, *object.Object]{}
 		others := []ident.Kind{object.Service, object.PVC, object.IngressClass, object.StorageClass}
 		for _, o := range slices.Concat(m.custom, m.OfKind(slices.Concat(object.Passive, object.LongRunning, others)...)) {
-			m.byName[name{o.ID.Namespace, o.ID.Name}] = append(m.byName[name{o.ID.Namespace, o.ID.Name}], o)
+			m.byName.add(name{o.ID.Namespace, o.ID.Name}, o)
 		}
 	}
 	return m.byName[key]
@@ -37,18 +37,18 @@ func (m *Model) withName(key name) []*object.Object {
 
 // names lists the objects that one refers to. It leaves out its own owners and children, which go together with it anyway.
 func (m *Model) names(o *object.Object) []*object.Object {
-	found, known := m.named[o]
-	if known || o.Names == nil && o.Class.Name == "" {
-		return found
+	if o.Names == nil && o.Class.Name == "" {
+		return nil
 	}
-	for _, to := range m.resolve(o) {
-		related := to == o || slices.Contains(m.Owners(to), o) || slices.Contains(m.Owners(o), to)
-		if !related && !slices.Contains(found, to) {
-			found = append(found, to)
+	return m.named.get(o, func() (found []*object.Object) {
+		for _, to := range m.resolve(o) {
+			related := to == o || slices.Contains(m.Owners(to), o) || slices.Contains(m.Owners(o), to)
+			if !related && !slices.Contains(found, to) {
+				found = append(found, to)
+			}
 		}
-	}
-	m.named[o] = found
-	return found
+		return found
+	})
 }
 
 func (m *Model) resolve(from *object.Object) (found []*object.Object) {
@@ -79,10 +79,10 @@ func (m *Model) resolve(from *object.Object) (found []*object.Object) {
 // NamedBy lists the objects that refer to an object by name.
 func (m *Model) NamedBy(o *object.Object) []*object.Object {
 	if m.namedBy == nil {
-		m.namedBy = map[*object.Object][]*object.Object{}
+		m.namedBy = index[*object.Object, *object.Object]{}
 		for _, from := range m.Objects {
 			for _, to := range m.names(from) {
-				m.namedBy[to] = append(m.namedBy[to], from)
+				m.namedBy.add(to, from)
 			}
 		}
 	}
@@ -94,11 +94,11 @@ func (m *Model) Reaches(o *object.Object) []*object.Object { return walk(o, m.na
 
 func (m *Model) definersOf(kind ident.Kind) []*object.Object {
 	if m.definers == nil {
-		m.definers = map[string][]*object.Object{}
+		m.definers = index[string, *object.Object]{}
 		for _, o := range m.custom {
 			if m.profiles[o].Finalized {
 				for _, defined := range slices.Compact(slices.Sorted(slices.Values(o.Names().Defines))) {
-					m.definers[defined] = append(m.definers[defined], o)
+					m.definers.add(defined, o)
 				}
 			}
 		}

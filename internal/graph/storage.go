@@ -14,8 +14,8 @@ import (
 // storage relates claims to their volumes and their users.
 type storage struct {
 	volumes map[*object.Object]*object.Object
-	users   map[*object.Object][]*object.Object
-	claims  map[*object.Object][]*object.Object
+	users   index[*object.Object, *object.Object]
+	claims  index[*object.Object, *object.Object]
 	// replicas is how many pods the StatefulSet of each stem is meant to have.
 	replicas map[ident.Object]int64
 	// stems maps what the names of a StatefulSet's claims have in common to the release whose manifest has that set.
@@ -23,36 +23,31 @@ type storage struct {
 }
 
 func (m *Model) indexStorage() {
-	m.storage = storage{
-		volumes: map[*object.Object]*object.Object{}, users: map[*object.Object][]*object.Object{},
-		claims: map[*object.Object][]*object.Object{}, stems: map[ident.Object]ident.Release{},
-		replicas: map[ident.Object]int64{},
-	}
+	m.storage = storage{volumes: map[*object.Object]*object.Object{}, stems: map[ident.Object]ident.Release{}, replicas: map[ident.Object]int64{}}
 	for _, volume := range m.OfKind(controllers.Volumes...) {
 		if claim := m.BoundTo(volume); claim != nil {
 			m.volumes[claim] = volume
 		}
 	}
-	byStem := map[ident.Object][]*object.Object{}
+	var byStem index[ident.Object, *object.Object]
 	for _, claim := range m.byKind[object.PVC] {
-		byStem[object.StemOf(claim.ID)] = append(byStem[object.StemOf(claim.ID)], claim)
+		byStem.add(object.StemOf(claim.ID), claim)
 	}
 	for _, user := range m.OfKind(object.RunsPods...) {
-		for _, name := range user.Pod.Claims {
-			m.use(user, m.byID[object.PVC.Object(user.ID.Namespace, name)])
-		}
+		claims := m.claimsBeside(user, user.Pod.Claims)
 		for _, template := range user.Pod.Templates {
-			m.replicas[object.ClaimStem(user.ID, template)] = user.Pod.Wanted
-			for _, claim := range byStem[object.ClaimStem(user.ID, template)] {
-				m.use(user, claim)
-			}
+			stem := object.ClaimStem(user.ID, template)
+			m.replicas[stem] = user.Pod.Wanted
+			claims = append(claims, byStem[stem]...)
+		}
+		for _, claim := range claims {
+			m.users.add(claim, user)
+			m.claims.add(user, claim)
 		}
 	}
 	for _, o := range m.custom {
-		for _, name := range o.NamedClaims {
-			if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
-				m.claims[o] = append(m.claims[o], claim)
-			}
+		for _, claim := range m.claimsBeside(o, o.NamedClaims) {
+			m.claims.add(o, claim)
 		}
 	}
 	m.indexStems()
@@ -70,11 +65,14 @@ func (m *Model) indexStems() {
 	}
 }
 
-func (m *Model) use(user, claim *object.Object) {
-	if claim != nil {
-		m.users[claim] = append(m.users[claim], user)
-		m.claims[user] = append(m.claims[user], claim)
+// claimsBeside lists the claims of some names that exist in an object's namespace.
+func (m *Model) claimsBeside(o *object.Object, names []string) (found []*object.Object) {
+	for _, name := range names {
+		if claim := m.byID[object.PVC.Object(o.ID.Namespace, name)]; claim != nil {
+			found = append(found, claim)
+		}
 	}
+	return found
 }
 
 // BoundTo is a volume's claim, a content's snapshot or an attachment's volume. It is nil if that is gone.
@@ -108,10 +106,10 @@ func (m *Model) MadeBy(claim ident.Object) ident.Release { return m.stems[object
 
 // DriverOf names the driver that a claim, a volume or an attachment needs. It is empty if none does.
 func (m *Model) DriverOf(o *object.Object) string {
-	if volume := m.volumes[o]; volume != nil {
-		return volume.Storage.Driver
+	if o.Is(object.StorageClass) { // it only names one
+		return ""
 	}
-	return o.Storage.Driver
+	return cmp.Or(m.volumes[o], o).Storage.Driver
 }
 
 // NodeOf is the node that a pod is bound to, or nil.

@@ -20,7 +20,8 @@ type Workload struct {
 	// support is what its pods need in order to work: its ServiceAccount, its roles and bindings, and what it mounts.
 	support []*object.Object
 	// tenants holds, by namespace, the Roles and RoleBindings with which other releases let it into theirs.
-	tenants map[string][]*object.Object
+	// The empty namespace has them all.
+	tenants index[string, *object.Object]
 	grants  []grant
 }
 
@@ -37,24 +38,21 @@ var rolesForPeople = []ident.Object{object.ClusterRole.Object("", "edit"), objec
 type workloads struct {
 	all         []*Workload
 	byObject    map[*object.Object]*Workload
-	byRelease   map[ident.Release][]*Workload
-	inNamespace map[string][]*Workload
+	byRelease   index[ident.Release, *Workload]
+	inNamespace index[string, *Workload]
 	// runners lists the workloads that run each known controller.
-	runners map[*controllers.Controller][]*Workload
+	runners index[*controllers.Controller, *Workload]
 	// releasesWithCRD maps a CRD's name to the releases that hold it or have it in their crds/ folder.
-	releasesWithCRD map[string][]ident.Release
-	groups          map[ident.Release][]string
+	releasesWithCRD index[string, ident.Release]
+	groups          index[ident.Release, string]
 }
 
 func (m *Model) indexWorkloads() {
-	m.workloads = workloads{
-		byObject: map[*object.Object]*Workload{}, byRelease: map[ident.Release][]*Workload{}, inNamespace: map[string][]*Workload{},
-		runners: map[*controllers.Controller][]*Workload{}, releasesWithCRD: map[string][]ident.Release{}, groups: map[ident.Release][]string{},
-	}
-	bindings := map[ident.Object][]*object.Object{}
+	m.byObject = map[*object.Object]*Workload{}
+	var bindings index[ident.Object, *object.Object]
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
 		for _, account := range binding.Accounts {
-			bindings[account] = append(bindings[account], binding)
+			bindings.add(account, binding)
 		}
 	}
 	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod, object.CronJob) {
@@ -77,7 +75,7 @@ func (m *Model) standsAlone(pod *object.Object) bool {
 	if slices.ContainsFunc(pod.Owners, m.standsForPods) {
 		return false
 	}
-	return pod.Pod.Outcome == "" && m.hookOf[pod] == ""
+	return pod.Pod.Outcome == "" && m.HookOf(pod) == ""
 }
 
 // standsForPods is false for a ReplicaSet that no Deployment made, such as that of an Argo Rollout.
@@ -93,7 +91,7 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 	if id := m.holder[o]; id != "" {
 		chart = m.Releases[id].Chart
 	}
-	w := &Workload{Object: o, Runs: controllers.Recognise(o, chart), support: m.read(o), tenants: map[string][]*object.Object{}}
+	w := &Workload{Object: o, Runs: controllers.Recognise(o, chart), support: m.read(o)}
 	for _, binding := range bindings {
 		role := m.byID[binding.Role]
 		if role == nil {
@@ -107,7 +105,8 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 			if namespace == "" || namespace == o.ID.Namespace || m.home[part] == m.home[o] {
 				w.support = append(w.support, part)
 			} else {
-				w.tenants[namespace] = append(w.tenants[namespace], part)
+				w.tenants.add(namespace, part)
+				w.tenants.add("", part)
 			}
 		}
 	}
@@ -127,10 +126,10 @@ func (m *Model) read(o *object.Object) (found []*object.Object) {
 func (m *Model) addWorkload(w *Workload) {
 	o := w.Object
 	m.all, m.byObject[o] = append(m.all, w), w
-	m.byRelease[m.home[o]] = append(m.byRelease[m.home[o]], w)
-	m.inNamespace[o.ID.Namespace] = append(m.inNamespace[o.ID.Namespace], w)
+	m.byRelease.add(m.home[o], w)
+	m.inNamespace.add(o.ID.Namespace, w)
 	for _, c := range w.Runs {
-		m.runners[c] = append(m.runners[c], w)
+		m.runners.add(c, w)
 	}
 }
 
@@ -138,17 +137,14 @@ func (m *Model) ship(id ident.Release, crd string) {
 	if id == "" || slices.Contains(m.releasesWithCRD[crd], id) {
 		return
 	}
-	m.releasesWithCRD[crd] = append(m.releasesWithCRD[crd], id)
+	m.releasesWithCRD.add(crd, id)
 	if _, group, _ := strings.Cut(crd, "."); !slices.Contains(m.groups[id], group) {
-		m.groups[id] = append(m.groups[id], group)
+		m.groups.add(id, group)
 	}
 }
 
 // Workloads lists every workload.
 func (m *Model) Workloads() []*Workload { return m.all }
-
-// WorkloadsOf lists the workloads that a release holds, or that its objects own.
-func (m *Model) WorkloadsOf(id ident.Release) []*Workload { return m.byRelease[id] }
 
 // ReleasesWithCRD lists the releases that ship a kind's CRD.
 func (m *Model) ReleasesWithCRD(kind ident.Kind) []ident.Release {
@@ -193,7 +189,7 @@ func (m *Model) RoleOf(id ident.Release) controllers.Role {
 
 // Behind lists the workloads whose pods a Service selects.
 func (m *Model) Behind(service *object.Object) []*Workload {
-	if service == nil || service.Selector == nil {
+	if service.Selector == nil {
 		return nil
 	}
 	var selected []*Workload
