@@ -17,12 +17,9 @@ func awaitTerminating(d *decider) {
 		switch {
 		case d.Decisions[o] != nil:
 		case o.Terminating() && d.Selected[d.m.Home(o)]:
-			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
-		case d.lostNeed(o, d.workloadWillGo) == nil, !d.onItsWayOut(o), d.heldByPodThatStays(o):
-		case d.m.OwnerGone(o) && !o.Terminating():
-			d.collect(o, ident.Cluster)
-		default:
-			d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
+			d.seeOut(o)
+		case d.lostNeed(o, d.workloadWillGo) != nil && d.onItsWayOut(o) && !d.heldByPodThatStays(o):
+			d.seeOut(o)
 		}
 	}
 }
@@ -39,20 +36,14 @@ func (d *decider) holdsClaims(user *object.Object) bool {
 
 // awaitContents waits for whatever else is in a Namespace or a CRD that goes. That can be another CRD.
 func awaitContents(d *decider) {
-	for before := -1; d.removals != before; {
-		before = d.removals
-		for _, enclosure := range d.m.OfKind(object.Namespace, object.CRD) {
-			if !d.Goes(enclosure) {
-				continue
-			}
-			for _, inside := range d.m.Contents(enclosure) {
-				if len(d.m.Owners(inside)) == 0 {
-					d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)
-				}
-			}
-			for _, inside := range d.m.Contents(enclosure) { // those whose owners are elsewhere
-				d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)
-			}
+	for _, enclosure := range d.m.OfKind(object.Namespace, object.CRD) {
+		if !d.Goes(enclosure) {
+			continue
+		}
+		// The others come second, so that they go with their owners unless those are elsewhere.
+		ownerless := only(d.m.Contents(enclosure), func(o *object.Object) bool { return len(d.m.Owners(o)) == 0 })
+		for _, inside := range append(ownerless, d.m.Contents(enclosure)...) {
+			d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)
 		}
 	}
 }
@@ -79,8 +70,8 @@ func awaitFollowers(d *decider) {
 		if volume == nil || d.lostNeed(attachment, d.workloadWillGo) == nil {
 			continue
 		}
-		pods := slices.DeleteFunc(slices.Clone(d.m.Users(d.m.BoundTo(volume))), func(user *object.Object) bool { return !user.Is(object.Pod) })
-		if !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !d.Goes(pod) && !pod.Terminating() }) {
+		pods := only(d.m.Users(d.m.BoundTo(volume)), func(user *object.Object) bool { return user.Is(object.Pod) })
+		if every(pods, d.goesOrIsDeleted) {
 			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
 		}
 	}

@@ -43,7 +43,7 @@ func (d *decider) isScratch(claim *object.Object) bool {
 
 // belongsToOthers reports whether a claim or a snapshot is somebody else's, on a cluster that lives on.
 func (d *decider) belongsToOthers(claim *object.Object) bool {
-	return d.Keeps(claim) && slices.Contains([]Code{NotSelected, OlderThanStack, PredatesStack}, d.Decisions[claim].Reason.Code)
+	return slices.Contains([]Code{NotSelected, OlderThanStack, PredatesStack}, d.keptFor(claim).Code)
 }
 
 // volumesInScope lists the volumes and snapshots that the teardown could reach: all of them if the whole cluster goes.
@@ -92,7 +92,7 @@ func anchorWhatStays(d *decider) {
 
 func (d *decider) losesItsOwners(o *object.Object) bool {
 	owners := d.m.Owners(o)
-	return slices.ContainsFunc(owners, d.Goes) && !slices.ContainsFunc(owners, func(owner *object.Object) bool { return !d.Goes(owner) && !owner.Terminating() })
+	return slices.ContainsFunc(owners, d.Goes) && every(owners, d.goesOrIsDeleted)
 }
 
 // orphanWhatIsUnseen stands in for that if the claims, snapshots or backups that the settings keep cannot be
@@ -140,8 +140,8 @@ func (d *decider) checkSoundness() {
 		}
 		for _, link := range d.m.TakesAlong(o) {
 			if d.Keeps(link.To) && !link.To.Terminating() && d.isUncut(link, cut.Has(link.To)) {
-				detail := fmt.Sprintf("would be deleted with %s. It is %s", o.ID, d.Decisions[link.To].Reason)
-				d.Blockers = append(d.Blockers, Blocker{Cause: causeFor(report.KeptObjectBlocks, d.m.Holder(link.To), link.To, detail)})
+				detail := fmt.Sprintf("would be deleted with %s. It is %s", o.ID, d.keptFor(link.To))
+				d.refuse(causeFor(report.KeptObjectBlocks, d.m.Holder(link.To), link.To, detail))
 			}
 		}
 	}
@@ -155,7 +155,7 @@ func (d *decider) isUncut(link graph.Link, precaution bool) bool {
 	case graph.Reclaims:
 		return !kept.Storage.Retained && !precaution
 	case graph.Manages:
-		return d.allGo(d.m.Managers(kept))
+		return every(d.m.Managers(kept), d.Goes)
 	case graph.Encloses:
 		return !isNamespaceDefault(kept)
 	}

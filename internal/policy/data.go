@@ -53,25 +53,32 @@ func (d *decider) hasUnknownEffect(o *object.Object) bool {
 
 // keepWhatUsesData keeps, for a kept claim, the undeclared workloads that mount it. They may be the database that it belongs to.
 // When the whole cluster goes, it also keeps the resources that are stored on it, such as a Kafka's topics.
-func keepWhatUsesData(d *decider, claim *object.Object, _ Reason) {
+func keepWhatUsesData(d *decider, claim *object.Object) {
 	if !claim.Is(object.PVC) {
 		return
 	}
-	above := d.m.Ancestors(claim)
 	for _, user := range d.m.Users(claim) {
 		if d.m.Home(user) == "" {
 			d.keep(user, Reason{Code: UsesData, About: claim})
 		}
-		above = append(above, d.m.Ancestors(user)...)
 	}
 	if !d.all() {
 		return
 	}
-	for _, host := range above {
+	for _, host := range d.aboveClaim(claim) {
 		for _, guest := range d.m.StoredOn(host) {
 			d.keep(guest, Reason{Code: StoredOnKept, About: claim})
 		}
 	}
+}
+
+// aboveClaim lists a claim and its users, with all of their owners. The database that it belongs to is among those.
+func (d *decider) aboveClaim(claim *object.Object) []*object.Object {
+	above := d.m.Ancestors(claim)
+	for _, user := range d.m.Users(claim) {
+		above = append(above, d.m.Ancestors(user)...)
+	}
+	return above
 }
 
 // declaredByRelease reports whether a manifest holds an object, or one of its owners. For example, a chart's

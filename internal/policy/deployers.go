@@ -23,13 +23,19 @@ func removeDeployers(d *decider) {
 			continue
 		}
 		d.remove(o, ident.Cluster, Reason{Code: Deploys})
-		if decision := d.Decisions[o]; decision.Verb == Delete {
-			decision.Detach, decision.First = true, d.all() || d.reinstalls(o)
+		if d.Decisions[o].Verb == Delete {
+			d.detach(o)
 		}
 		if d.Decisions[o].First {
 			d.removals++ // its own deployer may now have to go first too
 		}
 	}
+}
+
+// detach has a deployer that goes leave what it deployed in place.
+func (d *decider) detach(o *object.Object) {
+	decision := d.deleteItself(o)
+	decision.Detach, decision.First = true, d.all() || d.reinstalls(o)
 }
 
 // mustDetach holds for every deployer when the whole cluster goes, unless it is there to stay and would put nothing back.
@@ -63,9 +69,7 @@ func (d *decider) reinstalls(o *object.Object) bool {
 
 // restores reports whether a deployer would surely put back any object that fits.
 func (d *decider) restores(deployer *object.Object, fits func(*object.Object) bool) bool {
-	return !deployer.Idle && slices.ContainsFunc(d.m.TakesAlong(deployer), func(link graph.Link) bool {
-		return link.How == graph.Prunes && link.Sure && fits(link.To)
-	})
+	return !deployer.Idle && slices.ContainsFunc(d.m.DeployedBy(deployer), func(link graph.Link) bool { return link.Sure && fits(link.To) })
 }
 
 // isChanged reports whether the teardown deletes an object for good and for its own sake or, when the whole cluster goes, scales it down.
@@ -87,7 +91,7 @@ func (d *decider) isHeldInGit(o *object.Object) bool {
 // allReconcilers reports whether a deployer's controller runs in this cluster, and all of its workloads fit.
 func (d *decider) allReconcilers(deployer *object.Object, fits func(*graph.Workload) bool) bool {
 	workloads := d.m.Reconcilers(deployer)
-	return len(workloads) > 0 && !slices.ContainsFunc(workloads, func(w *graph.Workload) bool { return !fits(w) })
+	return len(workloads) > 0 && every(workloads, fits)
 }
 
 // detachFromWhatStays detaches any other deployer that goes, if its controller would remove something that has to stay.
@@ -102,8 +106,7 @@ func detachFromWhatStays(d *decider) {
 		// A try to detach it ties it to a release, even if that try fails.
 		isStray := (d.m.Home(o) == "" || d.m.Holder(o) == "" && d.m.Remembered(o.UID) != "") && !o.Terminating()
 		if isStray || createsKept || d.endangering.Has(o) || d.Selected[o.Installs] {
-			decision := d.deleteItself(o)
-			decision.Detach, decision.First = true, d.all() || d.reinstalls(o)
+			d.detach(o)
 		}
 		decision := d.Decisions[o]
 		if decision.Detach && deployer.Orphan && !d.all() {
@@ -127,7 +130,7 @@ func stopRestorers(d *decider) {
 		}
 		for _, link := range d.m.DeployersOf(o) {
 			deployer := link.From
-			if d.Goes(deployer) || deployer.Terminating() || deployer.Idle || stopped.Has(deployer) {
+			if d.goesOrIsDeleted(deployer) || deployer.Idle || stopped.Has(deployer) {
 				continue
 			}
 			if link.Sure || controllers.DeployerOf(deployer).Pausable() {
@@ -140,10 +143,7 @@ func stopRestorers(d *decider) {
 
 func (d *decider) stop(link graph.Link) {
 	o, deployer := link.From, controllers.DeployerOf(link.From)
-	var kept Reason
-	if d.Keeps(o) {
-		kept = d.Decisions[o].Reason
-	}
+	kept := d.keptFor(o)
 	restored := link.To.ID.String()
 	if d.Selected[o.Installs] {
 		restored = "release " + string(o.Installs)
@@ -151,14 +151,14 @@ func (d *decider) stop(link graph.Link) {
 	refuse := func(code report.Code, why, next string) {
 		cause := causeFor(code, d.m.Holder(o), o, fmt.Sprintf("would re-create %s. It is %s", restored, why))
 		cause.Next = next
-		d.Blockers = append(d.Blockers, Blocker{Cause: cause})
+		d.refuse(cause)
 	}
 	couldBeStopped := deployer.Pausable() || d.all() || d.Selected[o.Installs]
 	switch {
 	case kept.Code == Skipped, deployer.IsPaused(o):
-	case !link.Sure && (!d.all() || kept.outOfScope()):
+	case !link.Sure && (!d.all() || kept.Code.outOfScope()):
 		d.note(report.Warning, "", o, "not paused, since its ProviderConfig seems to be for another cluster. If it is for this one, it will re-create "+restored)
-	case kept.outOfScope():
+	case kept.Code.outOfScope():
 		refuse(report.OutOfScopeBlocks, kept.String(), "")
 	case d.Keeps(o) && !deployer.Pausable():
 		refuse(report.KeptObjectBlocks, kept.String(), "")

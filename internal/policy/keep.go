@@ -24,14 +24,14 @@ func (d *decider) keepWhatStays(needy []*object.Object) {
 			if reason, ok := rule.keeps(d, o); ok {
 				d.keep(o, reason)
 			}
-			if d.keptByUser(o) || d.Keeps(o) && d.Decisions[o].Reason.Code != ClusterService { // the user may also have chosen to keep that
+			if d.Keeps(o) && d.keptFor(o).Code != ClusterService { // the user may also have chosen to keep that
 				break
 			}
 		}
 	}
 	d.spread()
 	for _, o := range needy {
-		d.keepNeedsOf(o)
+		keepWhatItNeeds(d, o)
 	}
 	d.keepHiddenNeeds()
 	d.spread()
@@ -41,10 +41,10 @@ func (d *decider) keepWhatStays(needy []*object.Object) {
 
 // keep never replaces an earlier reason, unless the new one is the user's choice and the earlier one was not.
 func (d *decider) keep(o *object.Object, reason Reason) {
-	switch {
-	case d.keptByUser(o), d.Keeps(o) && !reason.ByUser():
-	case d.mustGo[o] != "" && !reason.ByUser():
-	case d.enclosed.Has(o) && !d.isPrecious(o, reason):
+	switch earlier := d.keptFor(o).Code; {
+	case earlier.byUser():
+	case (earlier != "" || d.mustGo[o] != "") && !reason.Code.byUser():
+	case d.enclosed.Has(o) && !d.isPrecious(o, reason.Code):
 		if volume := d.m.VolumeOf(o); volume != nil {
 			d.keep(volume, Reason{Code: OutlivesClaim, About: o})
 		}
@@ -56,17 +56,13 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 	}
 }
 
-func (d *decider) keptByUser(o *object.Object) bool {
-	return d.Keeps(o) && d.Decisions[o].Reason.ByUser()
-}
-
 // isKeptByUser reports whether a workload is part of a release that the user has asked to stay.
-func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.leftAlone(s.m.Home(w.Object)) }
+func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.leftAlone.Has(s.m.Home(w.Object)) }
 
 // keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
 func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 	id := d.m.Home(o)
-	if id == "" && o.Installs != "" && d.leftAlone(o.Installs) {
+	if id == "" && o.Installs != "" && d.leftAlone.Has(o.Installs) {
 		id = o.Installs
 	}
 	for _, other := range d.m.OtherHolders(o) {
@@ -74,7 +70,7 @@ func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 			id = other
 		}
 	}
-	code, stays := d.staying[id]
+	code, stays := d.Staying[id]
 	if code == Retained { // what it owns stays by the usual rules, and so its load balancers do not
 		stays = d.m.Holder(o) != ""
 	}
@@ -163,36 +159,43 @@ func findOwnAccess(m *graph.Model) sets.Set[*object.Object] {
 
 // keepOwnAccess keeps a release's objects without which the teardown would lock itself out.
 func keepOwnAccess(d *decider, o *object.Object) (Reason, bool) {
-	return Reason{Code: OwnAccess}, d.access.Has(o) && d.selected[d.m.Home(o)]
+	return Reason{Code: OwnAccess}, d.access.Has(o) && d.Selected[d.m.Home(o)]
 }
 
 // keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays.
-// On a shared cluster that is needed only if a CRD that goes would take it along.
 func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Custom() || d.m.Home(o) != "" || d.followsSelected(o) {
+	if !o.Custom() || d.m.Home(o) != "" || !d.couldBeTakenFromOthers(o) {
 		return Reason{}, false
 	}
-	if d.all() && (d.m.Profile(o).Follows || controllers.DeployerOf(o) != nil || len(d.staying) == 0) {
-		return Reason{}, false
-	}
-	definedBySelected := func(a *object.Object) bool { return d.selected[d.m.Home(d.m.Definition(a.ID.Kind))] }
-	if !d.all() && !slices.ContainsFunc(d.m.Ancestors(o), definedBySelected) {
-		return Reason{}, false
-	}
-	other := d.otherController(o, func(w *graph.Workload) bool {
-		return d.isKeptByUser(w) || !d.all() && !d.selected[d.m.Home(w.Object)]
-	})
-	if other == nil {
+	other := d.otherController(o, d.isBeyondScope)
+	if other == nil || d.followsSelected(o) {
 		return Reason{}, false
 	}
 	return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
+}
+
+// couldBeTakenFromOthers spares most custom resources the search for their controller. On a shared cluster only a CRD
+// that goes would take one along. When the whole cluster goes, only a release that the user keeps could still want one.
+func (d *decider) couldBeTakenFromOthers(o *object.Object) bool {
+	if d.all() {
+		return len(d.leftAlone) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
+	}
+	return slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] })
+}
+
+// isBeyondScope reports whether the request itself lets a workload live on. It is outlasts, before it is known what goes.
+func (d *decider) isBeyondScope(w *graph.Workload) bool {
+	if d.all() {
+		return d.isKeptByUser(w)
+	}
+	return !d.Selected[d.m.Home(w.Object)]
 }
 
 // followsSelected reports whether a controller removes an object along with one of a selected release, or with a load balancer of the network's.
 func (d *decider) followsSelected(o *object.Object) bool {
 	return slices.ContainsFunc(d.m.TakenAlongBy(o), func(link graph.Link) bool {
 		home := d.m.Home(link.From)
-		goes := d.selected[home] || home != "" && d.mustGo[link.From] != "" && !d.leftAlone(home)
+		goes := d.Selected[home] || home != "" && d.mustGo[link.From] != "" && !d.leftAlone.Has(home)
 		return goes && (link.How == graph.Manages || link.How == graph.Reclaims)
 	})
 }
@@ -236,7 +239,7 @@ func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
 	}
 	for _, gap := range d.m.Gaps {
 		switch {
-		case !d.selected[d.m.Home(o)], !d.hidesForGood(gap):
+		case !d.Selected[d.m.Home(o)], !d.hidesForGood(gap):
 		case o == d.m.Definition(gap.Kind), o.Is(object.Namespace) && d.m.Resources[gap.Kind].Namespaced:
 			return Reason{Code: Unseen, Detail: "any " + gap.Kind.Kind + " that it holds"}, true
 		case d.all() && o.ID.Kind.Group == gap.Kind.Group && d.hasUnknownEffect(o):

@@ -13,42 +13,38 @@ import (
 )
 
 // checkReleaseNames refuses, or warns, if a release that the user named is not the one that they may have meant.
-func (s *scope) checkReleaseNames(declared sets.Set[ident.Release]) {
+func (s *scope) checkReleaseNames() {
 	for _, entry := range s.Declared {
-		if id := entry.ID(); s.m.Releases[id] == nil && !s.leftAlone(id) {
-			s.checkAbsent(entry, declared)
+		if id := entry.ID(); s.m.Releases[id] == nil && !s.leftAlone.Has(id) {
+			s.checkAbsent(entry)
 		}
 	}
-	s.checkNames("declared", slices.DeleteFunc(sets.List(declared), s.isOutlivedByCopy))
-	s.checkNames("to stay", slices.Concat(s.Settings.Exclude, s.Overrides.SkipReleases))
+	s.checkNames("declared", slices.DeleteFunc(sets.List(s.listed), s.isOutlivedByCopy))
+	s.checkNames("to stay", s.namedToStay())
 	for _, id := range s.Settings.Exclude {
 		if s.m.Releases[id] == nil {
-			s.checkAbsentExclusion(id, declared)
+			s.checkAbsentExclusion(id)
 		}
 	}
-}
-
-func (s *scope) refuseName(cause report.Cause) {
-	s.refusals = append(s.refusals, Blocker{Cause: cause})
 }
 
 // checkAbsentExclusion refuses if the release that was meant to stay may be one that would go.
-func (s *scope) checkAbsentExclusion(id ident.Release, declared sets.Set[ident.Release]) {
-	namesakes := slices.DeleteFunc(s.m.ReleaseIDs(), func(other ident.Release) bool {
-		if other.Name() != id.Name() || !s.selected[other] {
-			return true
-		}
-		return declared.Has(other) || other == s.m.StoredAs(id)
-	})
+func (s *scope) checkAbsentExclusion(id ident.Release) {
+	namesakes := only(s.unlistedNamesakes(id), func(other ident.Release) bool { return s.Selected[other] && other != s.m.StoredAs(id) })
 	if len(namesakes) == 0 {
-		s.remarks = append(s.remarks, UnknownExclusion(id))
+		s.Notes = append(s.Notes, UnknownExclusion(id))
 		return
 	}
-	s.refuseName(report.Cause{
+	s.refuse(report.Cause{
 		Code:   report.NamespaceUnclear,
 		Detail: fmt.Sprintf("%s is excluded but not installed, while %s would go", id, report.Some(namesakes, 0)),
 		Next:   "exclude that release too, or remove it by name with the CLI,",
 	})
+}
+
+// unlistedNamesakes lists the releases of the same name, in any namespace, that are not in the chart list.
+func (s *scope) unlistedNamesakes(id ident.Release) []ident.Release {
+	return only(s.m.ReleaseIDs(), func(other ident.Release) bool { return other.Name() == id.Name() && !s.listed.Has(other) })
 }
 
 // UnknownExclusion reports an excluded release that is not there.
@@ -64,7 +60,7 @@ func (s *scope) checkNames(meant string, named []ident.Release) {
 			continue
 		}
 		if !slices.Contains(named, stored) && !slices.Contains(s.Settings.Exclude, stored) {
-			s.refuseName(report.Cause{
+			s.refuse(report.Cause{
 				Code:   report.NamespaceUnclear,
 				Detail: fmt.Sprintf("%s is %s, but its records are in %s", id, meant, stored.Namespace()),
 				Next:   "call it " + string(stored),
@@ -76,34 +72,26 @@ func (s *scope) checkNames(meant string, named []ident.Release) {
 // isOutlivedByCopy reports whether nothing is left of a release but records in another namespace, and objects that a
 // teardown may have kept. That is how a release with a restored copy looks once it has been removed.
 func (s *scope) isOutlivedByCopy(id ident.Release) bool {
-	return !slices.ContainsFunc(s.m.Held(s.m.StoredAs(id)), func(o *object.Object) bool {
-		return !isRecord(o) && !s.hasResourcePolicy(o) && !s.isOfKeptKind(o) && !o.Is(object.Namespace, object.CRD, object.PVC, object.PV)
+	return every(s.m.Held(s.m.StoredAs(id)), func(o *object.Object) bool {
+		return isRecord(o) || s.hasResourcePolicy(o) || s.isOfKeptKind(o) || o.Is(object.Namespace, object.CRD, object.PVC, object.PV)
 	})
 }
 
 // checkAbsent looks for a declared release in other namespaces, so that a missing one is not taken for gone.
-func (s *scope) checkAbsent(entry chartlist.Entry, declared sets.Set[ident.Release]) {
-	var elsewhere []ident.Release
-	for id := range s.m.Stored {
-		if id.Name() == entry.Name && !declared.Has(id) {
-			elsewhere = append(elsewhere, id)
-		}
-	}
-	slices.Sort(elsewhere)
+func (s *scope) checkAbsent(entry chartlist.Entry) {
+	elsewhere := only(s.unlistedNamesakes(entry.ID()), func(id ident.Release) bool {
+		_, stored := s.m.Stored[id]
+		return stored
+	})
 	switch {
 	case len(elsewhere) == 0:
-		s.remarks = append(s.remarks, NotInstalled(entry.ID()))
+		s.note(report.Warning, entry.ID(), nil, "not installed")
 	case entry.Namespace == "":
-		s.refuseName(report.Cause{
+		s.refuse(report.Cause{
 			Code: report.NamespaceUnclear, Release: entry.ID(),
 			Detail: fmt.Sprintf("The entry %s has no namespace and is not in default, but there is %s", entry.Name, report.Some(elsewhere, 0)),
 		})
 	default:
-		s.remark(report.Warning, entry.ID(), "not installed, but there is "+report.Some(elsewhere, 0))
+		s.note(report.Warning, entry.ID(), nil, "not installed, but there is "+report.Some(elsewhere, 0))
 	}
-}
-
-// NotInstalled reports a declared release that is not there.
-func NotInstalled(id ident.Release) report.Note {
-	return report.Note{Kind: report.Warning, Release: id, Text: "not installed"}
 }

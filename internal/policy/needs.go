@@ -12,9 +12,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// keepWhatItNeeds sees to it that a kept object can still be used, and can still be deleted later.
-func keepWhatItNeeds(d *decider, kept *object.Object, _ Reason) { d.keepNeedsOf(kept) }
-
 // needsOf is what may have to stay for an object. On a shared cluster, what it merely names never has to.
 func (d *decider) needsOf(o *object.Object) []*graph.Need {
 	if d.all() {
@@ -23,7 +20,8 @@ func (d *decider) needsOf(o *object.Object) []*graph.Need {
 	return d.m.Needs(o)
 }
 
-func (d *decider) keepNeedsOf(o *object.Object) {
+// keepWhatItNeeds sees to it that an object that stays can still be used, and can still be deleted later.
+func keepWhatItNeeds(d *decider, o *object.Object) {
 	for _, need := range d.needsOf(o) {
 		if d.met.Has(need) || !d.keepsFor(o, need) {
 			continue
@@ -49,7 +47,7 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 	case graph.Reference:
 		return need.Sure && d.all()
 	}
-	if home := d.staying[d.m.Home(o)]; !d.all() || (Reason{Code: home}).outOfScope() {
+	if !d.all() || d.Staying[d.m.Home(o)].outOfScope() {
 		return false
 	}
 	return need.Sure || o.Custom() // very many workloads may update a Service or a Secret
@@ -71,7 +69,7 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 		if w.Terminating() || d.isEnclosed(w) {
 			continue
 		}
-		if home := d.m.Home(w.Object); d.selected[home] && !d.IsLeftRunning(home) {
+		if home := d.m.Home(w.Object); d.Selected[home] && !d.IsLeftRunning(home) {
 			d.leaveRunning(home, running)
 		}
 	}

@@ -11,18 +11,17 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-func (d *decider) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {
+func (s *scope) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {
 	n := report.Note{Kind: kind, Release: id, Text: text}
 	if o != nil {
 		n.Object = o.ID.String()
 	}
-	d.Notes = append(d.Notes, n)
+	s.Notes = append(s.Notes, n)
 }
 
 // noteWhatStays reports the objects that a user might have expected to go.
@@ -77,7 +76,7 @@ func (d *decider) noteObject(o *object.Object) {
 		d.note(report.Warning, home, o, "stays, since no Karpenter that goes with the cluster was found, so its instances will be leftovers")
 	case d.takenByStack(o) != nil:
 		if d.Keeps(o) && d.worthANote(o) && !o.Is(object.Passive...) {
-			d.note(report.Warning, home, o, "is left for CloudFormation to delete. It is "+d.Decisions[o].Reason.String())
+			d.note(report.Warning, home, o, "is left for CloudFormation to delete. It is "+d.keptFor(o).String())
 		}
 	case d.Keeps(o) && d.worthANote(o):
 		d.note(report.Kept, home, o, d.keptText(o))
@@ -95,7 +94,7 @@ func (d *decider) noteObject(o *object.Object) {
 
 // worthANote reports whether a kept object is in a selected release, is data in scope, or has a controller's finalizer.
 func (d *decider) worthANote(o *object.Object) bool {
-	reason, profile := d.Decisions[o].Reason, d.m.Profile(o)
+	reason, profile := d.keptFor(o), d.m.Profile(o)
 	switch {
 	case reason.Code == LeftRunning: // its release has the note
 		return false
@@ -129,10 +128,8 @@ func (d *decider) noteWhatDeployersDeployed() {
 			continue
 		}
 		var deployed []*object.Object
-		for _, link := range d.m.TakesAlong(o) {
-			if link.How == graph.Prunes {
-				deployed = append(deployed, link.To)
-			}
+		for _, link := range d.m.DeployedBy(o) {
+			deployed = append(deployed, link.To)
 		}
 		names := d.namesOfUndeclared(deployed)
 		switch detached := d.Decisions[o].Detach || o.Detached; {
@@ -156,7 +153,7 @@ func (d *decider) noteWhatControllersMade() {
 			if c.Made == nil || d.all() || !d.Goes(w.Object) {
 				continue
 			}
-			made := slices.DeleteFunc(slices.Clone(d.m.Objects), func(o *object.Object) bool { return !c.Made(w.Object, o) })
+			made := only(d.m.Objects, func(o *object.Object) bool { return c.Made(w.Object, o) })
 			if names := d.namesOfUndeclared(made); names != "" {
 				d.warnOfAftermath(w.Object, "what it made stays, with nothing to manage it: "+names)
 			}
@@ -180,7 +177,7 @@ func (d *decider) namesOfUndeclared(objects []*object.Object) string {
 }
 
 func (d *decider) keptText(o *object.Object) string {
-	reason := d.Decisions[o].Reason
+	reason := d.keptFor(o)
 	if reason.Inherited && len(d.m.Owners(o)) > 0 {
 		return "owned by " + d.m.Owners(o)[0].ID.String() + ", which stays"
 	}
@@ -192,10 +189,7 @@ func (d *decider) keptText(o *object.Object) string {
 
 // kindsThatKeep lists the kinds that DeleteKinds needs in order for some data to go. A database and its claim keep each other.
 func (d *decider) kindsThatKeep(o *object.Object) []string {
-	related := d.m.Ancestors(o)
-	for _, user := range d.m.Users(o) {
-		related = append(related, d.m.Ancestors(user)...)
-	}
+	related := d.aboveClaim(o)
 	for _, part := range d.m.WithDescendants([]*object.Object{o}) {
 		related = append(append(related, part), d.m.Claims(part)...)
 	}
@@ -206,7 +200,7 @@ func (d *decider) kindsThatKeep(o *object.Object) []string {
 			kinds.Insert(other.ID.Kind.String())
 		}
 	}
-	return sets.List(kinds.Insert(d.Decisions[o].Reason.Detail))
+	return sets.List(kinds.Insert(d.keptFor(o).Detail))
 }
 
 // noteNamesakes reports the objects that are in a release's manifests but are not its own.

@@ -37,7 +37,7 @@ type Rule struct {
 	// keeps gives a reason for an object to stay, and reports whether there is one.
 	keeps func(*decider, *object.Object) (Reason, bool)
 	// spreads keeps what a kept object needs, or what would take it along.
-	spreads func(d *decider, kept *object.Object, reason Reason)
+	spreads func(d *decider, kept *object.Object)
 	// guards runs once all that stays and all that goes is known.
 	guards func(*decider)
 }
@@ -77,30 +77,32 @@ var Rules = []Rule{
 // needs something that goes, the decisions are made afresh with that need in mind. So no rule takes back another's.
 func Decide(m *graph.Model, request Request) *Result {
 	s := newScope(m, request)
+	var d *decider
 	var needy []*object.Object
 	for {
-		d := newDecider(s)
+		d = newDecider(s)
 		d.keepWhatStays(needy)
 		d.removeWhatGoes()
-		if more := d.leftInNeed(needy); len(more) > 0 {
-			needy = append(needy, more...)
-			continue
+		more := d.leftInNeed(needy)
+		if len(more) == 0 {
+			break
 		}
-		for _, rule := range Rules {
-			if rule.guards != nil {
-				rule.guards(d)
-			}
-		}
-		d.checkSoundness()
-		passOverDeadNodes(d)
-		d.conclude()
-		return d.Result
+		needy = append(needy, more...)
 	}
+	for _, rule := range Rules {
+		if rule.guards != nil {
+			rule.guards(d)
+		}
+	}
+	d.checkSoundness()
+	passOverDeadNodes(d)
+	d.Going, d.Volumes = only(m.Objects, d.Goes), d.volumesInScope()
+	d.noteWhatStays()
+	return d.Result
 }
 
 // decider makes one set of decisions.
 type decider struct {
-	*Result
 	*scope
 
 	// unspread lists the kept objects that the spreading rules have yet to see.
@@ -115,24 +117,23 @@ type decider struct {
 	removals int
 }
 
+// newDecider discards any earlier decisions.
 func newDecider(s *scope) *decider {
-	return &decider{
-		scope: s,
-		Result: &Result{
-			Selected: s.selected, Staying: s.staying, LeftRunning: map[ident.Release]Reason{}, Decisions: make(map[*object.Object]*Decision, len(s.m.Objects)),
-			Blockers: slices.Clone(s.refusals), Notes: slices.Clone(s.remarks),
-		},
-		met: sets.New[*graph.Need](), lost: sets.New[*object.Object](),
-		endangering: sets.New[*object.Object](),
-	}
+	s.Decisions, s.LeftRunning = make(map[*object.Object]*Decision, len(s.m.Objects)), map[ident.Release]Reason{}
+	return &decider{scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangering: sets.New[*object.Object]()}
 }
 
-func (d *decider) conclude() {
-	for _, o := range d.m.Objects {
-		if d.Goes(o) {
-			d.Going = append(d.Going, o)
+// every reports whether all of some items fit. That is so if there are none.
+func every[T any](items []T, fits func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !fits(item) })
+}
+
+// only gives a new list of the items that fit.
+func only[T any](items []T, fits func(T) bool) (found []T) {
+	for _, item := range items {
+		if fits(item) {
+			found = append(found, item)
 		}
 	}
-	d.Volumes = d.volumesInScope()
-	d.noteWhatStays()
+	return found
 }

@@ -21,6 +21,8 @@ func causeFor(code report.Code, id ident.Release, o *object.Object, detail strin
 	return report.Cause{Code: code, Release: id, Object: o.ID.String(), Exact: o.ID.Exact(), Detail: detail}
 }
 
+func (s *scope) refuse(cause report.Cause) { s.Blockers = append(s.Blockers, Blocker{Cause: cause}) }
+
 // refuseToStrand refuses to take its last controller, its driver or its conversion webhook from an object that stays.
 // When the whole cluster goes those are left running instead, except for the sake of a release that the user keeps.
 func refuseToStrand(d *decider) {
@@ -30,7 +32,7 @@ func refuseToStrand(d *decider) {
 		if d.Goes(o) || len(d.m.Needs(o)) == 0 || d.m.Profile(o).Follows {
 			continue
 		}
-		if home := d.staying[d.m.Home(o)]; home == Skipped || d.all() && home != Excluded && home != OlderThanStack {
+		if home := d.Staying[d.m.Home(o)]; home == Skipped || d.all() && home != Excluded && home != OlderThanStack {
 			continue
 		}
 		need := d.lostNeed(o, goes)
@@ -77,15 +79,13 @@ func (d *decider) block(o *object.Object, need *graph.Need) {
 
 // whyBlocking says why an object stays, worded to follow "It is". The code is empty for what the cluster itself is made of.
 func (d *decider) whyBlocking(o *object.Object, need *graph.Need) (report.Code, string) {
-	if d.Keeps(o) {
-		switch reason := d.Decisions[o].Reason; {
-		case reason.Code == Protected, reason.Code == ClusterService:
-			return "", ""
-		case reason.outOfScope(), reason.Code == OtherController:
-			return report.OutOfScopeBlocks, reason.String()
-		default:
-			return report.KeptObjectBlocks, reason.String()
-		}
+	switch kept := d.keptFor(o); {
+	case kept.Code == Protected, kept.Code == ClusterService:
+		return "", ""
+	case kept.Code.outOfScope(), kept.Code == OtherController:
+		return report.OutOfScopeBlocks, kept.String()
+	case d.Keeps(o):
+		return report.KeptObjectBlocks, kept.String()
 	}
 	if other := d.otherController(o, d.outlasts); other != nil {
 		return report.OutOfScopeBlocks, Reason{Code: OtherController, Detail: d.m.Name(other)}.String()
@@ -107,14 +107,14 @@ func refuseToLeaveLoadBalancers(d *decider) {
 			d.refuseIfProtected(o)
 		case d.mustGo[o] != "" && !d.Keeps(o):
 			detail := fmt.Sprintf("has to go, since %s. It is %s", Reason{Code: d.mustGo[o]}, straysBlock)
-			d.Blockers = append(d.Blockers, Blocker{Cause: causeFor(report.StrayBlocks, "", o, detail)})
+			d.refuse(causeFor(report.StrayBlocks, "", o, detail))
 		}
 	}
 	for _, gap := range d.m.Gaps {
 		if d.all() && slices.ContainsFunc(controllers.LoadBalancerKinds, gap.Hides) {
 			cause := gap.Cause
 			cause.Detail += ". Load balancers could be left unseen"
-			d.Blockers = append(d.Blockers, Blocker{Cause: cause})
+			d.refuse(cause)
 		}
 	}
 }
@@ -131,6 +131,6 @@ func (d *decider) refuseIfProtected(o *object.Object) {
 		}
 	}
 	if where != "" {
-		d.Blockers = append(d.Blockers, Blocker{Cause: causeFor(report.DeletionProtected, d.m.Holder(o), o, "has deletion protection turned on in "+where)})
+		d.refuse(causeFor(report.DeletionProtected, d.m.Holder(o), o, "has deletion protection turned on in "+where))
 	}
 }

@@ -11,32 +11,32 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// removalRules choose what goes beyond the releases. One can give another more to do: an operator that goes makes strays of its objects.
-var removalRules = []func(*decider){removeDeployers, removeRegistrations, removeWhatMustGo, removeStrays, removeClaimUsers}
-
 // removeWhatGoes decides about all that is not kept and has a reason to go.
 func (d *decider) removeWhatGoes() {
 	removeReleaseObjects(d)
+	d.repeat(removeDeployers, removeRegistrations, removeWhatMustGo, removeStrays, removeClaimUsers)
+	removeBeforeEnclosures(d)
+	awaitTerminating(d)
+	d.repeat(awaitContents)
+	awaitFollowers(d)
+	removeBeforeOwnController(d)
+}
+
+// repeat applies some rules until they find nothing new. One can give another more to do: an operator that goes makes strays of its objects.
+func (d *decider) repeat(rules ...func(*decider)) {
 	for before := -1; d.removals != before; {
 		before = d.removals
-		for _, apply := range removalRules {
+		for _, apply := range rules {
 			apply(d)
 		}
 	}
-	removeBeforeEnclosures(d)
-	awaitTerminating(d)
-	awaitContents(d)
-	awaitFollowers(d)
-	removeBeforeOwnController(d)
 }
 
 // remove decides to delete an object, unless it is kept, and works out all that it takes along.
 func (d *decider) remove(o *object.Object, with ident.Release, reason Reason) {
 	switch earlier := d.Decisions[o]; {
 	case earlier != nil && earlier.Verb != Await:
-	case d.lost.Has(o):
-		d.await(o, with, Reason{Code: AlreadyDeleting})
-	case o.Is(object.Node): // only its NodeClaim's controller ever deletes one
+	case d.lost.Has(o), o.Is(object.Node): // only its NodeClaim's controller ever deletes a Node
 		d.await(o, with, reason)
 	default:
 		d.decide(o, &Decision{Verb: Delete, Release: with, Reason: reason})
@@ -68,21 +68,19 @@ func (d *decider) decide(o *object.Object, decision *Decision) {
 			reason.Detail = "is owned by"
 		}
 		switch owners, managers := d.m.Owners(dependent), d.m.Managers(dependent); {
-		case link.How == graph.Owns && link.Sure && d.allGo(owners):
+		case link.How == graph.Owns && link.Sure && every(owners, d.Goes):
 			d.await(dependent, decision.Release, reason, owners...)
-		case link.How == graph.Owns && dependent.Anchored && d.allGo(owners) && d.Decisions[dependent] == nil:
+		case link.How == graph.Owns && dependent.Anchored && every(owners, d.Goes) && d.Decisions[dependent] == nil:
 			d.decide(dependent, &Decision{Verb: Delete, Release: decision.Release, Reason: reason, After: owners})
 		case link.How == graph.Reclaims && link.Sure:
 			d.await(dependent, decision.Release, reason, o)
-		case link.How == graph.Manages && d.allGo(managers):
+		case link.How == graph.Manages && every(managers, d.Goes):
 			d.await(dependent, decision.Release, reason, managers...)
 		}
 	}
 }
 
-func (d *decider) allGo(objects []*object.Object) bool {
-	return !slices.ContainsFunc(objects, func(o *object.Object) bool { return !d.Goes(o) })
-}
+func (d *decider) goesOrIsDeleted(o *object.Object) bool { return d.Goes(o) || o.Terminating() }
 
 // goingEnclosure finds the Namespace or the CRD that goes and takes along an object, or one of its owners. Otherwise it is nil.
 func (d *decider) goingEnclosure(o *object.Object) *object.Object {
@@ -106,10 +104,16 @@ func (d *decider) workloadWillGo(w *graph.Workload) bool { return d.willGo(w.Obj
 
 // onItsWayOut reports whether an object has been deleted, or all of its owners have, whatever we do.
 func (d *decider) onItsWayOut(o *object.Object) bool {
-	if o.Terminating() || len(o.Owners) == 0 {
-		return o.Terminating()
+	return o.Terminating() || every(d.m.Roots(o), func(root *object.Object) bool { return root.Terminating() || d.m.OwnerGone(root) })
+}
+
+// seeOut waits for an object that is on its way out, or collects it if its owners have gone.
+func (d *decider) seeOut(o *object.Object) {
+	if d.m.OwnerGone(o) && !o.Terminating() {
+		d.collect(o, ident.Cluster)
+	} else {
+		d.await(o, ident.Cluster, Reason{Code: AlreadyDeleting})
 	}
-	return !slices.ContainsFunc(d.m.Roots(o), func(root *object.Object) bool { return !root.Terminating() && !d.m.OwnerGone(root) })
 }
 
 // collect handles an object whose owners have gone. The garbage collector learns of a custom kind only every

@@ -98,6 +98,14 @@ func (r *Result) Keeps(o *object.Object) bool {
 	return d != nil && d.Verb == Keep
 }
 
+// keptFor is the reason for which a rule keeps an object. Its code is empty if none does.
+func (r *Result) keptFor(o *object.Object) Reason {
+	if d := r.Decisions[o]; d != nil && d.Verb == Keep {
+		return d.Reason
+	}
+	return Reason{}
+}
+
 // Deletes reports whether a delete of ours has yet to be sent for an object.
 func (r *Result) Deletes(o *object.Object) bool {
 	d := r.Decisions[o]
@@ -119,9 +127,6 @@ func Fingerprint(o *object.Object) string {
 // KeptForNow reports whether an object stays for the sake of another that may go by itself, as a Job's pod does.
 // A run remembers such a decision, so that it never deletes what its plan said would stay.
 func (r *Result) KeptForNow(o *object.Object) bool {
-	if !r.Keeps(o) {
-		return false
-	}
-	reason := r.Decisions[o].Reason
+	reason := r.keptFor(o)
 	return !reason.Inherited && (reason.Code == InUse || reason.Code == HoldsStray || reason.Code == HoldsKept && o.Is(object.Namespace))
 }

@@ -14,29 +14,28 @@ import (
 )
 
 // scope is what follows from the request alone: which releases are selected, and what the settings say of each kind.
+// It begins the Result, which a decider completes.
 type scope struct {
 	Request
+	*Result
 	m *graph.Model
 
-	selected map[ident.Release]bool
-	// staying says why each of the other releases stays.
-	staying map[ident.Release]Code
+	// listed holds the releases of the chart list, and leftAlone those that the user has asked to stay, installed or not.
+	listed, leftAlone sets.Set[ident.Release]
 	// mustGo holds what may not outlive a whole cluster, and why. It is empty on a shared one.
 	mustGo map[*object.Object]Code
 	// access holds the objects that give the caller its access.
 	access sets.Set[*object.Object]
 	kinds  map[ident.Kind]kindChoice
 	stack
-
-	refusals []Blocker
-	remarks  []report.Note
 }
 
 func newScope(m *graph.Model, request Request) *scope {
 	request.Settings.KeepKinds = withProperNames(request.Settings.KeepKinds, m)
 	request.Settings.DeleteKinds = withProperNames(request.Settings.DeleteKinds, m)
-	s := &scope{Request: request, m: m, selected: map[ident.Release]bool{}, staying: map[ident.Release]Code{}, kinds: map[ident.Kind]kindChoice{}}
+	s := &scope{Request: request, Result: &Result{}, m: m, kinds: map[ident.Kind]kindChoice{}}
 	s.selectReleases()
+	s.checkReleaseNames()
 	s.mustGo, s.access = s.findWhatMustGo(), findOwnAccess(m)
 	s.stack = s.readStack()
 	return s
@@ -46,8 +45,9 @@ func (s *scope) all() bool { return s.Settings.Scope == settings.ScopeAll }
 
 func (s *scope) mayDeleteStrays() bool { return s.Settings.Strays == settings.StraysDelete }
 
-func (s *scope) remark(kind report.NoteKind, id ident.Release, text string) {
-	s.remarks = append(s.remarks, report.Note{Kind: kind, Release: id, Text: text})
+// namedToStay lists the releases that a setting excludes or an override skips.
+func (s *scope) namedToStay() []ident.Release {
+	return slices.Concat(s.Settings.Exclude, s.Overrides.SkipReleases)
 }
 
 // releaseNotes has the report's words for the releases whose staying is worth a line.
@@ -58,27 +58,30 @@ var releaseNotes = map[Code]string{
 }
 
 func (s *scope) selectReleases() {
-	declared := sets.New[ident.Release]()
+	s.Selected, s.Staying = map[ident.Release]bool{}, map[ident.Release]Code{}
+	s.listed, s.leftAlone = sets.New[ident.Release](), sets.New(s.namedToStay()...)
 	for _, entry := range s.Declared {
-		declared.Insert(entry.ID())
+		s.listed.Insert(entry.ID())
 	}
 	unclaimed := s.unclaimedNames()
 	for _, id := range s.m.ReleaseIDs() {
-		code := s.whyReleaseStays(id, declared.Has(id))
+		code := s.whyReleaseStays(id)
 		if stored, found := unclaimed[id]; found && code == "" {
-			code = s.whyReleaseStays(stored, false)
+			code = s.whyReleaseStays(stored)
 		}
 		if code == "" {
-			s.selected[id] = true
+			s.Selected[id] = true
 			continue
 		}
-		s.staying[id] = code
-		inScope := s.all() || declared.Has(id)
+		s.Staying[id] = code
+		if code.byUser() {
+			s.leftAlone.Insert(id)
+		}
+		inScope := s.all() || s.listed.Has(id)
 		if text := releaseNotes[code]; text != "" && inScope {
-			s.remark(report.Kept, id, text)
+			s.note(report.Kept, id, nil, text)
 		}
 	}
-	s.checkReleaseNames(declared)
 }
 
 // unclaimedNames finds the objects that may belong to a release that the user named to stay, although the model could
@@ -86,7 +89,7 @@ func (s *scope) selectReleases() {
 // in those objects' annotations to the release.
 func (s *scope) unclaimedNames() map[ident.Release]ident.Release {
 	names := map[ident.Release]ident.Release{}
-	for _, id := range slices.Concat(s.Settings.Exclude, s.Overrides.SkipReleases) {
+	for _, id := range s.namedToStay() {
 		if r := s.m.Releases[id]; r != nil && r.IsCopy() {
 			if original := r.WrittenFor(); len(s.m.Stored[original].Records) == 0 && !slices.Contains(s.m.Removing, original) {
 				names[original] = id
@@ -97,7 +100,7 @@ func (s *scope) unclaimedNames() map[ident.Release]ident.Release {
 }
 
 // whyReleaseStays is empty for a release that goes.
-func (s *scope) whyReleaseStays(id ident.Release, declared bool) Code {
+func (s *scope) whyReleaseStays(id ident.Release) Code {
 	switch {
 	case slices.Contains(s.Overrides.SkipReleases, id):
 		return Skipped
@@ -105,11 +108,11 @@ func (s *scope) whyReleaseStays(id ident.Release, declared bool) Code {
 		return Excluded
 	case id.IsManifest() && slices.ContainsFunc(s.m.Manifests, func(m ident.Manifest) bool { return m.Retained && m.ID() == id }):
 		return Retained
-	case !s.all() && !declared && !id.IsManifest():
+	case !s.all() && !s.listed.Has(id) && !id.IsManifest():
 		return NotSelected
 	case s.olderThanStack(id):
 		return OlderThanStack
-	case !declared && s.m.RoleOf(id) >= controllers.ClusterDNS:
+	case !s.listed.Has(id) && s.m.RoleOf(id) >= controllers.ClusterDNS:
 		return ClusterService
 	}
 	return ""
@@ -123,18 +126,5 @@ func (s *scope) olderThanStack(id ident.Release) bool {
 	if installed := s.m.Releases[id].Installed(); !installed.IsZero() {
 		return installed.Before(s.KeepInstalledBefore)
 	}
-	for _, o := range s.m.Held(id) {
-		if o.Created.Before(s.KeepInstalledBefore) {
-			return true
-		}
-	}
-	return false
-}
-
-// leftAlone reports whether the user has asked for a release to stay.
-func (s *scope) leftAlone(id ident.Release) bool {
-	if (Reason{Code: s.staying[id]}).ByUser() {
-		return true
-	}
-	return slices.Contains(s.Settings.Exclude, id) || slices.Contains(s.Overrides.SkipReleases, id)
+	return slices.ContainsFunc(s.m.Held(id), func(o *object.Object) bool { return o.Created.Before(s.KeepInstalledBefore) })
 }

@@ -16,19 +16,20 @@ func (d *decider) spread() {
 		o := d.unspread[0]
 		for _, rule := range Rules {
 			if rule.spreads != nil && !o.Terminating() {
-				rule.spreads(d, o, d.Decisions[o].Reason)
+				rule.spreads(d, o)
 			}
 		}
 	}
 }
 
 // keepDependents keeps what a kept object owns or manages, unless a selected release holds it.
-func keepDependents(d *decider, kept *object.Object, reason Reason) {
+func keepDependents(d *decider, kept *object.Object) {
+	reason := d.keptFor(kept)
 	reason.Inherited = true
 	for _, dependent := range slices.Concat(d.m.Children(kept), d.m.Managed(kept)) {
 		switch {
-		case d.selected[d.m.Holder(dependent)]:
-		case reason.outOfScope():
+		case d.Selected[d.m.Holder(dependent)]:
+		case reason.Code.outOfScope():
 			d.keep(dependent, reason)
 		case dependent.Is(object.Registrations...): // it has to go if its Services do
 		case d.mustGo[dependent] != "" && d.mustGo[kept] == "": // whoever keeps a database has not asked to keep its load balancer
@@ -39,29 +40,30 @@ func keepDependents(d *decider, kept *object.Object, reason Reason) {
 }
 
 // keepWhatWouldTakeItAlong keeps each object whose delete would take a kept one along, unless that link can be cut.
-func keepWhatWouldTakeItAlong(d *decider, kept *object.Object, reason Reason) {
-	if reason.Code == KeptKind && isNamespaceDefault(kept) {
+func keepWhatWouldTakeItAlong(d *decider, kept *object.Object) {
+	code := d.keptFor(kept).Code
+	if code == KeptKind && isNamespaceDefault(kept) {
 		return
 	}
-	isData := d.m.Profile(kept).Effect.DestroysData() || slices.Contains([]Code{UnknownFinalizer, OtherController, UsesData, OwnsKept}, reason.Code)
-	keepsOwners := isData && !slices.ContainsFunc(d.m.Owners(kept), d.Keeps)
-	for _, link := range d.m.TakenAlongBy(kept) {
-		switch link.How {
-		case graph.Encloses:
-			d.keep(link.From, Reason{Code: HoldsKept, About: kept})
-		case graph.Owns: // an undeclared owner of data is part of it. Any other goes, and the object is anchored
-			if keepsOwners && !d.selected[d.m.Home(link.From)] {
-				d.keep(link.From, Reason{Code: OwnsKept, About: kept})
+	isData := d.m.Profile(kept).Effect.DestroysData() || slices.Contains([]Code{UnknownFinalizer, OtherController, UsesData, OwnsKept}, code)
+	if owners := d.m.Owners(kept); isData && !slices.ContainsFunc(owners, d.Keeps) {
+		for _, owner := range owners {
+			// An undeclared owner of data is part of it. Any other goes, and the object is anchored.
+			if !d.Selected[d.m.Home(owner)] {
+				d.keep(owner, Reason{Code: OwnsKept, About: kept})
 			}
 		}
 	}
-	d.keepControllersAbove(kept, reason)
+	for _, enclosure := range d.m.Enclosing(kept) {
+		d.keep(enclosure, Reason{Code: HoldsKept, About: kept})
+	}
+	d.keepControllersAbove(kept)
 }
 
 // keepControllersAbove follows the links up from a kept object. It keeps a resource whose controller would delete that
 // object and cannot be told not to, such as a kro instance or a Crossplane claim. The other deployers can be detached.
-func (d *decider) keepControllersAbove(kept *object.Object, reason Reason) {
-	for pending := d.shielded(kept, reason); len(pending) > 0; pending = pending[1:] {
+func (d *decider) keepControllersAbove(kept *object.Object) {
+	for pending := d.shielded(kept); len(pending) > 0; pending = pending[1:] {
 		o := pending[0]
 		if d.endangering.Has(o) {
 			continue
@@ -85,8 +87,8 @@ func (d *decider) keepControllersAbove(kept *object.Object, reason Reason) {
 //
 // A release that was merely not selected is the exception. Its own installer may uninstall it, as it would with Helm.
 // That does not extend to data, to what the user keeps, or to a Namespace or CRD that the release only uses.
-func (d *decider) shielded(kept *object.Object, reason Reason) []*object.Object {
-	switch reason.Code {
+func (d *decider) shielded(kept *object.Object) []*object.Object {
+	switch d.keptFor(kept).Code {
 	case Protected, HoldsKept:
 		return nil
 	case NotSelected:
@@ -116,5 +118,5 @@ func (d *decider) deployedWithInstaller(o *object.Object, id ident.Release) bool
 		}
 	}
 	own := d.m.DeployersOf(o)
-	return len(o.Owners) == 0 && len(own) > 0 && !slices.ContainsFunc(own, func(link graph.Link) bool { return !above.Has(link.From) })
+	return len(o.Owners) == 0 && len(own) > 0 && every(own, func(link graph.Link) bool { return above.Has(link.From) })
 }

@@ -23,7 +23,7 @@ type stack struct {
 func (s *scope) readStack() stack {
 	found := stack{map[*object.Object]*object.Object{}, sets.New[*object.Object]()}
 	for _, manifest := range s.m.Manifests {
-		if !s.selected[manifest.ID()] {
+		if !s.Selected[manifest.ID()] {
 			continue
 		}
 		for _, o := range s.m.Held(manifest.ID()) {
@@ -44,15 +44,15 @@ func (s *scope) readStack() stack {
 
 // outlastsTeardown reports whether an object must be there until the teardown ends. Its Namespace is then left to CloudFormation.
 func (s *scope) outlastsTeardown(o *object.Object) bool {
-	stays := s.staying[s.m.Home(o)]
+	stays := s.Staying[s.m.Home(o)]
 	return o.ByEKS || s.access.Has(o) || stays == ClusterService || stays == Skipped
 }
 
 func (s stack) isEnclosed(w *graph.Workload) bool { return s.enclosed.Has(w.Object) }
 
 // isPrecious reports whether a reason to keep an object is also a reason to refuse, should the stack be about to delete it.
-func (d *decider) isPrecious(o *object.Object, reason Reason) bool {
-	switch reason.Code {
+func (d *decider) isPrecious(o *object.Object, code Code) bool {
+	switch code {
 	case Skipped:
 		return false
 	case DeletesKept:
@@ -61,7 +61,7 @@ func (d *decider) isPrecious(o *object.Object, reason Reason) bool {
 		profile := d.m.Profile(o)
 		return profile.Effect.DestroysData() && !profile.Follows && !d.canBeSaved(o)
 	}
-	return reason.ByUser() && !isNamespaceDefault(o)
+	return code.byUser() && !isNamespaceDefault(o)
 }
 
 // canBeSaved holds for a claim or a snapshot whose volume can be retained, and for a claim that has none.
@@ -92,15 +92,15 @@ func (d *decider) takenByStack(o *object.Object) *object.Object {
 func refuseToLoseWithStack(d *decider) {
 	for _, o := range d.m.Objects {
 		top := d.takenByStack(o)
-		if top == nil || !d.Keeps(o) || !d.isPrecious(o, d.Decisions[o].Reason) {
+		if top == nil || !d.isPrecious(o, d.keptFor(o).Code) {
 			continue
 		}
 		manifest := d.m.Holder(top)
-		detail := fmt.Sprintf("goes when the stack deletes %s. It is %s", top.ID, d.Decisions[o].Reason)
+		detail := fmt.Sprintf("goes when the stack deletes %s. It is %s", top.ID, d.keptFor(o))
 		cause := causeFor(report.KeptObjectBlocks, d.m.Holder(o), o, detail)
 		cause.Next = fmt.Sprintf("retain the stack's resource %s to save it, or give it up with the override --skip-release %s (--exclude, if the stack has no teardown),",
 			manifest.LogicalID(), manifest)
-		d.Blockers = append(d.Blockers, Blocker{Cause: cause})
+		d.refuse(cause)
 	}
 }
 

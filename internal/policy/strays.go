@@ -54,7 +54,7 @@ func (d *decider) whyStray(o *object.Object) string {
 // removeByOwners deletes an undeclared object by way of its top-most owners, which would otherwise make it again.
 func (d *decider) removeByOwners(o *object.Object, reason Reason) {
 	roots := d.m.Roots(o)
-	if d.otherController(o, d.outlasts) != nil || slices.ContainsFunc(roots, func(root *object.Object) bool { return !d.mayRemoveRoot(root) }) {
+	if d.otherController(o, d.outlasts) != nil || !every(roots, d.mayRemoveRoot) {
 		return
 	}
 	for _, root := range roots {
@@ -64,10 +64,8 @@ func (d *decider) removeByOwners(o *object.Object, reason Reason) {
 		}
 		switch {
 		case d.Goes(root):
-		case root.Terminating():
-			d.await(root, ident.Cluster, Reason{Code: AlreadyDeleting})
-		case d.m.OwnerGone(root):
-			d.collect(root, ident.Cluster)
+		case d.onItsWayOut(root):
+			d.seeOut(root)
 		default:
 			d.remove(root, ident.Cluster, why)
 		}
@@ -128,7 +126,7 @@ func removeRegistrations(d *decider) {
 		if d.Decisions[o] != nil || len(o.Backends) == 0 {
 			continue
 		}
-		if !slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return d.releaseOfService(b.Service) == "" }) {
+		if every(o.Backends, func(b object.Backend) bool { return d.releaseOfService(b.Service) != "" }) {
 			d.remove(o, d.releaseOfService(o.Backends[0].Service), Reason{Code: Registration})
 		}
 	}
