@@ -122,7 +122,7 @@ func (m *Model) composedTogether(deployer, config *object.Object) bool {
 
 // DeployedBy is the inverse of DeployersOf.
 func (m *Model) DeployedBy(deployer *object.Object) []Link {
-	if len(m.deployers) == 0 || controllers.DeployerOf(deployer) == nil {
+	if controllers.DeployerOf(deployer) == nil {
 		return nil
 	}
 	if m.deployed == nil {

@@ -65,14 +65,14 @@ func (m *Model) seenGone(uid types.UID) bool { return m.SeenGone != nil && m.See
 
 // OwnerUnseen reports whether an object has an owner that may exist, but whose kind cannot be listed.
 func (m *Model) OwnerUnseen(o *object.Object) bool {
-	return len(m.Gaps) > 0 && slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool {
+	return slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool {
 		return m.GapFor(r.ID.Kind) != nil && !m.Exists(r.UID) && !m.seenGone(r.UID) && m.descendants[r.UID] == ""
 	})
 }
 
 // OwnerGone reports whether all of an object's owners are gone, so that the garbage collector will come for it.
 func (m *Model) OwnerGone(o *object.Object) bool {
-	return len(o.Owners) > 0 && len(m.Owners(o)) == 0 && m.Collectable(o)
+	return len(m.Owners(o)) == 0 && m.Collectable(o)
 }
 
 // OwnersSeenGone is OwnerGone, where the deletion of each owner was observed. Without that, a new owner may just not have been seen yet.

@@ -40,7 +40,7 @@ func awaitContents(d *decider) {
 		if !d.Goes(enclosure) {
 			continue
 		}
-		// The others come second, so that they go with their owners unless those are elsewhere.
+		// Objects without owners come first, so that the others go with their owners unless those are elsewhere.
 		ownerless := only(d.m.Contents(enclosure), func(o *object.Object) bool { return len(d.m.Owners(o)) == 0 })
 		for _, inside := range append(ownerless, d.m.Contents(enclosure)...) {
 			d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)

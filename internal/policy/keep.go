@@ -62,7 +62,7 @@ func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.leftAlone.Has(s.
 // keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
 func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 	id := d.m.Home(o)
-	if id == "" && o.Installs != "" && d.leftAlone.Has(o.Installs) {
+	if id == "" && d.leftAlone.Has(o.Installs) {
 		id = o.Installs
 	}
 	for _, other := range d.m.OtherHolders(o) {
@@ -183,7 +183,7 @@ func (d *decider) couldBeTakenFromOthers(o *object.Object) bool {
 	return slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] })
 }
 
-// isBeyondScope reports whether the request itself lets a workload live on. It is outlasts, before it is known what goes.
+// isBeyondScope reports whether the request itself lets a workload live on. Unlike outlasts, it can be asked before it is known what goes.
 func (d *decider) isBeyondScope(w *graph.Workload) bool {
 	if d.all() {
 		return d.isKeptByUser(w)

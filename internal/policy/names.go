@@ -30,7 +30,12 @@ func (s *scope) checkReleaseNames() {
 
 // checkAbsentExclusion refuses if the release that was meant to stay may be one that would go.
 func (s *scope) checkAbsentExclusion(id ident.Release) {
-	namesakes := only(s.unlistedNamesakes(id), func(other ident.Release) bool { return s.Selected[other] && other != s.m.StoredAs(id) })
+	namesakes := only(s.m.ReleaseIDs(), func(other ident.Release) bool {
+		if s.listed.Has(other) || other == s.m.StoredAs(id) {
+			return false
+		}
+		return other.Name() == id.Name() && s.Selected[other]
+	})
 	if len(namesakes) == 0 {
 		s.Notes = append(s.Notes, UnknownExclusion(id))
 		return
@@ -40,11 +45,6 @@ func (s *scope) checkAbsentExclusion(id ident.Release) {
 		Detail: fmt.Sprintf("%s is excluded but not installed, while %s would go", id, report.Some(namesakes, 0)),
 		Next:   "exclude that release too, or remove it by name with the CLI,",
 	})
-}
-
-// unlistedNamesakes lists the releases of the same name, in any namespace, that are not in the chart list.
-func (s *scope) unlistedNamesakes(id ident.Release) []ident.Release {
-	return only(s.m.ReleaseIDs(), func(other ident.Release) bool { return other.Name() == id.Name() && !s.listed.Has(other) })
 }
 
 // UnknownExclusion reports an excluded release that is not there.
@@ -79,10 +79,13 @@ func (s *scope) isOutlivedByCopy(id ident.Release) bool {
 
 // checkAbsent looks for a declared release in other namespaces, so that a missing one is not taken for gone.
 func (s *scope) checkAbsent(entry chartlist.Entry) {
-	elsewhere := only(s.unlistedNamesakes(entry.ID()), func(id ident.Release) bool {
-		_, stored := s.m.Stored[id]
-		return stored
-	})
+	var elsewhere []ident.Release
+	for id := range s.m.Stored {
+		if id.Name() == entry.Name && !s.listed.Has(id) {
+			elsewhere = append(elsewhere, id)
+		}
+	}
+	slices.Sort(elsewhere)
 	switch {
 	case len(elsewhere) == 0:
 		s.note(report.Warning, entry.ID(), nil, "not installed")

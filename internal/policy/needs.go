@@ -143,7 +143,8 @@ func (d *decider) lostNeed(o *object.Object, goes func(*graph.Workload) bool) *g
 func (d *decider) otherController(o *object.Object, stays func(*graph.Workload) bool) *graph.Workload {
 	for _, a := range d.m.Ancestors(o) {
 		for _, need := range d.m.Needs(a) {
-			if need.Kind != graph.Controller && (need.Kind != graph.Driver || !a.Is(object.PVC) || !d.all()) {
+			isClaimsDriver := d.all() && need.Kind == graph.Driver && a.Is(object.PVC)
+			if need.Kind != graph.Controller && !isClaimsDriver {
 				continue
 			}
 			for _, w := range need.Workloads {

@@ -4,7 +4,6 @@
 package policy
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -121,19 +120,4 @@ type decider struct {
 func newDecider(s *scope) *decider {
 	s.Decisions, s.LeftRunning = make(map[*object.Object]*Decision, len(s.m.Objects)), map[ident.Release]Reason{}
 	return &decider{scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangering: sets.New[*object.Object]()}
-}
-
-// every reports whether all of some items fit. That is so if there are none.
-func every[T any](items []T, fits func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !fits(item) })
-}
-
-// only gives a new list of the items that fit.
-func only[T any](items []T, fits func(T) bool) (found []T) {
-	for _, item := range items {
-		if fits(item) {
-			found = append(found, item)
-		}
-	}
-	return found
 }

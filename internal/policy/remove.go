@@ -63,20 +63,27 @@ func (d *decider) decide(o *object.Object, decision *Decision) {
 	d.Decisions[o] = decision
 	d.removals++
 	for _, link := range d.m.TakesAlong(o) {
-		dependent, reason := link.To, Reason{Code: GoesWithOwner, About: o, Detail: "goes with"}
-		if link.How == graph.Owns {
-			reason.Detail = "is owned by"
+		switch link.How {
+		case graph.Owns:
+			d.follow(link, "is owned by", d.m.Owners(link.To)...)
+		case graph.Manages:
+			d.follow(link, "goes with", d.m.Managers(link.To)...)
+		case graph.Reclaims:
+			d.follow(link, "goes with", o)
 		}
-		switch owners, managers := d.m.Owners(dependent), d.m.Managers(dependent); {
-		case link.How == graph.Owns && link.Sure && every(owners, d.Goes):
-			d.await(dependent, decision.Release, reason, owners...)
-		case link.How == graph.Owns && dependent.Anchored && every(owners, d.Goes) && d.Decisions[dependent] == nil:
-			d.decide(dependent, &Decision{Verb: Delete, Release: decision.Release, Reason: reason, After: owners})
-		case link.How == graph.Reclaims && link.Sure:
-			d.await(dependent, decision.Release, reason, o)
-		case link.How == graph.Manages && every(managers, d.Goes):
-			d.await(dependent, decision.Release, reason, managers...)
-		}
+	}
+}
+
+// follow has the dependent of a link go, if all the objects that it hangs from in that way do.
+// The garbage collector leaves one that is anchored, so that is deleted after its owners.
+func (d *decider) follow(link graph.Link, verb string, above ...*object.Object) {
+	dependent, with := link.To, d.Decisions[link.From].Release
+	switch reason := (Reason{Code: GoesWithOwner, About: link.From, Detail: verb}); {
+	case d.Decisions[dependent] != nil, !every(above, d.Goes):
+	case link.Sure:
+		d.await(dependent, with, reason, above...)
+	case link.How == graph.Owns && dependent.Anchored:
+		d.decide(dependent, &Decision{Verb: Delete, Release: with, Reason: reason, After: above})
 	}
 }
 
@@ -157,6 +164,7 @@ func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
 
 // goesTooEarly reports whether the teardown takes away what meets a need. That may be a controller, a driver,
 // a conversion webhook, a claim that a pod mounts, or an object that a finalizer reads.
+// It is no wider than that, since a delete of ours is refused if a deployer that stays would undo it.
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:

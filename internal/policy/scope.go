@@ -106,7 +106,7 @@ func (s *scope) whyReleaseStays(id ident.Release) Code {
 		return Skipped
 	case slices.Contains(s.Settings.Exclude, id):
 		return Excluded
-	case id.IsManifest() && slices.ContainsFunc(s.m.Manifests, func(m ident.Manifest) bool { return m.Retained && m.ID() == id }):
+	case slices.ContainsFunc(s.m.Manifests, func(m ident.Manifest) bool { return m.Retained && m.ID() == id }):
 		return Retained
 	case !s.all() && !s.listed.Has(id) && !id.IsManifest():
 		return NotSelected

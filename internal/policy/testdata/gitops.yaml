@@ -107,3 +107,23 @@ cases:
     with: {release flux/flux: {Deployment flux/kustomize: {image: fluxcd/kustomize-controller}}}
     run: shop/web flux/flux Strays=delete
     want: {HelmRelease shop/web: "delete Deploys, detach", Kustomization flux/apps: "delete Deploys, detach"}
+---
+rule: what can wait for its Namespace is deleted ahead of it, and its Application refuses the teardown
+cluster:
+  release shop/web: {Namespace shop: {}}
+  Application argo/site: {spec: {syncPolicy: {automated: {selfHeal: true}}}}
+cases:
+  - name: the controller of its finalizer stays
+    with:
+      release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
+      Ingress shop/door: {finalizers: [ingress.k8s.aws/resources], labels: {argocd.argoproj.io/instance: site}}
+    run: shop/web Strays=delete
+    want: {Ingress shop/door: await GoesWithHolder}
+  - name: its claim goes with the Namespace too
+    with:
+      PVC shop/rows: {}
+      Deployment shop/db:
+        labels: {argocd.argoproj.io/instance: site}
+        spec: {template: {spec: {volumes: [{name: rows, persistentVolumeClaim: {claimName: rows}}]}}}
+    run: shop/web Strays=delete Data=delete
+    want: {Deployment shop/db: await GoesWithHolder}
