@@ -106,9 +106,6 @@ func (m *Model) MadeBy(claim ident.Object) ident.Release { return m.stems[object
 
 // DriverOf names the driver that a claim, a volume or an attachment needs. It is empty if none does.
 func (m *Model) DriverOf(o *object.Object) string {
-	if o.Is(object.StorageClass) { // it only names one
-		return ""
-	}
 	return cmp.Or(m.volumes[o], o).Storage.Driver
 }
 

@@ -73,7 +73,7 @@ type Facts struct {
 	SyncInterval time.Duration
 }
 
-// StorageFacts are those of a volume, a snapshot's content, an attachment or a StorageClass.
+// StorageFacts are those of a volume, a snapshot's content, a claim or an attachment.
 type StorageFacts struct {
 	Driver string
 	// Handle is the id of the volume or the snapshot in the storage system.
@@ -110,7 +110,6 @@ var readers = map[ident.Kind]func(*Object, Body, *Facts){
 	},
 	IngressClass: func(_ *Object, b Body, f *Facts) { f.Implementation = b.Text("spec", "controller") },
 	GatewayClass: func(_ *Object, b Body, f *Facts) { f.Implementation = b.Text("spec", "controllerName") },
-	StorageClass: func(_ *Object, b Body, f *Facts) { f.Storage.Driver = b.Text("provisioner") },
 	VolumeAttachment: func(_ *Object, b Body, f *Facts) {
 		f.Storage = StorageFacts{Driver: b.Text("spec", "attacher"), Bound: PV.Object("", b.Text("spec", "source", "persistentVolumeName"))}
 	},

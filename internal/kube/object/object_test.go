@@ -150,7 +150,6 @@ func TestStorage(t *testing.T) {
 	assert.False(t, read(t, PV, static).Storage.Reclaimed, "an older driver leaves a static volume")
 	assert.True(t, read(t, PV, static).Storage.MayBeReclaimed)
 	assert.Equal(t, StorageClass.Object("", "fast"), read(t, PVC, "spec: {storageClassName: fast}").Class)
-	assert.Equal(t, "disks.test", read(t, StorageClass, "provisioner: disks.test").Storage.Driver)
 	assert.Equal(t, PV.Object("", "a"), read(t, VolumeAttachment, "spec: {source: {persistentVolumeName: a}}").Storage.Bound)
 	assert.True(t, read(t, Node, "status: {conditions: [{type: Ready, status: Unknown}]}").Unreachable)
 }
