@@ -60,13 +60,14 @@ var Rules = []Rule{
 	{Name: "keepWhatItNeeds", spreads: keepWhatItNeeds},
 	{Name: "keepWhatUsesData", spreads: keepWhatUsesData},
 
+	// These two settle what a GitOps controller's own cleanup takes along, so they come before the precautions.
+	{Name: "detachFromWhatStays", guards: detachFromWhatStays},
+	{Name: "refuseToStrand", guards: refuseToStrand},
 	{Name: "retainVolumes", guards: retainVolumes},
 	{Name: "anchorWhatStays", guards: anchorWhatStays},
 	{Name: "orphanWhatIsUnseen", guards: orphanWhatIsUnseen},
-	{Name: "detachFromWhatStays", guards: detachFromWhatStays},
 	{Name: "stopRestorers", guards: stopRestorers},
 	{Name: "refuseToLoseWithStack", guards: refuseToLoseWithStack},
-	{Name: "refuseToStrand", guards: refuseToStrand},
 	{Name: "refuseToLeaveLoadBalancers", guards: refuseToLeaveLoadBalancers},
 }
 

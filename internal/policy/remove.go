@@ -48,7 +48,8 @@ func (d *decider) await(o *object.Object, with ident.Release, reason Reason, via
 	if d.Decisions[o] != nil {
 		return
 	}
-	if home := d.m.Home(o); d.Selected[home] && !isMadeAgain(o) { // that outlasts its release's records
+	// What only goes with a Namespace or a CRD is no longer its own release's business. That release has to end first.
+	if home := d.m.Home(o); d.Selected[home] && reason.Code != GoesWithHolder && !isMadeAgain(o) {
 		with = home
 	}
 	if d.lost.Has(o) {
@@ -162,13 +163,15 @@ func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
 	return controllers.IngressGroup(o) != "" || slices.ContainsFunc(d.m.NeedsAndUses(o), d.goesTooEarly)
 }
 
-// goesTooEarly reports whether the teardown takes away what meets a need. That may be a controller, a driver,
+// goesTooEarly reports whether the teardown takes away what meets a need. That may be a controller or its role, a driver,
 // a conversion webhook, a claim that a pod mounts, or an object that a finalizer reads.
 // It is no wider than that, since a delete of ours is refused if a deployer that stays would undo it.
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:
 		return slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
+	case graph.Access:
+		return slices.ContainsFunc(need.Objects, d.willGo)
 	case graph.Storage:
 		return d.Deletes(need.Objects[0])
 	case graph.Reference:

@@ -470,3 +470,16 @@ cluster:
 cases:
   - name: a topic goes before the Kafka that runs its controller
     order: [KafkaTopic streams/orders < Kafka streams/events < Deployment kafka/strimzi]
+---
+rule: what a hook left in the stack's Namespace
+cluster:
+  manifest Shop: {Namespace shop: {}}
+  release shop/base: {Deployment shop/base: {}}
+  release shop/app:
+    Deployment shop/app: {}
+    ServiceAccount shop/migrator: {hook: pre-install}
+cases:
+  - name: it does not keep its release from going first
+    run: shop/base shop/app
+    order: [Deployment shop/app < Deployment shop/base < Namespace shop]
+    omits: [cycle]

@@ -127,3 +127,16 @@ cases:
         spec: {template: {spec: {volumes: [{name: rows, persistentVolumeClaim: {claimName: rows}}]}}}
     run: shop/web Strays=delete Data=delete
     want: {Deployment shop/db: await GoesWithHolder}
+---
+rule: a volume is both awaited and retained
+cluster:
+  release csi/driver: {CSIDriver disks.test: {}, DaemonSet csi/node: {}}
+  release shop/web:
+    Application argo/site: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+    Deployment shop/db: {mounts: [PVC shop/rows]}
+  PVC shop/rows: {labels: {argocd.argoproj.io/instance: site}}
+  PV rows: {claim: PVC shop/rows, driver: disks.test}
+cases:
+  - name: a claim that a chart's Application prunes takes its volume along
+    run: shop/web csi/driver Data=delete
+    want: {PVC shop/rows: await GoesWithOwner, PV rows: await GoesWithOwner}

@@ -374,3 +374,16 @@ cases:
     run: all KeepKinds=Namespace
     want: {Secret ops/login: nothing, Service ops/door: nothing}
     running: [ops/operator]
+---
+rule: a resource waits for its Namespace, and its controller loses its role there first
+cluster:
+  release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget]}}
+  release shop/app:
+    Namespace shop: {}
+    Role shop/manager: {}
+    RoleBinding shop/manager: {roleRef: {kind: Role, name: manager}, subjects: [{kind: ServiceAccount, namespace: ops, name: operator}]}
+  Widget shop/trial: {finalizers: [example.test/cleanup]}
+cases:
+  - name: it gets a turn of its own
+    run: shop/app Strays=delete
+    want: {Widget shop/trial: delete Stray}
