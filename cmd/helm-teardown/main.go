@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"k8s.io/klog/v2"
@@ -17,13 +16,7 @@ import (
 // version is set by release builds. Others take the module's.
 var version string
 
-// heapFloor is allocated and never touched, so it takes no memory. Without it the garbage collector runs a dozen
-// times while the heap is still small, which is a fifth of a short run's processor time.
-const heapFloor = 24 << 20
-
 func main() {
-	floor := make([]byte, heapFloor)
-
 	// What the libraries and the functions' code would log is in the output already.
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	klog.SetSlogLogger(slog.Default())
@@ -31,7 +24,5 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE) // `run | head` must not end a teardown midway
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	code := cli.Main(ctx, version, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	runtime.KeepAlive(floor)
-	os.Exit(code)
+	os.Exit(cli.Main(ctx, version, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

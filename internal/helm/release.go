@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -185,19 +184,4 @@ func (r *Release) Installed() time.Time {
 		return r.Records[0].Created
 	}
 	return time.Time{}
-}
-
-
-// Rank is a kind's place in Helm's uninstall order, but for webhook configurations. Those go first, or they
-// would refuse the deletes that follow their Service's. Custom resources go before everything else.
-func Rank(kind ident.Kind) int {
-	switch i := slices.Index(releaseutil.UninstallOrder, kind.Kind); {
-	case !object.BuiltIn(kind):
-		return -2
-	case kind == object.ValidatingWebhooks || kind == object.MutatingWebhooks:
-		return -1
-	case i >= 0:
-		return i
-	}
-	return len(releaseutil.UninstallOrder)
 }

@@ -62,10 +62,13 @@ func (s Strip) Covers(object ident.Object) bool { return s.Everywhere() || s.Obj
 
 // finalizerPattern is looser than Kubernetes' own rule, which custom resources need not follow.
 // It keeps out wildcards and lists.
-var finalizerPattern = regexp.MustCompile(`^[A-Za-z0-9][-\w./:]{0,316}$`)
+var finalizerPattern = regexp.MustCompile(`^[A-Za-z0-9][-\w./:]*$`)
+
+// maxFinalizer is the longest name that Kubernetes allows: a domain, a slash and 63 more characters.
+const maxFinalizer = 317
 
 func (s Strip) validate() error {
-	if !finalizerPattern.MatchString(s.Finalizer) {
+	if len(s.Finalizer) > maxFinalizer || !finalizerPattern.MatchString(s.Finalizer) {
 		return fmt.Errorf("%.80q is not one finalizer's exact name, such as ingress.k8s.aws/resources", s.Finalizer)
 	}
 	if s.Everywhere() {
