@@ -30,14 +30,21 @@ func (b *builder) edge(from task, to *release, why reason) {
 		return
 	}
 	key := [2]ident.Release{from.release.ID, to.ID}
-	switch e := b.edges[key]; {
-	case e == nil || why.strength > e.why.strength:
-		b.edges[key] = &edge{from: from, to: to, why: why, count: 1}
+	e := b.edges[key]
+	if e == nil {
+		e = &edge{from: from, to: to, why: why}
+		b.edges[key] = e
+	}
+	narrow := e.why.narrow && why.narrow // a stronger reason takes nothing away from a weaker one
+	switch {
+	case why.strength > e.why.strength:
+		e.from, e.why, e.count = from, why, 1
 	case why.strength == e.why.strength:
 		if e.count++; b.isBetterExample(from.object, e.from.object) {
 			e.from, e.why = from, why
 		}
 	}
+	e.why.narrow = narrow
 }
 
 // isBetterExample picks the same object in every run. It prefers one that is deleted to one that is only waited for.
@@ -65,7 +72,7 @@ func (b *builder) linkReleases() {
 	})
 	for _, e := range edges {
 		from, tiers := e.from.release.done, widening[e.why.strength]
-		if e.why.strength == order.Evidence || e.why.strength == order.LastOut {
+		if e.why.narrow {
 			from = e.from.release.cleared
 		}
 		if e.why.tier == earlierTier {

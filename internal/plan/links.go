@@ -63,7 +63,8 @@ const maxWidened = 10
 type reason struct {
 	tier     order.Tier
 	strength order.Strength
-	// narrow is set if it says nothing about the other release's custom resources and load balancers.
+	// narrow is set if it is only about pods. Then the first release's records and empty CRDs are not waited for,
+	// and the other's custom resources and load balancers do not wait.
 	narrow bool
 	// format and values are put together only for the few reasons that are shown.
 	format string

@@ -34,8 +34,7 @@ func (s *Strength) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Edge says that From needs To, so all of From is gone before the workloads of To are deleted.
-// Unless that would close a cycle, the hooks and the custom resources of To wait too.
+// Edge says that From needs To, so the resources and the hooks of From have ended before the workloads of To are deleted.
 type Edge struct {
 	From     ident.Release `json:"from"`
 	To       ident.Release `json:"to"`

@@ -34,6 +34,12 @@ cases:
         Deployment ops/operator: {may: [Widget]}
         Widget ops/own: {finalizers: [example.test/cleanup]}
     order: [Widget nodes/main < Widget ops/own < Deployment shop/web < NodePool spare]
+  - name: they do wait for a release that the chart list puts first
+    run: all nodes/pools> shop/app>pools
+    with:
+      <<: *karpenter
+      release nodes/pools: {NodePool spare: {}, Widget nodes/main: {}}
+    order: [Secret shop/sh.helm.release.v1.app.v1 < Widget nodes/main]
   - name: a NodePool of Auto Mode is left to EKS
     with:
       <<: *karpenter
