@@ -10,19 +10,23 @@ import (
 // heardKey finds, in a request's context, the function to call whenever part of its answer arrives.
 type heardKey struct{}
 
-// Patient gives a context that ends once its request has received nothing for a while. An answer that is still
-// arriving is never cut off, however slow the link is. The context's cause is then context.DeadlineExceeded.
-func Patient(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
+// Listen gives a context whose requests call a function whenever part of an answer arrives.
+func Listen(ctx context.Context, heard func()) context.Context {
 	outer, _ := ctx.Value(heardKey{}).(func())
-	ctx, cancel := context.WithCancelCause(ctx)
-	silence := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
-	heard := func() {
-		silence.Reset(patience)
+	return context.WithValue(ctx, heardKey{}, func() {
+		heard()
 		if outer != nil {
 			outer()
 		}
-	}
-	return context.WithValue(ctx, heardKey{}, heard), func() {
+	})
+}
+
+// Patient gives a context that ends once its request has received nothing for a while. An answer that is still
+// arriving is never cut off, however slow the link is. The context's cause is then context.DeadlineExceeded.
+func Patient(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	silence := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
+	return Listen(ctx, func() { silence.Reset(patience) }), func() {
 		silence.Stop()
 		cancel(nil)
 	}
@@ -45,8 +49,11 @@ type heardBody struct {
 }
 
 func (b heardBody) Read(p []byte) (int, error) {
-	defer b.heard()
-	return b.ReadCloser.Read(p)
+	n, err := b.ReadCloser.Read(p)
+	if n > 0 {
+		b.heard()
+	}
+	return n, err
 }
 
 // abandoning stops waiting for a request once its context has ended. client-go itself would wait for a kubeconfig's

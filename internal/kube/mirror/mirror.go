@@ -34,8 +34,8 @@ type Mirror struct {
 	changed chan struct{}
 	// reading and decoding limit how many records are at each of those steps.
 	reading, decoding chan struct{}
-	// fetchedAt is when the latest answer for a record came, in Unix nanoseconds.
-	fetchedAt atomic.Int64
+	// heardAt is when a part of any record last arrived, in Unix nanoseconds.
+	heardAt atomic.Int64
 
 	mu          sync.Mutex
 	following   bool

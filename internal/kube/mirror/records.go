@@ -163,16 +163,16 @@ func (m *Mirror) read(resource object.Resource, record *object.Object, e *entry)
 
 // fetch gets a record. On a slow link other records can crowd it out, so it asks again if they were still arriving when it gave up.
 func (m *Mirror) fetch(resource object.Resource, record *object.Object) (*object.Raw, error) {
+	listening := kube.Listen(m.life, func() { m.heardAt.Store(time.Now().UnixNano()) })
 	for {
-		ctx, cancel := kube.Patient(m.life, recordPatience)
+		ctx, cancel := kube.Patient(listening, recordPatience)
 		raw, err := m.api.Get(ctx, resource, record.ID)
 		silent := err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 		cancel()
 		switch {
 		case !silent:
-			m.fetchedAt.Store(time.Now().UnixNano())
 			return raw, err
-		case time.Since(time.Unix(0, m.fetchedAt.Load())) > recordPatience/2:
+		case time.Since(time.Unix(0, m.heardAt.Load())) > recordPatience/2:
 			return nil, &kube.Error{Verb: "get", Object: record.ID, Err: context.DeadlineExceeded}
 		}
 	}
