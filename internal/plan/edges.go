@@ -35,7 +35,7 @@ func (b *builder) edge(from task, to *release, why reason) {
 		e = &edge{from: from, to: to, why: why}
 		b.edges[key] = e
 	}
-	narrow := e.why.narrow && why.narrow // a stronger reason takes nothing away from a weaker one
+	podsOnly := e.why.podsOnly && why.podsOnly // a stronger reason takes nothing away from a weaker one
 	switch {
 	case why.strength > e.why.strength:
 		e.from, e.why, e.count = from, why, 1
@@ -44,7 +44,7 @@ func (b *builder) edge(from task, to *release, why reason) {
 			e.from, e.why = from, why
 		}
 	}
-	e.why.narrow = narrow
+	e.why.podsOnly = podsOnly
 }
 
 // isBetterExample picks the same object in every run. It prefers one that is deleted to one that is only waited for.
@@ -71,18 +71,19 @@ func (b *builder) linkReleases() {
 		return cmp.Or(cmp.Compare(y.count, x.count), compareAge(x.from.release, y.from.release), compareAge(y.to, x.to))
 	})
 	for _, e := range edges {
-		from, tiers := e.from.release.done, widening[e.why.strength]
-		if e.why.narrow {
-			from = e.from.release.cleared
-		}
-		if e.why.tier == earlierTier {
-			tiers.releaseStart, tiers.releaseResources = earlierTier, earlierTier
-		}
-		if b.waitsAsAWhole(e.to, e.why) {
-			e.whole = b.link(from, e.to.start, tiers.releaseStart, e.why)
-		}
-		e.workloads = b.link(from, e.to.resources, tiers.releaseResources, e.why)
+		e.whole = b.link(e.after(), e.to.start, e.why.widened().releaseStart, e.why)
 	}
+	for _, e := range edges {
+		e.workloads = b.link(e.after(), e.to.resources, e.why.widened().releaseResources, e.why)
+	}
+}
+
+// after is the node of the first release that the other waits for.
+func (e *edge) after() order.Node {
+	if e.why.podsOnly {
+		return e.from.release.cleared
+	}
+	return e.from.release.done
 }
 
 // compareAge puts the release that was installed later first. Only releases without records can come down to their names.

@@ -30,7 +30,7 @@ func drainLast(b *builder) {
 		return
 	}
 	why := because(lastOutTier, order.LastOut, "any pod or controller may run on the nodes of %s", capacity[0].ID)
-	why.narrow = true                                                        // the resources beside a NodePool may need the pods that it waits for
+	why.podsOnly = true
 	b.draining = slices.ContainsFunc(capacity, func(o *object.Object) bool { // Karpenter's own removal of a node or two does not count
 		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.Deletes) && !o.Is(object.Node)
 	})

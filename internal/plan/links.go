@@ -41,18 +41,28 @@ const (
 	clockTier
 )
 
-// widening says how strongly a reason of each strength holds back the rest of the other release.
-var widening = map[order.Strength]struct {
+// widening says how strongly a reason holds back the rest of the other release.
+type widening struct {
 	// resources and start are for one task, before that release's workloads and before all of it.
 	resources, start order.Tier
 	// releaseResources and releaseStart are the same for the task's whole release.
 	releaseResources, releaseStart order.Tier
-}{
-	order.Finalizer: {beforeResourcesTier, beforeStartTier, wholeReleaseTier, wholeReleaseTier},
-	order.LastOut:   {lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier},
-	order.Declared:  {releaseResources: listResourcesTier, releaseStart: listTier},
-	order.ListOrder: {releaseResources: listResourcesTier, releaseStart: listTier},
-	order.Evidence:  {hintTier, hintTier, evidenceTier, evidenceTier},
+}
+
+func (r reason) widened() widening {
+	switch {
+	case r.tier == earlierTier:
+		return widening{releaseResources: earlierTier, releaseStart: earlierTier}
+	case r.strength == order.Finalizer:
+		return widening{beforeResourcesTier, beforeStartTier, wholeReleaseTier, wholeReleaseTier}
+	case r.strength == order.LastOut && r.podsOnly:
+		return widening{lastOutReleaseTier, wholeReleaseTier, lastOutReleaseTier, wholeReleaseTier}
+	case r.strength == order.LastOut:
+		return widening{lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier}
+	case r.strength == order.Evidence:
+		return widening{hintTier, hintTier, evidenceTier, evidenceTier}
+	}
+	return widening{releaseResources: listResourcesTier, releaseStart: listTier}
 }
 
 // maxWidened is the most releases that wait as a whole for one object. If more may be its controller, as when each
@@ -63,9 +73,9 @@ const maxWidened = 10
 type reason struct {
 	tier     order.Tier
 	strength order.Strength
-	// narrow is set if it is only about pods. Then the first release's records and empty CRDs are not waited for,
-	// and the other's custom resources and load balancers do not wait.
-	narrow bool
+	// podsOnly is set if it is about nothing but pods. Then the first release's records and empty CRDs are not waited
+	// for, and the other's custom resources wait only as far as no stronger reason is in the way.
+	podsOnly bool
 	// format and values are put together only for the few reasons that are shown.
 	format string
 	values []any
@@ -100,18 +110,12 @@ func (b *builder) before(t task, g *group, why reason) {
 		if to == t.release || to.ID == ident.Cluster {
 			continue
 		}
-		b.link(t.node, to.resources, widening[why.strength].resources, why)
-		if b.waitsAsAWhole(to, why) && !b.letsHooksRun(t, to) {
-			b.link(t.node, to.start, widening[why.strength].start, why)
+		b.link(t.node, to.resources, why.widened().resources, why)
+		if !b.letsHooksRun(t, to) {
+			b.link(t.node, to.start, why.widened().start, why)
 		}
 		b.edge(t, to, why)
 	}
-}
-
-// waitsAsAWhole reports whether a reason also holds back a release's hooks, custom resources and load balancers.
-// A narrow one does that only if a pre-delete hook may take away what it is about.
-func (b *builder) waitsAsAWhole(rel *release, why reason) bool {
-	return !why.narrow || b.hasUninstaller(rel)
 }
 
 // hint is before for weak evidence. Within one release it leaves Helm's order as it is.

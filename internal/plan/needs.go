@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -21,16 +22,13 @@ func beforeNeeds(b *builder) {
 	for _, o := range b.going {
 		for _, need := range b.m.NeedsAndUses(o) {
 			why := because(needTiers[need.Kind], order.Finalizer, "its %s %s", o.ID, need.Evidence)
-			if !need.Sure {
-				why.strength = order.Evidence
-			}
 			if !need.Sure && need.Kind == graph.Controller {
-				why.tier = doubtTier
+				why = because(doubtTier, order.Evidence, why.format, why.values...)
 			}
 			switch {
 			case need.Kind == graph.Storage && !b.Deletes(need.Objects[0]): // Kubernetes itself holds it until then
 			case need.Kind == graph.Reference && b.takenAlongBy(o, need.Objects[0]):
-			case why.tier == doubtTier && b.mayNeedAnything(o): // it waits for these even if a cycle costs it the wait for every workload
+			case b.needsOnlyTheObjects(o, need):
 				b.link(b.nodes[o], b.needed(need).node, why.tier, why)
 			default:
 				b.before(b.removal(o), b.needed(need), why)
@@ -40,6 +38,18 @@ func beforeNeeds(b *builder) {
 			}
 		}
 	}
+}
+
+// needsOnlyTheObjects reports whether a need that is not sure says nothing about the rest of the other release.
+// An unknown finalizer holds back every workload anyway, and a stray Ingress has no use for more than its Services.
+func (b *builder) needsOnlyTheObjects(o *object.Object, need *graph.Need) bool {
+	switch {
+	case need.Sure:
+		return false
+	case need.Kind == graph.Controller:
+		return b.mayNeedAnything(o)
+	}
+	return need.Kind == graph.Reference && o.Is(object.Ingress) && b.releaseOf(o).ID == ident.Cluster
 }
 
 // hooksBeforeNeeds has a hook run before what its pod reads and mounts is deleted.

@@ -52,8 +52,8 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 		return b.quiet, nil
 	}
 	switch phase := b.phaseOf(o); {
-	case b.isEmptyCRD(o) && len(b.hooksDue(rel, helm.PostDelete)) == 0:
-		return rel.postDelete, &rel.records
+	case b.isVanishingCRD(o) && len(b.hooksDue(rel, helm.PostDelete)) == 0:
+		return rel.preDelete, &rel.records
 	case phase == workflow.OwnResources, phase == workflow.Resources && !b.Deletes(o):
 		return rel.preDelete, &rel.postDelete
 	case phase == workflow.Resources:
@@ -66,10 +66,10 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 	return rel.postDelete, &rel.records
 }
 
-// isEmptyCRD holds for a CRD that takes nothing along and needs no controller. It goes after its release's pods,
-// since deleting many keeps the API server busy for seconds.
-func (b *builder) isEmptyCRD(o *object.Object) bool {
-	if !o.Is(object.CRD) || b.m.Profile(o).Finalized {
+// isVanishingCRD holds for a deleted CRD that takes nothing along and needs no controller. The API server takes seconds
+// over many of those, and only the records have to wait for that.
+func (b *builder) isVanishingCRD(o *object.Object) bool {
+	if !o.Is(object.CRD) || !o.Terminating() || b.m.Profile(o).Finalized {
 		return false
 	}
 	return len(b.m.TakesAlong(o)) == 0 && b.m.GapInside(o) == nil

@@ -191,29 +191,31 @@ cases:
 ---
 rule: what evidence holds back
 cluster:
-  release edge/proxy:
-    Deployment edge/proxy: {may: [Widget], pods: 1}
-    Service edge/public: {spec: {type: LoadBalancer}}
-  release shop/app:
-    Widget shop/main: {}
-    Deployment shop/web: {pods: 1}
+  release db/postgres:
+    Deployment db/operator: {may: [Pooler, Database]}
+    Database db/main: {}
+  release db/web:
+    Pooler db/web: {}
+    Deployment db/web: {pods: 1}
+    Job db/dump: {hook: pre-delete, absent: true}
     CRD Gadget.other.test: {}
 cases:
-  - name: only the workloads wait, and not for the records or an empty CRD
-    order:
-      - Service edge/public < Pod shop/web-0 < Deployment edge/proxy = CRD Gadget < Secret shop/sh.helm.release.v1.app.v1
-  - name: all waits if a pre-delete hook may take the workloads away
-    with: {release edge/proxy: {Job edge/uninstall: {hook: pre-delete, absent: true}}}
-    order: [Pod shop/web-0 < run-hook Job edge/uninstall < Service edge/public]
-  - name: a resource that runs the workload waits too
-    with:
-      release edge/proxy: {Proxy edge/main: {}}
-      Deployment edge/made: {may: [Widget], owners: [Proxy edge/main]}
-    now: [delete Widget shop/main]
-  - name: a CRD with a finalizer goes before the controller in its own release
-    with:
-      release shop/app: {CRD Gadget.other.test: {finalizers: [other.test/cleanup]}, Deployment shop/web: {may: [CRD, Gadget.other.test]}}
-    order: [CRD Gadget < Deployment shop/web]
-  - name: a post-delete hook still runs after the CRDs have gone
-    with: {release shop/app: {Job shop/goodbye: {hook: post-delete, absent: true}}}
-    order: [CRD Gadget < run-hook Job shop/goodbye < Deployment edge/proxy]
+  - name: the other release's custom resources wait, since a hook or a pod may use them
+    order: [run-hook Job db/dump < Pod db/web-0 < Database db/main]
+  - name: a CRD is deleted with its operator, which could otherwise fill it again while it stops
+    order: [Deployment db/web = CRD Gadget]
+  - name: only the release's own records wait for an empty CRD
+    holds: {CRD Gadget: [Deployment db/operator]}
+    order: [Deployment db/operator < Secret db/sh.helm.release.v1.web.v1]
+  - name: so does its post-delete hook
+    with: {release db/web: {Job db/goodbye: {hook: post-delete, absent: true}}}
+    holds: {CRD Gadget: [Pod db/web-0]}
+    order: [CRD Gadget < run-hook Job db/goodbye]
+---
+rule: a stray Ingress
+cluster:
+  release shop/app: {Service shop/web: {}, Ingress shop/own: {finalizers: [ingress.k8s.aws/resources]}}
+  Ingress shop/extra: {finalizers: [ingress.k8s.aws/resources], spec: {defaultBackend: {service: {name: web}}}}
+cases:
+  - name: it holds back the Service that it names, and not that release's own load balancers
+    order: [Ingress shop/extra = Ingress shop/own < Service shop/web]

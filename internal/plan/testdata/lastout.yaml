@@ -25,7 +25,7 @@ cases:
       <<: *karpenter
       release nodes/pools: {NodePool spare: {}}
     edges: [shop/app > nodes/pools last-out]
-  - name: the other resources of that release do not wait, since their finalizers may need any pod
+  - name: the other resources of that release go earlier if a finalizer that may need any pod has to wait for them
     with:
       <<: *karpenter
       release nodes/pools: {NodePool spare: {}, Widget nodes/main: {finalizers: [example.test/cleanup]}}
@@ -34,12 +34,11 @@ cases:
         Deployment ops/operator: {may: [Widget]}
         Widget ops/own: {finalizers: [example.test/cleanup]}
     order: [Widget nodes/main < Widget ops/own < Deployment shop/web < NodePool spare]
-  - name: they do wait for a release that the chart list puts first
-    run: all nodes/pools> shop/app>pools
+  - name: otherwise they wait for the other releases, since one may be the nodes' IAM role
     with:
       <<: *karpenter
       release nodes/pools: {NodePool spare: {}, Widget nodes/main: {}}
-    order: [Secret shop/sh.helm.release.v1.app.v1 < Widget nodes/main]
+    order: [run-hook Job shop/goodbye < Widget nodes/main]
   - name: a NodePool of Auto Mode is left to EKS
     with:
       <<: *karpenter
