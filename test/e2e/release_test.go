@@ -64,7 +64,7 @@ func TestATypeScriptAppThatInstallsTheTarball(t *testing.T) {
 func assertEveryPackageHasTheNotices(t *testing.T) {
 	notices, err := os.ReadFile(filepath.Join(release(t), "NOTICES.txt"))
 	require.NoError(t, err)
-	for _, want := range []string{"helm.sh/helm/v3/LICENSE", "github.com/spf13/cobra/LICENSE.txt", "github.com/aws/smithy-go/NOTICE", "golang.org/x/text/LICENSE", "The Go Authors"} {
+	for _, want := range []string{"helm.sh/helm/v3/pkg/LICENSE", "github.com/spf13/cobra/LICENSE.txt", "github.com/aws/smithy-go/NOTICE", "golang.org/x/text/LICENSE", "The Go Authors"} {
 		assert.True(t, bytes.Contains(notices, []byte(want)), want)
 	}
 

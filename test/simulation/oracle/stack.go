@@ -116,7 +116,8 @@ func (t *trial) checkFailureInStack() Outcome {
 func (t *trial) isHarmedByStack(o *sim.Object) bool {
 	f := t.fact(o)
 	if t.goesWithStack(o) {
-		return f.Data && !t.deletesData(o) || f.Kept || slices.Contains(t.Settings.Exclude, f.Release) || t.Settings.KeepsKind(o.ID.Kind)
+		isUnselected := f.Release != "" && t.of(o).fate != goes // "Data: delete" does not give up the data of such a release
+		return f.Data && (isUnselected || !t.deletesData(o)) || f.Kept || slices.Contains(t.Settings.Exclude, f.Release) || t.Settings.KeepsKind(o.ID.Kind)
 	}
 	losesServer := slices.ContainsFunc(slices.Concat(t.servers(o), f.ConvertedBy), func(id ident.Object) bool { return t.goesWithStack(t.byID[id]) })
 	return losesServer && t.of(o).fate != goes && (!t.all() || t.isOfKeptRelease(o))
