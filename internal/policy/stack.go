@@ -88,15 +88,32 @@ func (d *decider) takenByStack(o *object.Object) *object.Object {
 	return nil
 }
 
+// weightiestReason is why an object stays. The user's own choice counts for more than that its release was not selected.
+func (d *decider) weightiestReason(o *object.Object) Reason {
+	reason := d.keptFor(o)
+	switch {
+	case reason.Code != NotSelected:
+	case d.hasResourcePolicy(o):
+		return Reason{Code: ResourcePolicy}
+	case d.isOfKeptKind(o):
+		return Reason{Code: KeptKind}
+	}
+	return reason
+}
+
 // refuseToLoseWithStack refuses if CloudFormation would delete data that cannot be saved, or something that the user keeps.
 func refuseToLoseWithStack(d *decider) {
 	for _, o := range d.m.Objects {
 		top := d.takenByStack(o)
-		if top == nil || !d.isPrecious(o, d.keptFor(o).Code) {
+		if top == nil {
+			continue
+		}
+		reason := d.weightiestReason(o)
+		if !d.isPrecious(o, reason.Code) {
 			continue
 		}
 		manifest := d.m.Holder(top)
-		detail := fmt.Sprintf("goes when the stack deletes %s. It is %s", top.ID, d.keptFor(o))
+		detail := fmt.Sprintf("goes when the stack deletes %s. It is %s", top.ID, reason)
 		cause := causeFor(report.KeptObjectBlocks, d.m.Holder(o), o, detail)
 		cause.Next = fmt.Sprintf("retain the stack's resource %s to save it, or give it up with the override --skip-release %s (--exclude, if the stack has no teardown),",
 			manifest.LogicalID(), manifest)

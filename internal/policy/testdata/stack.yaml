@@ -136,6 +136,13 @@ cases:
     run: all
     blockers: [KeptObjectBlocks Secret shop/password]
     retain: [PV rows]
+  - name: the user keeps something of a release that is not selected, in a Namespace that is left to CloudFormation
+    with:
+      release shop/other: {Secret shop/password: {keep: true}}
+      release default/spare: {ConfigMap shop/settings: {}}
+    run: shop/db skip=default/spare
+    blockers: [KeptObjectBlocks Secret shop/password]
+    retain: [PV rows]
   - name: the user keeps a kind that the stack applied
     with: {manifest Shop: {Widget lab/main: {}}}
     run: all KeepKinds=Widget.example.test
