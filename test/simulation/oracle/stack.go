@@ -119,7 +119,11 @@ func (t *trial) isHarmedByStack(o *sim.Object) bool {
 		isUnselected := f.Release != "" && t.of(o).fate != goes // "Data: delete" does not give up the data of such a release
 		return f.Data && (isUnselected || !t.deletesData(o)) || f.Kept || slices.Contains(t.Settings.Exclude, f.Release) || t.Settings.KeepsKind(o.ID.Kind)
 	}
-	losesServer := slices.ContainsFunc(slices.Concat(t.servers(o), f.ConvertedBy), func(id ident.Object) bool { return t.goesWithStack(t.byID[id]) })
+	needed := slices.Concat(t.servers(o), f.ConvertedBy)
+	for _, driver := range t.driversOf(o) {
+		needed = append(needed, driver.Support...)
+	}
+	losesServer := slices.ContainsFunc(needed, func(id ident.Object) bool { return t.goesWithStack(t.byID[id]) })
 	return losesServer && t.of(o).fate != goes && (!t.all() || t.isOfKeptRelease(o))
 }
 
