@@ -12,6 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
 	"github.com/helmteardown/helm-teardown/internal/cli/view"
 	"github.com/helmteardown/helm-teardown/internal/engine"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // stackPlanVersion is the format of the JSON that `plan --stack` prints around its plans.
@@ -82,7 +83,7 @@ func (c *common) showStackPlan(cmd *cobra.Command, args []string, name string) e
 		Stack     string `json:"stack"`
 		WouldWork bool   `json:"wouldWork"`
 		Teardowns []any  `json:"teardowns"`
-	}{stackPlanVersion, found.Name, !slices.ContainsFunc(plans, func(p view.Plan) bool { return !p.WouldWork() }), nil}
+	}{stackPlanVersion, found.Name, lists.Every(plans, func(p view.Plan) bool { return p.WouldWork() }), nil}
 	for _, p := range plans {
 		document.Teardowns = append(document.Teardowns, p.JSON())
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // selection is the flags that say what goes.
@@ -130,7 +131,7 @@ func readChartList(path string, stdin io.Reader) (entries []chartlist.Entry, war
 // named makes a graph without edges, since arguments declare no order.
 func named(args []string) ([]chartlist.Entry, error) {
 	var entries []chartlist.Entry
-	for _, arg := range slices.Compact(slices.Sorted(slices.Values(args))) {
+	for _, arg := range lists.Union(args) {
 		id, err := ident.ParseRelease(arg)
 		if err != nil {
 			return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/mirror"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
@@ -63,8 +64,8 @@ func (e *Engine) recall(s *workflow.State) {
 	for _, v := range s.Memory.Volumes {
 		c.volumes[v.Object] = v.Note
 	}
-	for ownerless, lists := range map[bool]map[ident.Release][]string{false: s.Memory.Descendants, true: s.Memory.Ownerless} {
-		for id, uids := range lists {
+	for ownerless, byRelease := range map[bool]map[ident.Release][]string{false: s.Memory.Descendants, true: s.Memory.Ownerless} {
+		for id, uids := range byRelease {
 			for _, uid := range uids {
 				c.addDescendant(types.UID(uid), graph.Descendant{Release: id, Ownerless: ownerless})
 			}
@@ -131,7 +132,7 @@ func (e *Engine) request(s *workflow.State) plan.Request {
 func (e *Engine) learn(s *workflow.State, p plan.Plan) {
 	e.addFindings(s, p)
 	e.cache.edges = p.Edges
-	for uid, d := range p.Leaving {
+	for uid, d := range p.LateOwners {
 		e.cache.addDescendant(uid, d)
 	}
 	for _, n := range p.Volumes() {
@@ -151,7 +152,7 @@ func (e *Engine) learn(s *workflow.State, p plan.Plan) {
 			kept = append(kept, policy.Fingerprint(o))
 		}
 	}
-	s.Memory.Kept = strings.Join(union(kept), " ")
+	s.Memory.Kept = strings.Join(lists.Union(kept), " ")
 }
 
 func recordsUnread(m *graph.Model) bool {
@@ -203,11 +204,15 @@ func (c *cache) unjournaled(m *graph.Model) (owned, ownerless map[ident.Release]
 			}
 		}
 	}
-	lists := map[bool]map[ident.Release][]string{false: {}, true: {}}
+	owned, ownerless = map[ident.Release][]string{}, map[ident.Release][]string{}
 	for _, uid := range slices.Sorted(maps.Keys(c.descendants)) {
-		if d := c.descendants[uid]; needed.Has(uid) {
-			lists[d.Ownerless][d.Release] = append(lists[d.Ownerless][d.Release], string(uid))
+		switch d := c.descendants[uid]; {
+		case !needed.Has(uid):
+		case d.Ownerless:
+			ownerless[d.Release] = append(ownerless[d.Release], string(uid))
+		default:
+			owned[d.Release] = append(owned[d.Release], string(uid))
 		}
 	}
-	return lists[false], lists[true]
+	return owned, ownerless
 }

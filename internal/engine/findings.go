@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -195,10 +196,5 @@ func aboutVolume(n report.Note) bool {
 
 // ebsOnly merges two lists of handles, and leaves out those that are not EBS's. A retained volume outlives its object.
 func ebsOnly(earlier, now []string, prefix string) []string {
-	return slices.DeleteFunc(union(earlier, now), func(handle string) bool { return !strings.Contains(handle, prefix) })
-}
-
-// union merges lists into one that is sorted, and has nothing twice.
-func union(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+	return slices.DeleteFunc(lists.Union(earlier, now), func(handle string) bool { return !strings.Contains(handle, prefix) })
 }

@@ -54,7 +54,7 @@ func (r *round) survey(planned *plan.Release) survey {
 			failing, s.cause = &step, cmp.Or(s.cause, a.cause)
 		}
 		if back == nil && a.done[step.Verb] > 1 && (a.failures == 0 || a.comesBackForGood(step)) {
-			back = &report.Cause{Code: report.KeepsComingBack, Object: step.ID.String(), Exact: step.ID.Exact(), Detail: "is put back each time, by something that still runs"}
+			back = report.About(step.ID, report.KeepsComingBack, "is put back each time, by something that still runs")
 		}
 	}
 	if hookPauses { // each try at a hook begins with the journal, so that waits too

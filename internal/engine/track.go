@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -60,7 +61,7 @@ func admit(s *workflow.State, p plan.Plan) {
 			s.News = slices.DeleteFunc(s.News, func(n workflow.News) bool { return n.Release == planned.ID })
 		}
 	}
-	s.Cloud.Going = union(s.Cloud.Going, p.Cloud.Going)
+	s.Cloud.Going = lists.Union(s.Cloud.Going, p.Cloud.Going)
 }
 
 // track brings every release's entry up to date with a plan. It reports whether any can still get somewhere.

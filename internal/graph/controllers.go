@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // evidence is how strongly a workload is marked out as the controller of a kind.
@@ -116,9 +117,9 @@ func (m *Model) candidatesFor(key controllerKey) *candidates {
 	return m.searches.get(key, func() *candidates {
 		sure, possible := choose(m.narrowByClass(m.weighAll(key), key), key)
 		found := &candidates{sure: m.controllerNeed(key, sure, true), possible: m.controllerNeed(key, possible, false)}
-		if len(sure) > 1 && !slices.ContainsFunc(sure, func(c candidate) bool { return c.images() != sure[0].images() }) {
+		if len(sure) > 1 && lists.Every(sure, func(c candidate) bool { return c.images() == sure[0].images() }) {
 			found.copies = map[ident.Release]*Need{}
-			for _, own := range report.GroupBy(sure, func(c candidate) ident.Release { return m.home[c.Object] }) {
+			for _, own := range lists.GroupBy(sure, func(c candidate) ident.Release { return m.home[c.Object] }) {
 				need := m.controllerNeed(key, own, true)
 				need.Among, found.copies[m.home[own[0].Object]] = found.sure, need
 			}
@@ -215,8 +216,8 @@ func (m *Model) narrowByClass(all []candidate, key controllerKey) []candidate {
 		return key.classHolder != "" && m.home[c.Object] == key.classHolder && c.evidence >= namesKind
 	}
 	for _, fits := range []func(candidate) bool{implements, holdsClass} {
-		if slices.ContainsFunc(all, fits) {
-			all = slices.DeleteFunc(all, func(c candidate) bool { return !fits(c) })
+		if fitting := lists.Only(all, fits); len(fitting) > 0 {
+			all = fitting
 		}
 	}
 	return all

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // The reasons that are worded to follow a workload's name.
@@ -81,7 +82,7 @@ func (m *Model) weighAll(key controllerKey) (found []candidate) {
 
 // weigh judges one workload, given its grants on the kind.
 func (m *Model) weigh(w *Workload, grants []grant, key controllerKey) (evidence, string) {
-	here := slices.DeleteFunc(slices.Clone(grants), func(g grant) bool { return g.namespace != "" && g.namespace != key.namespace })
+	here := lists.Only(grants, func(g grant) bool { return g.namespace == "" || g.namespace == key.namespace })
 	// Many controllers may update Secrets or Services in their own namespace. That says nothing about their scope.
 	onlyElsewhere := len(here) == 0 && len(grants) > 0 && !object.BuiltIn(key.kind) && key.namespace != ""
 	known := key.Controller
@@ -115,9 +116,8 @@ func (m *Model) runsFor(w *Workload, group string) bool {
 // namesKind reports whether a workload that keeps running was given a role for this very kind. Very many may update
 // Services or Secrets, so for a built-in kind the finalizer has to be named after one of the workload's API groups.
 func (m *Model) namesKind(w *Workload, grants []grant, key controllerKey) bool {
-	inReplicaSet := slices.ContainsFunc(w.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == object.ReplicaSet })
 	switch {
-	case !w.Is(object.LongRunning...) && !inReplicaSet:
+	case !w.Is(object.LongRunning...) && !w.OwnedBy(object.ReplicaSet):
 		return false
 	case m.namedAfter(key.Finalizer, w):
 		return true

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // NeedKind says what an object needs others for.
@@ -52,7 +53,7 @@ func (n *Need) FailsWithout(lost func(*Workload) bool) bool {
 	if !slices.ContainsFunc(n.Workloads, lost) {
 		return false
 	}
-	return n.Kind == Driver || !slices.ContainsFunc(n.Workloads, func(w *Workload) bool { return !lost(w) })
+	return n.Kind == Driver || lists.Every(n.Workloads, lost)
 }
 
 // noNeed stands for a need that nothing in the cluster meets.
@@ -73,7 +74,7 @@ func (m *Model) Needs(o *object.Object) []*Need {
 	}
 	return m.ofObject.get(o, func() []*Need {
 		found := slices.Concat(m.controllerNeeds(o), m.driverNeeds(o), m.conversionNeeds(o), m.storageNeeds(o), m.stageNeeds(o), m.referenceNeeds(o))
-		return slices.DeleteFunc(found, func(n *Need) bool { return len(n.Objects) == 0 })
+		return lists.Only(found, func(n *Need) bool { return len(n.Objects) > 0 })
 	})
 }
 

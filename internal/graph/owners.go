@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // indexOwners follows the owner references. Like the garbage collector, it ignores an owner in another namespace.
@@ -77,7 +78,7 @@ func (m *Model) OwnerGone(o *object.Object) bool {
 
 // OwnersSeenGone is OwnerGone, where the deletion of each owner was observed. Without that, a new owner may just not have been seen yet.
 func (m *Model) OwnersSeenGone(o *object.Object) bool {
-	return m.OwnerGone(o) && !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return !m.seenGone(r.UID) })
+	return m.OwnerGone(o) && lists.Every(o.Owners, func(r object.OwnerReference) bool { return m.seenGone(r.UID) })
 }
 
 // Ancestors lists an object, its owners and theirs, nearest first.
@@ -102,8 +103,8 @@ func (m *Model) DependentsOf(uids []types.UID) []*object.Object {
 		return nil
 	}
 	owners := sets.New(uids...)
-	return slices.DeleteFunc(slices.Clone(m.Objects), func(o *object.Object) bool {
-		return !owners.Has(o.Storage.BoundUID) && !slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return owners.Has(r.UID) })
+	return lists.Only(m.Objects, func(o *object.Object) bool {
+		return owners.Has(o.Storage.BoundUID) || slices.ContainsFunc(o.Owners, func(r object.OwnerReference) bool { return owners.Has(r.UID) })
 	})
 }
 
@@ -127,7 +128,7 @@ func walk(start *object.Object, next func(*object.Object) []*object.Object, hops
 
 // Roots lists an object's top-most owners. An object without owners, or one whose owners form a cycle, is its own root.
 func (m *Model) Roots(o *object.Object) []*object.Object {
-	roots := slices.DeleteFunc(m.Ancestors(o), func(a *object.Object) bool { return len(m.Owners(a)) > 0 })
+	roots := lists.Only(m.Ancestors(o), func(a *object.Object) bool { return len(m.Owners(a)) == 0 })
 	if len(roots) == 0 {
 		return []*object.Object{o}
 	}

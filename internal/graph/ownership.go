@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // restoreLabel is on all that Velero has restored.
@@ -97,14 +98,14 @@ func (m *Model) storedElsewhere(annotated ident.Release, claimants []ident.Relea
 	if _, hasOwn := m.Stored[annotated]; hasOwn || slices.Contains(m.Removing, annotated) {
 		return ""
 	}
-	originals := slices.DeleteFunc(slices.Clone(claimants), func(id ident.Release) bool { return m.Stored[id].Records[0].Labels[restoreLabel] != "" })
+	originals := lists.Only(claimants, func(id ident.Release) bool { return m.Stored[id].Records[0].Labels[restoreLabel] == "" })
 	if len(originals) == 1 {
 		return originals[0]
 	}
 	if len(originals) > 0 {
 		claimants = originals
 	}
-	named := slices.DeleteFunc(claimants, func(id ident.Release) bool { return len(m.installers[id]) == 0 && !m.Stored[id].Confirmed() })
+	named := lists.Only(claimants, func(id ident.Release) bool { return len(m.installers[id]) > 0 || m.Stored[id].Confirmed() })
 	if len(named) != 1 {
 		return ""
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // maxHops is how many references in a row are followed. A Kueue Workload reaches its flavor in three.
@@ -97,7 +98,7 @@ func (m *Model) definersOf(kind ident.Kind) []*object.Object {
 		m.definers = index[string, *object.Object]{}
 		for _, o := range m.custom {
 			if m.profiles[o].Finalized {
-				for _, defined := range slices.Compact(slices.Sorted(slices.Values(o.Names().Defines))) {
+				for _, defined := range lists.Union(o.Names().Defines) {
 					m.definers.add(defined, o)
 				}
 			}

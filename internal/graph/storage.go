@@ -9,13 +9,15 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // storage relates claims to their volumes and their users.
 type storage struct {
-	volumes map[*object.Object]*object.Object
-	users   index[*object.Object, *object.Object]
-	claims  index[*object.Object, *object.Object]
+	volumes     map[*object.Object]*object.Object
+	attachments index[*object.Object, *object.Object]
+	users       index[*object.Object, *object.Object]
+	claims      index[*object.Object, *object.Object]
 	// replicas is how many pods the StatefulSet of each stem is meant to have.
 	replicas map[ident.Object]int64
 	// stems maps what the names of a StatefulSet's claims have in common to the release whose manifest has that set.
@@ -27,6 +29,11 @@ func (m *Model) indexStorage() {
 	for _, volume := range m.OfKind(controllers.Volumes...) {
 		if claim := m.BoundTo(volume); claim != nil {
 			m.volumes[claim] = volume
+		}
+	}
+	for _, attachment := range m.byKind[object.VolumeAttachment] {
+		if volume := m.BoundTo(attachment); volume != nil {
+			m.attachments.add(volume, attachment)
 		}
 	}
 	var byStem index[ident.Object, *object.Object]
@@ -87,6 +94,11 @@ func (m *Model) BoundTo(o *object.Object) *object.Object {
 // VolumeOf is a claim's volume or a snapshot's content, or nil.
 func (m *Model) VolumeOf(claim *object.Object) *object.Object { return m.volumes[claim] }
 
+// Attachments lists the VolumeAttachments of a volume.
+func (m *Model) Attachments(volume *object.Object) []*object.Object {
+	return slices.Clip(m.attachments[volume])
+}
+
 // Users lists the pods and workloads that mount a claim, and the StatefulSet that made it.
 func (m *Model) Users(claim *object.Object) []*object.Object { return m.users[claim] }
 
@@ -121,7 +133,7 @@ func (m *Model) StoredOn(host *object.Object) []*object.Object {
 	if i < 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(m.byNamespace[host.ID.Namespace], m.NamedBy(host)), func(o *object.Object) bool {
-		return m.profiles[o].Effect != controllers.Inside || !m.profiles[o].By(controllers.Table[i])
+	return lists.Only(slices.Concat(m.byNamespace[host.ID.Namespace], m.NamedBy(host)), func(o *object.Object) bool {
+		return m.profiles[o].Effect == controllers.Inside && m.profiles[o].By(controllers.Table[i])
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Workload is something that runs pods, and so may be a controller.
@@ -81,7 +82,7 @@ func (m *Model) standsAlone(pod *object.Object) bool {
 // standsForPods is false for a ReplicaSet that no Deployment made, such as that of an Argo Rollout.
 func (m *Model) standsForPods(owner object.OwnerReference) bool {
 	if set := m.byUID[owner.UID]; set != nil && set.Is(object.ReplicaSet) {
-		return slices.ContainsFunc(set.Owners, func(above object.OwnerReference) bool { return above.ID.Kind == object.Deployment })
+		return set.OwnedBy(object.Deployment)
 	}
 	return object.BuiltIn(owner.ID.Kind)
 }
@@ -204,7 +205,7 @@ func (m *Model) Behind(service *object.Object) []*Workload {
 // Pods lists the pods that a workload owns, directly or through ReplicaSets or Jobs, and that have not ended. For a Pod that is the Pod.
 func (m *Model) Pods(workload *object.Object) []*object.Object {
 	family := walk(workload, m.Children, 2)
-	return slices.DeleteFunc(family, func(o *object.Object) bool { return !o.Is(object.Pod) || o.Pod.Outcome != "" })
+	return lists.Only(family, func(o *object.Object) bool { return o.Is(object.Pod) && o.Pod.Outcome == "" })
 }
 
 // Name is how messages name a workload: by its release if it has one.

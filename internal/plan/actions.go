@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -174,7 +175,7 @@ func (b *builder) cloud() workflow.Cloud {
 			c.HeldNodePools = append(c.HeldNodePools, o.ID.Name)
 		}
 	}
-	c.Going, c.Held = slices.Compact(slices.Sorted(slices.Values(c.Going))), slices.Compact(slices.Sorted(slices.Values(c.Held)))
+	c.Going, c.Held = lists.Union(c.Going), lists.Union(c.Held)
 	return c
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
@@ -49,8 +50,11 @@ func afterAdmissionPolicy(b *builder) {
 		return
 	}
 	kinds := b.refusedKinds()
-	refused := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool {
-		return !slices.Contains(kinds, o.ID.Kind) || o.Is(object.Service) && !controllers.NamesHost(o)
+	refused := lists.Only(b.going, func(o *object.Object) bool {
+		if o.Is(object.Service) {
+			return controllers.NamesHost(o)
+		}
+		return o.Is(kinds...)
 	})
 	steps, possible := b.policySteps(kinds)
 	if !possible && len(refused) > 0 {
@@ -74,9 +78,9 @@ func (b *builder) refusedKinds() []ident.Kind {
 		kinds = append(kinds, controllers.HostKinds...)
 	}
 	slices.SortFunc(kinds, func(x, y ident.Kind) int { return cmp.Compare(x.String(), y.String()) })
-	return slices.DeleteFunc(slices.Compact(kinds), func(kind ident.Kind) bool {
+	return lists.Only(slices.Compact(kinds), func(kind ident.Kind) bool {
 		_, served := b.m.Resources[kind]
-		return !served || kind.Kind == controllers.BindingKind
+		return served && kind.Kind != controllers.BindingKind
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -101,10 +102,10 @@ func newBuilder(m *graph.Model, request Request) *builder {
 // joinIngressGroups gives the Ingresses of a group one task, so that they are deleted together. Their controller lets a
 // member go only if those that remain still make a valid load balancer. So one that has been deleted still depends on the others' delete.
 func (b *builder) joinIngressGroups() {
-	grouped := slices.DeleteFunc(b.m.OfKind(object.Ingress), func(o *object.Object) bool {
-		return controllers.IngressGroup(o) == "" || !b.Goes(o) || b.Decisions[o].Verb != policy.Delete
+	grouped := lists.Only(b.m.OfKind(object.Ingress), func(o *object.Object) bool {
+		return controllers.IngressGroup(o) != "" && b.Goes(o) && b.Decisions[o].Verb == policy.Delete
 	})
-	for _, members := range report.GroupBy(grouped, controllers.IngressGroup) {
+	for _, members := range lists.GroupBy(grouped, controllers.IngressGroup) {
 		node, undeleted := b.graph.Task(), slices.IndexFunc(members, b.Deletes)
 		for _, o := range members {
 			if b.nodes[o] = node; o.Terminating() && undeleted >= 0 {
@@ -186,21 +187,9 @@ func (b *builder) warn(id ident.Release, o *object.Object, text string) {
 }
 
 func warning(id ident.Release, o *object.Object, text string) report.Note {
-	n := report.Note{Kind: report.Warning, Release: releaseOnly(id), Text: text}
+	n := report.Note{Kind: report.Warning, Release: id.OrNone(), Text: text}
 	if o != nil {
 		n.Object = o.ID.String()
 	}
 	return n
-}
-
-// releaseOnly is empty for ident.Cluster.
-func releaseOnly(id ident.Release) ident.Release {
-	if id == ident.Cluster {
-		return ""
-	}
-	return id
-}
-
-func causeFor(code report.Code, o *object.Object, detail string) *report.Cause {
-	return &report.Cause{Code: code, Object: o.ID.String(), Exact: o.ID.Exact(), Detail: report.Clip(detail, report.MaxText)}
 }

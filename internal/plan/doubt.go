@@ -1,12 +1,11 @@
 package plan
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -45,7 +44,7 @@ func (b *builder) goesEarly(o *object.Object) bool {
 // call any of them, and once that has gone no retry could pass. An entry of the chart list that says what it needs is
 // trusted to need no other release of that list.
 func beforeEveryWorkload(b *builder) {
-	pending := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !b.mayNeedAnything(o) })
+	pending := lists.Only(b.going, b.mayNeedAnything)
 	if len(pending) == 0 {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
@@ -82,7 +83,7 @@ func (p Plan) Explain(r *Release) (report.Cause, []*object.Object) {
 	case w.Object == nil:
 		return report.Cause{Code: report.OutOfTime, Detail: "time ran out while it waited for " + w.What}, nil
 	case w.Hook != "":
-		cause := causeFor(report.HookTimedOut, w.Object, fmt.Sprintf("is a %s hook and has not finished: %s", w.Hook, w.Object.Pod.Status))
+		cause := report.About(w.Object.ID, report.HookTimedOut, fmt.Sprintf("is a %s hook and has not finished: %s", w.Hook, report.Clip(w.Object.Pod.Status, report.MaxText)))
 		if why := p.b.whyCannotRun(w.Object.Pod.Account); why != "" {
 			cause.Detail += ". It cannot run, since " + why
 		} else {
@@ -119,7 +120,7 @@ func (b *builder) culprit(o *object.Object) *object.Object {
 }
 
 func (b *builder) explainObject(o *object.Object) report.Cause {
-	cause := *causeFor(report.ObjectsRemain, o, "is still there, although what it belongs to has been deleted")
+	cause := *report.About(o.ID, report.ObjectsRemain, "is still there, although what it belongs to has been deleted")
 	if !o.Terminating() {
 		return cause
 	}
@@ -130,7 +131,7 @@ func (b *builder) explainObject(o *object.Object) report.Cause {
 	}
 	s := b.likeliestFinalizer(o)
 	if len(o.Finalizers) > 0 {
-		cause.Code, cause.Finalizers = report.FinalizerStuck, slices.Compact(slices.Sorted(slices.Values(o.Finalizers)))
+		cause.Code, cause.Finalizers = report.FinalizerStuck, lists.Union(o.Finalizers)
 		cause.ServedBy, cause.Ready = s.release, s.readiness()
 	}
 	if s.controller != "" && s.release == "" {
@@ -184,7 +185,7 @@ func (b *builder) stillThere(o *object.Object) *object.Object {
 	candidates := slices.Concat(b.m.Users(o), b.m.NamedBy(o))
 	switch {
 	case o.Is(object.PV):
-		candidates = append(b.attachmentsOf(o), b.m.BoundTo(o))
+		candidates = append(b.m.Attachments(o), b.m.BoundTo(o))
 	case o.Is(object.Node):
 		candidates = b.podsOn(o)
 	case o.Is(controllers.NodeClaim):
@@ -202,20 +203,12 @@ func (b *builder) stillThere(o *object.Object) *object.Object {
 	return cmp.Or(candidates...)
 }
 
-func (b *builder) attachmentsOf(volume *object.Object) []*object.Object {
-	return slices.DeleteFunc(b.m.OfKind(object.VolumeAttachment), func(a *object.Object) bool { return b.m.BoundTo(a) != volume })
-}
-
 // podsOn lists the pods that a node's drain waits for.
 func (b *builder) podsOn(node *object.Object) []*object.Object {
 	if !node.Is(object.Node) {
 		return nil
 	}
-	return slices.DeleteFunc(b.m.OfKind(object.Pod), func(pod *object.Object) bool {
-		if pod.Pod.Node != node.ID.Name {
-			return true
-		}
-		byDaemonSet := slices.ContainsFunc(pod.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == object.DaemonSet })
-		return pod.Pod.Outcome != "" || byDaemonSet
+	return lists.Only(b.m.OfKind(object.Pod), func(pod *object.Object) bool {
+		return pod.Pod.Node == node.ID.Name && pod.Pod.Outcome == "" && !pod.OwnedBy(object.DaemonSet)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -27,7 +28,7 @@ func holdForGaps(b *builder) {
 	}
 	for _, o := range b.going {
 		if gap := b.m.GapInside(o); gap != nil && b.Deletes(o) {
-			node := b.addWait(b.releaseOf(o), waitOut(*causeFor(gap.Cause.Code, o, "may hold something that has to stay. "+gap.Cause.Detail)))
+			node := b.addWait(b.releaseOf(o), waitOut(*report.About(o.ID, gap.Cause.Code, "may hold something that has to stay. "+gap.Cause.Detail)))
 			from, _ := b.bounds(o)
 			b.graph.Link(from, node, structure)
 			b.graph.Link(node, b.nodes[o], structure)
@@ -38,7 +39,7 @@ func holdForGaps(b *builder) {
 // Awaited lists the custom kinds of the objects that go with their owners. It includes those of earlier plans that cannot be seen now.
 func (p Plan) Awaited() []workflow.Awaited {
 	b := p.b
-	kinds := slices.DeleteFunc(slices.Clone(b.AwaitedEarlier), func(a workflow.Awaited) bool { return b.m.GapFor(a.Kind) == nil })
+	kinds := lists.Only(b.AwaitedEarlier, func(a workflow.Awaited) bool { return b.m.GapFor(a.Kind) != nil })
 	for _, o := range b.Going {
 		if decision := b.Decisions[o]; o.Custom() && len(o.Owners) > 0 && decision.Reason.Code != policy.GoesWithHolder {
 			if awaited := (workflow.Awaited{Release: decision.Release, Kind: o.ID.Kind}); !slices.Contains(kinds, awaited) {

@@ -6,6 +6,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
@@ -66,7 +67,7 @@ func (b *builder) running(w *graph.Workload) *group {
 // runningAny is running for all the workloads that run certain known controllers.
 func (b *builder) runningAny(key string, fits func(*controllers.Controller) bool) *group {
 	return b.group(key, func() []*object.Object {
-		workloads := slices.DeleteFunc(slices.Clone(b.m.Workloads()), func(w *graph.Workload) bool { return !slices.ContainsFunc(w.Runs, fits) })
+		workloads := lists.Only(b.m.Workloads(), func(w *graph.Workload) bool { return slices.ContainsFunc(w.Runs, fits) })
 		return b.m.Running(graph.Controller, workloads, "").Objects
 	})
 }

@@ -75,7 +75,7 @@ func (b *builder) stateOf(o *object.Object, cleanup controllers.Match) finalizer
 	}
 
 	first := sure.Workloads[0]
-	s := finalizerState{health: stopped, controller: b.m.Name(first), release: releaseOnly(b.m.Home(first.Object))}
+	s := finalizerState{health: stopped, controller: b.m.Name(first), release: b.m.Home(first.Object).OrNone()}
 	for _, w := range sure.Workloads {
 		if b.m.Name(w) == s.controller {
 			s.ready, s.wanted = s.ready+w.Pod.Ready, s.wanted+w.Pod.Wanted

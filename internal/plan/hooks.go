@@ -12,6 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -76,8 +77,8 @@ func (b *builder) advanceHook(rel *release, hook helm.Hook, event helm.Event, ph
 	passed.Passed = hook.ID
 	switch other, until := b.otherUserOf(live, rel); {
 	case other != nil:
-		rel.Waits = append(rel.Waits, Wait{What: "the hooks of " + string(other.ID) + ", which use the same name", Until: until, Cause: causeFor(
-			report.HookTimedOut, live, fmt.Sprintf("is a %s hook, but release %s is still using one of the same name", event, other.ID),
+		rel.Waits = append(rel.Waits, Wait{What: "the hooks of " + string(other.ID) + ", which use the same name", Until: until, Cause: report.About(
+			live.ID, report.HookTimedOut, fmt.Sprintf("is a %s hook, but release %s is still using one of the same name", event, other.ID),
 		)})
 	case ours && !hook.Runs(), ours && live.Pod.Outcome == object.Succeeded:
 		rel.Steps = append(rel.Steps, passed)
@@ -86,14 +87,14 @@ func (b *builder) advanceHook(rel *release, hook helm.Hook, event helm.Event, ph
 	case live.Is(object.CRD): // Helm never deletes one either
 		rel.Steps = append(rel.Steps, passed)
 	case !isHook:
-		cause := causeFor(report.HookFailed, live, fmt.Sprintf("has the name of a %s hook, but is none of this release's hooks", event))
+		cause := report.About(live.ID, report.HookFailed, fmt.Sprintf("has the name of a %s hook, but is none of this release's hooks", event))
 		rel.Waits = append(rel.Waits, Wait{Object: live, Cause: cause, Final: true})
 	case !hook.Runs() && !b.mayReplace(rel, hook, live):
 		rel.Steps = append(rel.Steps, passed)
 	case !ours, !thisRun && failed, !thisRun && b.Now.After(mark.Until): // what an earlier attempt left says nothing about this one
 		rel.Steps = append(rel.Steps, Step{Verb: RunHook, ID: live.ID, Descendants: helm.Descendants{live.UID: true}, change: Change{Target: live, Delete: true}})
 	case failed:
-		cause := causeFor(report.HookFailed, live, fmt.Sprintf("is a %s hook and failed: %s", event, live.Pod.Status))
+		cause := report.About(live.ID, report.HookFailed, fmt.Sprintf("is a %s hook and failed: %s", event, report.Clip(live.Pod.Status, report.MaxText)))
 		cause.Next = hookAdvice(live) // it stays for that, whatever its delete policy says. A retry replaces it
 		rel.Waits = append(rel.Waits, Wait{Object: live, Cause: cause, Final: true})
 	default:
@@ -140,10 +141,8 @@ func (b *builder) mayReplace(rel *release, hook helm.Hook, live *object.Object) 
 
 func (b *builder) createHook(rel *release, hook helm.Hook, event helm.Event, journal helm.Journal) {
 	if _, served := b.m.Resources[hook.ID.Kind]; !served { // an earlier hook may have just made its CRD
-		rel.Waits = append(rel.Waits, Wait{Patience: time.Minute, Cause: &report.Cause{
-			Code: report.HookFailed, Object: hook.ID.String(), Exact: hook.ID.Exact(),
-			Detail: fmt.Sprintf("is a %s hook of a kind that the cluster does not have", event),
-		}})
+		cause := report.About(hook.ID, report.HookFailed, fmt.Sprintf("is a %s hook of a kind that the cluster does not have", event))
+		rel.Waits = append(rel.Waits, Wait{Patience: time.Minute, Cause: cause})
 		return
 	}
 	until := b.Now.Add(cmp.Or(rel.Timeout, time.Duration(b.Settings.ReleaseTimeout)))
@@ -199,7 +198,7 @@ func afterUninstallers(b *builder) {
 }
 
 func (b *builder) allMadeByOperator(o *object.Object, rel *release) bool {
-	return !slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return !madeByOperator(trigger, rel) })
+	return lists.Every(b.triggersOf(o), func(trigger *object.Object) bool { return madeByOperator(trigger, rel) })
 }
 
 // controllingReleases lists the releases of an object's sure controllers and drivers.
@@ -209,5 +208,5 @@ func (b *builder) controllingReleases(o *object.Object) (releases []*release) {
 			releases = append(releases, b.needed(need).releases...)
 		}
 	}
-	return slices.DeleteFunc(releases, func(rel *release) bool { return rel.ID == ident.Cluster })
+	return lists.Except(releases, func(rel *release) bool { return rel.ID == ident.Cluster })
 }

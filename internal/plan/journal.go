@@ -15,8 +15,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// takenAlong gives what has to be remembered by UID when an object is deleted.
-func (b *builder) takenAlong(o *object.Object) helm.Descendants {
+// toRemember gives what has to be remembered by UID when an object is deleted.
+func (b *builder) toRemember(o *object.Object) helm.Descendants {
 	found := helm.Descendants{}
 	b.findDescendants(o, found, sets.New[*object.Object]())
 	if b.leavesNoTrace(o) {
@@ -59,15 +59,15 @@ func (b *builder) leavesNoTrace(o *object.Object) bool {
 	return takesOthers && b.m.ListedBy(o.ID) == ""
 }
 
-// leaving finds the owners that were made after the delete that takes them along was planned.
-func (b *builder) leaving() map[types.UID]graph.Descendant {
-	leaving := map[types.UID]graph.Descendant{}
+// lateOwners finds the owners that were made after the delete that takes them along was planned.
+func (b *builder) lateOwners() map[types.UID]graph.Descendant {
+	late := map[types.UID]graph.Descendant{}
 	for _, o := range b.Going {
 		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.leavesNoTrace(o) {
-			leaving[o.UID] = graph.Descendant{Release: home, Ownerless: len(o.Owners) == 0}
+			late[o.UID] = graph.Descendant{Release: home, Ownerless: len(o.Owners) == 0}
 		}
 	}
-	return leaving
+	return late
 }
 
 // descendantsOf gives the descendants of all that a release holds. Nothing is deleted yet, so any of them may still be freed.
@@ -134,7 +134,7 @@ func rememberStrays(b *builder) {
 			continue
 		}
 		if rel := b.keeperOfStray(o); rel != nil {
-			strays[rel], uids[rel] = append(strays[rel], o), append(uids[rel], slices.Collect(maps.Keys(b.takenAlong(o)))...)
+			strays[rel], uids[rel] = append(strays[rel], o), append(uids[rel], slices.Collect(maps.Keys(b.toRemember(o)))...)
 		}
 	}
 	for _, rel := range b.releasesByName() {

@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
@@ -17,7 +18,7 @@ const maxLinger = 10 * time.Minute
 
 // capacity lists those of Karpenter's NodePools, NodeClaims and Nodes that go.
 func (b *builder) capacity() []*object.Object {
-	return slices.DeleteFunc(b.m.OfKind(controllers.NodePool, controllers.NodeClaim, object.Node), func(o *object.Object) bool { return !b.Goes(o) })
+	return lists.Only(b.m.OfKind(controllers.NodePool, controllers.NodeClaim, object.Node), b.Goes)
 }
 
 func (b *builder) drain() *group { return b.group("drain", b.capacity) }
@@ -106,7 +107,7 @@ func infrastructureLast(b *builder) {
 // outliveHosts keeps external-dns running for one sync after the last object that it may keep a record for. If it
 // is no release of ours and the whole cluster goes, the teardown itself waits for that sync.
 func outliveHosts(b *builder) {
-	hosts := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !controllers.NamesHost(o) })
+	hosts := lists.Only(b.going, controllers.NamesHost)
 	b.hostsGoing = len(hosts) > 0
 	for _, w := range b.m.Workloads() {
 		if !w.DeletesDNSRecords() || w.Terminating() {

@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
@@ -27,7 +28,7 @@ func beforeNeeds(b *builder) {
 			}
 			switch {
 			case need.Kind == graph.Storage && !b.Deletes(need.Objects[0]): // Kubernetes itself holds it until then
-			case need.Kind == graph.Reference && b.takenAlongBy(o, need.Objects[0]):
+			case need.Kind == graph.Reference && b.goTogether(o, need.Objects[0]):
 			case b.needsOnlyTheObjects(o, need):
 				b.link(b.nodes[o], b.needed(need).node, why.tier, why)
 			default:
@@ -67,17 +68,17 @@ func beforeWhatTakesItAlong(b *builder) {
 	for _, o := range b.going {
 		rel, above := b.releaseOf(o), b.m.Enclosing(o)
 		if b.m.Holder(o) != "" && b.Deletes(o) && len(b.hooksDue(rel, helm.PreDelete)) > 0 {
-			above = append(above, slices.DeleteFunc(slices.Clone(b.m.Owners(o)), func(owner *object.Object) bool { return b.releaseOf(owner) == rel })...)
+			above = append(above, lists.Except(b.m.Owners(o), func(owner *object.Object) bool { return b.releaseOf(owner) == rel })...)
 		}
 		for _, other := range above {
-			if b.Goes(other) && !b.takenAlongBy(o, other) {
+			if b.Goes(other) && !b.goTogether(o, other) {
 				b.before(b.removal(o), b.just(other), because(enclosureTier, order.Evidence, "its %s would go with %s", o.ID, other.ID))
 			}
 		}
 	}
 }
 
-// takenAlongBy reports whether one delete makes both objects go, so that neither can come first.
-func (b *builder) takenAlongBy(o, other *object.Object) bool {
+// goTogether reports whether one delete makes both objects go, so that neither can come first.
+func (b *builder) goTogether(o, other *object.Object) bool {
 	return slices.ContainsFunc(b.triggersOf(other), func(trigger *object.Object) bool { return slices.Contains(b.triggersOf(o), trigger) })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Stuck lists each finalizer that holds an object now, or will once its turn comes. The latter are those whose
@@ -28,7 +29,7 @@ func (p Plan) Stuck() []report.Stuck {
 		for _, s := range p.b.finalizers(o) {
 			if holding[s.finalizer] {
 				stuck = append(stuck, report.Stuck{
-					Object: o.ID.String(), Exact: o.ID.Exact(), Release: releaseOnly(p.b.releaseOf(o).ID), Deleting: o.Terminating(),
+					Object: o.ID.String(), Exact: o.ID.Exact(), Release: p.b.releaseOf(o).ID.OrNone(), Deleting: o.Terminating(),
 					Finalizer: s.finalizer, Controller: s.controller, Ready: s.readiness(), Down: s.down(),
 				})
 			}
@@ -44,8 +45,8 @@ func (p Plan) Stuck() []report.Stuck {
 
 // obstacles warns of all that is already known to be in the way.
 func (p Plan) obstacles() (notes []report.Note) {
-	down := slices.DeleteFunc(p.Stuck(), func(s report.Stuck) bool { return !s.Down })
-	for _, held := range report.GroupBy(down, func(s report.Stuck) string { return s.Finalizer + " " + s.Controller }) {
+	down := lists.Only(p.Stuck(), func(s report.Stuck) bool { return s.Down })
+	for _, held := range lists.GroupBy(down, func(s report.Stuck) string { return s.Finalizer + " " + s.Controller }) {
 		var names []string
 		for _, s := range held {
 			if names = append(names, s.Object); s.Hook != "" {

@@ -139,7 +139,7 @@ func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 		return workflow.PostDeleteHooks
 	case o.Custom(), item.LoadBalancer, b.m.Profile(o).LoadBalancer:
 		return workflow.OwnResources
-	case o.Is(object.Pod) && slices.ContainsFunc(o.Owners, isCustomOwner):
+	case o.Is(object.Pod) && o.HasCustomOwner():
 		return workflow.OwnResources
 	}
 	return workflow.Resources
@@ -160,8 +160,6 @@ func (b *builder) needsOwnRelease(namespace *object.Object) bool {
 		return (need.Sure || !holdsHook) && slices.ContainsFunc(need.Workloads, servesFromOutside) // a guess is no reason to take its namespace from a hook
 	})
 }
-
-func isCustomOwner(owner object.OwnerReference) bool { return !object.BuiltIn(owner.ID.Kind) }
 
 // holdsResources reports whether an object goes while its release's pods still run. One that is put back, and needs
 // no controller in order to go, does not. It may be those very pods that put it back.

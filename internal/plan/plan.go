@@ -68,8 +68,8 @@ type Plan struct {
 	Enforcing bool
 	// HostsGoing is set if an object with a DNS name is still there.
 	HostsGoing bool
-	// Leaving holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
-	Leaving map[types.UID]graph.Descendant
+	// LateOwners holds the owners that are on their way out, and whose dependents have to be waited for afterwards.
+	LateOwners map[types.UID]graph.Descendant
 
 	brokenCycles []report.Note
 	b            *builder
@@ -134,7 +134,7 @@ func (b *builder) plan() Plan {
 	b.order = b.graph.Resolve()
 
 	p := Plan{Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
-	p.Leaving, p.Enforcing = b.leaving(), b.enforcing
+	p.LateOwners, p.Enforcing = b.lateOwners(), b.enforcing
 	p.Edges, p.brokenCycles = b.keptEdges()
 	b.fillReleases()
 	b.nameWhatHoldsBack()

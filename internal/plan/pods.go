@@ -1,13 +1,11 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // podServer is something that other releases' pods cannot do without.
@@ -56,8 +54,8 @@ func beforeWhatServesPods(b *builder) {
 			isServer[rel], isNetwork[rel] = true, isNetwork[rel] || s.isNetwork
 		}
 	}
-	running := slices.DeleteFunc(b.m.OfKind(object.RunsPods...), func(o *object.Object) bool { return !b.Goes(o) || o.Pod.Outcome != "" })
-	for _, pods := range report.GroupBy(running, b.releaseOf) {
+	running := lists.Only(b.m.OfKind(object.RunsPods...), func(o *object.Object) bool { return b.Goes(o) && o.Pod.Outcome == "" })
+	for _, pods := range lists.GroupBy(running, b.releaseOf) {
 		rel := b.releaseOf(pods[0])
 		for _, s := range servers {
 			if isNetwork[rel] || isServer[rel] && !s.isNetwork {

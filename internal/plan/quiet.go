@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -26,7 +27,7 @@ func prepare(b *builder) {
 	b.graph.Link(stopped, b.quiet, structure)
 
 	nodes := map[*object.Object]order.Node{}
-	deployers := slices.DeleteFunc(slices.Clone(b.going), func(o *object.Object) bool { return !b.detachesFirst(o) })
+	deployers := lists.Only(b.going, b.detachesFirst)
 	for _, o := range deployers {
 		nodes[o] = b.nodes[o]
 		b.release(ident.Cluster)

@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -67,7 +68,7 @@ func (rel *release) reach(phase workflow.Phase) {
 
 func (b *builder) deleteStep(o *object.Object) Step {
 	decision, rel := b.Decisions[o], b.releaseOf(o)
-	s := Step{Verb: Delete, ID: o.ID, Wave: helm.Rank(o.ID.Kind), Descendants: b.takenAlong(o)}
+	s := Step{Verb: Delete, ID: o.ID, Wave: helm.Rank(o.ID.Kind), Descendants: b.toRemember(o)}
 	// An object whose owner has gone may get a new one at any moment.
 	s.change = Change{Target: o, Delete: true, Orphan: decision.Orphan, Unchanged: decision.Reason.Code == policy.OwnerGone}
 	switch {
@@ -115,9 +116,9 @@ func unexpected(code policy.Code) bool {
 // toPin lists the objects that have the resource policy only in the manifest. Once the records are gone they would
 // look like what an interrupted uninstall left behind.
 func (b *builder) toPin(rel *release) []*object.Object {
-	return slices.DeleteFunc(slices.Clone(b.m.Held(rel.ID)), func(o *object.Object) bool {
+	return lists.Only(b.m.Held(rel.ID), func(o *object.Object) bool {
 		item, _ := b.m.Item(o)
-		return !item.Keep || o.HasAnnotation(object.PolicyAnnotation) || o.Terminating()
+		return item.Keep && !o.HasAnnotation(object.PolicyAnnotation) && !o.Terminating()
 	})
 }
 

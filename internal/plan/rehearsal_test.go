@@ -79,7 +79,7 @@ func (r *rehearsal) name(o *object.Object) string { return graphtest.Name(r.last
 // remember keeps what the engine keeps between two plans.
 func (r *rehearsal) remember() {
 	r.request.Earlier = r.last.Edges
-	maps.Copy(r.observed.Descendants, r.last.Leaving)
+	maps.Copy(r.observed.Descendants, r.last.LateOwners)
 	if r.last.HostsGoing {
 		r.request.HostsSeen = r.request.Now
 	}

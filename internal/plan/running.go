@@ -7,13 +7,14 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
 // recordsOfLeftRunningLast deletes the records of a release that is left running once all else has succeeded. Until then
 // a retry needs them. Afterwards a `helm uninstall` by CDK or Terraform would take the controller away.
 func recordsOfLeftRunningLast(b *builder) {
-	running := slices.DeleteFunc(b.releasesByName(), func(rel *release) bool { return !b.IsLeftRunning(rel.ID) })
+	running := lists.Only(b.releasesByName(), func(rel *release) bool { return b.IsLeftRunning(rel.ID) })
 	if len(running) == 0 {
 		return
 	}

@@ -86,7 +86,7 @@ func (s Step) IsPrecaution() bool {
 }
 
 func (s Step) noting(kind report.NoteKind, id ident.Release, text string) Step {
-	s.Note = report.Note{Kind: kind, Release: releaseOnly(id), Object: s.ID.String(), Text: text}
+	s.Note = report.Note{Kind: kind, Release: id.OrNone(), Object: s.ID.String(), Text: text}
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 const (
@@ -90,11 +91,11 @@ func (b *builder) toStrip(o *object.Object) []string {
 			finalizers.Insert(o.Finalizers...)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return !finalizers.Has(f) })
+	return lists.Only(o.Finalizers, finalizers.Has)
 }
 
 func stripStep(o *object.Object, finalizers []string) Step {
-	rest := slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return slices.Contains(finalizers, f) })
+	rest := lists.Except(o.Finalizers, func(f string) bool { return slices.Contains(finalizers, f) })
 	s := patchStep(StripFinalizer, o, object.Body{"metadata": map[string]any{"finalizers": rest}})
 	s.change.Unchanged = true
 	return s

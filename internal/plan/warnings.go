@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
@@ -116,8 +117,8 @@ func (b *builder) selfHosted() []report.Note {
 		if role := w.Role(); role != controllers.Autoscaler && role != controllers.ClusterDNS {
 			continue
 		}
-		pods := slices.DeleteFunc(b.m.Pods(w.Object), func(pod *object.Object) bool { return pod.Pod.Node == "" })
-		if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *object.Object) bool { return !b.Goes(b.m.NodeOf(pod)) }) {
+		pods := lists.Only(b.m.Pods(w.Object), func(pod *object.Object) bool { return pod.Pod.Node != "" })
+		if len(pods) > 0 && lists.Every(pods, func(pod *object.Object) bool { return b.Goes(b.m.NodeOf(pod)) }) {
 			text := w.ID.String() + " runs only on Karpenter's own nodes, so the last drain may not finish; move it to a managed node group or Fargate"
 			notes = append(notes, warning("", nil, text))
 		}

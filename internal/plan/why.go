@@ -9,6 +9,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -47,13 +48,11 @@ func (p Plan) whyRelease(id ident.Release) []string {
 
 func (b *builder) named(name string) []*object.Object {
 	kind, path, _ := strings.Cut(strings.Replace(strings.TrimSpace(name), " ", "/", 1), "/")
-	return slices.DeleteFunc(slices.Clone(b.m.Objects), func(o *object.Object) bool {
-		if o.ID.Path() != path {
-			return true
-		}
+	namesakes := lists.Only(b.m.Objects, func(o *object.Object) bool { return o.ID.Path() == path })
+	return lists.Only(namesakes, func(o *object.Object) bool {
 		resource := b.m.Resources[o.ID.Kind]
 		spellings := append([]string{o.ID.Kind.Kind, o.ID.Kind.String(), resource.Plural, resource.CRDName()}, resource.ShortNames...)
-		return !slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, kind) })
+		return slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, kind) })
 	})
 }
 
@@ -62,7 +61,7 @@ func (b *builder) whyDecided(o *object.Object) (lines []string) {
 	for seen := sets.New[*object.Object](); o != nil && !seen.Has(o) && len(lines) < maxReasons; {
 		seen.Insert(o)
 		decision := b.Decisions[o]
-		switch owners := slices.DeleteFunc(slices.Concat(b.m.Owners(o), b.m.Managers(o)), func(owner *object.Object) bool { return !b.Keeps(owner) }); {
+		switch owners := lists.Only(slices.Concat(b.m.Owners(o), b.m.Managers(o)), b.Keeps); {
 		case decision == nil:
 			return append(lines, o.ID.String()+" is left alone, since no rule mentions it.")
 		case decision.Reason.Inherited && len(owners) > 0:

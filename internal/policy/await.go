@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // awaitTerminating waits for an object that somebody else has deleted, if its release or its controller goes.
@@ -41,7 +42,7 @@ func awaitContents(d *decider) {
 			continue
 		}
 		// Objects without owners come first, so that the others go with their owners unless those are elsewhere.
-		ownerless := only(d.m.Contents(enclosure), func(o *object.Object) bool { return len(d.m.Owners(o)) == 0 })
+		ownerless := lists.Only(d.m.Contents(enclosure), func(o *object.Object) bool { return len(d.m.Owners(o)) == 0 })
 		for _, inside := range append(ownerless, d.m.Contents(enclosure)...) {
 			d.await(inside, d.Decisions[enclosure].Release, Reason{Code: GoesWithHolder, About: enclosure}, enclosure)
 		}
@@ -70,8 +71,8 @@ func awaitFollowers(d *decider) {
 		if volume == nil || d.lostNeed(attachment, d.workloadWillGo) == nil {
 			continue
 		}
-		pods := only(d.m.Users(d.m.BoundTo(volume)), func(user *object.Object) bool { return user.Is(object.Pod) })
-		if every(pods, d.goesOrIsDeleted) {
+		pods := lists.Only(d.m.Users(d.m.BoundTo(volume)), func(user *object.Object) bool { return user.Is(object.Pod) })
+		if lists.Every(pods, d.goesOrIsDeleted) {
 			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
 		}
 	}
@@ -122,8 +123,8 @@ func (d *decider) passOverVolumes(pod *object.Object) {
 		if d.Goes(volume) && d.Now.Before(pod.GraceEnds.Add(patience)) {
 			continue
 		}
-		for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
-			if volume != nil && d.m.BoundTo(attachment) == volume && d.Goes(attachment) {
+		for _, attachment := range d.m.Attachments(volume) {
+			if d.Goes(attachment) {
 				delete(d.Decisions, attachment)
 			}
 		}

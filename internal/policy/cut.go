@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // retainVolumes sets every volume and snapshot that is kept to Retain. Then no operator, hook or Namespace can destroy it.
@@ -48,7 +49,7 @@ func (d *decider) belongsToOthers(claim *object.Object) bool {
 
 // volumesInScope lists the volumes and snapshots that the teardown could reach: all of them if the whole cluster goes.
 func (d *decider) volumesInScope() []*object.Object {
-	volumes := slices.DeleteFunc(d.m.OfKind(controllers.Volumes...), func(volume *object.Object) bool { return d.belongsToOthers(d.m.BoundTo(volume)) })
+	volumes := lists.Except(d.m.OfKind(controllers.Volumes...), func(volume *object.Object) bool { return d.belongsToOthers(d.m.BoundTo(volume)) })
 	if d.all() || len(volumes) == 0 {
 		return volumes
 	}
@@ -58,8 +59,8 @@ func (d *decider) volumesInScope() []*object.Object {
 			swept.Insert(o.ID.Namespace)
 		}
 	}
-	return slices.DeleteFunc(volumes, func(volume *object.Object) bool {
-		return !swept.Has(volume.Storage.Bound.Namespace) && !d.concernsSelected(volume)
+	return lists.Only(volumes, func(volume *object.Object) bool {
+		return swept.Has(volume.Storage.Bound.Namespace) || d.concernsSelected(volume)
 	})
 }
 
@@ -92,7 +93,7 @@ func anchorWhatStays(d *decider) {
 
 func (d *decider) losesItsOwners(o *object.Object) bool {
 	owners := d.m.Owners(o)
-	return slices.ContainsFunc(owners, d.Goes) && every(owners, d.goesOrIsDeleted)
+	return slices.ContainsFunc(owners, d.Goes) && lists.Every(owners, d.goesOrIsDeleted)
 }
 
 // orphanWhatIsUnseen stands in for that if the claims, snapshots or backups that the settings keep cannot be
@@ -155,7 +156,7 @@ func (d *decider) isUncut(link graph.Link, precaution bool) bool {
 	case graph.Reclaims:
 		return !kept.Storage.Retained && !precaution
 	case graph.Manages:
-		return every(d.m.Managers(kept), d.Goes)
+		return lists.Every(d.m.Managers(kept), d.Goes)
 	case graph.Encloses:
 		return !isNamespaceDefault(kept)
 	}

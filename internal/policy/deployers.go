@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // removeDeployers detaches and deletes the Flux and Argo CD objects that would undo the teardown.
@@ -91,7 +92,7 @@ func (d *decider) isHeldInGit(o *object.Object) bool {
 // allReconcilers reports whether a deployer's controller runs in this cluster, and all of its workloads fit.
 func (d *decider) allReconcilers(deployer *object.Object, fits func(*graph.Workload) bool) bool {
 	workloads := d.m.Reconcilers(deployer)
-	return len(workloads) > 0 && every(workloads, fits)
+	return len(workloads) > 0 && lists.Every(workloads, fits)
 }
 
 // detachFromWhatStays detaches any other deployer that goes, if its controller would remove something that has to stay.

@@ -119,7 +119,7 @@ func keepClusterObjects(d *decider, o *object.Object) (Reason, bool) {
 		what = "managed by EKS"
 	case o.RunByEKS && !inRelease:
 		what = "part of EKS Auto Mode, which removes it with the cluster"
-	case o.Is(object.Node) && !madeByKarpenter(o):
+	case o.Is(object.Node) && !o.OwnedBy(controllers.NodeClaim):
 		what = "a Node"
 	case o.Is(object.Namespace) && slices.Contains(clusterNamespaces, o.ID.Name):
 		what = "a namespace of the cluster itself"
@@ -128,10 +128,6 @@ func keepClusterObjects(d *decider, o *object.Object) (Reason, bool) {
 		what = "in no release, and all that it holds would go with it"
 	}
 	return Reason{Code: Protected, Detail: what}, what != ""
-}
-
-func madeByKarpenter(node *object.Object) bool {
-	return slices.ContainsFunc(node.Owners, func(owner object.OwnerReference) bool { return owner.ID.Kind == controllers.NodeClaim })
 }
 
 // awsAuth maps IAM roles to users and groups, on a cluster that does not use access entries alone.

@@ -30,7 +30,7 @@ func (s *scope) findWhatMustGo() map[*object.Object]Code {
 	}
 	// A chart's NodePool goes even if the user keeps Karpenter.
 	drained := func(node *object.Object) bool {
-		return node != nil && (found[node] != "" || madeByKarpenter(node) && s.Selected[s.m.Home(node)])
+		return node != nil && (found[node] != "" || node.OwnedBy(controllers.NodeClaim) && s.Selected[s.m.Home(node)])
 	}
 	for _, o := range s.m.OfKind(object.Registrations...) {
 		if slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return b.FailsClosed && s.runsOnlyOn(drained, b.Service) }) {

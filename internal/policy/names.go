@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // checkReleaseNames refuses, or warns, if a release that the user named is not the one that they may have meant.
@@ -19,7 +20,7 @@ func (s *scope) checkReleaseNames() {
 			s.checkAbsent(entry)
 		}
 	}
-	s.checkNames("declared", slices.DeleteFunc(sets.List(s.listed), s.isOutlivedByCopy))
+	s.checkNames("declared", lists.Except(sets.List(s.listed), s.isOutlivedByCopy))
 	s.checkNames("to stay", s.namedToStay())
 	for _, id := range s.Settings.Exclude {
 		if s.m.Releases[id] == nil {
@@ -30,7 +31,7 @@ func (s *scope) checkReleaseNames() {
 
 // checkAbsentExclusion refuses if the release that was meant to stay may be one that would go.
 func (s *scope) checkAbsentExclusion(id ident.Release) {
-	namesakes := only(s.m.ReleaseIDs(), func(other ident.Release) bool {
+	namesakes := lists.Only(s.m.ReleaseIDs(), func(other ident.Release) bool {
 		if s.listed.Has(other) || other == s.m.StoredAs(id) {
 			return false
 		}
@@ -72,7 +73,7 @@ func (s *scope) checkNames(meant string, named []ident.Release) {
 // isOutlivedByCopy reports whether nothing is left of a release but records in another namespace, and objects that a
 // teardown may have kept. That is how a release with a restored copy looks once it has been removed.
 func (s *scope) isOutlivedByCopy(id ident.Release) bool {
-	return every(s.m.Held(s.m.StoredAs(id)), func(o *object.Object) bool {
+	return lists.Every(s.m.Held(s.m.StoredAs(id)), func(o *object.Object) bool {
 		return isRecord(o) || s.hasResourcePolicy(o) || s.isOfKeptKind(o) || o.Is(object.Namespace, object.CRD, object.PVC, object.PV)
 	})
 }

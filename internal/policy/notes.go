@@ -14,6 +14,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 func (s *scope) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {
@@ -64,10 +65,7 @@ func (d *decider) noteWhatStays() {
 }
 
 func (d *decider) noteObject(o *object.Object) {
-	profile, home := d.m.Profile(o), d.m.Home(o)
-	if home == ident.Cluster {
-		home = ""
-	}
+	profile, home := d.m.Profile(o), d.m.Home(o).OrNone()
 	switch {
 	case profile.Follows && !d.Selected[d.m.Holder(o)]:
 	case d.all() && profile.LoadBalancer:
@@ -153,7 +151,7 @@ func (d *decider) noteWhatControllersMade() {
 			if c.Made == nil || d.all() || !d.Goes(w.Object) {
 				continue
 			}
-			made := only(d.m.Objects, func(o *object.Object) bool { return c.Made(w.Object, o) })
+			made := lists.Only(d.m.Objects, func(o *object.Object) bool { return c.Made(w.Object, o) })
 			if names := d.namesOfUndeclared(made); names != "" {
 				d.warnOfAftermath(w.Object, "what it made stays, with nothing to manage it: "+names)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Request is what the user asked for. Its settings have their defaults filled in.
@@ -96,7 +97,7 @@ func Decide(m *graph.Model, request Request) *Result {
 	}
 	d.checkSoundness()
 	passOverDeadNodes(d)
-	d.Going, d.Volumes = only(m.Objects, d.Goes), d.volumesInScope()
+	d.Going, d.Volumes = lists.Only(m.Objects, d.Goes), d.volumesInScope()
 	d.noteWhatStays()
 	return d.Result
 }

@@ -15,10 +15,9 @@ import (
 const straysBlock = "in no release, and the Strays setting is block"
 
 func causeFor(code report.Code, id ident.Release, o *object.Object, detail string) report.Cause {
-	if id == ident.Cluster {
-		id = ""
-	}
-	return report.Cause{Code: code, Release: id, Object: o.ID.String(), Exact: o.ID.Exact(), Detail: detail}
+	cause := report.About(o.ID, code, detail)
+	cause.Release = id.OrNone()
+	return *cause
 }
 
 func (s *scope) refuse(cause report.Cause) { s.Blockers = append(s.Blockers, Blocker{Cause: cause}) }

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // removeWhatGoes decides about all that is not kept and has a reason to go.
@@ -80,7 +81,7 @@ func (d *decider) decide(o *object.Object, decision *Decision) {
 func (d *decider) follow(link graph.Link, verb string, above ...*object.Object) {
 	dependent, with := link.To, d.Decisions[link.From].Release
 	switch reason := (Reason{Code: GoesWithOwner, About: link.From, Detail: verb}); {
-	case d.Decisions[dependent] != nil, !every(above, d.Goes):
+	case d.Decisions[dependent] != nil, !lists.Every(above, d.Goes):
 	case link.Sure:
 		d.await(dependent, with, reason, above...)
 	case link.How == graph.Owns && dependent.Anchored:
@@ -112,7 +113,7 @@ func (d *decider) workloadWillGo(w *graph.Workload) bool { return d.willGo(w.Obj
 
 // onItsWayOut reports whether an object has been deleted, or all of its owners have, whatever we do.
 func (d *decider) onItsWayOut(o *object.Object) bool {
-	return o.Terminating() || every(d.m.Roots(o), func(root *object.Object) bool { return root.Terminating() || d.m.OwnerGone(root) })
+	return o.Terminating() || lists.Every(d.m.Roots(o), func(root *object.Object) bool { return root.Terminating() || d.m.OwnerGone(root) })
 }
 
 // seeOut waits for an object that is on its way out, or collects it if its owners have gone.
@@ -127,7 +128,7 @@ func (d *decider) seeOut(o *object.Object) {
 // collect handles an object whose owners have gone. The garbage collector learns of a custom kind only every
 // half minute, so where one is involved the object is deleted at once.
 func (d *decider) collect(o *object.Object, with ident.Release) {
-	custom := o.Custom() || slices.ContainsFunc(o.Owners, func(owner object.OwnerReference) bool { return !object.BuiltIn(owner.ID.Kind) })
+	custom := o.Custom() || o.HasCustomOwner()
 	if custom && d.m.OwnersSeenGone(o) {
 		d.remove(o, with, Reason{Code: OwnerGone})
 	} else {

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 func (d *decider) spread() {
@@ -105,7 +106,7 @@ func (d *decider) shielded(kept *object.Object) []*object.Object {
 	if d.hasResourcePolicy(kept) { // Helm spares the object itself
 		return above
 	}
-	return slices.DeleteFunc(above, func(o *object.Object) bool { return d.m.Home(o) == home || d.deployedWithInstaller(o, home) })
+	return lists.Except(above, func(o *object.Object) bool { return d.m.Home(o) == home || d.deployedWithInstaller(o, home) })
 }
 
 // deployedWithInstaller reports whether only the deployers of a release's installer would delete an object.
@@ -118,5 +119,5 @@ func (d *decider) deployedWithInstaller(o *object.Object, id ident.Release) bool
 		}
 	}
 	own := d.m.DeployersOf(o)
-	return len(o.Owners) == 0 && len(own) > 0 && every(own, func(link graph.Link) bool { return above.Has(link.From) })
+	return len(o.Owners) == 0 && len(own) > 0 && lists.Every(own, func(link graph.Link) bool { return above.Has(link.From) })
 }

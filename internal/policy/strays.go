@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // removeStrays removes the undeclared objects that have to go while their controller still runs.
@@ -54,7 +55,7 @@ func (d *decider) whyStray(o *object.Object) string {
 // removeByOwners deletes an undeclared object by way of its top-most owners, which would otherwise make it again.
 func (d *decider) removeByOwners(o *object.Object, reason Reason) {
 	roots := d.m.Roots(o)
-	if d.otherController(o, d.outlasts) != nil || !every(roots, d.mayRemoveRoot) {
+	if d.otherController(o, d.outlasts) != nil || !lists.Every(roots, d.mayRemoveRoot) {
 		return
 	}
 	for _, root := range roots {
@@ -126,7 +127,7 @@ func removeRegistrations(d *decider) {
 		if d.Decisions[o] != nil || len(o.Backends) == 0 {
 			continue
 		}
-		if every(o.Backends, func(b object.Backend) bool { return d.releaseOfService(b.Service) != "" }) {
+		if lists.Every(o.Backends, func(b object.Backend) bool { return d.releaseOfService(b.Service) != "" }) {
 			d.remove(o, d.releaseOfService(o.Backends[0].Service), Reason{Code: Registration})
 		}
 	}

@@ -47,6 +47,14 @@ func (r Release) Namespace() string {
 // Name is the release's name within its namespace.
 func (r Release) Name() string { return string(r)[strings.Index(string(r), "/")+1:] }
 
+// OrNone is the release as a report names it. It is empty for Cluster.
+func (r Release) OrNone() Release {
+	if r == Cluster {
+		return ""
+	}
+	return r
+}
+
 // CheckNamespace rejects what Kubernetes would not accept as a namespace.
 func CheckNamespace(s string) error {
 	if len(validation.IsDNS1123Label(s)) > 0 {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // foldFrom is how many notes have to say the same before they become one.
@@ -54,7 +56,7 @@ func Fold(notes []Note) []Note {
 		return n
 	}
 	var folded []Note
-	for _, group := range GroupBy(notes, alike) {
+	for _, group := range lists.GroupBy(notes, alike) {
 		first := group[0]
 		if len(group) < foldFrom || first.Object == "" {
 			folded = append(folded, group...)
@@ -81,7 +83,7 @@ func KindOf(object string) string { return object[:max(strings.LastIndexByte(obj
 func Objects(objects []string) string {
 	const named, maxKinds = 3, 3
 	var parts []string
-	groups := GroupBy(objects, KindOf)
+	groups := lists.GroupBy(objects, KindOf)
 	if len(groups) > maxKinds {
 		for _, group := range groups {
 			parts = append(parts, fmt.Sprintf("%d %s", len(group), KindOf(group[0])))
@@ -101,18 +103,4 @@ func Objects(objects []string) string {
 		}
 	}
 	return strings.TrimSpace(strings.Join(parts, "; "))
-}
-
-// GroupBy groups the items that have the same key, in the order in which the keys first appear.
-func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, known := index[k]; !known {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
 }

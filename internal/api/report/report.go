@@ -72,6 +72,11 @@ type Cause struct {
 	Next string `json:"next,omitempty"`
 }
 
+// About is a cause that names a Kubernetes object. The detail is worded to follow that name.
+func About(o ident.Object, code Code, detail string) *Cause {
+	return &Cause{Code: code, Object: o.String(), Exact: o.Exact(), Detail: detail}
+}
+
 // Stuck is one finalizer on one object that the teardown deletes, or one hook that cannot run.
 type Stuck struct {
 	Object  string        `json:"object"`

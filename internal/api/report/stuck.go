@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // byObstacle groups what is stuck by the finalizer and its controller, or by why a hook cannot run.
 func byObstacle(stuck []Stuck) [][]Stuck {
-	return GroupBy(stuck, func(s Stuck) Stuck {
+	return lists.GroupBy(stuck, func(s Stuck) Stuck {
 		return Stuck{Finalizer: s.Finalizer, Controller: s.Controller, Down: s.Down, Hook: s.Hook}
 	})
 }

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	smithytime "github.com/aws/smithy-go/time"
+
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // The pause between two rounds doubles from the first of these to the second.
@@ -75,7 +78,7 @@ func (c Cleanup) Run(ctx context.Context) (Outcome, error) {
 
 // round deletes what is ready. It reports whether it tried anything for the first time, and whether waiting may help.
 func (c Cleanup) round(ctx context.Context, outcome Outcome, asked map[string]Resource) (progressed, waiting bool) {
-	left := Filter(outcome.Resources, func(r Resource) bool { return !r.Held })
+	left := lists.Only(outcome.Resources, func(r Resource) bool { return !r.Held })
 	for _, r := range left {
 		previous, tried := outcome.failures[r.ID]
 		_, blocked := r.Blocker(left)
@@ -111,17 +114,7 @@ func (c Cleanup) pause(ctx context.Context, d time.Duration) bool {
 	if c.Pause != nil {
 		return c.Pause(ctx, d)
 	}
-	return Sleep(ctx, d)
-}
-
-// Sleep waits, and reports false if the context ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+	return smithytime.SleepWithContext(ctx, d) == nil
 }
 
 // observe takes a new listing, and counts as deleted what was asked to go and is no longer in it.

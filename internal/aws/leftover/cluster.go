@@ -14,6 +14,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // The stream of the report log group that holds the records, and their format.
@@ -46,12 +47,11 @@ type Cluster struct {
 
 // Merge adds what a later look has found. Nodes that have gone since still count: they may have left interfaces.
 func (c Cluster) Merge(later Cluster) Cluster {
-	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	return Cluster{
 		Name: cmp.Or(later.Name, c.Name), VPC: cmp.Or(later.VPC, c.VPC), SecurityGroup: cmp.Or(later.SecurityGroup, c.SecurityGroup),
-		WorkerGroup: cmp.Or(later.WorkerGroup, c.WorkerGroup), Hostnames: union(c.Hostnames, later.Hostnames),
-		Instances: union(c.Instances, later.Instances), Volumes: union(c.Volumes, later.Volumes), Snapshots: union(c.Snapshots, later.Snapshots),
-		Roles: union(c.Roles, later.Roles), InstanceProfiles: union(c.InstanceProfiles, later.InstanceProfiles),
+		WorkerGroup: cmp.Or(later.WorkerGroup, c.WorkerGroup), Hostnames: lists.Union(c.Hostnames, later.Hostnames),
+		Instances: lists.Union(c.Instances, later.Instances), Volumes: lists.Union(c.Volumes, later.Volumes), Snapshots: lists.Union(c.Snapshots, later.Snapshots),
+		Roles: lists.Union(c.Roles, later.Roles), InstanceProfiles: lists.Union(c.InstanceProfiles, later.InstanceProfiles),
 	}
 }
 

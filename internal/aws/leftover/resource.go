@@ -122,11 +122,6 @@ func (r Resource) Blocker(remaining []Resource) (Resource, bool) {
 	return remaining[i], true
 }
 
-// Filter lists the resources that pass the test.
-func Filter(resources []Resource, keep func(Resource) bool) []Resource {
-	return slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return !keep(r) })
-}
-
 // IDs lists the resources' ids.
 func IDs(resources []Resource) []string {
 	list := make([]string, len(resources))

@@ -15,6 +15,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Cluster is an EKS cluster that a stack has created, whether or not that stack has a teardown.
@@ -98,5 +99,5 @@ func (c *Client) AdminRoles(ctx context.Context, s Stack, cluster Cluster) (role
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(roles)))
+	return lists.Union(roles)
 }

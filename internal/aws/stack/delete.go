@@ -11,11 +11,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/deployed"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 const deletePause = 2 * time.Second
@@ -39,7 +41,7 @@ func (c *Client) CheckDeletable(ctx context.Context, s Stack) error {
 		return err
 	}
 	cluster, nodeGroups, err := c.eksctlNodeGroups(ctx, s)
-	switch first := strings.Join(slices.Compact(slices.Sorted(slices.Values(slices.Concat(importers, nodeGroups)))), ", "); {
+	switch first := strings.Join(lists.Union(importers, nodeGroups), ", "); {
 	case len(nodeGroups) > 0:
 		return fmt.Errorf("eksctl's node groups have to go before stack %s. The cluster's controllers need those nodes, so first run "+
 			"`helm-teardown run --all --cluster %s --region %s`. Then delete these stacks: %s", s.Name, cluster, c.region, first)
@@ -97,7 +99,7 @@ func (c *Client) FailuresInside(ctx context.Context, s Stack, clusters []string)
 	if err != nil {
 		return nil, err
 	}
-	for _, ofOneStack := range report.GroupBy(failures, func(f Failure) string { return f.StackID }) {
+	for _, ofOneStack := range lists.GroupBy(failures, func(f Failure) string { return f.StackID }) {
 		template, err := deployed.Read(ctx, c.stacks, ofOneStack[0].StackID)
 		if err != nil {
 			return nil, err
@@ -143,7 +145,7 @@ func (c *Client) beginDelete(ctx context.Context, id string, retained []string) 
 
 // awaitDelete returns once the delete has ended, even if that has failed.
 func (c *Client) awaitDelete(ctx context.Context, id string) error {
-	for leftover.Sleep(ctx, deletePause) {
+	for smithytime.SleepWithContext(ctx, deletePause) == nil {
 		if now, err := c.describe(ctx, id); !awsx.Transient(err) && !now.Going() {
 			return err
 		}

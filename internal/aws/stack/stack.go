@@ -22,6 +22,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // ErrNoMatch marks a stack or cluster name that does not lead to what was asked for.
@@ -153,7 +154,7 @@ func (s Stack) clusterNames() (names []string) {
 			names = append(names, c.Name)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return lists.Union(names)
 }
 
 func (s Stack) clusters() string { return strings.Join(s.clusterNames(), ", ") }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
@@ -80,7 +81,7 @@ func (r *row) details(now time.Time, width int) (lines []string) {
 		w.For, w.Since = "", time.Time{}
 		return w
 	}
-	for _, group := range report.GroupBy(r.waiting, holder) {
+	for _, group := range lists.GroupBy(r.waiting, holder) {
 		first := group[0]
 		if first == (workflow.Waiting{For: first.For}) { // the row itself says as much
 			continue

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
@@ -304,7 +305,7 @@ func (d *Deletion) deleteOnce(ctx context.Context, progress io.Writer, skipped [
 			}
 		}
 	}
-	for leftover.Sleep(ctx, watchEvery) {
+	for smithytime.SleepWithContext(ctx, watchEvery) == nil {
 		now, err := d.Client.Progress(ctx, d.Stack)
 		if awsx.Transient(err) {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Preview says what happens after the clusters have been emptied.
@@ -41,7 +42,7 @@ func (d *Deletion) Preview(ctx context.Context) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			result.chosen = leftover.IDs(leftover.Filter(result.Resources, d.sweeps))
+			result.chosen = leftover.IDs(lists.Only(result.Resources, d.sweeps))
 			text += "\n" + result.text("Will be deleted")
 		}
 	}
@@ -93,7 +94,7 @@ func (d *Deletion) whatIsLeft(ctx context.Context, r *remains) (string, error) {
 	search.EveryZone = true
 	names, _ := leftover.NewAccount(d.config).Find(ctx, search, leftover.DNSRecord) // what cannot be listed is in Unchecked
 	listed := leftover.IDs(result.Resources)
-	dangling := leftover.Filter(names.Resources, func(record leftover.Resource) bool { return !slices.Contains(listed, record.ID) })
+	dangling := lists.Only(names.Resources, func(record leftover.Resource) bool { return !slices.Contains(listed, record.ID) })
 	result.Deleted, result.more = r.deleted, slices.Concat(names.Unchecked, leftover.Notes(report.Warning, dangling, d.Region(), len(dangling)))
 	return result.text("Could not be deleted"), nil
 }

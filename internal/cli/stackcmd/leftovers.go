@@ -20,6 +20,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/cli/cliexit"
 	"github.com/helmteardown/helm-teardown/internal/cli/confirm"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 const defaultLeftoversTimeout = 20 * time.Minute
@@ -135,7 +136,7 @@ func (f *leftoversFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	result := leftoversResult{subject: subject, Outcome: leftover.Outcome{Listing: listing}}
 	if f.remove {
-		result.chosen = leftover.IDs(leftover.Filter(listing.Resources, f.mayDelete))
+		result.chosen = leftover.IDs(lists.Only(listing.Resources, f.mayDelete))
 	}
 	if len(result.chosen) > 0 {
 		if result, err = f.confirmAndDelete(cmd, config, result); err != nil {

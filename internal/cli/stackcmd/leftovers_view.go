@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	smithytime "github.com/aws/smithy-go/time"
 	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -147,7 +148,7 @@ func (p *deleteProgress) pause(ctx context.Context, d time.Duration) bool {
 		p.waited = time.Now()
 		fmt.Fprintln(p.out, "  Waiting for AWS")
 	}
-	return leftover.Sleep(ctx, d)
+	return smithytime.SleepWithContext(ctx, d) == nil
 }
 
 // listedResource is a resource in JSON.

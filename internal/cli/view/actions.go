@@ -7,6 +7,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
@@ -78,7 +79,7 @@ func (w *page) actions(actions []plan.Action, apart int) (lines []string) {
 		}
 		return sort
 	}
-	for _, group := range report.GroupBy(actions, sortOf) {
+	for _, group := range lists.GroupBy(actions, sortOf) {
 		if w.verbose || len(group) <= apart {
 			for _, a := range group {
 				lines = append(lines, fmt.Sprintf("%s%s: %s", verbs[a.Verb], a.Object, a.Reason))

@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/cli/terminal"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
@@ -61,7 +62,7 @@ func (w *page) writeLayers(steps []step) {
 		after string
 	}
 	entryOf := func(s step) entry { return entry{s.Layer, report.Some(earlier[s.Release], 0)} }
-	entries := report.GroupBy(steps, entryOf)
+	entries := lists.GroupBy(steps, entryOf)
 	for i, group := range entries {
 		if i == maxEntries {
 			w.line("     and %s after those", report.Count(len(slices.Concat(entries[i:]...)), "more release"))

@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
@@ -68,13 +69,13 @@ func (p Plan) outliving(data []cloud.Resource) []cloud.Resource {
 		// An in-tree volume's id is written aws://ZONE/ID.
 		destroyed[a.Volume[strings.LastIndexByte(a.Volume, '/')+1:]] = true
 	}
-	return leftover.Filter(data, func(r cloud.Resource) bool { return !destroyed[r.ID] })
+	return lists.Only(data, func(r cloud.Resource) bool { return !destroyed[r.ID] })
 }
 
 // JSON is the value that `-o json` prints. Its lists are never null.
 func (p Plan) JSON() any {
 	const version = 1
-	volumes := leftover.Filter(list(p.AWS.Costs, p.AWS.Disposable), func(r cloud.Resource) bool { return r.Kind == leftover.Volume })
+	volumes := lists.Only(list(p.AWS.Costs, p.AWS.Disposable), func(r cloud.Resource) bool { return r.Kind == leftover.Volume })
 	return struct {
 		Version   int              `json:"version"`
 		Cluster   string           `json:"cluster"`

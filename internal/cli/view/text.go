@@ -12,6 +12,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/handler/cloud"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // page is a plan's text as it is being written.
@@ -45,9 +46,9 @@ func (p Plan) Text(verbose bool) string {
 	if p.Settings.Leftovers == settings.LeftoversDelete {
 		atTheEnd = "deleted at the end if still there"
 	}
-	w.section("In AWS, to go with their objects ("+atTheEnd+")", w.resources(leftover.Filter(p.AWS.Controllers, isNotHeld)))
-	w.section("In AWS, in use by something that stays", w.resources(leftover.Filter(p.AWS.Controllers, isHeld)))
-	w.section("In AWS, for the sweep to remove once the cluster has gone", w.resources(leftover.Filter(p.AWS.Sweep, p.isOnlySwept)))
+	w.section("In AWS, to go with their objects ("+atTheEnd+")", w.resources(lists.Only(p.AWS.Controllers, isNotHeld)))
+	w.section("In AWS, in use by something that stays", w.resources(lists.Only(p.AWS.Controllers, isHeld)))
+	w.section("In AWS, for the sweep to remove once the cluster has gone", w.resources(lists.Only(p.AWS.Sweep, p.isOnlySwept)))
 	w.section("In AWS, goes on costing money", w.resources(p.outliving(p.AWS.Costs)))
 	if w.folded {
 		w.line("")
@@ -111,7 +112,7 @@ var balancerARN = regexp.MustCompile(`^arn:.*:elasticloadbalancing:.*/([^/]+)/[^
 
 // resources gives a line for each, or one for a whole kind if that has many.
 func (w *page) resources(resources []cloud.Resource) (lines []string) {
-	for _, kind := range report.GroupBy(resources, func(r cloud.Resource) leftover.Kind { return r.Kind }) {
+	for _, kind := range lists.GroupBy(resources, func(r cloud.Resource) leftover.Kind { return r.Kind }) {
 		if !w.verbose && len(kind) > maxApart {
 			w.folded = true
 			lines = append(lines, report.Count(len(kind), string(kind[0].Kind))+sizeOf(kind...)+namesOf(kind))

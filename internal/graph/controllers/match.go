@@ -9,6 +9,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Match is one piece of work that a controller has to do before an object can go.
@@ -75,7 +76,7 @@ func ProfileOf(o *object.Object) Profile {
 func lookUp(kind string, finalizers []string) Profile {
 	var p Profile
 	// No finalizer is the first case: some kinds need their controller without one.
-	for _, finalizer := range append([]string{""}, slices.Compact(slices.Sorted(slices.Values(finalizers)))...) {
+	for _, finalizer := range append([]string{""}, lists.Union(finalizers)...) {
 		controller, cleanup := cleanupFor(kind, finalizer)
 		if controller == nil && (finalizer == "" || Platform(finalizer)) {
 			continue

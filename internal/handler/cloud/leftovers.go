@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
@@ -58,7 +59,7 @@ func (s *Steps) checkLeftovers(ctx context.Context, state *workflow.State) {
 		s.listingFailed(state, err)
 		return
 	}
-	left := leftover.Filter(tagged.Resources, func(r Resource) bool { return !r.Held })
+	left := lists.Only(tagged.Resources, func(r Resource) bool { return !r.Held })
 	following := s.followingSweep(ctx, state.Target)
 	if mode != settings.LeftoversDelete {
 		left = slices.DeleteFunc(left, following.removes) // there is no point in waiting for those
@@ -74,7 +75,7 @@ func (s *Steps) checkLeftovers(ctx context.Context, state *workflow.State) {
 	if len(left) > 0 && s.timeLeft(state) > 0 {
 		since := state.Target.Time(sweep.Since)
 		// An instance that is shutting down will go by itself, however long that takes.
-		dying := !slices.ContainsFunc(left, func(r Resource) bool { return !r.Going })
+		dying := lists.Every(left, func(r Resource) bool { return r.Going })
 		if sweep.Deleting == "" && s.now().Before(since.Add(grace(state))) || dying && mode != settings.LeftoversReport {
 			s.again(state, since)
 			return
@@ -119,10 +120,10 @@ func (s *Steps) listingFailed(state *workflow.State, err error) {
 
 // noteWhatStays reports what is still there without being a fault.
 func noteWhatStays(state *workflow.State, tagged []Resource, following Sweep) {
-	if held := leftover.Filter(tagged, func(r Resource) bool { return r.Held }); len(held) > 0 {
+	if held := lists.Only(tagged, func(r Resource) bool { return r.Held }); len(held) > 0 {
 		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, in use by something that stays: " + report.Some(leftover.IDs(held), 0)})
 	}
-	if swept := leftover.Filter(tagged, following.removes); len(swept) > 0 {
+	if swept := lists.Only(tagged, following.removes); len(swept) > 0 {
 		state.Note(report.Note{Kind: report.Kept, Text: "In AWS, left for the sweep after the cluster: " + report.Some(leftover.IDs(swept), 0)})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
@@ -34,7 +35,7 @@ func (s *Steps) removeSome(ctx context.Context, state *workflow.State, left []Re
 			continue
 		}
 		sweep.Tries++
-		ready := leftover.Filter(left, func(r Resource) bool {
+		ready := lists.Only(left, func(r Resource) bool {
 			if r.Kind != kind || r.Foreign {
 				return false
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // This file holds what the Ephemeral setting adds to a sweep. None of it is in the way of the stack's deletion, so what
@@ -41,7 +42,7 @@ func (r *run) dispose(ctx context.Context, search leftover.Search, record leftov
 	outcome := r.remove(ctx, search, kinds, func(found leftover.Resource) bool {
 		return found.Disposable || found.Kind == leftover.DNSRecord
 	})
-	failed := leftover.Filter(outcome.Resources, outcome.Failed)
+	failed := lists.Only(outcome.Resources, outcome.Failed)
 	for _, left := range failed[:min(len(failed), maxListed)] {
 		r.note(report.Note{Kind: report.Warning, Object: left.String(), Text: outcome.Explain(left)})
 	}

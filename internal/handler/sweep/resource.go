@@ -20,11 +20,11 @@ import (
 
 	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-sdk-go-v2/aws"
+	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
-	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
 	"github.com/helmteardown/helm-teardown/internal/handler/provider"
 )
 
@@ -199,7 +199,7 @@ func (h Handler) pause(ctx context.Context, d time.Duration) bool {
 	if h.Pause != nil {
 		return h.Pause(ctx, d)
 	}
-	return leftover.Sleep(ctx, d)
+	return smithytime.SleepWithContext(ctx, d) == nil
 }
 
 // endingEarlier holds back the end of the context's time for what follows.

@@ -14,6 +14,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/archive"
 	"github.com/helmteardown/helm-teardown/internal/aws/awsx"
 	"github.com/helmteardown/helm-teardown/internal/aws/leftover"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 const (
@@ -112,7 +113,7 @@ func (r *run) remove(ctx context.Context, search leftover.Search, kinds []leftov
 		r.couldNot("look for leftovers in AWS", err)
 	}
 	for _, kind := range cleanup.Kinds {
-		if ids := leftover.IDs(leftover.Filter(outcome.Deleted, func(gone leftover.Resource) bool { return gone.Kind == kind })); len(ids) > 0 {
+		if ids := leftover.IDs(lists.Only(outcome.Deleted, func(gone leftover.Resource) bool { return gone.Kind == kind })); len(ids) > 0 {
 			r.note(report.Note{Kind: report.Changed, Text: fmt.Sprintf("Deleted %s: %s", report.Count(len(ids), string(kind)), report.Some(ids, 0))})
 		}
 	}
@@ -181,7 +182,7 @@ func (r *run) noteWhatStays(ctx context.Context, search leftover.Search) {
 	costs, _ := account.Find(ctx, search, leftover.Kinds(leftover.Data)...)
 	search.Zones, search.EveryZone = nil, true
 	names, _ := account.Find(ctx, search, leftover.DNSRecord)
-	dangling := leftover.Filter(names.Resources, func(record leftover.Resource) bool { return !slices.Contains(goingZones, record.Zone()) })
+	dangling := lists.Only(names.Resources, func(record leftover.Resource) bool { return !slices.Contains(goingZones, record.Zone()) })
 	r.note(slices.Concat(
 		costs.Unchecked, leftover.Notes(report.Kept, costs.Resources, r.AWS.Region, maxListed),
 		names.Unchecked, leftover.Notes(report.Warning, dangling, r.AWS.Region, maxListed),

@@ -164,3 +164,13 @@ func Compare(a, b *Object) int {
 	}
 	return cmp.Or(cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Name, b.ID.Name))
 }
+
+// OwnedBy reports whether the object has an owner reference to some kind. That owner may have gone.
+func (o *Object) OwnedBy(kind ident.Kind) bool {
+	return slices.ContainsFunc(o.Owners, func(owner OwnerReference) bool { return owner.ID.Kind == kind })
+}
+
+// HasCustomOwner reports whether the object has an owner reference to a custom resource.
+func (o *Object) HasCustomOwner() bool {
+	return slices.ContainsFunc(o.Owners, func(owner OwnerReference) bool { return !BuiltIn(owner.ID.Kind) })
+}

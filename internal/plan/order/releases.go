@@ -2,9 +2,9 @@ package order
 
 import (
 	"math/big"
-	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Strength says what kind of reason an edge between two releases has.
@@ -91,5 +91,5 @@ func Reduce(edges []Edge) []Edge {
 		}
 		return indirect[id]
 	}
-	return slices.DeleteFunc(slices.Clone(edges), func(edge Edge) bool { return indirectOf(edge.From).Bit(bit[edge.To]) == 1 })
+	return lists.Except(edges, func(edge Edge) bool { return indirectOf(edge.From).Bit(bit[edge.To]) == 1 })
 }

@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // File is the generated file, from the module's root.
@@ -120,7 +122,7 @@ func Props(module string) (string, error) {
 		w.WriteString("}\n")
 	}
 	imports := "import type * as cdk from 'aws-cdk-lib';\n"
-	for _, module := range slices.Compact(slices.Sorted(slices.Values(append(w.modules, "eks")))) {
+	for _, module := range lists.Union(append(w.modules, "eks")) {
 		imports += fmt.Sprintf("import type * as aws_%s from 'aws-cdk-lib/aws-%[1]s';\n", module)
 	}
 	return header + imports + w.String(), nil
