@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/kube/mirror"
-	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
@@ -143,25 +140,7 @@ func (e *Engine) learn(s *workflow.State, p plan.Plan) {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
 	}
 	s.Memory.HostsThere = p.HostsGoing
-	if recordsUnread(p.Model()) {
-		return // for now more is kept than will be
-	}
-	kept := strings.Fields(s.Memory.Kept)
-	for _, o := range p.Model().OfKind(object.PVC, object.Namespace, object.CRD) {
-		if p.Decisions().KeptForNow(o) && p.WouldMatter(o) {
-			kept = append(kept, policy.Fingerprint(o))
-		}
-	}
-	s.Memory.Kept = strings.Join(lists.Union(kept), " ")
-}
-
-func recordsUnread(m *graph.Model) bool {
-	for _, stored := range m.Stored {
-		if errors.Is(stored.Err, mirror.ErrUnread) {
-			return true
-		}
-	}
-	return false
+	s.Memory.Kept = strings.Join(lists.Union(strings.Fields(s.Memory.Kept), p.Decisions().Promised), " ")
 }
 
 // save writes to the state what another process would need in order to carry on.

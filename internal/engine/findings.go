@@ -51,7 +51,7 @@ func (e *Engine) addFindings(s *workflow.State, p plan.Plan) {
 		if !o.Terminating() {
 			aboutToGo.Insert(name)
 		}
-		if p.Decisions().Decisions[o].Reason.Code != policy.AlreadyDeleting {
+		if p.Decisions().Why(o) != policy.AlreadyDeleting {
 			removed.Insert(name)
 		}
 	}

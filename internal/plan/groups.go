@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -70,4 +71,14 @@ func (b *builder) runningAny(key string, fits func(*controllers.Controller) bool
 		workloads := lists.Only(b.m.Workloads(), func(w *graph.Workload) bool { return slices.ContainsFunc(w.Runs, fits) })
 		return b.m.Running(graph.Controller, workloads, "").Objects
 	})
+}
+
+// controllingReleases lists the releases of an object's sure controllers and drivers.
+func (b *builder) controllingReleases(o *object.Object) (releases []*release) {
+	for _, need := range b.m.Needs(o) {
+		if need.Sure && (need.Kind == graph.Controller || need.Kind == graph.Driver) {
+			releases = append(releases, b.needed(need).releases...)
+		}
+	}
+	return lists.Except(releases, func(rel *release) bool { return rel.ID == ident.Cluster })
 }

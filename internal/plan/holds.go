@@ -8,9 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
-	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
 // blockerPatience is how long a blocker that turns up during a run may stand before it fails a release.
@@ -60,18 +58,6 @@ func (b *builder) releaseOfWorkload(w *graph.Workload) *release {
 		return rel
 	}
 	return b.releaseOf(w.Object)
-}
-
-// mayBeRemovedByHook finds the release whose pre-delete hook may yet remove a blocker. That is the release of its
-// controller, if the blocker is that release's own object or was made by its operator.
-func (b *builder) mayBeRemovedByHook(blocker policy.Blocker) *release {
-	o, rel := blocker.Object, b.releaseOfWorkload(blocker.Need.Workloads[0])
-	switch {
-	case !b.hasUninstaller(rel), blocker.Cause.Code == report.OutOfScopeBlocks:
-	case b.m.Home(o) == rel.ID, b.m.Home(o) == "" && madeByOperator(o, rel):
-		return rel
-	}
-	return nil
 }
 
 // refuse records a cause, under an earlier one if that has the same root.
@@ -158,21 +144,4 @@ func holdForAccelerator(b *builder) {
 			b.graph.Link(deployed, node, structure)
 		}
 	}
-}
-
-// copiesFirst keeps a release's records until a restored copy that has hooks has gone. Without the original, the copy would
-// pass for records that are stored in another namespace, and its hooks would run in the original's.
-func copiesFirst(b *builder) {
-	for _, rel := range b.releasesByName() {
-		if !rel.stored.IsCopy() || !slices.ContainsFunc(rel.stored.Hooks, isDeleteHook) {
-			continue
-		}
-		if original := b.releases[b.m.StoredAs(rel.stored.WrittenFor())]; original != nil && original != rel {
-			b.graph.Link(rel.done, original.records, controllerTier)
-		}
-	}
-}
-
-func isDeleteHook(h helm.Hook) bool {
-	return slices.Contains(h.Events, helm.PreDelete) || slices.Contains(h.Events, helm.PostDelete)
 }

@@ -7,12 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -155,58 +152,4 @@ func (b *builder) createHook(rel *release, hook helm.Hook, event helm.Event, jou
 	// The first step fails if the journal has moved on: another run may have seen the hook pass, and removed it.
 	create := Change{Create: rel.stored.Manifest(hook, event, b.Run, until)}
 	rel.Steps = append(rel.Steps, journalStep(rel, journal), Step{Verb: RunHook, ID: hook.ID, change: create})
-}
-
-// hasUninstaller reports whether a release has a pre-delete Job or Pod that is still to run.
-func (b *builder) hasUninstaller(rel *release) bool {
-	return slices.ContainsFunc(b.hooksDue(rel, helm.PreDelete), helm.Hook.Runs)
-}
-
-// madeByOperator reports whether a stray looks like one that a release's operator keeps for itself.
-func madeByOperator(o *object.Object, rel *release) bool {
-	if !o.Custom() || o.Applied {
-		return false
-	}
-	return o.ID.Namespace == "" || o.ID.Namespace == rel.stored.Namespace
-}
-
-// letsHooksRun reports whether a release's pre-delete hooks need not wait for a stray. They have the first try at what
-// the release's own operator made, and a delete that is refused never keeps them from running.
-func (b *builder) letsHooksRun(t task, rel *release) bool {
-	o := t.object
-	if t.release.ID != ident.Cluster || !b.hasUninstaller(rel) {
-		return false
-	}
-	if slices.ContainsFunc(b.triggersOf(o), func(trigger *object.Object) bool { return b.Resisting.Has(trigger.ID) }) {
-		return true
-	}
-	return madeByOperator(o, rel) && !b.isKarpenters(o)
-}
-
-// afterUninstallers leaves what an operator made for itself to its release's pre-delete hook, until that has run.
-func afterUninstallers(b *builder) {
-	for _, o := range b.going {
-		if b.releaseOf(o).ID != ident.Cluster || b.isKarpenters(o) {
-			continue
-		}
-		for _, rel := range b.controllingReleases(o) {
-			if b.hasUninstaller(rel) && b.allMadeByOperator(o, rel) {
-				b.sequence(rel.preDelete, b.just(o).node, uninstallerTier, "it may remove what its operator made")
-			}
-		}
-	}
-}
-
-func (b *builder) allMadeByOperator(o *object.Object, rel *release) bool {
-	return lists.Every(b.triggersOf(o), func(trigger *object.Object) bool { return madeByOperator(trigger, rel) })
-}
-
-// controllingReleases lists the releases of an object's sure controllers and drivers.
-func (b *builder) controllingReleases(o *object.Object) (releases []*release) {
-	for _, need := range b.m.Needs(o) {
-		if need.Sure && (need.Kind == graph.Controller || need.Kind == graph.Driver) {
-			releases = append(releases, b.needed(need).releases...)
-		}
-	}
-	return lists.Except(releases, func(rel *release) bool { return rel.ID == ident.Cluster })
 }

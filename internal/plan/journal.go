@@ -30,7 +30,7 @@ func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen
 		found.Add(o.UID, false)
 	}
 	for _, claim := range b.m.Claims(o) {
-		if b.Goes(claim) && b.Decisions[claim].Reason.Code == policy.MadeByRelease {
+		if b.Why(claim) == policy.MadeByRelease {
 			found.Add(claim.UID, true) // its StatefulSet may be the only sign of that
 		}
 	}
@@ -108,20 +108,6 @@ func (b *builder) addJournalStep(rel *release) {
 	}
 }
 
-// confirmRecords writes down that a HelmRelease names some records, before it is deleted. It may be the only sign that
-// they are the release's own and not a copy.
-func confirmRecords(b *builder) {
-	for _, o := range b.m.Deployers() {
-		rel := b.releases[o.Installs]
-		if rel == nil || !b.Deletes(o) || !b.m.RestsOnInstaller(rel.ID) {
-			continue
-		}
-		journal := rel.stored.Journal
-		journal.Confirmed = rel.stored.Newest().UID
-		b.graph.Link(b.addStep(journalStep(rel, journal)), b.nodes[o], structure)
-	}
-}
-
 // rememberStrays writes down a stray that owns others in the journal of its controller's release, and keeps that journal
 // until they have gone. On a shared cluster a retry would otherwise have no reason to wait for them.
 func rememberStrays(b *builder) {
@@ -168,5 +154,5 @@ func (b *builder) keeperOfStray(stray *object.Object) *release {
 // isStray reports whether an undeclared object is deleted for the sake of a controller that goes.
 func (b *builder) isStray(o *object.Object) bool {
 	decision := b.Decisions[o]
-	return decision.Release == ident.Cluster && !decision.Detach && (decision.Reason.Code == policy.Stray || decision.Reason.Code == policy.HoldsClaim)
+	return decision.Release == ident.Cluster && !decision.Detach && b.Why(o).Is(policy.Stray, policy.HoldsClaim)
 }

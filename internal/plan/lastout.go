@@ -39,7 +39,7 @@ func drainLast(b *builder) {
 	last.node = b.graph.Fan(append(b.evictedRegistrations(), drain.node))
 	for _, o := range b.going {
 		switch rel := b.releaseOf(o); {
-		case b.isKarpenters(o), b.Decisions[o].Reason.Code == policy.Evicted:
+		case b.isKarpenters(o), b.Why(o) == policy.Evicted:
 		case b.m.RoleOfPods(o) >= controllers.Autoscaler:
 		case rel.ID == ident.Cluster, o.Is(object.RunsPods...):
 			b.before(b.removal(o), &last, why)
@@ -61,7 +61,7 @@ func drainLast(b *builder) {
 // evictedRegistrations has those go before the drain, and lists their nodes. One that a running operator puts back does not hold the drain.
 func (b *builder) evictedRegistrations() (nodes []order.Node) {
 	for _, o := range b.m.OfKind(object.Registrations...) {
-		if !b.Goes(o) || b.Decisions[o].Reason.Code != policy.Evicted {
+		if b.Why(o) != policy.Evicted {
 			continue
 		}
 		nodes = append(nodes, b.nodes[o])

@@ -79,7 +79,7 @@ func (b *builder) isVanishingCRD(o *object.Object) bool {
 func (b *builder) goesWithRecords(o *object.Object) bool {
 	own := object.Namespace.Object("", b.releaseOf(o).ID.Namespace())
 	return slices.ContainsFunc(append([]*object.Object{o}, b.triggersOf(o)...), func(x *object.Object) bool {
-		return x.ID == own || b.Decisions[x].Reason.Code == policy.Record
+		return x.ID == own || b.Why(x) == policy.Record
 	})
 }
 
@@ -111,7 +111,7 @@ func (b *builder) phaseOf(o *object.Object) workflow.Phase {
 		return workflow.Strays
 	}
 	// A webhook configuration is known to be the release's only for as long as the Service that it calls is there.
-	if b.Decisions[o].Reason.Code == policy.Registration {
+	if b.Why(o) == policy.Registration {
 		if service := b.m.Find(o.Backends[0].Service); b.Goes(service) && b.phaseOf(service) == workflow.OwnResources {
 			return workflow.OwnResources
 		}
@@ -133,7 +133,7 @@ func (b *builder) ownPhase(o *object.Object) workflow.Phase {
 	item, _ := b.m.Item(o)
 	switch rel := b.releaseOf(o); {
 	case o.Is(object.Namespace) && b.needsOwnRelease(o):
-	case o.Is(object.Namespace), b.Decisions[o].Reason.Code == policy.Record:
+	case o.Is(object.Namespace), b.Why(o) == policy.Record:
 		return workflow.Records
 	case rel.stored != nil && o.HasAnnotation(helm.MarkAnnotation) && rel.stored.MarkOf(o).Event == helm.PostDelete:
 		return workflow.PostDeleteHooks

@@ -161,10 +161,3 @@ func (p Plan) Decisions() *policy.Result { return p.b.Result }
 
 // Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.
 func (p Plan) Observed() bool { return p.b != nil }
-
-// WouldMatter reports whether a teardown could ever delete an object that is now kept. On a cluster that lives on,
-// it never touches what belongs to a release that stays.
-func (p Plan) WouldMatter(o *object.Object) bool {
-	home := p.b.m.Home(o)
-	return home == "" || home == ident.Cluster || p.b.Selected[home]
-}

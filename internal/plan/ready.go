@@ -108,9 +108,7 @@ func (b *builder) detach(s Step, o *object.Object) Step {
 
 // unexpected reports whether a delete goes beyond what `helm uninstall` would do.
 func unexpected(code policy.Code) bool {
-	return !slices.Contains([]policy.Code{
-		policy.InManifest, policy.InStack, policy.Record, policy.SpentHook, policy.GoesWithOwner, policy.GoesWithHolder, policy.OwnerGone,
-	}, code)
+	return !code.Is(policy.InManifest, policy.InStack, policy.Record, policy.SpentHook, policy.GoesWithOwner, policy.GoesWithHolder, policy.OwnerGone)
 }
 
 // toPin lists the objects that have the resource policy only in the manifest. Once the records are gone they would

@@ -17,7 +17,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/test/graphtest"
 )
 
@@ -83,11 +82,7 @@ func (r *rehearsal) remember() {
 	if r.last.HostsGoing {
 		r.request.HostsSeen = r.request.Now
 	}
-	for _, o := range r.last.Model().Objects {
-		if r.last.Decisions().KeptForNow(o) {
-			r.request.KeptEarlier.Insert(policy.Fingerprint(o))
-		}
-	}
+	r.request.KeptEarlier.Insert(r.last.Decisions().Promised...)
 }
 
 // passTime moves the clock only if nothing else happens, and a wait ends by itself.

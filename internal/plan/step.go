@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -82,7 +83,7 @@ func (s Step) IsJournal() bool { return s.Wave == journalWave }
 
 // IsPrecaution reports whether the teardown can go on without the step, if the cluster does not allow it.
 func (s Step) IsPrecaution() bool {
-	return s.Verb == Retain || s.Verb == Anchor || s.Verb == Enforce || s.Verb == SetDeadline || s.Verb == MarkRunning
+	return slices.Contains([]Verb{Retain, Anchor, Enforce, SetDeadline, MarkRunning}, s.Verb)
 }
 
 func (s Step) noting(kind report.NoteKind, id ident.Release, text string) Step {

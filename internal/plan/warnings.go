@@ -43,7 +43,7 @@ func (b *builder) advisories() []report.Note {
 func (b *builder) dataLeftToHooks() []report.Note {
 	kept := map[ident.Release][]string{}
 	for _, o := range b.m.Objects {
-		if !o.Custom() || !b.Keeps(o) || !slices.Contains([]policy.Code{policy.Data, policy.UnknownFinalizer}, b.Decisions[o].Reason.Code) {
+		if !o.Custom() || !b.Why(o).Is(policy.Data, policy.UnknownFinalizer) {
 			continue
 		}
 		for _, rel := range b.controllingReleases(o) {

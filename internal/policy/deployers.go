@@ -77,7 +77,7 @@ func (d *decider) restores(deployer *object.Object, fits func(*object.Object) bo
 func (d *decider) isChanged(o *object.Object) bool {
 	if d.Deletes(o) {
 		goesWithOwner := d.m.Holder(o) == "" && d.Selected[d.m.Home(o)]
-		return !goesWithOwner && d.Decisions[o].Reason.Code != Evicted
+		return !goesWithOwner && d.Why(o) != Evicted
 	}
 	return d.all() && o.Is(object.Deployment) && slices.Contains(d.Settings.Quiesce, o.ID.Path())
 }

@@ -3,13 +3,7 @@ package policy
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -24,7 +18,7 @@ func (d *decider) keepWhatStays(needy []*object.Object) {
 			if reason, ok := rule.keeps(d, o); ok {
 				d.keep(o, reason)
 			}
-			if d.Keeps(o) && d.keptFor(o).Code != ClusterService { // the user may also have chosen to keep that
+			if d.Keeps(o) && d.Why(o) != ClusterService { // the user may also have chosen to keep that
 				break
 			}
 		}
@@ -35,13 +29,13 @@ func (d *decider) keepWhatStays(needy []*object.Object) {
 	}
 	d.keepHiddenNeeds()
 	d.spread()
-	d.keepWhatWasKept()
+	d.keepWhatWasPromised()
 	d.spread()
 }
 
 // keep never replaces an earlier reason, unless the new one is the user's choice and the earlier one was not.
 func (d *decider) keep(o *object.Object, reason Reason) {
-	switch earlier := d.keptFor(o).Code; {
+	switch earlier := d.Why(o); {
 	case earlier.byUser():
 	case (earlier != "" || d.mustGo[o] != "") && !reason.Code.byUser():
 	case d.enclosed.Has(o) && !d.isPrecious(o, reason.Code):
@@ -105,88 +99,6 @@ func keepWhatPredatesStack(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{Code: PredatesStack}, d.m.Home(o) == "" && o.Created.Before(d.KeepInstalledBefore)
 }
 
-var clusterNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
-
-var apiService = object.Service.Object(metav1.NamespaceDefault, "kubernetes")
-
-// keepClusterObjects keeps what the cluster itself is made of, and every Namespace or CRD that no release brought.
-func keepClusterObjects(d *decider, o *object.Object) (Reason, bool) {
-	var what string
-	switch inRelease := d.m.Home(o) != ""; {
-	case o.ID == apiService:
-		what = "the API server's own Service"
-	case o.ByEKS:
-		what = "managed by EKS"
-	case o.RunByEKS && !inRelease:
-		what = "part of EKS Auto Mode, which removes it with the cluster"
-	case o.Is(object.Node) && !o.OwnedBy(controllers.NodeClaim):
-		what = "a Node"
-	case o.Is(object.Namespace) && slices.Contains(clusterNamespaces, o.ID.Name):
-		what = "a namespace of the cluster itself"
-	case inRelease:
-	case o.Is(object.Namespace), o.Is(object.CRD) && len(o.Owners) == 0:
-		what = "in no release, and all that it holds would go with it"
-	}
-	return Reason{Code: Protected, Detail: what}, what != ""
-}
-
-// awsAuth maps IAM roles to users and groups, on a cluster that does not use access entries alone.
-var awsAuth = object.ConfigMap.Object(metav1.NamespaceSystem, "aws-auth")
-
-// findOwnAccess finds the bindings that name the caller or one of its groups, their roles, and the caller's own ServiceAccount.
-func findOwnAccess(m *graph.Model) sets.Set[*object.Object] {
-	found := sets.New(m.Find(awsAuth))
-	if slices.Contains(m.Caller, "system:masters") { // that group needs no binding
-		return found
-	}
-	names := sets.New(m.Caller...).Delete("system:authenticated", "system:serviceaccounts")
-	for _, binding := range m.OfKind(object.ClusterRoleBinding, object.RoleBinding) {
-		if names.HasAny(binding.Subjects...) {
-			found.Insert(binding, m.Find(binding.Role))
-		}
-	}
-	for _, account := range m.OfKind(object.ServiceAccount) {
-		if names.Has(object.UserName(account.ID)) {
-			found.Insert(account)
-		}
-	}
-	return found
-}
-
-// keepOwnAccess keeps a release's objects without which the teardown would lock itself out.
-func keepOwnAccess(d *decider, o *object.Object) (Reason, bool) {
-	return Reason{Code: OwnAccess}, d.access.Has(o) && d.Selected[d.m.Home(o)]
-}
-
-// keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays.
-func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Custom() || d.m.Home(o) != "" || !d.couldBeTakenFromOthers(o) {
-		return Reason{}, false
-	}
-	other := d.otherController(o, d.isBeyondScope)
-	if other == nil || d.followsSelected(o) {
-		return Reason{}, false
-	}
-	return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
-}
-
-// couldBeTakenFromOthers spares most custom resources the search for their controller. On a shared cluster only a CRD
-// that goes would take one along. When the whole cluster goes, only a release that the user keeps could still want one.
-func (d *decider) couldBeTakenFromOthers(o *object.Object) bool {
-	if d.all() {
-		return len(d.leftAlone) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
-	}
-	return slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] })
-}
-
-// isBeyondScope reports whether the request itself lets a workload live on. Unlike outlasts, it can be asked before it is known what goes.
-func (d *decider) isBeyondScope(w *graph.Workload) bool {
-	if d.all() {
-		return d.isKeptByUser(w)
-	}
-	return !d.Selected[d.m.Home(w.Object)]
-}
-
 // followsSelected reports whether a controller removes an object along with one of a selected release, or with a load balancer of the network's.
 func (d *decider) followsSelected(o *object.Object) bool {
 	return slices.ContainsFunc(d.m.TakenAlongBy(o), func(link graph.Link) bool {
@@ -210,58 +122,4 @@ func keepWhatHoldsStrays(d *decider, o *object.Object) (Reason, bool) {
 		}
 	}
 	return Reason{}, false
-}
-
-// isNamespaceDefault reports whether an object turns up in any namespace that is used, and is nobody's loss.
-func isNamespaceDefault(o *object.Object) bool {
-	if o.HasAnnotation(object.HookAnnotation) {
-		return !o.Custom() && !o.Is(object.PVC)
-	}
-	return isMadeAgain(o) || o.Is(object.Lease, object.Endpoints)
-}
-
-// isMadeAgain reports whether Kubernetes puts an object back for as long as its Namespace is there.
-func isMadeAgain(o *object.Object) bool {
-	return o.ID == object.ServiceAccount.Object(o.ID.Namespace, "default") || o.ID == object.ConfigMap.Object(o.ID.Namespace, "kube-root-ca.crt")
-}
-
-// keepWhatIsUnseen keeps what depends on objects that cannot be listed, since nobody can say whether those stay.
-// It keeps an undeclared object whose owner is hidden, and a release's Namespace or CRD whose contents are hidden for good.
-// When the whole cluster goes, it also keeps a release's resource with an unknown finalizer, if a kind of the same API
-// group is hidden for good. One of the hidden objects may refer to it.
-func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
-	if d.m.Holder(o) == "" && d.m.OwnerUnseen(o) {
-		return Reason{Code: Unseen, Detail: "its owner"}, true
-	}
-	for _, gap := range d.m.Gaps {
-		switch {
-		case !d.Selected[d.m.Home(o)], !d.hidesForGood(gap):
-		case o == d.m.Definition(gap.Kind), o.Is(object.Namespace) && d.m.Resources[gap.Kind].Namespaced:
-			return Reason{Code: Unseen, Detail: "any " + gap.Kind.Kind + " that it holds"}, true
-		case d.all() && o.ID.Kind.Group == gap.Kind.Group && d.hasUnknownEffect(o):
-			return Reason{Code: Unseen, Detail: "any " + gap.Kind.Kind + " that refers to it"}, true
-		}
-	}
-	return Reason{}, false
-}
-
-// hidesForGood reports whether a kind cannot be listed because the Service of its conversion webhook has gone.
-func (d *decider) hidesForGood(gap graph.Gap) bool {
-	crd := d.m.Definition(gap.Kind)
-	if crd == nil || gap.Cause.Code != report.WebhookFailed {
-		return false
-	}
-	return slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
-}
-
-// keepWhatWasKept holds a run to its earlier decisions.
-func (d *decider) keepWhatWasKept() {
-	if len(d.KeptEarlier) == 0 {
-		return
-	}
-	for _, o := range d.m.OfKind(object.PVC, object.Namespace, object.CRD) {
-		if d.KeptEarlier.Has(Fingerprint(o)) {
-			d.keep(o, Reason{Code: KeptEarlier})
-		}
-	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -94,20 +93,6 @@ func (d *decider) leaveRunning(id ident.Release, reason Reason) {
 	}
 }
 
-// keepHiddenNeeds goes on leaving a release running while the objects that it was left for cannot be listed.
-// The last drain can evict their conversion webhook.
-func (d *decider) keepHiddenNeeds() {
-	wasLeftRunning := func(w *graph.Workload) bool {
-		return slices.ContainsFunc(d.m.Held(d.m.Home(w.Object)), helm.WasLeftRunning)
-	}
-	for _, gap := range d.m.Gaps {
-		need, crd := d.m.HiddenNeed(gap), d.m.Definition(gap.Kind)
-		if d.all() && crd != nil && slices.ContainsFunc(need.Workloads, wasLeftRunning) {
-			d.meet(need, Reason{Code: LeftRunning, About: crd, Detail: need.Evidence})
-		}
-	}
-}
-
 // leftInNeed lists the objects that no rule mentions, and that need something that goes. It leaves out those that are already known.
 func (d *decider) leftInNeed(known []*object.Object) (found []*object.Object) {
 	seen, needy := sets.New[*graph.Need](), sets.New(known...)
@@ -132,35 +117,6 @@ func (d *decider) lostNeed(o *object.Object, goes func(*graph.Workload) bool) *g
 	for _, need := range d.m.Needs(o) {
 		if need.Sure && need.FailsWithout(goes) {
 			return need
-		}
-	}
-	return nil
-}
-
-// otherController finds a controller that stays, and that may serve an object or one of its owners. It gives nil if there is none.
-// A wildcard grant is too little for that. For an owner only a release counts, and for a resource without a finalizer
-// only a release that the user keeps.
-func (d *decider) otherController(o *object.Object, stays func(*graph.Workload) bool) *graph.Workload {
-	for _, a := range d.m.Ancestors(o) {
-		for _, need := range d.m.Needs(a) {
-			isClaimsDriver := d.all() && need.Kind == graph.Driver && a.Is(object.PVC)
-			if need.Kind != graph.Controller && !isClaimsDriver {
-				continue
-			}
-			for _, w := range need.Workloads {
-				if a != o && d.m.Home(w.Object) == "" {
-					continue
-				}
-				if stays(w) && (need.Sure || slices.Contains(w.UpdatedGroups(), a.ID.Kind.Group)) {
-					return w
-				}
-			}
-		}
-		if a.Custom() {
-			operators := d.m.Operator(a).Workloads
-			if i := slices.IndexFunc(operators, d.isKeptByUser); i >= 0 {
-				return operators[i]
-			}
 		}
 	}
 	return nil

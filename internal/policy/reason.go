@@ -92,12 +92,15 @@ func (r Reason) String() string {
 	return strings.Replace(text, "{detail}", r.Detail, 1)
 }
 
+// Is reports whether the code is any of some others.
+func (c Code) Is(codes ...Code) bool { return slices.Contains(codes, c) }
+
 // byUser reports whether the user chose to keep the object.
 func (c Code) byUser() bool {
-	return slices.Contains([]Code{Excluded, Skipped, Retained, OlderThanStack, PredatesStack, ResourcePolicy, KeptKind}, c)
+	return c.Is(Excluded, Skipped, Retained, OlderThanStack, PredatesStack, ResourcePolicy, KeptKind)
 }
 
 // outOfScope reports whether the object is somebody else's, so that a teardown must not even change it.
 func (c Code) outOfScope() bool {
-	return slices.Contains([]Code{Excluded, Skipped, OlderThanStack, PredatesStack, NotSelected}, c)
+	return c.Is(Excluded, Skipped, OlderThanStack, PredatesStack, NotSelected)
 }

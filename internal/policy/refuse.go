@@ -31,7 +31,7 @@ func refuseToStrand(d *decider) {
 		if d.Goes(o) || len(d.m.Needs(o)) == 0 || d.m.Profile(o).Follows {
 			continue
 		}
-		if home := d.Staying[d.m.Home(o)]; home == Skipped || d.all() && home != Excluded && home != OlderThanStack {
+		if home := d.Staying[d.m.Home(o)]; home == Skipped || d.all() && !home.Is(Excluded, OlderThanStack) {
 			continue
 		}
 		need := d.lostNeed(o, goes)

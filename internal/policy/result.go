@@ -1,9 +1,6 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -80,7 +77,9 @@ type Result struct {
 	// Going lists the objects that are deleted or awaited, in the model's order.
 	Going []*object.Object
 	// Volumes lists the volumes and the snapshots' contents that the report accounts for.
-	Volumes     []*object.Object
+	Volumes []*object.Object
+	// Promised lists the fingerprints of the objects that have to stay for the rest of the run, even if the reason ends.
+	Promised    []string
 	Precautions []Precaution
 	Blockers    []Blocker
 	Notes       []report.Note
@@ -96,6 +95,14 @@ func (r *Result) Goes(o *object.Object) bool {
 func (r *Result) Keeps(o *object.Object) bool {
 	d := r.Decisions[o]
 	return d != nil && d.Verb == Keep
+}
+
+// Why is the code of the reason for which an object stays or goes. It is empty if no rule mentions the object.
+func (r *Result) Why(o *object.Object) Code {
+	if d := r.Decisions[o]; d != nil {
+		return d.Reason.Code
+	}
+	return ""
 }
 
 // keptFor is the reason for which a rule keeps an object. Its code is empty if none does.
@@ -116,17 +123,4 @@ func (r *Result) Deletes(o *object.Object) bool {
 func (r *Result) IsLeftRunning(id ident.Release) bool {
 	_, found := r.LeftRunning[id]
 	return found
-}
-
-// Fingerprint is a short name for an object's UID, of which the workflow's state can hold thousands.
-func Fingerprint(o *object.Object) string {
-	sum := sha256.Sum256([]byte(o.UID))
-	return base64.RawURLEncoding.EncodeToString(sum[:6])
-}
-
-// KeptForNow reports whether an object stays for the sake of another that may go by itself, as a Job's pod does.
-// A run remembers such a decision, so that it never deletes what its plan said would stay.
-func (r *Result) KeptForNow(o *object.Object) bool {
-	reason := r.keptFor(o)
-	return !reason.Inherited && (reason.Code == InUse || reason.Code == HoldsStray || reason.Code == HoldsKept && o.Is(object.Namespace))
 }

@@ -42,11 +42,11 @@ func keepDependents(d *decider, kept *object.Object) {
 
 // keepWhatWouldTakeItAlong keeps each object whose delete would take a kept one along, unless that link can be cut.
 func keepWhatWouldTakeItAlong(d *decider, kept *object.Object) {
-	code := d.keptFor(kept).Code
+	code := d.Why(kept)
 	if code == KeptKind && isNamespaceDefault(kept) {
 		return
 	}
-	isData := d.m.Profile(kept).Effect.DestroysData() || slices.Contains([]Code{UnknownFinalizer, OtherController, UsesData, OwnsKept}, code)
+	isData := d.m.Profile(kept).Effect.DestroysData() || code.Is(UnknownFinalizer, OtherController, UsesData, OwnsKept)
 	if owners := d.m.Owners(kept); isData && !slices.ContainsFunc(owners, d.Keeps) {
 		for _, owner := range owners {
 			// An undeclared owner of data is part of it. Any other goes, and the object is anchored.
@@ -89,7 +89,7 @@ func (d *decider) keepControllersAbove(kept *object.Object) {
 // A release that was merely not selected is the exception. Its own installer may uninstall it, as it would with Helm.
 // That does not extend to data, to what the user keeps, or to a Namespace or CRD that the release only uses.
 func (d *decider) shielded(kept *object.Object) []*object.Object {
-	switch d.keptFor(kept).Code {
+	switch d.Why(kept) {
 	case Protected, HoldsKept:
 		return nil
 	case NotSelected:

@@ -44,8 +44,7 @@ func (s *scope) readStack() stack {
 
 // outlastsTeardown reports whether an object must be there until the teardown ends. Its Namespace is then left to CloudFormation.
 func (s *scope) outlastsTeardown(o *object.Object) bool {
-	stays := s.Staying[s.m.Home(o)]
-	return o.ByEKS || s.access.Has(o) || stays == ClusterService || stays == Skipped
+	return o.ByEKS || s.access.Has(o) || s.Staying[s.m.Home(o)].Is(ClusterService, Skipped)
 }
 
 func (s stack) isEnclosed(w *graph.Workload) bool { return s.enclosed.Has(w.Object) }
@@ -88,8 +87,8 @@ func (d *decider) takenByStack(o *object.Object) *object.Object {
 	return nil
 }
 
-// weightiestReason is why an object stays. The user's own choice counts for more than that its release was not selected.
-func (d *decider) weightiestReason(o *object.Object) Reason {
+// reasonToSave is why an object stays. For one of a release that is not selected, that is the user's own choice, if there is one.
+func (d *decider) reasonToSave(o *object.Object) Reason {
 	reason := d.keptFor(o)
 	switch {
 	case reason.Code != NotSelected:
@@ -108,7 +107,7 @@ func refuseToLoseWithStack(d *decider) {
 		if top == nil {
 			continue
 		}
-		reason := d.weightiestReason(o)
+		reason := d.reasonToSave(o)
 		if !d.isPrecious(o, reason.Code) {
 			continue
 		}

@@ -76,14 +76,6 @@ func (d *decider) removeByOwners(o *object.Object, reason Reason) {
 	}
 }
 
-// outlasts reports whether a controller lives on. When the whole cluster goes, only one that the user keeps does.
-func (d *decider) outlasts(w *graph.Workload) bool {
-	if d.all() {
-		return d.isKeptByUser(w)
-	}
-	return !d.workloadWillGo(w)
-}
-
 // mayRemoveRoot reports whether an undeclared object may be deleted for the sake of something that it owns.
 // When the whole cluster goes it can just as well stay, so it has to be known to be harmless, and nothing that stays may put it back.
 func (d *decider) mayRemoveRoot(root *object.Object) bool {

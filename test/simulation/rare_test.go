@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -102,5 +103,22 @@ func TestAStrayApplicationIsStillDetachedAfterAFailedPatch(t *testing.T) {
 		succeeds(t, c, "Strays=delete argocd/argo-cd")
 
 		assert.True(t, c.Intact(site.Exact()))
+	})
+}
+
+func TestANamespaceDoesNotStayForAClaimWhoseRecordWasSlowToBeRead(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Install("shop/app", sim.Namespace("shop"), sim.Claim("files", ""))
+		readable := time.Now().Add(10 * time.Second)
+		c.Inject(func(_ context.Context, r sim.Request) error {
+			if r.Verb == "get" && r.Object.Kind == object.Secret && time.Now().Before(readable) {
+				return sim.ErrInternal
+			}
+			return nil
+		})
+
+		succeeds(t, c, "Scope=all")
+
+		assert.False(t, c.Exists("Namespace/shop"))
 	})
 }

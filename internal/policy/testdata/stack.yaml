@@ -143,6 +143,13 @@ cases:
     run: shop/db skip=default/spare
     blockers: [KeptObjectBlocks Secret shop/password]
     retain: [PV rows]
+  - name: an object that a skipped release has adopted is not called kept
+    with:
+      release shop/db: {ConfigMap shop/settings: {absent: true}}
+      release default/spare: {ConfigMap shop/settings: {}}
+    run: shop/db skip=default/spare
+    retain: [PV rows]
+    notes: {ConfigMap shop/settings: none}
   - name: the user keeps a kind that the stack applied
     with: {manifest Shop: {Widget lab/main: {}}}
     run: all KeepKinds=Widget.example.test

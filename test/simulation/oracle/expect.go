@@ -95,8 +95,6 @@ func (r *reading) verdictOn(o *sim.Object) verdict {
 		return verdict{either, "its node is lost"}
 	case r.deletes(o) && o.ID.Kind == object.Namespace && slices.ContainsFunc(r.contents(o), r.onLostNode):
 		return verdict{either, "it holds a pod whose node is lost"}
-	case r.deletes(o) && r.byID[r.fact(o).Follows] != nil && r.isStripped(r.byID[r.fact(o).Follows]):
-		return verdict{either, "the finalizer that would remove it is stripped"}
 	case r.deletes(o):
 		return verdict{goes, r.goes[o]}
 	case pod && r.deletes(r.nodeOf(o)):

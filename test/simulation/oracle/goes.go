@@ -36,7 +36,7 @@ func (r *reading) whyDeleted(o *sim.Object) string {
 	case r.deletes(r.owner(o)):
 		return "its owner goes"
 	case f.Follows.Name != "" || o.ID.Kind == object.PV:
-		return when(r.deletes(r.byID[f.Follows]) || isReclaimed(o) && r.deletes(r.claimOf(o)), "what it was made for goes")
+		return when(r.cleansUp(r.byID[f.Follows]) || isReclaimed(o) && r.deletes(r.claimOf(o)), "what it was made for goes")
 	case r.deletes(r.byID[f.Calls]):
 		return "its Service goes"
 	case r.all() && r.isDrained(f.Calls):
@@ -78,6 +78,11 @@ func (r *reading) whyDeletedUnlessBlocked(o *sim.Object) string {
 func (r *reading) mayGoForItsDependents(o *sim.Object) bool {
 	known := object.BuiltIn(o.ID.Kind) || len(r.candidates(o)) > 0 && !r.hasUnknownFinalizer(o)
 	return r.fact(o).Release == "" && r.top(o) == o && !r.mayBelongToKeptController(o) && (known || !r.all() || r.deletesData(o))
+}
+
+// cleansUp reports whether an object goes, and its finalizer does its work. That is open if an override strips the finalizer.
+func (r *reading) cleansUp(o *sim.Object) bool {
+	return r.deletes(o) && (!r.cautious || !r.isStripped(o))
 }
 
 func when(condition bool, why string) string {
@@ -132,6 +137,6 @@ func (r *reading) isDrained(service ident.Object) bool {
 // isPruned reports whether a chart's Application removes an object. It is detached instead in scope all, or if part of what it deployed stays.
 func (r *reading) isPruned(o *sim.Object) bool {
 	application := r.deployers[o.ID]
-	return application != nil && !r.all() && r.selects(r.fact(application).Release) && r.deletes(application) &&
+	return application != nil && !r.all() && r.selects(r.fact(application).Release) && r.cleansUp(application) &&
 		!slices.ContainsFunc(r.fact(application).Deploys, func(id ident.Object) bool { return r.stays[r.byID[id]] != "" })
 }

@@ -85,7 +85,7 @@ func (r *reading) keep(o *sim.Object, why string) {
 	}
 	r.stays[o] = why
 	why = "it is needed by " + o.ID.String()
-	for _, needed := range append(r.containers(o), r.mounted(o)...) {
+	for _, needed := range append(r.neededContainers(o), r.mounted(o)...) {
 		r.keep(needed, why)
 	}
 	for _, child := range r.children[o.UID] {
@@ -104,6 +104,14 @@ func (r *reading) keep(o *sim.Object, why string) {
 	}
 }
 
+// neededContainers leaves the Namespace of a claim open if an operator erases that claim. A second attempt finds it gone.
+func (r *reading) neededContainers(o *sim.Object) []*sim.Object {
+	if resource := r.byID[r.fact(o).ErasedWith]; !r.cautious && resource != nil && r.declared(resource) {
+		return nil
+	}
+	return r.containers(o)
+}
+
 // goesWhoeverOwnsIt reports whether an object goes although its owner stays. That is open if the owner's release is excluded.
 func (r *reading) goesWhoeverOwnsIt(o *sim.Object) bool {
 	return r.all() && r.fact(o).LoadBalancer && (!r.cautious || !r.isOfKeptRelease(o))
@@ -120,7 +128,7 @@ func (r *reading) keepFor(o *sim.Object) {
 	if volume := r.volumeOf(o); r.deletes(volume) {
 		r.keep(volume, why)
 	}
-	for _, container := range r.containers(o) {
+	for _, container := range r.neededContainers(o) {
 		if r.deletes(container) {
 			r.keep(container, why)
 		}

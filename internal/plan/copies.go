@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/helm"
+)
+
+// A release's records can be in another namespace than its objects, as Flux stores them. A restored copy of them looks
+// much the same. These rules keep the two apart for as long as a teardown takes.
+
+// confirmRecords writes down that a HelmRelease names some records, before it is deleted. It may be the only sign that
+// they are the release's own and not a copy.
+func confirmRecords(b *builder) {
+	for _, o := range b.m.Deployers() {
+		rel := b.releases[o.Installs]
+		if rel == nil || !b.Deletes(o) || !b.m.RestsOnInstaller(rel.ID) {
+			continue
+		}
+		journal := rel.stored.Journal
+		journal.Confirmed = rel.stored.Newest().UID
+		b.graph.Link(b.addStep(journalStep(rel, journal)), b.nodes[o], structure)
+	}
+}
+
+// copiesFirst keeps a release's records until a restored copy that has hooks has gone. Without the original, the copy would
+// pass for records that are stored in another namespace, and its hooks would run in the original's.
+func copiesFirst(b *builder) {
+	for _, rel := range b.releasesByName() {
+		if !rel.stored.IsCopy() || !slices.ContainsFunc(rel.stored.Hooks, isDeleteHook) {
+			continue
+		}
+		if original := b.releases[b.m.StoredAs(rel.stored.WrittenFor())]; original != nil && original != rel {
+			b.graph.Link(rel.done, original.records, controllerTier)
+		}
+	}
+}
+
+func isDeleteHook(h helm.Hook) bool {
+	return slices.Contains(h.Events, helm.PreDelete) || slices.Contains(h.Events, helm.PostDelete)
+}

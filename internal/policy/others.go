@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
+// keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays.
+func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
+	if !o.Custom() || d.m.Home(o) != "" || !d.couldBeTakenFromOthers(o) {
+		return Reason{}, false
+	}
+	other := d.otherController(o, d.isBeyondScope)
+	if other == nil || d.followsSelected(o) {
+		return Reason{}, false
+	}
+	return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
+}
+
+// couldBeTakenFromOthers spares most custom resources the search for their controller. On a shared cluster only a CRD
+// that goes would take one along. When the whole cluster goes, only a release that the user keeps could still want one.
+func (d *decider) couldBeTakenFromOthers(o *object.Object) bool {
+	if d.all() {
+		return len(d.leftAlone) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
+	}
+	return slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] })
+}
+
+// isBeyondScope reports whether the request itself lets a workload live on. Unlike outlasts, it can be asked before it is known what goes.
+func (d *decider) isBeyondScope(w *graph.Workload) bool {
+	if d.all() {
+		return d.isKeptByUser(w)
+	}
+	return !d.Selected[d.m.Home(w.Object)]
+}
+
+// outlasts reports whether a controller lives on. When the whole cluster goes, only one that the user keeps does.
+func (d *decider) outlasts(w *graph.Workload) bool {
+	if d.all() {
+		return d.isKeptByUser(w)
+	}
+	return !d.workloadWillGo(w)
+}
+
+// otherController finds a controller that stays, and that may serve an object or one of its owners. It gives nil if there is none.
+// A wildcard grant is too little for that. For an owner only a release counts, and for a resource without a finalizer
+// only a release that the user keeps.
+func (d *decider) otherController(o *object.Object, stays func(*graph.Workload) bool) *graph.Workload {
+	for _, a := range d.m.Ancestors(o) {
+		for _, need := range d.m.Needs(a) {
+			isClaimsDriver := d.all() && need.Kind == graph.Driver && a.Is(object.PVC)
+			if need.Kind != graph.Controller && !isClaimsDriver {
+				continue
+			}
+			for _, w := range need.Workloads {
+				if a != o && d.m.Home(w.Object) == "" {
+					continue
+				}
+				if stays(w) && (need.Sure || slices.Contains(w.UpdatedGroups(), a.ID.Kind.Group)) {
+					return w
+				}
+			}
+		}
+		if a.Custom() {
+			operators := d.m.Operator(a).Workloads
+			if i := slices.IndexFunc(operators, d.isKeptByUser); i >= 0 {
+				return operators[i]
+			}
+		}
+	}
+	return nil
+}
