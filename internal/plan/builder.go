@@ -67,9 +67,12 @@ type task struct {
 	node    order.Node
 	release *release
 	object  *object.Object
-	// do is a chore's. Once that is ready, it adds its steps or waits to the release, which is then in this phase.
-	do    func(*release)
+	// Once a chore is ready, it adds its steps and its waits to the release, which is then in this phase.
+	// A hook's chore has an event instead, since its next step depends on the finished order.
 	phase workflow.Phase
+	steps []Step
+	waits []Wait
+	event helm.Event
 }
 
 // removal is the task of an object that goes. The Ingresses of a group share their node.
@@ -164,20 +167,20 @@ func (b *builder) releasesByName() []*release {
 	return releases
 }
 
-func (b *builder) addChore(rel *release, phase workflow.Phase, do func(*release)) order.Node {
-	chore := task{node: b.graph.Task(), release: rel, do: do, phase: phase}
+func (b *builder) addChore(chore task) order.Node {
+	chore.node = b.graph.Task()
 	b.chores, b.tasks[chore.node] = append(b.chores, chore), chore
 	return chore.node
 }
 
 // addStep adds a chore that is one step, and that belongs to no release.
 func (b *builder) addStep(step Step) order.Node {
-	return b.addChore(b.release(ident.Cluster), workflow.Strays, func(rel *release) { rel.Steps = append(rel.Steps, step) })
+	return b.addChore(task{release: b.release(ident.Cluster), phase: workflow.Strays, steps: []Step{step}})
 }
 
 // addWait adds a chore that is only to wait.
 func (b *builder) addWait(rel *release, w Wait) order.Node {
-	return b.addChore(rel, workflow.Pending, func(rel *release) { rel.Waits = append(rel.Waits, w) })
+	return b.addChore(task{release: rel, phase: workflow.Pending, waits: []Wait{w}})
 }
 
 func (b *builder) all() bool { return b.Settings.Scope == settings.ScopeAll }

@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
@@ -88,7 +89,7 @@ func holdReleases(b *builder) {
 		b.graph.Link(hold, rel.start, structure)
 		b.heldReleases = append(b.heldReleases, warning(rel.ID, nil, text))
 		if rel.stored.Err != nil {
-			b.holdControllersOf(b.tasks[hold])
+			b.holdControllersOf(b.tasks[hold], because(structure, order.Finalizer, "its records cannot be read"))
 		}
 	}
 }
@@ -112,13 +113,13 @@ func (b *builder) whyHeld(rel *release) (Wait, string) {
 	return Wait{What: "a Helm client, since the release is " + status, Cause: cause}, "is " + status + ", so the teardown will wait for the Helm client"
 }
 
-// holdControllersOf keeps the controllers of a release's objects until its records have been read. What passes for
-// data now may turn out to be in its manifest, and have to go.
-func (b *builder) holdControllersOf(read task) {
-	for _, o := range b.m.WithDescendants(b.m.Held(read.release.ID)) {
+// holdControllersOf keeps the controllers of a release's kept objects until a task has shown whether those really stay.
+// What passes for data may turn out to be in a manifest that could not be read, for example.
+func (b *builder) holdControllersOf(t task, why reason) {
+	for _, o := range lists.Only(b.m.WithDescendants(b.m.Held(t.release.ID)), b.Keeps) {
 		for _, need := range b.m.Needs(o) {
-			if b.Keeps(o) && len(need.Workloads) > 0 {
-				b.before(read, b.needed(need), because(structure, order.Finalizer, "its records cannot be read"))
+			if len(need.Workloads) > 0 {
+				b.before(t, b.needed(need), why)
 			}
 		}
 	}

@@ -46,16 +46,15 @@ func (rel *release) hooks(event helm.Event) order.Node {
 
 // hookNode is a task while any hook of the event has yet to pass. They run one at a time.
 func (b *builder) hookNode(rel *release, event helm.Event, phase workflow.Phase) order.Node {
-	due := b.hooksDue(rel, event)
-	if len(due) == 0 {
+	if len(b.hooksDue(rel, event)) == 0 {
 		return b.graph.Marker()
 	}
-	return b.addChore(rel, phase, func(rel *release) { b.advanceHook(rel, due[0], event, phase) })
+	return b.addChore(task{release: rel, phase: phase, event: event})
 }
 
-// advanceHook moves one hook a step on: it makes room for it, creates it, waits for it, or records that it has passed.
-func (b *builder) advanceHook(rel *release, hook helm.Hook, event helm.Event, phase workflow.Phase) {
-	journal := rel.stored.Journal
+// advanceHook moves the first hook that is due a step on: it makes room for it, creates it, waits for it, or records that it has passed.
+func (b *builder) advanceHook(rel *release, event helm.Event, phase workflow.Phase) {
+	hook, journal := b.hooksDue(rel, event)[0], rel.stored.Journal
 	journal.Phase = phase
 	live := b.m.Find(hook.ID)
 	if gap := b.m.GapFor(hook.ID.Kind); gap != nil {

@@ -126,9 +126,9 @@ func (b *builder) quiesce(deployment *object.Object) (order.Node, bool) {
 		step := patchStep(ScaleToZero, deployment, object.Body{"spec": map[string]any{"replicas": 0}})
 		return b.addStep(step.noting(report.Changed, "", "scaled to zero")), true
 	}
-	return b.addChore(b.release(ident.Cluster), workflow.Strays, func(rel *release) {
-		for _, pod := range pods {
-			rel.Waits = append(rel.Waits, Wait{Object: pod, Until: b.QuiesceEnds})
-		}
-	}), true
+	stopping := task{release: b.release(ident.Cluster), phase: workflow.Strays}
+	for _, pod := range pods {
+		stopping.waits = append(stopping.waits, Wait{Object: pod, Until: b.QuiesceEnds})
+	}
+	return b.addChore(stopping), true
 }

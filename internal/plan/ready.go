@@ -24,9 +24,13 @@ const (
 // fillReleases gives each release the steps and the waits that nothing comes before.
 func (b *builder) fillReleases() {
 	for _, c := range b.chores {
-		if b.order.Ready(c.node) {
-			c.release.reach(c.phase)
-			c.do(c.release)
+		if !b.order.Ready(c.node) {
+			continue
+		}
+		c.release.reach(c.phase)
+		c.release.Steps, c.release.Waits = append(c.release.Steps, c.steps...), append(c.release.Waits, c.waits...)
+		if c.event != "" {
+			b.advanceHook(c.release, c.event, c.phase)
 		}
 	}
 	for _, o := range b.Going {

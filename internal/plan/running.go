@@ -22,7 +22,7 @@ func recordsOfLeftRunningLast(b *builder) {
 	for _, rel := range running {
 		if workload := b.toMarkAsLeftRunning(rel); workload != nil {
 			step := patchStep(MarkRunning, workload, rel.stored.LeftRunning())
-			marked := b.addChore(rel, workflow.Resources, func(rel *release) { rel.Steps = append(rel.Steps, step) })
+			marked := b.addChore(task{release: rel, phase: workflow.Resources, steps: []Step{step}})
 			b.graph.Link(rel.postDelete, marked, structure)
 			b.graph.Link(marked, rel.done, structure)
 		}

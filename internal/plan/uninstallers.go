@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
+	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 )
 
@@ -40,7 +41,13 @@ func (b *builder) letsHooksRun(t task, rel *release) bool {
 }
 
 // afterUninstallers leaves what an operator made for itself to its release's pre-delete hook, until that has run.
+// That hook may also end the need to leave its release running, and then all of that release has to be able to go.
 func afterUninstallers(b *builder) {
+	for _, rel := range lists.Only(b.releasesByName(), b.hasUninstaller) {
+		if rel.LeftRunning {
+			b.holdControllersOf(b.tasks[rel.preDelete], because(uninstallerTier, order.Finalizer, "its pre-delete hook may end the need to leave it running"))
+		}
+	}
 	for _, o := range b.going {
 		if b.releaseOf(o).ID != ident.Cluster || b.isKarpenters(o) {
 			continue

@@ -10,7 +10,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
-	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -80,40 +79,63 @@ func (b *builder) whyDecided(o *object.Object) (lines []string) {
 	return lines
 }
 
-// whyWaiting follows one chain of tasks back from an object, to one that can be done now.
+// whyWaiting follows one chain of tasks back from an object, to one that can be done now or is under way.
 func (b *builder) whyWaiting(o *object.Object) (lines []string) {
 	if !b.Goes(o) {
 		return nil
 	}
-	node := b.nodes[o]
-	for len(lines) < maxReasons {
-		earlier, links, blocked := b.order.Blocker(node)
-		if !blocked {
-			return append(lines, "Nothing comes before "+b.tasks[node].String()+".")
+	for t := b.removal(o); len(lines) < maxReasons; {
+		earlier, why := b.blockerOf(t)
+		if why == "" {
+			return append(lines, b.stateOfFirst(t)...)
 		}
-		if first := b.tasks[earlier]; first.object == nil && first.release.ID == ident.Cluster {
-			return append(lines, fmt.Sprintf("Before %s comes only what the plan does first, such as protecting what stays.", b.tasks[node]))
-		}
-		lines = append(lines, fmt.Sprintf("Before %s comes %s: %s.", b.tasks[node], b.tasks[earlier], b.reasonOf(links, node, earlier)))
-		node = earlier
+		lines = append(lines, fmt.Sprintf("Before %s comes %s: %s.", t, earlier, why))
+		t = earlier
 	}
 	return lines
 }
 
-// reasonOf words the links that lead from one task to a later one.
-func (b *builder) reasonOf(links []order.Link, later, earlier order.Node) string {
-	for _, link := range links {
-		if why, found := b.reasons[link]; found {
-			return why.String()
+// blockerOf picks the most telling of the tasks that come before another, and says why it does. It passes over the
+// steps with which every plan begins, and prefers a task that an order rule has put there. Without one, why is empty.
+func (b *builder) blockerOf(later task) (earlier task, why string) {
+	for node, links := range b.order.Blockers(later.node) {
+		t, chosen := b.tasks[node], why != ""
+		if t.release == nil || t.phase == workflow.Strays {
+			continue
+		}
+		for _, link := range links {
+			if reason, found := b.reasons[link]; found {
+				return t, reason.String()
+			}
+		}
+		if !chosen {
+			earlier, why = t, b.plainReason(t, later)
 		}
 	}
-	switch first, then := b.tasks[earlier], b.tasks[later]; {
-	case first.object != nil && then.object != nil && slices.Contains(b.triggersOf(then.object), first.object):
+	return earlier, why
+}
+
+// plainReason says why one task comes before another, where no order rule does.
+func (b *builder) plainReason(first, then task) string {
+	switch {
+	case slices.Contains(b.triggersOf(then.object), first.object):
 		return "that delete takes it along"
 	case first.release == then.release && first.release.ID != ident.Cluster:
 		return "that is the order within a release"
 	}
 	return "that has to be settled first"
+}
+
+// stateOfFirst ends such a chain. If its first object is already being deleted, it says what holds that.
+func (b *builder) stateOfFirst(t task) []string {
+	switch {
+	case t.object != nil && t.object.Terminating():
+		cause := b.explainObject(b.culprit(t.object))
+		return append([]string{cause.Object + " " + cause.Detail + "."}, cause.Evidence()...)
+	case !b.order.Ready(t.node):
+		return []string{fmt.Sprintf("Before %s comes only what the plan does first, such as protecting what stays.", t)}
+	}
+	return []string{fmt.Sprintf("Nothing comes before %s.", t)}
 }
 
 func (t task) String() string {
@@ -122,8 +144,10 @@ func (t task) String() string {
 		return t.object.ID.String()
 	case t.object != nil:
 		return fmt.Sprintf("%s (release %s)", t.object.ID, t.release.ID)
-	case t.phase == workflow.Pending:
-		return "a wait of release " + string(t.release.ID)
+	case len(t.waits) > 0 && t.waits[0].What != "":
+		return "the wait for " + t.waits[0].What
+	case len(t.waits) > 0:
+		return "a wait (" + strings.TrimSuffix(t.waits[0].Cause.Headline(), ".") + ")"
 	}
 	return fmt.Sprintf("the turn of the %s of release %s", t.phase, t.release.ID)
 }

@@ -2,7 +2,10 @@
 // It knows nothing of Kubernetes.
 package order
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Node is a task that is still to be done, or a marker that only passes the order on.
 type Node int32
@@ -97,26 +100,40 @@ func (o *Order) Ready(n Node) bool {
 
 func (o *Order) holdsBack(a arrow) bool { return o.isTask[a.from] || !o.Ready(a.from) }
 
-// Blocker finds a task that comes before a node, and the links that lead from it. It reports false if the node is ready.
-func (o *Order) Blocker(n Node) (task Node, links []Link, found bool) {
-	for !o.Ready(n) {
-		a := o.before[n][slices.IndexFunc(o.before[n], o.holdsBack)]
-		if a.link != noLink {
-			links = append(links, a.link)
+// Blockers gives each task that comes before a node with no other task in between, and the links that lead from it.
+func (o *Order) Blockers(n Node) iter.Seq2[Node, []Link] {
+	return func(yield func(Node, []Link) bool) { o.visitBlockers(n, nil, map[Node]bool{}, yield) }
+}
+
+func (o *Order) visitBlockers(n Node, path []Link, seen map[Node]bool, yield func(Node, []Link) bool) (goOn bool) {
+	for _, a := range o.before[n] {
+		if seen[a.from] || !o.holdsBack(a) {
+			continue
 		}
-		if n = a.from; o.isTask[n] {
-			return n, links, true
+		seen[a.from] = true
+		links := path
+		if a.link != noLink {
+			links = append(slices.Clip(path), a.link)
+		}
+		if o.isTask[a.from] {
+			goOn = yield(a.from, links)
+		} else {
+			goOn = o.visitBlockers(a.from, links, seen, yield)
+		}
+		if !goOn {
+			return false
 		}
 	}
-	return n, nil, false
+	return true
 }
 
 // Root follows the blockers of a node back to a task that is ready. A node that is ready is its own root.
 func (o *Order) Root(n Node) Node {
 	if _, known := o.roots[n]; !known {
 		o.roots[n] = n
-		if earlier, _, blocked := o.Blocker(n); blocked {
+		for earlier := range o.Blockers(n) {
 			o.roots[n] = o.Root(earlier)
+			break
 		}
 	}
 	return o.roots[n]

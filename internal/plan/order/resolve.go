@@ -20,8 +20,8 @@ func (g *Graph) Resolve() *Order {
 		proposed[l.from] = append(proposed[l.from], l.to)
 	}
 	r.component = components(proposed)
-	for fan, nodes := range g.fans {
-		for _, node := range nodes {
+	for _, fan := range slices.Sorted(maps.Keys(g.fans)) {
+		for _, node := range g.fans[fan] {
 			r.keep(fan, node, noLink)
 		}
 	}

@@ -75,6 +75,15 @@ cases:
     with:
       ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, failurePolicy: Ignore}]}
     edges: []
+  - name: nor does one that leaves out the object
+    with:
+      ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, objectSelector: {matchLabels: {guarded: "yes"}}}]}
+    edges: []
+  - name: nor does one for another version
+    with:
+      ValidatingWebhookConfiguration guard:
+        webhooks: [{<<: *webhook, matchPolicy: Exact, rules: [{apiGroups: [""], apiVersions: [v2], resources: [configmaps], operations: [DELETE]}]}]
+    edges: []
   - name: nor does one that leaves out the namespace
     with:
       ValidatingWebhookConfiguration guard: {webhooks: [{<<: *webhook, namespaceSelector: {matchLabels: {tier: back}}}]}
@@ -143,6 +152,13 @@ cases:
       release mesh/mesh:
         MutatingWebhookConfiguration injector: {webhooks: [{<<: *injector, failurePolicy: Ignore}]}
     edges: [shop/app > mesh/mesh evidence]
+  - name: whatever may bind pods to nodes is a scheduler
+    with:
+      release ops/placer:
+        Deployment ops/placer: {spec: {template: {spec: {serviceAccountName: placer}}}}
+        ClusterRoleBinding placer: {roleRef: {kind: ClusterRole, name: placer}, subjects: [{kind: ServiceAccount, namespace: ops, name: placer}]}
+        ClusterRole placer: {rules: [{apiGroups: [""], resources: [pods/binding], verbs: [create]}]}
+    order: [run-hook Job shop/goodbye < Deployment ops/placer]
   - name: pods go before a webhook and a scheduler, and those before a network plugin
     with:
       release shop/app: {Deployment shop/web: {pods: 1}}

@@ -31,6 +31,13 @@ cases:
     with:
       Shelf store/first: {finalizers: [example.test/empty]}
     now: [delete Shelf store/first]
+  - name: a controller that cannot be left running waits for a hook that may end the need for another
+    with:
+      Shelf store/first: {finalizers: [example.test/empty]}
+      Ticket.queue.test store/turn: {owners: [Deployment store/keeper], finalizers: [queue.test/in-use]}
+      release queue/queue: {crds: [Ticket], Deployment queue/queue: {may: [Ticket]}}
+      manifest Queue: {Namespace queue: {}}
+    order: [run-hook Job store/uninstall < Deployment queue/queue]
   - name: the plan warns that the hook may delete data
     with:
       Shelf store/first: {finalizers: [example.test/empty]}

@@ -328,6 +328,14 @@ cases:
     run: all ReleaseTimeout=1m
     want: {Pod shop/web: nothing, PVC shop/logs: nothing, PV logs: nothing}
     notes: {PVC shop/logs: "not waited for, since Pod shop/web holds it", PV logs: goes on costing money}
+  - name: nor is the attachment of a volume that it holds
+    with:
+      release shop/web: {Pod shop/web: {mounts: [PVC shop/logs]}, PVC shop/logs: {terminating: true}}
+      release kube-system/disks: {CSIDriver disks.test: {}, Deployment kube-system/disks: {}}
+      PV logs: {claim: PVC shop/logs, driver: disks.test}
+      VolumeAttachment logs: {spec: {attacher: disks.test, source: {persistentVolumeName: logs}}}
+    run: all ReleaseTimeout=1m
+    want: {VolumeAttachment logs: nothing, PV logs: nothing}
   - name: nor once nothing ties the pod to a release
     with:
       Pod shop/loose: {node: one, terminating: true, mounts: [PVC shop/logs]}

@@ -143,6 +143,13 @@ cases:
     run: shop/db skip=default/spare
     blockers: [KeptObjectBlocks Secret shop/password]
     retain: [PV rows]
+  - name: or keeps its kind
+    with:
+      release shop/other: {Widget shop/main: {}}
+      release default/spare: {ConfigMap shop/settings: {}}
+    run: shop/db skip=default/spare KeepKinds=Widget.example.test
+    blockers: [KeptObjectBlocks Widget shop/main]
+    retain: [PV rows]
   - name: an object that a skipped release has adopted is not called kept
     with:
       release shop/db: {ConfigMap shop/settings: {absent: true}}
