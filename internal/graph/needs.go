@@ -47,6 +47,9 @@ type Need struct {
 	Evidence string
 }
 
+// IsForWorkloads reports whether it takes running pods to meet the need.
+func (n *Need) IsForWorkloads() bool { return len(n.Workloads) > 0 }
+
 // FailsWithout reports whether losing some workloads leaves the need unmet.
 // It takes all of a driver's workloads to do its work, but only one controller or webhook.
 func (n *Need) FailsWithout(lost func(*Workload) bool) bool {

@@ -138,12 +138,17 @@ func (m *Model) findHome(o *object.Object) ident.Release {
 			return id
 		}
 		for _, reference := range a.Owners {
-			if id := m.formerHolder(reference); id != "" && (m.Collectable(a) || m.OwnerUnseen(a) || a.Anchored) {
+			if id := m.formerHolder(reference); id != "" && m.followsItsOwners(a) {
 				return id
 			}
 		}
 	}
 	return ""
+}
+
+// followsItsOwners is false for an object that the garbage collector has left, and will leave, although its owners have gone.
+func (m *Model) followsItsOwners(o *object.Object) bool {
+	return m.Collectable(o) || m.OwnerUnseen(o) || o.Anchored || o.Terminating()
 }
 
 // formerHolder is the release that an owner belonged to, if that owner has gone or cannot be seen.

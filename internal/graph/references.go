@@ -18,7 +18,7 @@ type references struct {
 	named   cache[*object.Object, []*object.Object]
 	namedBy index[*object.Object, *object.Object]
 	// definers lists, by a kind's name, the resources from which a controller may have made that kind at run time.
-	// Such a resource has a finalizer and names the kind in its spec.
+	// Such a resource is at cluster scope, as a CRD is. It has a finalizer, and names the kind in its spec.
 	definers index[string, *object.Object]
 }
 
@@ -97,7 +97,7 @@ func (m *Model) definersOf(kind ident.Kind) []*object.Object {
 	if m.definers == nil {
 		m.definers = index[string, *object.Object]{}
 		for _, o := range m.custom {
-			if m.profiles[o].Finalized {
+			if m.profiles[o].Finalized && o.ID.Namespace == "" {
 				for _, defined := range lists.Union(o.Names().Defines) {
 					m.definers.add(defined, o)
 				}
@@ -117,7 +117,7 @@ func (m *Model) referenceNeeds(o *object.Object) (found []*Need) {
 	}
 	for _, definer := range m.definersOf(o.ID.Kind) {
 		if o.Custom() && definer.ID.Kind != o.ID.Kind {
-			found = append(found, m.objectNeed(Reference, definer, true, "is of a kind that is defined by"))
+			found = append(found, m.objectNeed(Reference, definer, m.belongTogether(o, definer), "is of a kind that is defined by"))
 		}
 	}
 	return found

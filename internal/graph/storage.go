@@ -126,14 +126,19 @@ func (m *Model) NodeOf(pod *object.Object) *object.Object {
 	return m.byID[object.Node.Object("", pod.Pod.Node)]
 }
 
-// StoredOn lists the resources whose finalizers may erase something on the volumes of another, as a KafkaTopic's does on
+// StoredOn gives the resources whose finalizers may erase something on the volumes of another, as a KafkaTopic's does on
 // those of a Kafka. Operators have no common way to say which is whose, so all in its namespace count, and all that name it.
-func (m *Model) StoredOn(host *object.Object) []*object.Object {
+// The hosts of one namespace share the first of these needs.
+func (m *Model) StoredOn(host *object.Object) []*Need {
 	i := slices.IndexFunc(controllers.Table, func(c *controllers.Controller) bool { return host.Custom() && c.StoresOn(host.ID.Kind) })
 	if i < 0 {
 		return nil
 	}
-	return lists.Only(slices.Concat(m.byNamespace[host.ID.Namespace], m.NamedBy(host)), func(o *object.Object) bool {
-		return m.profiles[o].Effect == controllers.Inside && m.profiles[o].By(controllers.Table[i])
-	})
+	among := func(objects []*object.Object) *Need {
+		return &Need{Objects: lists.Only(objects, func(o *object.Object) bool {
+			return m.profiles[o].Effect == controllers.Inside && m.profiles[o].By(controllers.Table[i])
+		})}
+	}
+	place := name{host.ID.Namespace, controllers.Table[i].Name}
+	return []*Need{m.shared.get(place, func() *Need { return among(m.byNamespace[place.namespace]) }), among(m.NamedBy(host))}
 }

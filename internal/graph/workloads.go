@@ -46,6 +46,7 @@ type workloads struct {
 	// releasesWithCRD maps a CRD's name to the releases that hold it or have it in their crds/ folder.
 	releasesWithCRD index[string, ident.Release]
 	groups          index[ident.Release, string]
+	crdsByGroup     index[string, *object.Object]
 }
 
 func (m *Model) indexWorkloads() {
@@ -68,6 +69,8 @@ func (m *Model) indexWorkloads() {
 	}
 	for _, crd := range m.byKind[object.CRD] {
 		m.ship(m.holder[crd], crd.ID.Name)
+		_, group, _ := strings.Cut(crd.ID.Name, ".")
+		m.crdsByGroup.add(group, crd)
 	}
 }
 
@@ -114,7 +117,7 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 	return w
 }
 
-// read lists the ServiceAccount, the Secrets and the ConfigMaps without which an object's pods cannot start.
+// read lists the ServiceAccount, the Secrets and the like without which an object's pods cannot start.
 func (m *Model) read(o *object.Object) (found []*object.Object) {
 	for _, id := range append([]ident.Object{o.Pod.Account}, o.Pod.Mounts...) {
 		if needed := m.byID[id]; needed != nil {
@@ -152,11 +155,14 @@ func (m *Model) ReleasesWithCRD(kind ident.Kind) []ident.Release {
 	return m.releasesWithCRD[m.Resources[kind].CRDName()]
 }
 
+// DefinitionsIn lists the CRDs of an API group.
+func (m *Model) DefinitionsIn(group string) []*object.Object { return m.crdsByGroup[group] }
+
 // Role is the latest role of any controller that the workload runs.
 func (w *Workload) Role() controllers.Role {
 	role := controllers.Ordinary
 	if w.mayByName("", "pods/binding", "create") {
-		role = controllers.Scheduler
+		role = controllers.ServesPods
 	}
 	for _, c := range w.Runs {
 		role = max(role, c.Role)

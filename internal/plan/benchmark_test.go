@@ -94,6 +94,20 @@ var shapes = map[string]func(size int, line func(string, ...any)){
 			line("PVC lab/data-w%d-0: {}\nPV v%[1]d: {claim: PVC lab/data-w%[1]d-0, driver: disks.test}", i)
 		}
 	},
+	"databases in one namespace": func(size int, line func(string, ...any)) {
+		for i := range size / 4 {
+			line("Cluster.postgresql.cnpg.io db/c%d: {}\nPVC db/c%[1]d-1: {owners: [Cluster db/c%[1]d]}", i)
+			line("Pod db/c%d-1: {owners: [Cluster db/c%[1]d], mounts: [PVC db/c%[1]d-1]}", i)
+			line("Database.postgresql.cnpg.io db/c%d: {finalizers: [cnpg.io/deleteDatabase], spec: {cluster: {name: c%[1]d}}}", i)
+		}
+	},
+	"applications that mention a kind": func(size int, line func(string, ...any)) {
+		line("release eso/eso: {Deployment eso/eso: {image: external-secrets/external-secrets}}")
+		for i := range size / 2 {
+			line("Application argo/a%d: {finalizers: [resources-finalizer.argocd.argoproj.io], spec: {ignoreDifferences: [{kind: ExternalSecret}]}}", i)
+			line("ExternalSecret.external-secrets.io n%d/key: {finalizers: [externalsecrets.external-secrets.io/externalsecret-cleanup]}", i)
+		}
+	},
 	"many nodes": func(size int, line func(string, ...any)) {
 		const finalized = "finalizers: [karpenter.sh/termination]"
 		line("release kube-system/karpenter: {Deployment kube-system/karpenter: {image: karpenter/controller}}\nNodePool main: {}")

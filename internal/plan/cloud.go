@@ -21,18 +21,13 @@ func (b *builder) cloud() workflow.Cloud {
 			c.Snapshots = append(c.Snapshots, o.Storage.Handle)
 		}
 	}
-	for _, o := range b.m.Objects {
-		profile := b.m.Profile(o)
-		switch balancer := profile.LoadBalancer && !profile.Follows; {
-		case balancer && b.Goes(o):
-			c.Going = append(c.Going, controllers.Stack(o))
-		case balancer && b.all():
-			c.Held = append(c.Held, controllers.Stack(o))
-		case o.Is(controllers.NodePool) && b.all() && b.Keeps(o):
-			c.HeldNodePools = append(c.HeldNodePools, o.ID.Name)
+	c.Going = lists.Union(b.GoingBalancers.UnsortedList())
+	if b.all() {
+		c.Held = lists.Union(c.Held, b.StayingBalancers.UnsortedList())
+		for _, pool := range lists.Only(b.m.OfKind(controllers.NodePool), b.Keeps) {
+			c.HeldNodePools = append(c.HeldNodePools, pool.ID.Name)
 		}
 	}
-	c.Going, c.Held = lists.Union(c.Going), lists.Union(c.Held)
 	return c
 }
 

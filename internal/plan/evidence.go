@@ -2,10 +2,10 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 )
 
@@ -36,18 +36,12 @@ func beforeClasses(b *builder) {
 
 // beforeDefinitions has an operator go before another release's CRDs that it works with. Most cannot start without them.
 func beforeDefinitions(b *builder) {
-	byGroup := map[string][]*object.Object{}
-	for _, crd := range b.m.OfKind(object.CRD) {
-		if _, group, _ := strings.Cut(crd.ID.Name, "."); b.Deletes(crd) {
-			byGroup[group] = append(byGroup[group], crd)
-		}
-	}
 	for _, w := range b.m.Workloads() {
-		if len(byGroup) == 0 || !b.Goes(w.Object) {
+		if !b.Goes(w.Object) {
 			continue
 		}
 		for _, group := range w.UpdatedGroups() {
-			g := b.group("definitions of "+group, func() []*object.Object { return byGroup[group] })
+			g := b.group("definitions of "+group, func() []*object.Object { return lists.Only(b.m.DefinitionsIn(group), b.Deletes) })
 			b.hint(b.removal(w.Object), g, "its %s works with the CRDs of %s", w.ID, group)
 		}
 	}

@@ -117,10 +117,8 @@ func (b *builder) whyHeld(rel *release) (Wait, string) {
 // What passes for data may turn out to be in a manifest that could not be read, for example.
 func (b *builder) holdControllersOf(t task, why reason) {
 	for _, o := range lists.Only(b.m.WithDescendants(b.m.Held(t.release.ID)), b.Keeps) {
-		for _, need := range b.m.Needs(o) {
-			if len(need.Workloads) > 0 {
-				b.before(t, b.needed(need), why)
-			}
+		for _, need := range lists.Only(b.m.Needs(o), (*graph.Need).IsForWorkloads) {
+			b.before(t, b.needed(need), why)
 		}
 	}
 }

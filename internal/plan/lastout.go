@@ -41,7 +41,7 @@ func drainLast(b *builder) {
 		switch rel := b.releaseOf(o); {
 		case b.isKarpenters(o), b.Why(o) == policy.Evicted:
 		case b.m.RoleOfPods(o) >= controllers.Autoscaler:
-		case rel.ID == ident.Cluster, o.Is(object.RunsPods...):
+		case rel.ID == ident.Cluster, o.Is(object.RunsPods...), slices.ContainsFunc(b.m.Needs(o), (*graph.Need).IsForWorkloads):
 			b.before(b.removal(o), &last, why)
 		}
 	}

@@ -30,14 +30,14 @@ func (b *builder) podServers() (servers []podServer) {
 		case !b.Goes(w.Object):
 		case w.Is(object.DaemonSet) && w.Pod.NetworkPlugin:
 			servers = append(servers, podServer{b.running(w), "the network plugin of " + w.ID.String(), everyPod, true})
-		case w.Role() == controllers.Scheduler:
-			servers = append(servers, podServer{b.running(w), "the scheduler " + w.ID.String(), everyPod, false})
+		case w.Role() == controllers.ServesPods:
+			servers = append(servers, podServer{b.running(w), w.ID.String(), everyPod, false})
 		}
 	}
 	return servers
 }
 
-// beforeWhatServesPods has schedulers, network plugins and webhooks on pod creation go after other releases' pods and hooks.
+// beforeWhatServesPods has schedulers, node agents, network plugins and webhooks on pod creation go after other releases' pods and hooks.
 // Their own pods only have to stop, so those wait for nothing but a network plugin.
 func beforeWhatServesPods(b *builder) {
 	servers := b.podServers()

@@ -39,10 +39,10 @@ func (b *builder) unblock(o *object.Object) (steps []Step) {
 	return steps
 }
 
-// getsDeadline holds for Karpenter's NodeClaims when the whole cluster goes. Their pods then have nowhere to move to,
+// getsDeadline holds for the NodeClaims of Karpenter or EKS Auto Mode when the whole cluster goes. Their pods then have nowhere to move to,
 // so a disruption budget would stall the drain for good.
 func (b *builder) getsDeadline(o *object.Object) bool {
-	return b.all() && o.Is(controllers.NodeClaim) && b.isKarpenters(o) && !b.Refused.Has(o.ID)
+	return b.all() && o.Is(controllers.NodeClaim) && !b.Refused.Has(o.ID)
 }
 
 // drainTime leaves at least as long again for the instances to be terminated.

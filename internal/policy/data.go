@@ -1,12 +1,14 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // keepData keeps the claims, snapshots, backups and outside infrastructure that no manifest asks to delete.
@@ -66,8 +68,13 @@ func keepWhatUsesData(d *decider, claim *object.Object) {
 		return
 	}
 	for _, host := range d.aboveClaim(claim) {
-		for _, guest := range d.m.StoredOn(host) {
-			d.keep(guest, Reason{Code: StoredOnKept, About: claim})
+		for _, stored := range lists.Except(d.m.StoredOn(host), d.met.Has) {
+			d.met.Insert(stored)
+			for _, guest := range stored.Objects {
+				if !d.m.Holder(guest).IsManifest() { // CloudFormation would delete it next, when its controller may have been evicted
+					d.keep(guest, Reason{Code: StoredOnKept, About: claim})
+				}
+			}
 		}
 	}
 }
@@ -126,14 +133,12 @@ func (d *decider) releaseOfClaim(claim *object.Object) ident.Release {
 	}
 	candidates := []ident.Release{d.m.MadeBy(claim.ID)}
 	for _, user := range d.m.Users(claim) {
-		if slices.ContainsFunc(user.Pod.Templates, func(t string) bool { return object.ClaimStem(user.ID, t) == object.StemOf(claim.ID) }) {
-			candidates = append(candidates, d.m.Home(user))
+		if !slices.ContainsFunc(user.Pod.Templates, func(t string) bool { return object.ClaimStem(user.ID, t) == object.StemOf(claim.ID) }) {
+			continue
+		}
+		for _, owner := range d.m.Ancestors(user) { // Home would also count a stray's StatefulSet that only goes with the release's CRD
+			candidates = append(candidates, d.m.Holder(owner))
 		}
 	}
-	for _, id := range candidates {
-		if d.Selected[id] {
-			return id
-		}
-	}
-	return ""
+	return cmp.Or(lists.Only(candidates, func(id ident.Release) bool { return d.Selected[id] })...)
 }

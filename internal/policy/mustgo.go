@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // findWhatMustGo finds what would outlive a whole cluster in AWS, or would stall its last drain.
@@ -28,12 +29,8 @@ func (s *scope) findWhatMustGo() map[*object.Object]Code {
 			found[o] = Capacity
 		}
 	}
-	// A chart's NodePool goes even if the user keeps Karpenter.
-	drained := func(node *object.Object) bool {
-		return node != nil && (found[node] != "" || node.OwnedBy(controllers.NodeClaim) && s.Selected[s.m.Home(node)])
-	}
 	for _, o := range s.m.OfKind(object.Registrations...) {
-		if slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return b.FailsClosed && s.runsOnlyOn(drained, b.Service) }) {
+		if slices.ContainsFunc(o.Backends, func(b object.Backend) bool { return b.FailsClosed && s.losesAllPods(b.Service, found) }) {
 			found[o] = Evicted
 		}
 	}
@@ -57,18 +54,30 @@ func (s *scope) isCapacity(o *object.Object) bool {
 	return len(karpenter.Workloads) > 0 && !slices.ContainsFunc(karpenter.Workloads, s.isKeptByUser)
 }
 
-// runsOnlyOn reports whether a Service has pods, and all of them run on some nodes.
-func (s *scope) runsOnlyOn(fits func(node *object.Object) bool, service ident.Object) bool {
-	running := false
+// losesAllPods reports whether the last drain evicts all the pods of a Service, or has done so. An operator can put its
+// webhook configuration back until its last pod has stopped.
+func (s *scope) losesAllPods(service ident.Object, mustGo map[*object.Object]Code) bool {
+	var pods []*object.Object
 	for _, w := range s.m.Serving(service).Workloads {
-		for _, pod := range s.m.Pods(w.Object) {
-			if pod.Pod.Node != "" && !fits(s.m.NodeOf(pod)) {
-				return false
-			}
-			running = running || pod.Pod.Node != ""
-		}
+		pods = append(pods, s.m.Pods(w.Object)...)
 	}
-	return running
+	scheduled := lists.Only(pods, func(pod *object.Object) bool { return pod.Pod.Node != "" })
+	if len(scheduled) == 0 {
+		return len(pods) > 0 && s.noPoolIsLeft()
+	}
+	return lists.Every(scheduled, func(pod *object.Object) bool {
+		node := s.m.NodeOf(pod)
+		if node == nil {
+			return s.noPoolIsLeft()
+		}
+		// A chart's NodePool goes even if the user keeps Karpenter.
+		return mustGo[node] != "" || node.OwnedBy(controllers.NodeClaim) && s.Selected[s.m.Home(node)]
+	})
+}
+
+// noPoolIsLeft reports whether the cluster has Karpenter's kinds, and no NodePool from which to make a node.
+func (s *scope) noPoolIsLeft() bool {
+	return s.m.Definition(controllers.NodePool) != nil && len(s.m.OfKind(controllers.NodePool)) == 0
 }
 
 // removeWhatMustGo deletes each such object itself, whoever owns it. The admission policy keeps that owner from making it again.
@@ -96,4 +105,7 @@ func (d *decider) goesWithAnOwner(o *object.Object) bool {
 	return d.mustGo[owners[0]] != "" && !slices.Contains(d.m.Ancestors(owners[0]), o)
 }
 
-func (d *decider) drains() bool { return slices.ContainsFunc(d.m.OfKind(object.Node), d.Goes) }
+// drains reports whether there is a last drain, or may have been one.
+func (d *decider) drains() bool {
+	return d.noPoolIsLeft() || slices.ContainsFunc(d.m.OfKind(object.Node), d.Goes)
+}

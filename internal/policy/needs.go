@@ -71,9 +71,21 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 		if home := d.m.Home(w.Object); d.Selected[home] && !d.IsLeftRunning(home) {
 			d.leaveRunning(home, running)
 		}
+		d.keepDefinitions(w)
 	}
 	for _, o := range need.Objects {
 		d.keep(o, Reason{Code: code, About: running.About})
+	}
+}
+
+// keepDefinitions keeps the CRDs that a controller works with, whichever chart holds them. Most cannot start without them.
+func (d *decider) keepDefinitions(w *graph.Workload) {
+	for _, group := range w.UpdatedGroups() {
+		for _, crd := range d.m.DefinitionsIn(group) {
+			if d.withStack[crd] == nil {
+				d.keep(crd, Reason{Code: NeededByKept, About: w.Object})
+			}
+		}
 	}
 }
 

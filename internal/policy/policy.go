@@ -90,6 +90,7 @@ func Decide(m *graph.Model, request Request) *Result {
 		}
 		needy = append(needy, more...)
 	}
+	d.sortBalancers()
 	for _, rule := range Rules {
 		if rule.guards != nil {
 			rule.guards(d)

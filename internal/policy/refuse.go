@@ -2,12 +2,10 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
-	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -93,43 +91,4 @@ func (d *decider) whyBlocking(o *object.Object, need *graph.Need) (report.Code, 
 		return report.StrayBlocks, straysBlock
 	}
 	return report.OutOfScopeBlocks, "in no release, and stays"
-}
-
-// refuseToLeaveLoadBalancers refuses if a load balancer that has to go could not, or could not even be seen.
-// The same holds for Karpenter's nodes.
-func refuseToLeaveLoadBalancers(d *decider) {
-	for _, o := range d.m.Objects {
-		profile := d.m.Profile(o)
-		switch {
-		case !profile.LoadBalancer && !o.Is(controllers.NodePool), profile.Follows:
-		case d.Goes(o):
-			d.refuseIfProtected(o)
-		case d.mustGo[o] != "" && !d.Keeps(o):
-			detail := fmt.Sprintf("has to go, since %s. It is %s", Reason{Code: d.mustGo[o]}, straysBlock)
-			d.refuse(causeFor(report.StrayBlocks, "", o, detail))
-		}
-	}
-	for _, gap := range d.m.Gaps {
-		if d.all() && slices.ContainsFunc(controllers.LoadBalancerKinds, gap.Hides) {
-			cause := gap.Cause
-			cause.Detail += ". Load balancers could be left unseen"
-			d.refuse(cause)
-		}
-	}
-}
-
-// refuseIfProtected refuses a load balancer with deletion protection. Its controller would hold the object for ever.
-func (d *decider) refuseIfProtected(o *object.Object) {
-	var where string
-	if annotation := controllers.Protection(o); annotation != "" {
-		where = "its annotation " + annotation
-	}
-	for _, named := range d.m.Reaches(o) {
-		if named.Protects && !controllers.IsBinding(o) {
-			where = named.ID.String()
-		}
-	}
-	if where != "" {
-		d.refuse(causeFor(report.DeletionProtected, d.m.Holder(o), o, "has deletion protection turned on in "+where))
-	}
 }

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -78,6 +80,8 @@ type Result struct {
 	Going []*object.Object
 	// Volumes lists the volumes and the snapshots' contents that the report accounts for.
 	Volumes []*object.Object
+	// GoingBalancers and StayingBalancers name the load balancers in AWS, as controllers.Stack does.
+	GoingBalancers, StayingBalancers sets.Set[string]
 	// Promised lists the fingerprints of the objects that have to stay for the rest of the run, even if the reason ends.
 	Promised    []string
 	Precautions []Precaution

@@ -32,24 +32,29 @@ func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{}, false
 }
 
-// hidesForGood reports whether a kind cannot be listed because the Service of its conversion webhook has gone.
+// hidesForGood reports whether a kind cannot be listed because the Service of its conversion webhook has gone,
+// or because the last drain has evicted a webhook that was left running.
 func (d *decider) hidesForGood(gap graph.Gap) bool {
 	crd := d.m.Definition(gap.Kind)
 	if crd == nil || gap.Cause.Code != report.WebhookFailed {
 		return false
 	}
-	return slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
+	return d.wasLeftRunning(d.m.HiddenNeed(gap)) || slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
+}
+
+// wasLeftRunning reports whether a teardown has marked the release of any of a need's workloads as left running.
+func (d *decider) wasLeftRunning(need *graph.Need) bool {
+	return slices.ContainsFunc(need.Workloads, func(w *graph.Workload) bool {
+		return slices.ContainsFunc(d.m.Held(d.m.Home(w.Object)), helm.WasLeftRunning)
+	})
 }
 
 // keepHiddenNeeds goes on leaving a release running while the objects that it was left for cannot be listed.
 // The last drain can evict their conversion webhook.
 func (d *decider) keepHiddenNeeds() {
-	wasLeftRunning := func(w *graph.Workload) bool {
-		return slices.ContainsFunc(d.m.Held(d.m.Home(w.Object)), helm.WasLeftRunning)
-	}
 	for _, gap := range d.m.Gaps {
 		need, crd := d.m.HiddenNeed(gap), d.m.Definition(gap.Kind)
-		if d.all() && crd != nil && slices.ContainsFunc(need.Workloads, wasLeftRunning) {
+		if d.all() && crd != nil && d.wasLeftRunning(need) {
 			d.meet(need, Reason{Code: LeftRunning, About: crd, Detail: need.Evidence})
 		}
 	}

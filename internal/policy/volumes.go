@@ -38,25 +38,22 @@ func (d *decider) isScratch(claim *object.Object) bool {
 	return claim != nil && !d.Goes(claim) && !d.isOfKeptKind(claim) && slices.ContainsFunc(claim.Owners, isEphemeral)
 }
 
-// belongsToOthers reports whether a claim or a snapshot is somebody else's, on a cluster that lives on.
-func (d *decider) belongsToOthers(claim *object.Object) bool {
-	return d.Why(claim).Is(NotSelected, OlderThanStack, PredatesStack)
-}
-
-// volumesInScope lists the volumes and snapshots that the teardown could reach: all of them if the whole cluster goes.
+// volumesInScope lists the volumes and snapshots that the teardown or its stack could reach.
 func (d *decider) volumesInScope() []*object.Object {
-	volumes := lists.Except(d.m.OfKind(controllers.Volumes...), func(volume *object.Object) bool { return d.belongsToOthers(d.m.BoundTo(volume)) })
-	if d.all() || len(volumes) == 0 {
-		return volumes
-	}
 	swept := sets.New[string]()
 	for o, decision := range d.Decisions {
 		if decision.Verb != Keep && d.m.Profile(o).DeletesClaims {
 			swept.Insert(o.ID.Namespace)
 		}
 	}
-	return lists.Only(volumes, func(volume *object.Object) bool {
-		return swept.Has(volume.Storage.Bound.Namespace) || d.concernsSelected(volume)
+	return lists.Only(d.m.OfKind(controllers.Volumes...), func(volume *object.Object) bool {
+		switch claim := d.m.BoundTo(volume); {
+		case d.withStack[claim] != nil:
+			return true
+		case d.Why(claim).Is(NotSelected, OlderThanStack, PredatesStack): // it is somebody else's, on a cluster that lives on
+			return false
+		}
+		return d.all() || swept.Has(volume.Storage.Bound.Namespace) || d.concernsSelected(volume)
 	})
 }
 

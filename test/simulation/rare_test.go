@@ -122,3 +122,19 @@ func TestANamespaceDoesNotStayForAClaimWhoseRecordWasSlowToBeRead(t *testing.T) 
 		assert.False(t, c.Exists("Namespace/shop"))
 	})
 }
+
+func TestAStraysClaimDoesNotBecomeTheOperatorsWhenTheStrayGoesWithItsCRD(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Run(sim.Driver{Name: "ebs.csi.aws.com"})
+		c.Apply(sim.StorageClass("gp3", "ebs.csi.aws.com"))
+		c.Install("ops/operator", widget.Definition())
+		c.Apply(widget.New("db"))
+		c.ApplyAs("operator", sim.StatefulSet("db", sim.Claim("data", "gp3")).OwnedBy(c.Object("Widget.example.test/default/db")))
+		c.Settle()
+
+		succeeds(t, c, "Strays=delete Data=delete ops/operator")
+
+		assert.False(t, c.Exists("StatefulSet.apps/default/db"))
+		assert.True(t, c.Intact("PersistentVolumeClaim/default/data-db-0"))
+	})
+}

@@ -8,8 +8,11 @@ var networks = []*Controller{
 	{Name: "aws-vpc-cni", Images: []string{"amazon-k8s-cni"}, Charts: []string{"aws-vpc-cni"}, Role: Network},
 }
 
-// schedulers are known by their images. Any other is found by its right to bind pods.
-var schedulers = []*Controller{
-	{Name: "kube-scheduler", Images: []string{"kube-scheduler"}, Role: Scheduler},
-	{Name: "volcano", Images: []string{"vc-scheduler"}, Role: Scheduler},
+// podServers are known by their images, which were read in published manifests. Any other scheduler is found by its right to bind pods.
+var podServers = []*Controller{
+	{Name: "kube-scheduler", Images: []string{"kube-scheduler"}, Role: ServesPods},
+	{Name: "volcano", Images: []string{"vc-scheduler"}, Role: ServesPods},
+	{Name: "istio-ztunnel", Images: []string{"ztunnel"}, Role: ServesPods},
+	{Name: "node-local-dns", Images: []string{"k8s-dns-node-cache"}, Role: ServesPods},
+	{Name: "eks-pod-identity-agent", Images: []string{"eks-pod-identity-agent"}, Role: ServesPods},
 }

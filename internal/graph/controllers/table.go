@@ -18,8 +18,8 @@ type Role int
 // The roles.
 const (
 	Ordinary Role = iota
-	// Scheduler places other releases' pods, and those of their hooks.
-	Scheduler
+	// ServesPods is for what other releases' pods and hooks need in order to start, such as a scheduler.
+	ServesPods
 	// DNSSync removes DNS records only when it next syncs.
 	DNSSync
 	Autoscaler
@@ -99,7 +99,7 @@ type KindEffect struct {
 
 // Table lists the known controllers.
 var Table = slices.Concat(
-	loadBalancers, storage, flux, networks, schedulers, harmless, databases, destructive,
+	loadBalancers, storage, flux, networks, podServers, harmless, databases, destructive,
 	[]*Controller{AutoMode, Karpenter, externalDNS, argoCD, crossplane, kro, kueue, vcluster},
 )
 

@@ -34,6 +34,8 @@ var (
 	Namespace          = ident.ParseKind("Namespace")
 	Node               = ident.ParseKind("Node")
 	Pod                = ident.ParseKind("Pod")
+	PriorityClass      = ident.ParseKind("PriorityClass.scheduling.k8s.io")
+	RuntimeClass       = ident.ParseKind("RuntimeClass.node.k8s.io")
 	ReplicaSet         = ident.ParseKind("ReplicaSet.apps")
 	Role               = ident.ParseKind("Role.rbac.authorization.k8s.io")
 	RoleBinding        = ident.ParseKind("RoleBinding.rbac.authorization.k8s.io")

@@ -21,7 +21,7 @@ type PodFacts struct {
 	Ephemeral []string
 	// InlineDrivers are the CSI drivers of its inline volumes. Plugins are the drivers that it registers with the kubelet.
 	InlineDrivers, Plugins []string
-	// Mounts lists the Secrets and ConfigMaps that it reads through volumes or its environment.
+	// Mounts lists what it names and cannot start without: Secrets, ConfigMaps, its PriorityClass and its RuntimeClass.
 	Mounts []ident.Object
 	// NetworkPlugin is set if it mounts the node's folder of CNI plugins or of their settings.
 	NetworkPlugin bool
@@ -68,6 +68,11 @@ func readPods(o *Object, b Body, f *Facts) {
 	for _, volume := range spec.Maps("volumes") {
 		f.Pod.readVolume(o.ID.Namespace, volume)
 	}
+	for _, secret := range spec.Maps("imagePullSecrets") {
+		f.Pod.mount(Secret, o.ID.Namespace, secret.Text("name"))
+	}
+	f.Pod.mount(PriorityClass, "", spec.Text("priorityClassName"))
+	f.Pod.mount(RuntimeClass, "", spec.Text("runtimeClassName"))
 	switch o.ID.Kind {
 	case Pod:
 		f.Pod.Labels = o.Labels

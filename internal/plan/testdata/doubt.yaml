@@ -140,4 +140,8 @@ cases:
   - name: its finalizers are served from outside
     omits: [Nothing in the cluster serves]
     order: [NodePool gpu < NodeClaim gpu-1 < NodeClass gpu]
-    never: [set-deadline NodeClaim gpu-1]
+  - name: its nodes get a deadline too
+    with: {Pod shop/db: {node: gpu-1}}
+    holds: {NodeClaim gpu-1: [Pod shop/db]}
+    order: [NodePool gpu < set-deadline NodeClaim gpu-1]
+    stuck: ["cause: FinalizerStuck NodeClaim gpu-1"]

@@ -235,3 +235,13 @@ cluster:
 cases:
   - name: it holds back the Service that it names, and not that release's own load balancers
     order: [Ingress shop/extra = Ingress shop/own < Service shop/web]
+---
+rule: a node agent of a service mesh
+cluster:
+  release istio/cni: {DaemonSet istio/cni: {spec: {template: {spec: {volumes: [{hostPath: {path: /opt/cni/bin}}]}}}}}
+  release istio/ztunnel: {chart: ztunnel, DaemonSet istio/ztunnel: {image: docker.io/istio/ztunnel, spec: {template: {spec: {volumes: [{hostPath: {path: /var/run/ztunnel}}]}}}}}
+  Namespace shop: {labels: {istio.io/dataplane-mode: ambient}}
+  release shop/app: {Job shop/bye: {hook: pre-delete, absent: true}}
+cases:
+  - name: ztunnel outlasts a hook
+    order: [run-hook Job shop/bye < DaemonSet istio/cni, run-hook Job shop/bye < DaemonSet istio/ztunnel]

@@ -174,3 +174,15 @@ cases:
   - name: without an accelerator they go at once
     order: [Service lab/web, run-hook Job shop/goodbye < Service shop/web]
     says: ["cloud: going [lab/web shop/web], held []"]
+---
+rule: an Ingress group shares a load balancer
+cluster:
+  release shop/app: {Ingress shop/web: {finalizers: [group.ingress.k8s.aws/shared]}}
+  release blog/app: {Ingress blog/web: {finalizers: [group.ingress.k8s.aws/shared]}}
+cases:
+  - name: one that another member keeps is not called going
+    run: shop/app
+    says: ["cloud: going [], held []"]
+  - name: it goes with its last member
+    run: shop/app blog/app
+    says: ["cloud: going [shared], held []"]

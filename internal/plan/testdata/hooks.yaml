@@ -157,3 +157,18 @@ cases:
         Job shop/goodbye: {<<: *asCleaner, hook: post-delete}
         ServiceAccount shop/cleaner: {}
     says: ["ServiceAccount shop/cleaner is deleted with the release before then"]
+---
+rule: what a hook's pod needs in order to start
+cluster:
+  release shop/base: {Secret shop/registry: {}, PriorityClass.scheduling.k8s.io batch: {}}
+  release shop/app: {Job shop/bye: {hook: pre-delete, absent: true}}
+cases:
+  - name: a hook runs before the Secret that it mounts goes
+    with: {release shop/app: {Job shop/bye: {mounts: [Secret shop/registry]}}}
+    order: [run-hook Job shop/bye < Secret shop/registry]
+  - name: and before its pull secret
+    with: {release shop/app: {Job shop/bye: {spec: {template: {spec: {imagePullSecrets: [{name: registry}]}}}}}}
+    order: [run-hook Job shop/bye < Secret shop/registry]
+  - name: and before its priority class
+    with: {release shop/app: {Job shop/bye: {spec: {template: {spec: {priorityClassName: batch}}}}}}
+    order: [run-hook Job shop/bye < PriorityClass batch]

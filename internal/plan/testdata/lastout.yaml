@@ -146,3 +146,31 @@ cases:
       release dns/sync:
         Deployment dns/sync: {spec: {template: {spec: {containers: [{image: external-dns, args: [--interval=1h]}]}}}}
     says: ["dns/sync syncs every 1h but is given only 10m"]
+---
+rule: a chart holds a NodePool with other things
+cluster:
+  release kube-system/karpenter: {Deployment kube-system/karpenter: {image: karpenter/controller}}
+  NodeClaim one: {finalizers: [karpenter.sh/termination], owners: [NodePool main]}
+  Node one: {finalizers: [karpenter.sh/termination], owners: [NodeClaim one]}
+  Deployment kube-system/ebs: {image: eks/aws-ebs-csi-driver, manager: eks, pods: 1, node: one}
+  Deployment kube-system/balancers: {image: eks/aws-load-balancer-controller, pods: 1, node: one}
+  release shop/app:
+    Deployment shop/web: {pods: 1, node: one, mounts: [PVC shop/files]}
+    PVC shop/files: {}
+  PV files: {claim: PVC shop/files, driver: ebs.csi.aws.com}
+cases:
+  - name: a volume goes before another chart's NodePool
+    with: {release shop/pools: {NodePool main: {}}}
+    order: [PV files < NodePool main]
+  - name: its volume goes before the drain evicts the driver
+    with: {release shop/app: {NodePool main: {}}}
+    order: [PV files < NodePool main]
+  - name: its load balancer goes before the drain evicts the controller
+    with:
+      release shop/app:
+        NodePool main: {}
+        Ingress shop/web: {finalizers: [ingress.k8s.aws/resources]}
+        Deployment shop/web: {absent: true, pods: 0}
+        PVC shop/files: {absent: true}
+      PV files: {absent: true}
+    order: [Ingress shop/web < NodePool main]

@@ -140,3 +140,27 @@ cases:
   - name: a claim that a chart's Application prunes takes its volume along
     run: shop/web csi/driver Data=delete
     want: {PVC shop/rows: await GoesWithOwner, PV rows: await GoesWithOwner}
+---
+rule: an Application merely mentions the kind of a kept resource
+cluster:
+  release argocd/argo-cd: {chart: argo-cd, Deployment argocd/controller: {image: quay.io/argoproj/argocd, may: ["*"]}}
+  release ack/s3: {crds: [Bucket], Deployment ack/s3: {may: [Bucket]}}
+  Application argocd/shop:
+    finalizers: [resources-finalizer.argocd.argoproj.io]
+    spec: {syncPolicy: {automated: {selfHeal: true}}}
+  Bucket.s3.services.k8s.aws shop/files:
+    finalizers: [finalizers.s3.services.k8s.aws/Bucket]
+    annotations: {argocd.argoproj.io/tracking-id: "shop:s3.services.k8s.aws/Bucket:shop/files"}
+  Ingress shop/web:
+    finalizers: [ingress.k8s.aws/resources]
+    annotations: {argocd.argoproj.io/tracking-id: "shop:networking.k8s.io/Ingress:shop/web"}
+cases:
+  - name: the Application is detached, and its Bucket stays
+    run: all
+    want: &detached {Application argocd/shop: "delete Deploys, detach", Ingress shop/web: delete LoadBalancer, Bucket shop/files: keep Data}
+    running: [ack/s3]
+  - name: ignoreDifferences does not keep the Application
+    with: {Application argocd/shop: {spec: {ignoreDifferences: [{group: s3.services.k8s.aws, kind: Bucket, jsonPointers: [/spec/tagging]}]}}}
+    run: all
+    want: *detached
+    running: [ack/s3]

@@ -146,3 +146,17 @@ cases:
     run: shop/web Strays=delete
     blockers: [OutOfScopeBlocks Application argo/web]
     says: [would re-create Service shop/web]
+---
+rule: an Ingress group shares a protected load balancer
+cluster:
+  IngressClassParams.elbv2.k8s.aws shared: {spec: {group: {name: shared}, loadBalancerAttributes: [{key: deletion_protection.enabled, value: "true"}]}}
+  IngressClass alb: {spec: {controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, kind: IngressClassParams, name: shared}}}
+  release shop/app: {Ingress shop/web: {finalizers: [group.ingress.k8s.aws/shared], spec: {ingressClassName: alb}}}
+  release blog/app: {Ingress blog/web: {finalizers: [group.ingress.k8s.aws/shared], spec: {ingressClassName: alb}}}
+cases:
+  - name: one member goes and the load balancer stays
+    run: shop/app
+    want: {Ingress shop/web: delete InManifest, Ingress blog/web: keep NotSelected}
+  - name: both go, and so would the load balancer
+    run: shop/app blog/app
+    blockers: [DeletionProtected Ingress blog/web, DeletionProtected Ingress shop/web]

@@ -269,3 +269,31 @@ cases:
     run: shop/tenant
     want: {ServiceAccount shop/default: nothing}
     notes: {ServiceAccount shop/default: would only make it again}
+---
+rule: a left-running operator's CRDs are in another chart
+cluster:
+  release ops/crds: {CRD Database: {}, CRD MariaDB: {}, CRD User: {}}
+  release ops/operator: {Deployment ops/operator: {may: [Database, MariaDB, User]}}
+  Database.k8s.mariadb.com shop/orders: {finalizers: [database.k8s.mariadb.com/finalizer]}
+  MariaDB.k8s.mariadb.com shop/absent: {absent: true}
+  User.k8s.mariadb.com shop/absent: {absent: true}
+cases:
+  - name: they stay with the operator
+    run: all
+    want: {CRD Database: keep HoldsKept, CRD MariaDB: keep NeededByKept, CRD User: keep NeededByKept}
+    running: [ops/operator]
+---
+rule: a declared Kafka runs the controller of a kept topic
+cluster:
+  release ops/strimzi: {crds: [Kafka, KafkaTopic], Deployment ops/strimzi: {may: [Kafka, KafkaTopic]}}
+  release shop/kafka:
+    Kafka.kafka.strimzi.io shop/main: {}
+    KafkaTopic.kafka.strimzi.io shop/orders: {finalizers: [strimzi.io/topic-operator]}
+  Deployment shop/main-entity-operator: {owners: [Kafka shop/main], mayHere: [KafkaTopic]}
+  Pod shop/main-0: {owners: [Kafka shop/main], mounts: [PVC shop/data-main-0]}
+  PVC shop/data-main-0: {}
+cases:
+  - name: the Kafka stays, since its topic operator goes with it
+    run: all
+    want: {Kafka shop/main: keep NeededByKept, KafkaTopic shop/orders: keep StoredOnKept}
+    running: [ops/strimzi, shop/kafka]

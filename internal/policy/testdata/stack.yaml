@@ -179,3 +179,43 @@ cases:
     want: *outlives
     running: [kube-system/disks]
     retain: [PV rows]
+---
+rule: a claim is in the stack's Namespace, on a shared cluster
+cluster:
+  manifest Monitoring: {Namespace monitoring: {}}
+  StatefulSet monitoring/db: {templates: [data], pods: 1}
+  PVC monitoring/data-db-0: {}
+  PV rows: {claim: PVC monitoring/data-db-0, driver: ebs.csi.aws.com}
+  release shop/app: {ConfigMap shop/app: {}}
+cases:
+  - name: the Namespace goes, and the volume is retained
+    run: shop/app
+    want: {Namespace monitoring: delete InStack}
+    retain: [PV rows]
+  - name: with an add-on inside the volume is still retained
+    with: {DaemonSet monitoring/node-exporter: {manager: eks}}
+    run: shop/app
+    retain: [PV rows]
+  - name: and so is that of a release that is not selected
+    with:
+      DaemonSet monitoring/node-exporter: {manager: eks}
+      release monitoring/logs: {PVC monitoring/logs: {}}
+      PV logs: {claim: PVC monitoring/logs, driver: ebs.csi.aws.com}
+    run: shop/app
+    retain: [PV logs, PV rows]
+---
+rule: the stack's topic is in a Kafka that has a kept claim
+cluster:
+  release ops/strimzi: {crds: [Kafka, KafkaTopic], Deployment ops/strimzi: {may: [Kafka, KafkaTopic]}}
+  manifest Kafka: {Kafka.kafka.strimzi.io shop/main: {}}
+  manifest Topic: {KafkaTopic.kafka.strimzi.io shop/orders: {finalizers: [strimzi.io/topic-operator]}}
+  Deployment shop/main-entity-operator: {owners: [Kafka shop/main], mayHere: [KafkaTopic]}
+  Pod shop/main-0: {owners: [Kafka shop/main], mounts: [PVC shop/data-main-0]}
+  PVC shop/data-main-0: {}
+  PV rows: {claim: PVC shop/data-main-0, driver: ebs.csi.aws.com}
+cases:
+  - name: it is not left for CloudFormation with its finalizer
+    run: all
+    want: {KafkaTopic shop/orders: delete InStack, Kafka shop/main: delete InStack}
+    retain: [PV rows]
+    notes: {KafkaTopic shop/orders: none}
