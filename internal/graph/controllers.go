@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -92,10 +91,24 @@ func (m *Model) controllerNeeds(o *object.Object) (found []*Need) {
 	for _, cleanup := range m.profiles[o].Cleanups {
 		if cleanup.Controller != controllers.CSI {
 			sure, possible := m.Controllers(o, cleanup)
-			found = append(found, sure, m.access(sure, o.ID.Namespace), possible)
+			found = append(found, sure, m.access(sure, o.ID.Namespace), possible, m.inHost(sure, o.ID.Kind, cleanup))
 		}
 	}
 	return found
+}
+
+// inHost narrows a need to the workloads that an operator runs for a resource, if the table says that only those do the work.
+func (m *Model) inHost(controller *Need, kind ident.Kind, cleanup controllers.Match) *Need {
+	if cleanup.Controller == nil || !cleanup.Controller.RunsInHost {
+		return noNeed
+	}
+	return m.shared.get(controller, func() *Need {
+		workloads := lists.Only(controller.Workloads, func(w *Workload) bool { return m.runsFor(w, kind.Group) })
+		if len(workloads) == 0 {
+			return noNeed
+		}
+		return m.Running(Controller, workloads, fmt.Sprintf("carries %s, which %s serves", cleanup.Finalizer, workloads[0].ID))
+	})
 }
 
 // access is the need for the roles that let some controllers into one namespace, or into any if that is empty.
@@ -152,15 +165,6 @@ func choose(all []candidate, key controllerKey) (sure, possible []candidate) {
 	return sure, possible
 }
 
-// images ignores tags and digests.
-func (c candidate) images() string {
-	var repositories []string
-	for _, image := range c.Pod.Images {
-		repositories = append(repositories, controllers.Repository(image))
-	}
-	return strings.Join(repositories, " ")
-}
-
 func (m *Model) controllerNeed(key controllerKey, chosen []candidate, sure bool) *Need {
 	if len(chosen) == 0 {
 		return noNeed
@@ -181,16 +185,17 @@ func (m *Model) controllerNeed(key controllerKey, chosen []candidate, sure bool)
 	return n
 }
 
-// listed names the first of some workloads, and counts those of other releases.
+// listed names the first of some workloads, and a few of those of other releases.
 func (m *Model) listed(workloads []*Workload) string {
 	names := sets.New[string]()
 	for _, w := range workloads {
 		names.Insert(m.Name(w))
 	}
-	if len(names) == 1 {
-		return m.Name(workloads[0])
+	first := m.Name(workloads[0])
+	if names.Delete(first); len(names) == 0 {
+		return first
 	}
-	return fmt.Sprintf("%s, like %s,", m.Name(workloads[0]), report.Count(len(names)-1, "other"))
+	return fmt.Sprintf("%s, like %s,", first, report.Some(sets.List(names), 0))
 }
 
 // roleParts lists the ClusterRoles from which a workload's aggregated roles have the right to update a kind.

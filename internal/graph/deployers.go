@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"math"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -79,6 +80,16 @@ func (m *Model) DeployersOf(o *object.Object) []Link {
 		}
 	}
 	return links
+}
+
+// DeployersAbove lists the deployers of an object, and theirs in turn, nearest first.
+func (m *Model) DeployersAbove(o *object.Object) []*object.Object {
+	return walk(o, func(deployed *object.Object) (deployers []*object.Object) {
+		for _, link := range m.DeployersOf(deployed) {
+			deployers = append(deployers, link.From)
+		}
+		return deployers
+	}, math.MaxInt)[1:]
 }
 
 // deploys weighs the evidence that a deployer put an object in this cluster.

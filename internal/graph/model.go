@@ -12,14 +12,11 @@
 package graph
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -53,18 +50,6 @@ type Known struct {
 type Descendant struct {
 	Release   ident.Release
 	Ownerless bool
-}
-
-// Gap is a kind that could not be listed.
-type Gap struct {
-	// Kind has only its Group if discovery failed.
-	Kind  ident.Kind
-	Cause report.Cause
-}
-
-// Hides reports whether objects of a kind may exist unseen.
-func (g Gap) Hides(kind ident.Kind) bool {
-	return g.Kind == kind || g.Kind == ident.Kind{Group: kind.Group}
 }
 
 // Model is an Observation and its indexes. It is not safe for concurrent use.
@@ -219,30 +204,3 @@ func (m *Model) Namespace(name string) *object.Object { return m.namespaces[name
 
 // Definition is a kind's CRD, or nil.
 func (m *Model) Definition(kind ident.Kind) *object.Object { return m.definitions[kind] }
-
-// GapFor finds the gap that hides a kind, or nil.
-func (m *Model) GapFor(kind ident.Kind) *Gap {
-	for i, gap := range m.Gaps {
-		if gap.Hides(kind) {
-			return &m.Gaps[i]
-		}
-	}
-	return nil
-}
-
-// GapInside finds a gap that may hide some of the contents of a Namespace or a CRD, or nil.
-func (m *Model) GapInside(enclosure *object.Object) *Gap {
-	if enclosure.Is(object.CRD) {
-		_, group, _ := strings.Cut(enclosure.ID.Name, ".")
-		return m.GapFor(cmp.Or(m.byCRD[enclosure.ID.Name], ident.Kind{Group: group}))
-	}
-	if !enclosure.Is(object.Namespace) {
-		return nil
-	}
-	for i, gap := range m.Gaps {
-		if resource, known := m.Resources[gap.Kind]; resource.Namespaced || !known {
-			return &m.Gaps[i]
-		}
-	}
-	return nil
-}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -210,59 +209,4 @@ func (m *Model) HookNeeds(hook helm.Hook) (found []*Need) {
 		found = append(found, m.objectNeed(Storage, claim, true, "mounts"), m.DriverNeed(m.DriverOf(claim)))
 	}
 	return append(found, m.driverNeeds(o)...)
-}
-
-// HiddenNeed is what the objects behind a gap may need.
-func (m *Model) HiddenNeed(gap Gap) *Need {
-	return m.shared.get(gap.Kind, func() *Need {
-		n := &Need{Kind: Controller, Workloads: m.hiddenControllers(gap), Evidence: "its objects cannot be listed"}
-		for _, w := range n.Workloads {
-			n.Objects = append(n.Objects, w.Object)
-		}
-		if crd := m.Definition(gap.Kind); crd != nil && len(crd.Backends) > 0 {
-			if service := m.byID[crd.Backends[0].Service]; service != nil && len(m.byRelease[m.home[service]]) > 0 { // it may answer again
-				n.Objects = append(n.Objects, service)
-			}
-		}
-		if hidesVolumes(gap) {
-			n.Objects = append(n.Objects, m.byKind[object.CSIDriver]...)
-		}
-		return n
-	})
-}
-
-func hidesVolumes(gap Gap) bool {
-	return slices.ContainsFunc([]ident.Kind{object.PVC, object.PV, object.Pod}, gap.Hides)
-}
-
-func (m *Model) hiddenControllers(gap Gap) (found []*Workload) {
-	if crd := m.Definition(gap.Kind); crd != nil {
-		for _, backend := range crd.Backends {
-			found = append(found, m.Serving(backend.Service).Workloads...)
-		}
-	}
-	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the operator, and any other is only a client
-		for _, id := range m.ReleasesWithCRD(gap.Kind) {
-			found = append(found, m.byRelease[id]...)
-		}
-		return found
-	}
-	found = append(found, m.OperatorOfKind(gap.Kind).Workloads...)
-	for _, w := range m.all {
-		if w.cleansUpAfter(gap) {
-			found = append(found, w)
-		}
-	}
-	return found
-}
-
-// cleansUpAfter reports whether a workload removes the volumes, the DNS records or the load balancers of a hidden kind.
-func (w *Workload) cleansUpAfter(gap Gap) bool {
-	switch {
-	case hidesVolumes(gap) && w.runsAnyDriver():
-		return true
-	case w.DeletesDNSRecords():
-		return gap.Hides(object.Service) || slices.ContainsFunc(controllers.HostKinds, gap.Hides)
-	}
-	return slices.ContainsFunc(w.Runs, func(c *controllers.Controller) bool { return c.Balances(gap.Kind) })
 }

@@ -244,3 +244,12 @@ func (w *Workload) UpdatedGroups() []string {
 	}
 	return groups
 }
+
+// images ignores tags and digests.
+func (w *Workload) images() string {
+	var repositories []string
+	for _, image := range w.Pod.Images {
+		repositories = append(repositories, controllers.Repository(image))
+	}
+	return strings.Join(repositories, " ")
+}

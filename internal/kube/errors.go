@@ -59,6 +59,8 @@ func (e *Error) Cause() report.Cause {
 	what := "the cluster's kinds"
 	if e.Object.Kind.Kind != "" {
 		what = e.Object.Kind.String() + " objects"
+	} else if e.Object.Kind.Group != "" {
+		what = "the kinds of " + e.Object.Kind.Group
 	}
 	if e.Object.Namespace != "" {
 		what += " in " + e.Object.Namespace

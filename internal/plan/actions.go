@@ -98,8 +98,7 @@ func (b *builder) actionFor(o *object.Object) Action {
 	case decision.Verb == policy.Delete:
 		a.Verb = Delete
 	}
-	profile := b.m.Profile(o)
-	a.Data = profile.Effect.DestroysData() && !profile.Follows
+	a.Data = b.m.Profile(o).IsData()
 	if o.Storage.Retained && b.m.BoundTo(o) == nil { // it has no claim to speak for it
 		a.Data, a.Volume = true, o.Storage.Handle
 	}

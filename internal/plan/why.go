@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ const maxReasons = 20
 // An object is Kind/namespace/name, or Kind/name at cluster scope. The kind may be spelt in any way that kubectl allows.
 func (p Plan) ReasonsFor(name string) (lines []string) {
 	for _, o := range p.b.named(name) {
-		lines = slices.Concat(lines, p.b.whyDecided(o), p.b.whyWaiting(o))
+		lines = slices.Concat(lines, p.b.whyDecided(o), p.b.whyPruned(o), p.b.whyWaiting(o))
 	}
 	if id := ident.Release(name); p.b.m.Releases[id] != nil {
 		lines = append(lines, p.whyRelease(id)...)
@@ -31,7 +32,8 @@ func (p Plan) ReasonsFor(name string) (lines []string) {
 
 func (p Plan) whyRelease(id ident.Release) []string {
 	if !p.b.Selected[id] {
-		return []string{fmt.Sprintf("Release %s stays. Each of its objects is %s.", id, policy.Reason{Code: p.b.Staying[id], Detail: string(id)})}
+		stays := fmt.Sprintf("Release %s stays. Each of its objects is %s.", id, policy.Reason{Code: p.b.Staying[id], Detail: string(id)})
+		return append([]string{stays}, p.b.whyPruned(cmp.Or(p.b.m.Held(id)...))...)
 	}
 	lines := []string{fmt.Sprintf("Release %s goes.", id)}
 	if reason, found := p.b.LeftRunning[id]; found {
@@ -77,6 +79,17 @@ func (b *builder) whyDecided(o *object.Object) (lines []string) {
 		o = decision.Reason.About
 	}
 	return lines
+}
+
+// whyPruned names a GitOps object that goes, and whose own cleanup may delete something that the teardown leaves alone.
+func (b *builder) whyPruned(o *object.Object) []string {
+	if o == nil || b.Goes(o) {
+		return nil
+	}
+	if i := slices.IndexFunc(b.m.DeployersAbove(o), b.Prunes); i >= 0 {
+		return []string{fmt.Sprintf("However, %s goes, and its controller may remove it, as it would after `helm uninstall`.", b.m.DeployersAbove(o)[i].ID)}
+	}
+	return nil
 }
 
 // whyWaiting follows one chain of tasks back from an object, to one that can be done now or is under way.

@@ -78,3 +78,15 @@ func TestWhyEndsWithTheFinalizerThatHoldsThingsUp(t *testing.T) {
 	assert.Contains(t, strings.Join(p.ReasonsFor("deployment/ops/operator"), "\n"),
 		"Widget shop/main has been deleting for 1m.\nIt is held by example.test/cleanup, served by ops/operator (0/1 ready).")
 }
+
+func TestWhySaysThatFluxMayUninstallAReleaseThatIsNotSelected(t *testing.T) {
+	p := Make(graphtest.Build(t, `
+		release flux/sync: {Kustomization flux/apps: {finalizers: [finalizers.fluxcd.io]}}
+		HelmRelease shop/web: {labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux}}
+		release shop/web: {ConfigMap shop/web: {}}
+	`), parseRequest(t, "flux/sync"))
+
+	for _, name := range []string{"shop/web", "configmap/shop/web"} {
+		assert.Contains(t, p.ReasonsFor(name), "However, Kustomization flux/apps goes, and its controller may remove it, as it would after `helm uninstall`.")
+	}
+}

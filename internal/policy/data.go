@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
@@ -22,7 +23,7 @@ func keepData(d *decider, o *object.Object) (Reason, bool) {
 func (d *decider) isUndeclaredData(o *object.Object) bool {
 	profile := d.m.Profile(o)
 	isContent := o.Custom() && o.Is(controllers.Volumes...)
-	if !isContent && (!profile.Effect.DestroysData() || profile.Follows) {
+	if !isContent && !profile.IsData() {
 		return false
 	}
 	_, listed := d.m.Item(o)
@@ -68,14 +69,25 @@ func keepWhatUsesData(d *decider, claim *object.Object) {
 		return
 	}
 	for _, host := range d.aboveClaim(claim) {
-		for _, stored := range lists.Except(d.m.StoredOn(host), d.met.Has) {
-			d.met.Insert(stored)
-			for _, guest := range stored.Objects {
-				if !d.m.Holder(guest).IsManifest() { // CloudFormation would delete it next, when its controller may have been evicted
-					d.keep(guest, Reason{Code: StoredOnKept, About: claim})
-				}
+		for _, stored := range d.m.StoredOn(host) {
+			d.keepStored(stored, host, claim)
+		}
+	}
+}
+
+// keepStored keeps the resources that are stored on a claim, and their host, without which their finalizers could not work.
+// One in the stack's own manifest goes, since CloudFormation would delete it next, when its controller may have been evicted.
+func (d *decider) keepStored(stored *graph.Need, host, claim *object.Object) {
+	if !d.met.Has(stored) {
+		d.met.Insert(stored)
+		for _, guest := range stored.Objects {
+			if !d.m.Holder(guest).IsManifest() {
+				d.keep(guest, Reason{Code: StoredOnKept, About: claim})
 			}
 		}
+	}
+	if i := slices.IndexFunc(stored.Objects, d.Keeps); i >= 0 {
+		d.keep(host, Reason{Code: NeededByKept, About: stored.Objects[i]})
 	}
 }
 

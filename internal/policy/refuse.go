@@ -47,7 +47,7 @@ func refuseToStrand(d *decider) {
 // pruner finds the deployer whose own cleanup deletes an object that no rule keeps, or nil.
 func (d *decider) pruner(o *object.Object) *object.Object {
 	for _, link := range d.m.DeployersOf(o) {
-		if link.Sure && !d.Keeps(o) && d.Goes(link.From) && !d.Decisions[link.From].Detach && !link.From.Detached {
+		if link.Sure && !d.Keeps(o) && d.Prunes(link.From) {
 			return link.From
 		}
 	}

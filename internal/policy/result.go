@@ -123,6 +123,11 @@ func (r *Result) Deletes(o *object.Object) bool {
 	return d != nil && d.Verb == Delete && !o.Terminating()
 }
 
+// Prunes reports whether a deployer goes without being detached, so that its controller removes what it deployed.
+func (r *Result) Prunes(deployer *object.Object) bool {
+	return r.Goes(deployer) && !r.Decisions[deployer].Detach && !deployer.Detached
+}
+
 // IsLeftRunning reports whether a selected release keeps its workloads.
 func (r *Result) IsLeftRunning(id ident.Release) bool {
 	_, found := r.LeftRunning[id]

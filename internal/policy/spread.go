@@ -87,7 +87,7 @@ func (d *decider) keepControllersAbove(kept *object.Object) {
 // shielded lists what no controller may delete, for the sake of one kept object. Usually that is the object itself.
 //
 // A release that was merely not selected is the exception. Its own installer may uninstall it, as it would with Helm.
-// That does not extend to data, to what the user keeps, or to a Namespace or CRD that the release only uses.
+// That does not extend to data, even in its manifest, to what the user keeps, or to a Namespace or CRD that the release only uses.
 func (d *decider) shielded(kept *object.Object) []*object.Object {
 	switch d.Why(kept) {
 	case Protected, HoldsKept:
@@ -97,7 +97,7 @@ func (d *decider) shielded(kept *object.Object) []*object.Object {
 		return []*object.Object{kept}
 	}
 	home := d.m.Home(kept)
-	_, data := keepData(d, kept)
+	data := d.m.Profile(kept).IsData() && !d.deletesData(kept.ID.Kind)
 	deployedByOther := slices.ContainsFunc(d.m.DeployersOf(kept), func(link graph.Link) bool { return link.From.Installs != home })
 	if data || deployedByOther || d.isOfKeptKind(kept) {
 		return []*object.Object{kept}

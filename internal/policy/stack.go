@@ -57,8 +57,7 @@ func (d *decider) isPrecious(o *object.Object, code Code) bool {
 	case DeletesKept:
 		return true
 	case Data, NotSelected:
-		profile := d.m.Profile(o)
-		return profile.Effect.DestroysData() && !profile.Follows && !d.canBeSaved(o)
+		return d.m.Profile(o).IsData() && !d.canBeSaved(o)
 	}
 	return code.byUser() && !isNamespaceDefault(o)
 }

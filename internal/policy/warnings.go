@@ -27,7 +27,7 @@ func (d *decider) noteWhatDeployersDeployed() {
 			deployed = append(deployed, link.To)
 		}
 		names := d.namesOfUndeclared(deployed)
-		switch detached := d.Decisions[o].Detach || o.Detached; {
+		switch detached := !d.Prunes(o); {
 		case !detached && d.m.Releases[o.Installs] != nil:
 			d.warnOfAftermath(o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
 		case names != "" && detached:

@@ -29,6 +29,8 @@ func (w *page) writeActions() {
 		switch removes := a.Verb == plan.Delete || a.Verb == plan.Await || a.Verb == plan.Detach; {
 		case removes && a.Data:
 			data = append(data, withWayToKeep(a))
+		case a.Verb == plan.Detach && a.Code == policy.InManifest:
+			changes = append(changes, a)
 		case removes && unexpected[a.Object]:
 			extra = append(extra, a)
 		case removes, isBookkeeping(a):
@@ -58,7 +60,7 @@ func withWayToKeep(a plan.Action) plan.Action {
 	case a.Object.Kind.Group == "":
 		volume = "any volume of it goes with it"
 	default:
-		volume = "the real " + a.Object.Kind.Kind + " behind it is deleted too"
+		volume = "the real " + a.Object.Kind.Kind + " behind it is deleted too, unless its own deletion policy retains that"
 	}
 	a.Reason = fmt.Sprintf("it is in the chart of %s, and %s. To keep it, use --keep-kind %s or KeepKinds", a.Release, volume, a.Object.Kind)
 	return a

@@ -84,6 +84,6 @@ func TestThePictureLeavesOutImpliedEdges(t *testing.T) {
 func TestAChartsBucketIsCalledRealWithTheWayToKeepIt(t *testing.T) {
 	bucket := plan.Action{Object: ident.ParseKind("Bucket.s3.services.k8s.aws").Object("shop", "uploads"), Release: "shop/api", Code: policy.InManifest, Data: true}
 
-	assert.Equal(t, "it is in the chart of shop/api, and the real Bucket behind it is deleted too. "+
+	assert.Equal(t, "it is in the chart of shop/api, and the real Bucket behind it is deleted too, unless its own deletion policy retains that. "+
 		"To keep it, use --keep-kind Bucket.s3.services.k8s.aws or KeepKinds", withWayToKeep(bucket).Reason)
 }

@@ -44,7 +44,7 @@ var destructive = []*Controller{
 // of CRDs in published manifests were read.
 var databases = []*Controller{
 	// The topic operator is a Deployment that Strimzi makes for a Kafka, so its permissions find it and no image does.
-	{Name: "strimzi", Hosts: "*.strimzi.io", Cleanups: []Cleanup{{Finalizer: "strimzi.io/topic-operator", Effect: Inside}}},
+	{Name: "strimzi", Hosts: "*.strimzi.io", RunsInHost: true, Cleanups: []Cleanup{{Finalizer: "strimzi.io/topic-operator", Effect: Inside}}},
 	{
 		Name: "cloudnative-pg", Hosts: "Cluster.postgresql.cnpg.io",
 		Cleanups: []Cleanup{{Kind: "*.postgresql.cnpg.io", Finalizer: "cnpg.io/delete*", Effect: Inside}},

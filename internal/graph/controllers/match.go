@@ -44,6 +44,9 @@ func (p Profile) By(c *Controller) bool {
 	return slices.ContainsFunc(p.Cleanups, func(m Match) bool { return m.Controller == c })
 }
 
+// IsData reports whether deleting the object is known to be a loss, and no other object decides whether it goes.
+func (p Profile) IsData() bool { return p.Effect.DestroysData() && !p.Follows }
+
 // platformFinalizers are served by Kubernetes or EKS themselves, or come and go with something else.
 var platformFinalizers = []string{
 	"orphan", "foregroundDeletion", "kubernetes", "kubernetes.io/*",

@@ -63,6 +63,8 @@ type Controller struct {
 	Cleanups []Cleanup
 	// Hosts is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.
 	Hosts string
+	// RunsInHost is set if its finalizers are served by a workload that its operator runs for one of the Hosts.
+	RunsInHost bool
 	// Kinds says what deleting an object does, whichever finalizers it has. The first that matches counts.
 	Kinds []KindEffect
 	// Deployers are its kinds that put back what is deleted.

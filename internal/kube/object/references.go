@@ -25,7 +25,7 @@ const (
 type Reference struct {
 	// Field is the field's name in lower case, without an ending such as "Ref" or "Name".
 	Field string
-	// Explicit is set if the field's name ended in "Ref".
+	// Explicit is set if the field's name ended in "Ref", or a "key" stands beside the name, as in a reference to a part of a Secret.
 	Explicit bool
 	// Kind and Namespace are set only if they stand beside the name.
 	Kind, Namespace, Name string
@@ -113,7 +113,7 @@ func (n *Names) collect(field string, value any, depth int) {
 	case map[string]any:
 		fields := Body(value)
 		kind, name := fields.Text("kind"), fields.Text("name")
-		n.refer(field, Reference{Kind: kind, Namespace: fields.Text("namespace"), Name: name})
+		n.refer(field, Reference{Kind: kind, Namespace: fields.Text("namespace"), Name: name, Explicit: fields.Text("key") != ""})
 		if claim := fields.Text("persistentVolumeClaim", "claimName"); claim != "" && len(n.claims) < maxReferences {
 			n.claims = append(n.claims, claim)
 		}
@@ -144,7 +144,7 @@ func (n *Names) refer(field string, r Reference) {
 	field = strings.ToLower(field)
 	for _, ending := range []string{"refs", "ref", "names", "name"} {
 		if stem, ok := strings.CutSuffix(field, ending); ok {
-			field, r.Explicit = stem, strings.HasPrefix(ending, "ref")
+			field, r.Explicit = stem, r.Explicit || strings.HasPrefix(ending, "ref")
 			break
 		}
 	}

@@ -297,3 +297,28 @@ cases:
     run: all
     want: {Kafka shop/main: keep NeededByKept, KafkaTopic shop/orders: keep StoredOnKept}
     running: [ops/strimzi, shop/kafka]
+  - name: so does its node pool, which is all that ties the topic to the claim
+    with:
+      release shop/kafka: {KafkaNodePool.kafka.strimzi.io shop/brokers: {}}
+      Pod shop/main-0: {owners: [KafkaNodePool shop/brokers]}
+    run: all
+    want: {KafkaNodePool shop/brokers: keep NeededByKept, KafkaTopic shop/orders: keep StoredOnKept}
+    running: [ops/strimzi, shop/kafka]
+  - name: on a shared cluster the Kafka cannot go while another release has a topic in it
+    with:
+      release shop/kafka: {KafkaTopic.kafka.strimzi.io shop/orders: {absent: true}}
+      release shop/billing: {KafkaTopic.kafka.strimzi.io shop/invoices: {finalizers: [strimzi.io/topic-operator]}}
+    run: shop/kafka
+    blockers: [OutOfScopeBlocks KafkaTopic shop/invoices]
+    says: [which Deployment shop/main-entity-operator serves]
+---
+rule: a kept resource names a Secret by its name and a key
+cluster:
+  release shop/db: {Secret shop/admin: {}}
+  DBInstance.rds.services.k8s.aws shop/orders:
+    finalizers: [finalizers.rds.services.k8s.aws/DBInstance]
+    spec: {masterUserPassword: {namespace: shop, name: admin, key: password}}
+cases:
+  - name: the Secret stays
+    run: all
+    want: {DBInstance shop/orders: keep Data, Secret shop/admin: keep NeededByKept}

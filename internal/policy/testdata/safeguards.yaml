@@ -61,6 +61,10 @@ cases:
   - name: its release is excluded
     run: apps/parent Exclude=apps/child
     want: {HelmRelease apps/child: "delete InManifest, detach", Kustomization apps/tree: delete InManifest}
+  - name: its release has a claim in its manifest
+    with: {release apps/child: {PVC apps/uploads: {}}}
+    run: apps/parent
+    want: {HelmRelease apps/child: "delete InManifest, detach", Kustomization apps/tree: delete InManifest}
   - name: it applied a claim
     with: {PVC apps/rows: {labels: &fromTree {kustomize.toolkit.fluxcd.io/name: tree, kustomize.toolkit.fluxcd.io/namespace: apps}}}
     run: apps/parent

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -184,6 +186,9 @@ func (r *reading) leaveRunning(workload *sim.Object, why string) {
 	}
 	top := r.top(workload)
 	r.keep(top, why)
+	for _, definition := range r.definitionsUsedBy(workload) {
+		r.keep(definition, "it is used by "+workload.ID.String())
+	}
 	id := r.fact(top).Release
 	// For a controller that an operator runs, it is open whether more stays than the resource that asks for it.
 	if !r.selects(id) || r.running.Has(id) || top != workload && !r.cautious {
@@ -195,6 +200,17 @@ func (r *reading) leaveRunning(workload *sim.Object, why string) {
 			r.keep(o, fmt.Sprintf("its release is left running, since %s stays: %s", workload.ID, why))
 		}
 	}
+}
+
+// definitionsUsedBy lists the CRDs that a controller may need in order to start. It is open whether its role shows that.
+func (r *reading) definitionsUsedBy(workload *sim.Object) []*sim.Object {
+	groups := sets.New[string]()
+	for _, c := range r.Controllers {
+		if r.cautious && slices.Contains(c.Support, workload.ID) {
+			groups.Insert(c.Kind.Group, when(c.Driver != "", sim.Snapshot.Kind.Group))
+		}
+	}
+	return r.where(func(o *sim.Object) bool { return o.ID.Kind == object.CRD && groups.Has(sim.ResourceOf(o).Kind.Group) })
 }
 
 // staysWithItsController reports whether an object stays if its release is left running.
