@@ -92,7 +92,7 @@ func (e *Engine) clusterGone(s *workflow.State) {
 	s.Releases = slices.DeleteFunc(s.Releases, func(r workflow.Release) bool { return r.Phase != workflow.Removed || r.ID == ident.Cluster })
 	s.Setbacks, s.Blind, s.MustQuiesce, s.Enforcing, s.LeftRunning = 0, 0, false, false, nil
 	s.Findings = slices.DeleteFunc(s.Findings, func(n report.Note) bool { return !aboutVolume(n) })
-	s.OmittedFindings = 0
+	s.Notes, s.OmittedFindings = slices.DeleteFunc(s.Notes, plan.IsPolicyNote), 0
 	e.note(s, report.Note{Kind: report.Warning, Text: "The cluster no longer exists, so only the steps in AWS were taken"})
 }
 

@@ -29,7 +29,7 @@ const (
 	noteBytes       = 8 << 10
 	findingBytes    = 10 << 10
 	volumeBytes     = 6 << 10
-	handleBytes     = 4 << 10
+	handleBytes     = 3 << 10
 	awaitedBytes    = 2 << 10
 	returnBytes     = 2 << 10
 	descendantBytes = 4 << 10
