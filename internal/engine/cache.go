@@ -140,7 +140,7 @@ func (e *Engine) learn(s *workflow.State, p plan.Plan) {
 		s.Memory.HostsSeen = s.Target.Offset(time.Now())
 	}
 	s.Memory.HostsThere = p.HostsGoing
-	s.Memory.Kept = strings.Join(lists.Union(strings.Fields(s.Memory.Kept), p.Decisions().Promised), " ")
+	s.Memory.Kept = strings.Join(lists.Union(strings.Fields(s.Memory.Kept), p.Promises()), " ")
 }
 
 // save writes to the state what another process would need in order to carry on.

@@ -58,7 +58,7 @@ func (m *Model) HiddenNeed(gap Gap) *Need {
 	return m.shared.get(gap.Kind, func() *Need {
 		n := &Need{Kind: Controller, Workloads: m.withCopies(m.hiddenControllers(gap), gap.Kind), Evidence: "its objects cannot be listed"}
 		for _, w := range n.Workloads {
-			n.Objects = append(n.Objects, w.Object)
+			n.Objects = append(n.Objects, m.Ancestors(w.Object)...)
 		}
 		if crd := m.Definition(gap.Kind); crd != nil && len(crd.Backends) > 0 {
 			if service := m.byID[crd.Backends[0].Service]; service != nil && len(m.byRelease[m.home[service]]) > 0 { // it may answer again

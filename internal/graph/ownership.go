@@ -183,6 +183,11 @@ func (m *Model) OtherHolders(o *object.Object) []ident.Release {
 // Held lists the objects that a release holds, and its records.
 func (m *Model) Held(id ident.Release) []*object.Object { return m.held[id] }
 
+// WasLeftRunning reports whether a teardown has marked a release as left running.
+func (m *Model) WasLeftRunning(id ident.Release) bool {
+	return slices.ContainsFunc(m.held[id], helm.WasLeftRunning)
+}
+
 // HookOf is the release whose hook made an object, if any.
 func (m *Model) HookOf(o *object.Object) ident.Release { return m.hookOf.first(o) }
 

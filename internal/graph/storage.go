@@ -18,6 +18,7 @@ type storage struct {
 	attachments index[*object.Object, *object.Object]
 	users       index[*object.Object, *object.Object]
 	claims      index[*object.Object, *object.Object]
+	templates   index[*object.Object, *object.Object]
 	// replicas is how many pods the StatefulSet of each stem is meant to have.
 	replicas map[ident.Object]int64
 	// stems maps what the names of a StatefulSet's claims have in common to the release whose manifest has that set.
@@ -55,6 +56,7 @@ func (m *Model) indexStorage() {
 	for _, o := range m.custom {
 		for _, claim := range m.claimsBeside(o, o.NamedClaims) {
 			m.claims.add(o, claim)
+			m.templates.add(claim, o)
 		}
 	}
 	m.indexStems()
@@ -102,7 +104,10 @@ func (m *Model) Attachments(volume *object.Object) []*object.Object {
 // Users lists the pods and workloads that mount a claim, and the StatefulSet that made it.
 func (m *Model) Users(claim *object.Object) []*object.Object { return m.users[claim] }
 
-// Claims is the inverse of Users. It also has the claims in the pod templates of a custom resource.
+// TemplatesWith lists the custom resources whose pod templates mount a claim. Unlike their pods, they outlast a drain.
+func (m *Model) TemplatesWith(claim *object.Object) []*object.Object { return m.templates[claim] }
+
+// Claims is the inverse of Users and TemplatesWith.
 func (m *Model) Claims(user *object.Object) []*object.Object { return m.claims[user] }
 
 // OnlyNamedLikeAReplicas reports whether somebody applied a claim whose number is that of no replica of the

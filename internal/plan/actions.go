@@ -67,8 +67,8 @@ func (b *builder) actions() []Action {
 		add(RunHook, b.scoped(hook.ID), rel.ID, fmt.Sprintf("it is a %s hook", event))
 	})
 	for _, rel := range b.releasesByName() {
-		if workload := b.toMarkAsLeftRunning(rel); workload != nil {
-			add(MarkRunning, workload.ID, rel.ID, "its release is left running without its records")
+		if o := b.toMarkAsLeftRunning(rel); o != nil {
+			add(MarkRunning, o.ID, rel.ID, "its release is left running without its records")
 		}
 		for _, o := range b.toPin(rel) {
 			add(Annotate, o.ID, rel.ID, "it has "+object.PolicyAnnotation+" only in the manifest")

@@ -55,7 +55,7 @@ func (b *builder) hiddenPart(rel *release) *report.Cause {
 	for _, gap := range b.m.Gaps {
 		// The release's own conversion webhook goes with its resources, after all that needed it was checked.
 		// That of a release that is left running may be evicted by the last drain.
-		checked := !rel.stored.Journal.Phase.Before(workflow.Resources) || slices.ContainsFunc(b.m.Held(rel.ID), helm.WasLeftRunning)
+		checked := !rel.stored.Journal.Phase.Before(workflow.Resources) || b.m.WasLeftRunning(rel.ID)
 		if gap.Cause.Code == report.WebhookFailed && checked {
 			continue
 		}

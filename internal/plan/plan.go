@@ -159,5 +159,11 @@ func (p Plan) Model() *graph.Model { return p.b.m }
 // Decisions are the policy's, on which the plan rests.
 func (p Plan) Decisions() *policy.Result { return p.b.Result }
 
+// Promises are the policy's, for the run's later plans to respect.
+func (p Plan) Promises() []string {
+	drainIsDue := slices.ContainsFunc(p.b.capacity(), func(o *object.Object) bool { return p.b.Deletes(o) && p.b.order.Ready(p.b.nodes[o]) })
+	return p.b.Result.Promises(p.b.m, drainIsDue || p.b.draining)
+}
+
 // Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.
 func (p Plan) Observed() bool { return p.b != nil }

@@ -82,7 +82,7 @@ func (r *rehearsal) remember() {
 	if r.last.HostsGoing {
 		r.request.HostsSeen = r.request.Now
 	}
-	r.request.KeptEarlier.Insert(r.last.Decisions().Promised...)
+	r.request.KeptEarlier.Insert(r.last.Promises()...)
 }
 
 // passTime moves the clock only if nothing else happens, and a wait ends by itself.

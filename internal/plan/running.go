@@ -1,11 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -20,8 +20,8 @@ func recordsOfLeftRunningLast(b *builder) {
 	}
 	allElse := b.graph.Marker()
 	for _, rel := range running {
-		if workload := b.toMarkAsLeftRunning(rel); workload != nil {
-			step := patchStep(MarkRunning, workload, rel.stored.LeftRunning())
+		if o := b.toMarkAsLeftRunning(rel); o != nil {
+			step := patchStep(MarkRunning, o, rel.stored.LeftRunning())
 			marked := b.addChore(task{release: rel, phase: workflow.Resources, steps: []Step{step}})
 			b.graph.Link(rel.postDelete, marked, structure)
 			b.graph.Link(marked, rel.done, structure)
@@ -39,16 +39,14 @@ func recordsOfLeftRunningLast(b *builder) {
 	}
 }
 
-// toMarkAsLeftRunning is the workload that is yet to get what the records say about the release's controllers, or nil.
+// toMarkAsLeftRunning is the object that is yet to get what the records say about the release's controllers, or nil.
+// That is a workload or, in a chart that has none, the resource for which an operator runs one.
 func (b *builder) toMarkAsLeftRunning(rel *release) *object.Object {
-	held := b.m.Held(rel.ID)
-	if !b.IsLeftRunning(rel.ID) || rel.Records == 0 || slices.ContainsFunc(held, helm.WasLeftRunning) {
+	if !rel.LeftRunning || rel.Records == 0 || b.m.WasLeftRunning(rel.ID) {
 		return nil
 	}
-	for _, o := range held {
-		if o.Is(object.LongRunning...) && b.Keeps(o) && !b.Refused.Has(o.ID) {
-			return o
-		}
-	}
-	return nil
+	kept := lists.Only(b.m.Held(rel.ID), func(o *object.Object) bool { return b.Keeps(o) && !b.Refused.Has(o.ID) })
+	workloads := lists.Only(kept, func(o *object.Object) bool { return o.Is(object.LongRunning...) })
+	owners := lists.Only(kept, func(o *object.Object) bool { return len(b.m.Children(o)) > 0 })
+	return cmp.Or(append(workloads, owners...)...)
 }

@@ -14,7 +14,7 @@ import (
 
 // keepData keeps the claims, snapshots, backups and outside infrastructure that no manifest asks to delete.
 func keepData(d *decider, o *object.Object) (Reason, bool) {
-	if !d.isUndeclaredData(o) || d.deletesData(o.ID.Kind) {
+	if !d.isUndeclaredData(o) || d.deletesData(o.ID.Kind) || d.bindsStacksVolume(o) {
 		return Reason{}, false
 	}
 	return Reason{Code: Data, Detail: o.ID.Kind.String()}, true
@@ -28,8 +28,10 @@ func (d *decider) isUndeclaredData(o *object.Object) bool {
 	}
 	_, listed := d.m.Item(o)
 	switch {
-	case isContent: // one that follows its snapshot stays or goes with that
-		return !listed && !o.Storage.Reclaimed && !o.Storage.Retained
+	case isContent && o.Storage.Retained: // one that still has its snapshot stays or goes with that
+		return !listed && d.m.BoundTo(o) == nil
+	case isContent:
+		return !listed && !o.Storage.Reclaimed
 	case profile.Effect == controllers.Stored:
 		return !listed && !d.madeToGoWithOwner(o)
 	}
@@ -76,14 +78,11 @@ func keepWhatUsesData(d *decider, claim *object.Object) {
 }
 
 // keepStored keeps the resources that are stored on a claim, and their host, without which their finalizers could not work.
-// One in the stack's own manifest goes, since CloudFormation would delete it next, when its controller may have been evicted.
 func (d *decider) keepStored(stored *graph.Need, host, claim *object.Object) {
 	if !d.met.Has(stored) {
 		d.met.Insert(stored)
 		for _, guest := range stored.Objects {
-			if !d.m.Holder(guest).IsManifest() {
-				d.keep(guest, Reason{Code: StoredOnKept, About: claim})
-			}
+			d.keep(guest, Reason{Code: StoredOnKept, About: claim})
 		}
 	}
 	if i := slices.IndexFunc(stored.Objects, d.Keeps); i >= 0 {
@@ -94,7 +93,7 @@ func (d *decider) keepStored(stored *graph.Need, host, claim *object.Object) {
 // aboveClaim lists a claim and its users, with all of their owners. The database that it belongs to is among those.
 func (d *decider) aboveClaim(claim *object.Object) []*object.Object {
 	above := d.m.Ancestors(claim)
-	for _, user := range d.m.Users(claim) {
+	for _, user := range slices.Concat(d.m.Users(claim), d.m.TemplatesWith(claim)) {
 		above = append(above, d.m.Ancestors(user)...)
 	}
 	return above

@@ -46,7 +46,8 @@ func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:
-		return slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
+		mayBeEvicted := d.all() && need.Kind == graph.Controller
+		return mayBeEvicted || slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
 	case graph.Access:
 		return slices.ContainsFunc(need.Objects, d.willGo)
 	case graph.Storage:

@@ -60,6 +60,8 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 		code = InUse
 	case need.Kind == graph.Storage:
 		code = Bound
+	case need.Kind == graph.Stage:
+		code = Underlies
 	}
 	if need.FailsWithout(d.isEnclosed) { // no controller can be left running in a Namespace that goes
 		return

@@ -29,7 +29,10 @@ func (d *decider) noteWhatStays() {
 		if !d.Selected[id] {
 			continue
 		}
-		if d.IsLeftRunning(id) {
+		switch {
+		case d.IsLeftRunning(id) && id.IsManifest():
+			d.note(report.Kept, id, nil, d.LeftRunning[id].String()+". CloudFormation deletes it next")
+		case d.IsLeftRunning(id):
 			d.note(report.Kept, id, nil, d.LeftRunning[id].String()+". It goes with the cluster")
 		}
 		d.noteNamesakes(d.m.Releases[id])

@@ -24,7 +24,7 @@ type Request struct {
 	Declared  []chartlist.Entry
 	// KeepInstalledBefore, unless it is zero, keeps the releases, and the objects in none, that were there before then.
 	KeepInstalledBefore time.Time
-	// KeptEarlier holds all that the earlier results of this run have Promised.
+	// KeptEarlier holds the Promises of all the earlier results of this run.
 	KeptEarlier sets.Set[string]
 	// Refused holds the objects on which the cluster does not allow a precaution. The teardown goes on without it.
 	Refused sets.Set[ident.Object]
@@ -98,7 +98,7 @@ func Decide(m *graph.Model, request Request) *Result {
 	}
 	d.checkSoundness()
 	passOverDeadNodes(d)
-	d.Going, d.Volumes, d.Promised = lists.Only(m.Objects, d.Goes), d.volumesInScope(), d.promises()
+	d.Going, d.Volumes = lists.Only(m.Objects, d.Goes), d.volumesInScope()
 	d.noteWhatStays()
 	return d.Result
 }

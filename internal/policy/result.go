@@ -82,11 +82,9 @@ type Result struct {
 	Volumes []*object.Object
 	// GoingBalancers and StayingBalancers name the load balancers in AWS, as controllers.Stack does.
 	GoingBalancers, StayingBalancers sets.Set[string]
-	// Promised lists the fingerprints of the objects that have to stay for the rest of the run, even if the reason ends.
-	Promised    []string
-	Precautions []Precaution
-	Blockers    []Blocker
-	Notes       []report.Note
+	Precautions                      []Precaution
+	Blockers                         []Blocker
+	Notes                            []report.Note
 }
 
 // Goes reports whether an object is deleted or awaited.

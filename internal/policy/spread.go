@@ -46,7 +46,8 @@ func keepWhatWouldTakeItAlong(d *decider, kept *object.Object) {
 	if code == KeptKind && isNamespaceDefault(kept) {
 		return
 	}
-	isData := d.m.Profile(kept).Effect.DestroysData() || code.Is(UnknownFinalizer, OtherController, UsesData, OwnsKept)
+	_, mayBeData := keepUnknownFinalizers(d, kept) // the user's own reason to keep it may have come first
+	isData := d.m.Profile(kept).Effect.DestroysData() || mayBeData || code.Is(OtherController, UsesData, OwnsKept)
 	if owners := d.m.Owners(kept); isData && !slices.ContainsFunc(owners, d.Keeps) {
 		for _, owner := range owners {
 			// An undeclared owner of data is part of it. Any other goes, and the object is anchored.

@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -16,7 +17,8 @@ import (
 type stack struct {
 	// withStack maps each such object to the object of a manifest that takes it along, which may be itself.
 	withStack map[*object.Object]*object.Object
-	// enclosed holds the contents of the stack's Namespaces and CRDs. The teardown deletes those with all that they hold.
+	// enclosed holds those that the teardown deletes even if something needs them: the contents of the stack's Namespaces
+	// and CRDs, and its resources that need a controller. The last drain may evict that before CloudFormation's turn.
 	enclosed sets.Set[*object.Object]
 }
 
@@ -30,6 +32,9 @@ func (s *scope) readStack() stack {
 			if o.Is(object.Namespace) && slices.Contains(clusterNamespaces, o.ID.Name) {
 				continue // the API server refuses to delete it
 			}
+			if o.Custom() && len(s.m.Profile(o).Cleanups) > 0 {
+				found.enclosed.Insert(o)
+			}
 			contents := s.m.Contents(o)
 			for _, inside := range append(slices.Clip(contents), o) {
 				found.withStack[inside] = o
@@ -42,9 +47,10 @@ func (s *scope) readStack() stack {
 	return found
 }
 
-// outlastsTeardown reports whether an object must be there until the teardown ends. Its Namespace is then left to CloudFormation.
+// outlastsTeardown reports whether an object must be there until the teardown ends. Its Namespace or CRD is then left to CloudFormation.
+// That includes a snapshot's content, which could not be kept and set to Retain otherwise.
 func (s *scope) outlastsTeardown(o *object.Object) bool {
-	return o.ByEKS || s.access.Has(o) || s.Staying[s.m.Home(o)].Is(ClusterService, Skipped)
+	return o.ByEKS || o.Is(controllers.Volumes...) || s.access.Has(o) || s.Staying[s.m.Home(o)].Is(ClusterService, Skipped)
 }
 
 func (s stack) isEnclosed(w *graph.Workload) bool { return s.enclosed.Has(w.Object) }
@@ -54,7 +60,7 @@ func (d *decider) isPrecious(o *object.Object, code Code) bool {
 	switch code {
 	case Skipped:
 		return false
-	case DeletesKept:
+	case DeletesKept, Underlies:
 		return true
 	case Data, NotSelected:
 		return d.m.Profile(o).IsData() && !d.canBeSaved(o)
@@ -63,8 +69,25 @@ func (d *decider) isPrecious(o *object.Object, code Code) bool {
 }
 
 // canBeSaved holds for a claim or a snapshot whose volume can be retained, and for a claim that has none.
+// It also holds for a resource without a finalizer, such as a Velero Backup, whose delete leaves its data in place.
 func (d *decider) canBeSaved(o *object.Object) bool {
-	return d.m.VolumeOf(o) != nil || o.Is(object.PVC) && d.m.GapFor(object.PV) == nil
+	switch {
+	case d.m.VolumeOf(o) != nil:
+		return true
+	case o.Is(object.PVC):
+		return d.m.GapFor(object.PV) == nil
+	}
+	return !d.m.Profile(o).Finalized
+}
+
+// bindsStacksVolume reports whether a claim holds a volume of the stack's manifests in place, and can go without any loss.
+// CloudFormation's delete of that volume would otherwise wait for ever.
+func (d *decider) bindsStacksVolume(claim *object.Object) bool {
+	volume := d.m.VolumeOf(claim)
+	if !d.all() || !claim.Is(object.PVC) || d.withStack[volume] == nil {
+		return false
+	}
+	return !volume.Storage.MayBeReclaimed && !volume.Storage.Retained
 }
 
 // goesOnlyWithNamespace holds for a claim or a snapshot that would stay, were it not in the stack's Namespace.

@@ -6,7 +6,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
-	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -44,9 +43,7 @@ func (d *decider) hidesForGood(gap graph.Gap) bool {
 
 // wasLeftRunning reports whether a teardown has marked the release of any of a need's workloads as left running.
 func (d *decider) wasLeftRunning(need *graph.Need) bool {
-	return slices.ContainsFunc(need.Workloads, func(w *graph.Workload) bool {
-		return slices.ContainsFunc(d.m.Held(d.m.Home(w.Object)), helm.WasLeftRunning)
-	})
+	return slices.ContainsFunc(need.Workloads, func(w *graph.Workload) bool { return d.m.WasLeftRunning(d.m.Home(w.Object)) })
 }
 
 // keepHiddenNeeds goes on leaving a release running while the objects that it was left for cannot be listed.

@@ -84,7 +84,7 @@ type Progress struct {
 
 // Memory is what a run has to remember, because the cluster no longer shows it.
 type Memory struct {
-	// Kept holds the fingerprints of claims, Namespaces and CRDs that stay for the sake of an object that may go by itself, separated by spaces.
+	// Kept holds the fingerprints of the objects that a plan has said will stay, for a reason that may vanish, separated by spaces.
 	Kept string `json:",omitempty"`
 	// Descendants lists, for strays and for releases without records, the UIDs of deleted owners whose dependents are still there.
 	// Ownerless has those that go even if they have no owner.

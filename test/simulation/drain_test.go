@@ -131,3 +131,82 @@ func inLambda(t *testing.T, c *sim.Cluster) report.Report {
 	require.NoError(t, workflow.Runner{Tasks: tasks}.Run(t.Context(), s, s.Next))
 	return s.Report(time.Now())
 }
+
+// Strimzi's claims have no owner by default. Its brokers are bare pods of a StrimziPodSet, which only the operator makes again.
+func TestAKeptTopicOutlivesTheDrain(t *testing.T) {
+	same := func(m sim.Manifest) sim.Manifest { return m }
+	for name, pins := range map[string][2]func(sim.Manifest) sim.Manifest{
+		"nothing evicted": {same, same}, "broker evicted": {onPool, same}, "all evicted": {onPool, onPool},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(t *testing.T, c *sim.Cluster) {
+				kafka, topic, set := sim.Custom("Kafka.kafka.strimzi.io"), sim.Custom("KafkaTopic.kafka.strimzi.io"), sim.Custom("StrimziPodSet.core.strimzi.io")
+				installKarpenter(c)
+				c.Apply(nodePool.New("general"), kafka.Definition(), topic.Definition(), set.Definition(), sim.StorageClass("gp3", "ebs.csi.aws.com"))
+				c.Run(sim.Driver{Name: "ebs.csi.aws.com"})
+				c.Install("ops/strimzi", sim.Access(pins[1](sim.Deployment("strimzi")), sim.May(kafka.Kind), sim.May(topic.Kind), sim.May(set.Kind)))
+				c.Install("shop/kafka", kafka.New("main"), topic.New("orders").Finalized("strimzi.io/topic-operator"))
+				main := c.Object("Kafka.kafka.strimzi.io/shop/main")
+				broker := pins[0](sim.Pod("main-0").Mounting("data-main-0")).In("shop")
+				c.ApplyAs("strimzi", sim.Claim("data-main-0", "gp3").In("shop"), set.New("main").In("shop").With(sim.L{sim.M(broker)}, "spec", "pods").OwnedBy(main),
+					sim.Access(pins[1](sim.Deployment("entity")).OwnedBy(main), sim.May(topic.Kind)).In("shop"))
+				c.ApplyAs("strimzi", broker.OwnedBy(c.Object("StrimziPodSet.core.strimzi.io/shop/main")))
+				c.Run(sim.Controller{Workload: "shop/entity", Kind: topic.Kind, Finalizer: "strimzi.io/topic-operator"})
+				launchNode(c, sim.NodeClaim.New("general-1"))
+
+				assert.Empty(t, tearDown(t, c, "Scope=all").Causes)
+
+				assert.True(t, c.Intact("KafkaTopic.kafka.strimzi.io/shop/orders"), "the topic was deleted")
+				assert.True(t, c.Intact("Kafka.kafka.strimzi.io/shop/main"), "the Kafka was deleted")
+			})
+		})
+	}
+}
+
+// A chart holds only a Crossplane Provider. The provider's pod serves the conversion webhook of a Bucket that stays.
+func TestAProviderOutlivesTheDrain(t *testing.T) {
+	for name, pin := range map[string]func(sim.Manifest) sim.Manifest{"on another node": func(m sim.Manifest) sim.Manifest { return m }, "evicted": onPool} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(t *testing.T, c *sim.Cluster) {
+				const managed = "finalizer.managedresource.crossplane.io"
+				provider, lock, bucket := sim.ClusterCustom("Provider.pkg.crossplane.io"), sim.ClusterCustom("Lock.pkg.crossplane.io"), sim.ClusterCustom("Bucket.s3.aws.upbound.io")
+				installKarpenter(c)
+				c.Apply(nodePool.New("general"), provider.Definition(), lock.Definition())
+				launchNode(c, sim.NodeClaim.New("general-1"))
+				c.Install("xp/crossplane", sim.Access(sim.Deployment("crossplane").Image("example.test/crossplane/crossplane:1"), sim.May(sim.Everything)))
+				c.Install("xp/providers", provider.New("s3"))
+				owner := c.Object("Provider.pkg.crossplane.io/s3")
+				c.ApplyAs("crossplane", sim.Join(sim.Access(pin(sim.Deployment("s3")).OwnedBy(owner), sim.May(bucket.Kind)), sim.Service("s3").OwnedBy(owner)).In("xp"))
+				c.ApplyAs("crossplane", bucket.ConvertedBy("xp/s3").OwnedBy(owner), lock.New("lock").Finalized("lock.pkg.crossplane.io"))
+				c.Run(sim.Controller{Workload: "xp/s3", Kind: bucket.Kind, Finalizer: managed})
+				c.Apply(bucket.New("uploads").Finalized(managed))
+
+				assert.Empty(t, inLambda(t, c).Causes)
+
+				assert.True(t, c.Intact("Provider.pkg.crossplane.io/s3"), "the Provider was deleted")
+				assert.True(t, c.Intact("Bucket.s3.aws.upbound.io/uploads"), "the Bucket was deleted")
+			})
+		})
+	}
+}
+
+// The Secret stays because a kept resource names it. The drain then hides that resource.
+func TestAKeptSecretOutlivesTheDrain(t *testing.T) {
+	for name, pin := range map[string]func(sim.Manifest) sim.Manifest{"on another node": func(m sim.Manifest) sim.Manifest { return m }, "evicted": onPool} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(t *testing.T, c *sim.Cluster) {
+				installKarpenter(c)
+				c.Apply(nodePool.New("general"))
+				launchNode(c, sim.NodeClaim.New("general-1"))
+				c.Install("ops/operator", widget.ConvertedBy("ops/operator"), sim.Access(pin(sim.Deployment("operator")), sim.May(widget.Kind)), sim.Service("operator"))
+				c.Run(sim.Controller{Workload: "ops/operator", Kind: widget.Kind, Finalizer: cleanup})
+				c.Install("shop/app", sim.Secret("admin"))
+				c.Apply(widget.New("blue").In("shop").Finalized(cleanup).With("admin", "spec", "secretName"))
+
+				assert.Empty(t, inLambda(t, c).Causes)
+
+				assert.True(t, c.Intact("Secret/shop/admin"), "the Secret was deleted")
+			})
+		})
+	}
+}

@@ -33,7 +33,7 @@ var crossplane = &Controller{
 		{Kind: "Provider.pkg.crossplane.io", Stage: 2, Effect: Outside},
 		{Kind: "Configuration.pkg.crossplane.io", Stage: 2, Effect: Outside},
 		// The Lock is Crossplane's own list of packages. It is made again whenever it is missing.
-		{Finalizer: "lock.pkg.crossplane.io", Effect: Harmless, Follows: true},
+		{Finalizer: "lock.pkg.crossplane.io", Stage: 2, Effect: Harmless, Follows: true},
 	},
 	Deployers: crossplaneDeployers(),
 	Read:      readCrossplane,

@@ -176,11 +176,11 @@ cases:
   - name: a provider stays with its resources
     with: {Bucket.aws.test logs: {finalizers: [finalizer.managedresource.crossplane.io]}, Bucket more: {finalizers: [finalizer.managedresource.crossplane.io]}}
     run: all
-    want: {Provider aws: keep NeededByKept, ProviderConfig default: keep NeededByKept, CephCluster ops/ceph: delete InManifest}
+    want: {Provider aws: keep Underlies, ProviderConfig default: keep Underlies, CephCluster ops/ceph: delete InManifest}
   - name: a storage cluster stays with its volumes
     with: {PVC shop/rows: {}, PV rows: {claim: PVC shop/rows, driver: ops.rbd.csi.ceph.com}}
     run: all
-    want: {CephCluster ops/ceph: keep NeededByKept, Provider aws: delete InManifest}
+    want: {CephCluster ops/ceph: keep Underlies, Provider aws: delete InManifest}
     retain: [PV rows]
   - name: so do the objects of which Longhorn's volumes are made
     with:
@@ -188,7 +188,7 @@ cases:
       PV rows: {claim: PVC shop/rows, driver: driver.longhorn.io}
       Volume.longhorn.io storage/rows: {finalizers: [longhorn.io]}
     run: all Data=delete Exclude=shop/db
-    want: {Volume storage/rows: keep NeededByKept}
+    want: {Volume storage/rows: keep Underlies}
     retain: [PV rows]
 ---
 rule: keepWhatItNeeds
@@ -240,3 +240,13 @@ cases:
     with: {release shop/db: {Database shop/db: {keep: true}}}
     run: all Data=delete
     want: {XDatabase db-1: keep ResourcePolicy, Instance db-1: keep ResourcePolicy}
+---
+rule: the user keeps the kind of a resource that may be data
+cluster:
+  release ops/kinds: {CRD Widget: {}}
+  Widget shop/site: {}
+  Gadget shop/store: {owners: [Widget shop/site], finalizers: [example.test/cleanup]}
+cases:
+  - name: its undeclared owner stays, as it would without that setting
+    run: all KeepKinds=Gadget.example.test
+    want: {Gadget shop/store: keep KeptKind, Widget shop/site: keep OwnsKept, CRD Widget: keep HoldsKept}

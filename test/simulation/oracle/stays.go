@@ -202,11 +202,15 @@ func (r *reading) leaveRunning(workload *sim.Object, why string) {
 	}
 }
 
-// definitionsUsedBy lists the CRDs that a controller may need in order to start. It is open whether its role shows that.
+// definitionsUsedBy lists the CRDs that a controller, or another of its release, may need in order to start.
+// It is open whether its role shows that.
 func (r *reading) definitionsUsedBy(workload *sim.Object) []*sim.Object {
-	groups := sets.New[string]()
+	groups, release := sets.New[string](), r.fact(workload).Release
+	runsWithIt := func(id ident.Object) bool {
+		return id == workload.ID || release != "" && r.Facts[id].Release == release
+	}
 	for _, c := range r.Controllers {
-		if r.cautious && slices.Contains(c.Support, workload.ID) {
+		if r.cautious && slices.ContainsFunc(c.Support, runsWithIt) {
 			groups.Insert(c.Kind.Group, when(c.Driver != "", sim.Snapshot.Kind.Group))
 		}
 	}
