@@ -108,7 +108,7 @@ func (r *reading) keep(o *sim.Object, why string) {
 
 // neededContainers leaves the Namespace of a claim open if an operator erases that claim. A second attempt finds it gone.
 func (r *reading) neededContainers(o *sim.Object) []*sim.Object {
-	if resource := r.byID[r.fact(o).ErasedWith]; !r.cautious && resource != nil && r.declared(resource) {
+	if resource := r.byID[r.fact(o).ErasedWith]; !r.cautious && resource != nil && !r.keptByUser(resource) {
 		return nil
 	}
 	return r.containers(o)
@@ -205,7 +205,7 @@ func (r *reading) leaveRunning(workload *sim.Object, why string) {
 // definitionsUsedBy lists the CRDs that a controller, or another of its release, may need in order to start.
 // It is open whether its role shows that.
 func (r *reading) definitionsUsedBy(workload *sim.Object) []*sim.Object {
-	groups, release := sets.New[string](), r.fact(workload).Release
+	groups, release := sets.New[string](), r.fact(r.top(workload)).Release
 	runsWithIt := func(id ident.Object) bool {
 		return id == workload.ID || release != "" && r.Facts[id].Release == release
 	}
