@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -87,45 +86,6 @@ func (m *Model) OperatorOfKind(kind ident.Kind) *Need {
 	return m.candidatesFor(controllerKey{kind: kind, namespace: anyNamespace}).sure
 }
 
-func (m *Model) controllerNeeds(o *object.Object) (found []*Need) {
-	for _, cleanup := range m.profiles[o].Cleanups {
-		if cleanup.Controller != controllers.CSI {
-			sure, possible := m.Controllers(o, cleanup)
-			found = append(found, sure, m.access(sure, o.ID.Namespace), possible, m.inHost(sure, o.ID.Kind, cleanup))
-		}
-	}
-	return found
-}
-
-// inHost narrows a need to the workloads that an operator runs for a resource, if the table says that only those do the work.
-func (m *Model) inHost(controller *Need, kind ident.Kind, cleanup controllers.Match) *Need {
-	if cleanup.Controller == nil || !cleanup.Controller.RunsInHost {
-		return noNeed
-	}
-	return m.shared.get(controller, func() *Need {
-		workloads := lists.Only(controller.Workloads, func(w *Workload) bool { return m.runsFor(w, kind.Group) })
-		if len(workloads) == 0 {
-			return noNeed
-		}
-		return m.Running(Controller, workloads, fmt.Sprintf("carries %s, which %s serves", cleanup.Finalizer, workloads[0].ID))
-	})
-}
-
-// access is the need for the roles that let some controllers into one namespace, or into any if that is empty.
-func (m *Model) access(controller *Need, namespace string) *Need {
-	type key struct {
-		controller *Need
-		namespace  string
-	}
-	return m.shared.get(key{controller, namespace}, func() *Need {
-		n := &Need{Kind: Access, Sure: true, Evidence: controller.Evidence}
-		for _, w := range controller.Workloads {
-			n.Objects = append(n.Objects, w.tenants[namespace]...)
-		}
-		return n
-	})
-}
-
 func (m *Model) candidatesFor(key controllerKey) *candidates {
 	return m.searches.get(key, func() *candidates {
 		sure, possible := choose(m.narrowByClass(m.weighAll(key), key), key)
@@ -196,20 +156,6 @@ func (m *Model) listed(workloads []*Workload) string {
 		return first
 	}
 	return fmt.Sprintf("%s, like %s,", first, report.Some(sets.List(names), 0))
-}
-
-// roleParts lists the ClusterRoles from which a workload's aggregated roles have the right to update a kind.
-func (m *Model) roleParts(w *Workload, kind ident.Kind) (found []*object.Object) {
-	for _, role := range w.support {
-		for _, selector := range role.Aggregates {
-			for _, part := range m.updatersOf(kind).roles {
-				if selector.Matches(labels.Set(part.Labels)) {
-					found = append(found, part)
-				}
-			}
-		}
-	}
-	return found
 }
 
 // narrowByClass drops the candidates that an object's class rules out, unless that would leave none.

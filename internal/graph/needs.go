@@ -197,7 +197,11 @@ func (m *Model) stageOf(o *object.Object, c *controllers.Controller) (stage int)
 }
 
 // HookNeeds lists what the pod of a hook needs in order to start and to stop.
+// A hook that is a custom resource, such as a last snapshot, needs its CRD and its operator.
 func (m *Model) HookNeeds(hook helm.Hook) (found []*Need) {
+	if crd := m.Definition(hook.ID.Kind); crd != nil {
+		return []*Need{m.objectNeed(Reference, crd, true, "needs"), m.OperatorOfKind(hook.ID.Kind)}
+	}
 	if !hook.Runs() {
 		return nil
 	}

@@ -46,11 +46,22 @@ type workloads struct {
 	// releasesWithCRD maps a CRD's name to the releases that hold it or have it in their crds/ folder.
 	releasesWithCRD index[string, ident.Release]
 	groups          index[ident.Release, string]
-	crdsByGroup     index[string, *object.Object]
+	networkPolicies index[string, *object.Object]
+	// identities lists the resources that give a ServiceAccount its rights in AWS, by their Identity.
+	identities  index[string, *object.Object]
+	crdsByGroup index[string, *object.Object]
 }
 
 func (m *Model) indexWorkloads() {
 	m.byObject = map[*object.Object]*Workload{}
+	for _, o := range m.byKind[object.NetworkPolicy] {
+		m.networkPolicies.add(o.ID.Namespace, o)
+	}
+	for _, o := range m.custom {
+		if o.Identity != "" {
+			m.identities.add(o.Identity, o)
+		}
+	}
 	var bindings index[ident.Object, *object.Object]
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
 		for _, account := range binding.Accounts {
@@ -117,14 +128,18 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 	return w
 }
 
-// read lists the ServiceAccount, the Secrets and the like without which an object's pods cannot start.
+// read lists the ServiceAccount, the Secrets and the like without which an object's pods cannot start,
+// and the NetworkPolicies that say what they can reach.
 func (m *Model) read(o *object.Object) (found []*object.Object) {
 	for _, id := range append([]ident.Object{o.Pod.Account}, o.Pod.Mounts...) {
 		if needed := m.byID[id]; needed != nil {
 			found = append(found, needed)
 		}
 	}
-	return found
+	selects := func(p *object.Object) bool {
+		return p.Selector != nil && p.Selector.Matches(labels.Set(o.Pod.Labels))
+	}
+	return append(found, lists.Only(m.networkPolicies[o.ID.Namespace], selects)...)
 }
 
 func (m *Model) addWorkload(w *Workload) {

@@ -65,7 +65,10 @@ func (b *builder) finalizers(o *object.Object) []finalizerState {
 
 func (b *builder) stateOf(o *object.Object, cleanup controllers.Match) finalizerState {
 	sure, possible := b.m.Controllers(o, cleanup)
-	if len(sure.Workloads) == 0 {
+	if delegates := b.m.Delegates(sure, cleanup); delegates.IsForWorkloads() {
+		sure = delegates
+	}
+	if !sure.IsForWorkloads() {
 		external := cleanup.Controller != nil && cleanup.Controller.External
 		hidden := slices.ContainsFunc(slices.Concat(object.Passive, object.RunsPods), func(kind ident.Kind) bool { return b.m.GapFor(kind) != nil })
 		if external || hidden || len(possible.Workloads) > 0 {

@@ -14,6 +14,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
+var deleteEvents = []helm.Event{helm.PreDelete, helm.PostDelete}
+
 // hooksDue lists the hooks of an event that are still to run.
 func (b *builder) hooksDue(rel *release, event helm.Event) []helm.Hook {
 	if rel.stored == nil || slices.Contains(b.Overrides.SkipHooks, rel.ID) {
@@ -28,7 +30,7 @@ func (b *builder) hooksDue(rel *release, event helm.Event) []helm.Hook {
 // eachHook visits every hook that is still to run.
 func (b *builder) eachHook(visit func(rel *release, hook helm.Hook, event helm.Event)) {
 	for _, rel := range b.releasesByName() {
-		for _, event := range []helm.Event{helm.PreDelete, helm.PostDelete} {
+		for _, event := range deleteEvents {
 			for _, hook := range b.hooksDue(rel, event) {
 				visit(rel, hook, event)
 			}

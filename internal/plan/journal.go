@@ -42,7 +42,7 @@ func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen
 			}
 		}
 	}
-	for _, child := range b.m.Children(o) {
+	for _, child := range slices.Concat(b.m.Children(o), b.m.Managed(o)) {
 		if !b.Goes(child) || seen.Has(child) {
 			continue
 		}

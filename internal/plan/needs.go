@@ -53,13 +53,21 @@ func (b *builder) needsOnlyTheObjects(o *object.Object, need *graph.Need) bool {
 	return need.Kind == graph.Reference && o.Is(object.Ingress) && b.releaseOf(o).ID == ident.Cluster
 }
 
-// hooksBeforeNeeds has a hook run before what its pod reads and mounts is deleted.
+// hooksBeforeNeeds has a release's hooks run before what any of them needs is deleted. That includes one that has
+// passed, since a later hook may be waiting for the resource that it made.
 func hooksBeforeNeeds(b *builder) {
-	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
-		for _, need := range b.m.HookNeeds(hook) {
-			b.before(b.tasks[rel.hooks(event)], b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
+	for _, rel := range b.releasesByName() {
+		for _, hook := range rel.stored.Hooks {
+			for _, event := range deleteEvents {
+				if !slices.Contains(hook.Events, event) || len(b.hooksDue(rel, event)) == 0 {
+					continue
+				}
+				for _, need := range b.m.HookNeeds(hook) {
+					b.before(b.tasks[rel.hooks(event)], b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
+				}
+			}
 		}
-	})
+	}
 }
 
 // beforeWhatTakesItAlong gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.

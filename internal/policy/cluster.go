@@ -49,7 +49,7 @@ func findOwnAccess(m *graph.Model) sets.Set[*object.Object] {
 	names := sets.New(m.Caller...).Delete("system:authenticated", "system:serviceaccounts")
 	for _, binding := range m.OfKind(object.ClusterRoleBinding, object.RoleBinding) {
 		if names.HasAny(binding.Subjects...) {
-			found.Insert(binding, m.Find(binding.Role))
+			found.Insert(binding, m.Find(binding.Role)).Insert(m.PartsOf(m.Find(binding.Role))...)
 		}
 	}
 	for _, account := range m.OfKind(object.ServiceAccount) {

@@ -11,7 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// needsOf is what may have to stay for an object. On a shared cluster, what it merely names never has to.
+// needsOf is what may have to stay for an object. On a shared cluster, what an object without a finalizer names never has to.
 func (d *decider) needsOf(o *object.Object) []*graph.Need {
 	if d.all() {
 		return d.m.NeedsAndUses(o)
@@ -44,7 +44,7 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 	case graph.Stage:
 		return need.Sure
 	case graph.Reference:
-		return need.Sure && d.all()
+		return need.Sure && (d.all() || d.Why(o) == Underlies) // a kept ProviderConfig, for example, is of no use without its Secret
 	}
 	if !d.all() || d.Staying[d.m.Home(o)].outOfScope() {
 		return false

@@ -13,6 +13,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 func (s *scope) note(kind report.NoteKind, id ident.Release, o *object.Object, text string) {
@@ -126,20 +127,32 @@ func (d *decider) keptText(o *object.Object) string {
 	return reason.String()
 }
 
-// kindsThatKeep lists the kinds that DeleteKinds needs in order for some data to go. A database and its claim keep each other.
+// kindsThatKeep lists the kinds that DeleteKinds needs in order for some data to go. A database and its claim keep each
+// other, and so do all the parts of a Crossplane claim.
 func (d *decider) kindsThatKeep(o *object.Object) []string {
-	related := d.aboveClaim(o)
-	for _, part := range d.m.WithDescendants([]*object.Object{o}) {
-		related = append(append(related, part), d.m.Claims(part)...)
-	}
-	kinds := sets.New[string]()
-	for _, other := range related {
-		_, data := keepData(d, other)
-		if _, unknown := keepUnknownFinalizers(d, other); d.Keeps(other) && (data || unknown) {
-			kinds.Insert(other.ID.Kind.String())
+	kinds := sets.New(d.keptFor(o).Detail)
+	for _, top := range d.aboveClaim(o) {
+		if len(d.m.Owners(top)) == 0 {
+			kinds.Insert(d.dataKindsUnder(top)...)
 		}
 	}
-	return sets.List(kinds.Insert(d.keptFor(o).Detail))
+	return sets.List(kinds)
+}
+
+func (d *decider) dataKindsUnder(top *object.Object) []string {
+	if _, known := d.dataKinds[top]; !known {
+		kinds := sets.New[string]()
+		for _, part := range d.m.WithDescendants(slices.Concat(d.m.Managers(top), d.m.Managed(top), []*object.Object{top})) {
+			for _, kept := range lists.Only(append([]*object.Object{part}, d.m.Claims(part)...), d.Keeps) {
+				_, data := keepData(d, kept)
+				if _, unknown := keepUnknownFinalizers(d, kept); data || unknown {
+					kinds.Insert(kept.ID.Kind.String())
+				}
+			}
+		}
+		d.dataKinds[top] = kinds.UnsortedList()
+	}
+	return d.dataKinds[top]
 }
 
 // noteNamesakes reports the objects that are in a release's manifests but are not its own.

@@ -9,15 +9,28 @@ import (
 )
 
 // keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays.
+// Of a TargetGroupBinding it keeps only the CRD, since the binding itself has to go if its Ingress does.
 func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
-	if !o.Custom() || d.m.Home(o) != "" || !d.couldBeTakenFromOthers(o) {
-		return Reason{}, false
+	isManagedBinding := func(o *object.Object) bool { return controllers.IsBinding(o) && len(d.m.Managers(o)) > 0 }
+	if o.Is(object.CRD) && d.Selected[d.m.Home(o)] {
+		for _, inside := range d.m.Contents(o) {
+			if isManagedBinding(inside) && d.servedByOther(inside) != nil {
+				return Reason{Code: HoldsStray, About: inside}, true
+			}
+		}
 	}
-	other := d.otherController(o, d.isBeyondScope)
-	if other == nil || d.followsSelected(o) {
-		return Reason{}, false
+	if other := d.servedByOther(o); other != nil && !isManagedBinding(o) {
+		return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
 	}
-	return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
+	return Reason{}, false
+}
+
+// servedByOther finds the controller that stays, and that an undeclared custom resource may belong to. Otherwise it is nil.
+func (d *decider) servedByOther(o *object.Object) *graph.Workload {
+	if !o.Custom() || d.m.Home(o) != "" || !d.couldBeTakenFromOthers(o) || d.followsSelected(o) {
+		return nil
+	}
+	return d.otherController(o, d.isBeyondScope)
 }
 
 // couldBeTakenFromOthers spares most custom resources the search for their controller. On a shared cluster only a CRD

@@ -115,6 +115,8 @@ type decider struct {
 	lost sets.Set[*object.Object]
 	// endangering holds the kept objects, and all whose deletion by a GitOps controller would take one along.
 	endangering sets.Set[*object.Object]
+	// dataKinds holds, for a top-most owner, the kinds of the data that is kept with it.
+	dataKinds map[*object.Object][]string
 	// removals counts the decisions to delete or await, so that the rules can be repeated until it stops growing.
 	removals int
 }
@@ -122,5 +124,8 @@ type decider struct {
 // newDecider discards any earlier decisions.
 func newDecider(s *scope) *decider {
 	s.Decisions, s.LeftRunning = make(map[*object.Object]*Decision, len(s.m.Objects)), map[ident.Release]Reason{}
-	return &decider{scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangering: sets.New[*object.Object]()}
+	return &decider{
+		scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangering: sets.New[*object.Object](),
+		dataKinds: map[*object.Object][]string{},
+	}
 }

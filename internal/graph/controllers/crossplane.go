@@ -23,7 +23,7 @@ var crossplane = &Controller{
 		{Finalizer: "finalizer.apiextensions.crossplane.io", Effect: Outside},
 		{Finalizer: compositeFinalizer, Effect: Outside},
 		{Finalizer: "usage.apiextensions.crossplane.io", Effect: Outside},
-		{Finalizer: "finalizer.managedresource.crossplane.io", Effect: Outside},
+		{Finalizer: "finalizer.managedresource.crossplane.io", Effect: Outside, Delegated: true},
 		{Finalizer: "finalizer.providerconfigusage.crossplane.io", Effect: Outside, Follows: true},
 		{Finalizer: "in-use.crossplane.io", Stage: 1, Effect: Outside},
 		// Deleting a definition or a package deletes the CRDs that it made, and so the resources.

@@ -8,7 +8,7 @@ package controllers
 //   - Velero: its chart. Zalando: its defaults and chart.
 //   - Stash: only the names of CRDs in published manifests.
 var destructive = []*Controller{
-	{Name: "ack", External: true, Cleanups: []Cleanup{{Finalizer: "finalizers.*.services.k8s.aws/*", Effect: Outside}}},
+	{Name: "ack", External: true, Read: readIdentity, Cleanups: []Cleanup{{Finalizer: "finalizers.*.services.k8s.aws/*", Effect: Outside}}},
 	{Name: "tofu-controller", Images: []string{"flux-iac/tofu-controller"}, Cleanups: []Cleanup{{Finalizer: "finalizers.tf.contrib.fluxcd.io", Effect: Outside}}},
 	{Name: "hcp-terraform", Images: []string{"hashicorp/hcp-terraform-operator"}, Cleanups: []Cleanup{{Finalizer: "*.app.terraform.io/finalizer", Effect: Outside}}},
 	{Name: "pulumi", Images: []string{"pulumi/pulumi-kubernetes-operator"}, Cleanups: []Cleanup{{Finalizer: "finalizer.stack.pulumi.com", Effect: Outside}}},
@@ -40,11 +40,11 @@ var destructive = []*Controller{
 
 // databases lists the operators of which some resources stand for a part of another's data.
 //
-// Checked against the source of Strimzi and of the MariaDB and RabbitMQ operators. For CloudNativePG, only the names
+// Checked against the source of Strimzi and of the MariaDB, Redpanda and RabbitMQ operators. For CloudNativePG, only the names
 // of CRDs in published manifests were read.
 var databases = []*Controller{
 	// The topic operator is a Deployment that Strimzi makes for a Kafka, so its permissions find it and no image does.
-	{Name: "strimzi", Hosts: "*.strimzi.io", RunsInHost: true, Cleanups: []Cleanup{{Finalizer: "strimzi.io/topic-operator", Effect: Inside}}},
+	{Name: "strimzi", Hosts: "*.strimzi.io", Cleanups: []Cleanup{{Finalizer: "strimzi.io/topic-operator", Effect: Inside, Delegated: true}}},
 	{
 		Name: "cloudnative-pg", Hosts: "Cluster.postgresql.cnpg.io",
 		Cleanups: []Cleanup{{Kind: "*.postgresql.cnpg.io", Finalizer: "cnpg.io/delete*", Effect: Inside}},
@@ -58,6 +58,10 @@ var databases = []*Controller{
 			{Kind: "Grant.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
 		},
 		Kinds: []KindEffect{{"*Backup.k8s.mariadb.com", Stored}, {"*.k8s.mariadb.com", Outside}},
+	},
+	{
+		Name: "redpanda", Hosts: "Redpanda.cluster.redpanda.com",
+		Cleanups: []Cleanup{{Kind: "Topic.cluster.redpanda.com", Finalizer: "operator.redpanda.com/finalizer", Effect: Inside}},
 	},
 	{
 		Name: "rabbitmq-topology-operator", Hosts: "RabbitmqCluster.rabbitmq.com",

@@ -19,6 +19,7 @@ type Match struct {
 	// Finalizer is the one that the object carries. It is empty if the kind alone calls for the work.
 	Finalizer string
 	Stage     int
+	Delegated bool
 }
 
 // RemovableInAWS reports whether the teardown can do this work itself, by deleting load balancers or instances in AWS.
@@ -84,7 +85,7 @@ func lookUp(kind string, finalizers []string) Profile {
 		if controller == nil && (finalizer == "" || Platform(finalizer)) {
 			continue
 		}
-		p.Cleanups = append(p.Cleanups, Match{controller, finalizer, cleanup.Stage})
+		p.Cleanups = append(p.Cleanups, Match{controller, finalizer, cleanup.Stage, cleanup.Delegated})
 		p.Finalized = p.Finalized || finalizer != ""
 		p.Unknown = p.Unknown || controller == nil
 		p.Effect = max(p.Effect, cleanup.Effect)

@@ -63,8 +63,6 @@ type Controller struct {
 	Cleanups []Cleanup
 	// Hosts is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.
 	Hosts string
-	// RunsInHost is set if its finalizers are served by a workload that its operator runs for one of the Hosts.
-	RunsInHost bool
 	// Kinds says what deleting an object does, whichever finalizers it has. The first that matches counts.
 	Kinds []KindEffect
 	// Deployers are its kinds that put back what is deleted.
@@ -89,6 +87,8 @@ type Cleanup struct {
 	LoadBalancer bool
 	// DeletesClaims is set if the controller also deletes claims in that namespace which the object does not own.
 	DeletesClaims bool
+	// Delegated is set if the work is left to a workload that the controller runs for a resource, as it is to a Crossplane provider.
+	Delegated bool
 	// Follows is set for what the controller removes by itself once another object has gone.
 	Follows bool
 }

@@ -28,7 +28,7 @@ type Facts struct {
 	Implementation string
 	// TypeLoadBalancer is set for a Service of that type.
 	TypeLoadBalancer bool
-	// Selector is the pod selector of a Service.
+	// Selector is the pod selector of a Service or a NetworkPolicy.
 	Selector labels.Selector
 
 	// Rules are a role's. Role and Accounts are a binding's. An account without a name stands for all in its namespace.
@@ -65,6 +65,8 @@ type Facts struct {
 	Detached bool
 	// Idle is set if its controller does not put back what it deployed.
 	Idle bool
+	// Identity is the ARN of the IAM role that the object stands for, or the user name of the ServiceAccount that it gives one.
+	Identity string
 	// RunByEKS is set for what EKS's own controllers remove with the cluster.
 	RunByEKS bool
 	// Protects is set for a load balancer's configuration that turns on deletion protection.
@@ -113,9 +115,10 @@ var readers = map[ident.Kind]func(*Object, Body, *Facts){
 	VolumeAttachment: func(_ *Object, b Body, f *Facts) {
 		f.Storage = StorageFacts{Driver: b.Text("spec", "attacher"), Bound: PV.Object("", b.Text("spec", "source", "persistentVolumeName"))}
 	},
-	Node:    func(_ *Object, b Body, f *Facts) { f.Unreachable = b.Condition("Ready").Text("status") == "Unknown" },
-	Service: readService,
-	PV:      readVolume,
+	Node:          func(_ *Object, b Body, f *Facts) { f.Unreachable = b.Condition("Ready").Text("status") == "Unknown" },
+	NetworkPolicy: func(_ *Object, b Body, f *Facts) { f.Selector = b.Selector("spec", "podSelector") },
+	Service:       readService,
+	PV:            readVolume,
 }
 
 // NeedsBody reports whether metadata alone says too little about objects of a kind.

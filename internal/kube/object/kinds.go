@@ -32,6 +32,7 @@ var (
 	Job                = ident.ParseKind("Job.batch")
 	MutatingWebhooks   = ident.ParseKind("MutatingWebhookConfiguration.admissionregistration.k8s.io")
 	Namespace          = ident.ParseKind("Namespace")
+	NetworkPolicy      = ident.ParseKind("NetworkPolicy.networking.k8s.io")
 	Node               = ident.ParseKind("Node")
 	Pod                = ident.ParseKind("Pod")
 	PriorityClass      = ident.ParseKind("PriorityClass.scheduling.k8s.io")

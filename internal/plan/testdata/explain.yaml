@@ -121,3 +121,16 @@ cases:
     with:
       release shop/app: {Service shop/web: {keep: true, spec: {type: LoadBalancer}}}
     says: ["cloud: going [], held [shop/web]"]
+---
+rule: a Crossplane provider is down
+cluster:
+  release xp/crossplane: {Deployment xp/crossplane: {image: crossplane/crossplane, status: {readyReplicas: 1}}}
+  Provider.pkg.crossplane.io rds: {}
+  Deployment xp/provider-rds: {owners: [Provider rds], spec: {template: {spec: {serviceAccountName: rds}}}}
+  ClusterRoleBinding rds: {roleRef: {kind: ClusterRole, name: rds}, subjects: [{kind: ServiceAccount, namespace: xp, name: rds}]}
+  ClusterRole rds: {rules: [{apiGroups: [rds.aws.test], resources: [instances, instances/status], verbs: [update]}]}
+  release shop/db: {Instance.rds.aws.test orders: {finalizers: [finalizer.managedresource.crossplane.io]}}
+cases:
+  - name: the plan names the provider, and not Crossplane
+    run: shop/db
+    says: ["needs Deployment xp/provider-rds, which has no ready pod"]

@@ -172,3 +172,14 @@ cases:
   - name: and before its priority class
     with: {release shop/app: {Job shop/bye: {spec: {template: {spec: {priorityClassName: batch}}}}}}
     order: [run-hook Job shop/bye < PriorityClass batch]
+---
+rule: a hook is a custom resource
+cluster:
+  release ops/backups: {crds: [Archive], Deployment ops/backups: {may: [Archive]}}
+  release shop/app:
+    Archive shop/last: {hook: pre-delete, absent: true}
+    Job shop/wait: {hook: pre-delete, absent: true}
+cases:
+  - name: its operator outlasts all the hooks
+    edges: [shop/app > ops/backups finalizer]
+    order: [run-hook Job shop/wait < Deployment ops/backups]

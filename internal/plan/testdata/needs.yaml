@@ -483,3 +483,26 @@ cases:
     run: shop/base shop/app
     order: [Deployment shop/app < Deployment shop/base < Namespace shop]
     omits: [cycle]
+---
+rule: a controller relies on objects in another chart
+cluster:
+  release kube-system/balancers:
+    Deployment kube-system/balancers: {image: eks/aws-load-balancer-controller, spec: {template: {spec: {serviceAccountName: balancers}}}}
+    ServiceAccount kube-system/balancers: {annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::1:role/balancers"}}
+  release shop/app: {Ingress shop/web: {finalizers: [ingress.k8s.aws/resources]}}
+cases:
+  - name: its IAM role outlasts the load balancer
+    with:
+      release ops/roles:
+        Role.iam.services.k8s.aws ops/balancers: {status: {ackResourceMetadata: {arn: "arn:aws:iam::1:role/balancers"}}}
+    edges: [shop/app > kube-system/balancers finalizer, shop/app > ops/roles finalizer]
+  - name: so does its pod identity
+    with:
+      release ops/roles:
+        PodIdentityAssociation.eks.services.k8s.aws ops/balancers: {spec: {namespace: kube-system, serviceAccount: balancers}}
+    order: [Ingress shop/web < PodIdentityAssociation ops/balancers]
+  - name: so does a NetworkPolicy that selects its pods, and no other
+    with:
+      release ops/egress: {NetworkPolicy.networking.k8s.io kube-system/out: {spec: {podSelector: {matchLabels: {app: balancers}}}}}
+      release ops/other: {NetworkPolicy.networking.k8s.io kube-system/other: {spec: {podSelector: {matchLabels: {app: other}}}}}
+    edges: [shop/app > kube-system/balancers finalizer, shop/app > ops/egress finalizer]

@@ -417,3 +417,30 @@ cases:
     with: {ScaledJob shop/import: *job}
     run: all
     want: {PVC shop/uploads: delete InManifest, ScaledJob shop/import: nothing}
+---
+rule: the caller's role is an aggregated one
+cluster:
+  release ops/access:
+    ClusterRoleBinding admins: {roleRef: {kind: ClusterRole, name: admins}, subjects: [{kind: Group, name: admins}]}
+    ClusterRole admins: {aggregationRule: {clusterRoleSelectors: [{matchLabels: {part-of: admins}}]}}
+    ClusterRole admins-all: {labels: {part-of: admins}}
+    ClusterRole readers: {}
+cases:
+  - name: its parts stay too
+    run: all
+    caller: [somebody, admins]
+    want: {ClusterRole admins: keep OwnAccess, ClusterRole admins-all: keep OwnAccess, ClusterRole readers: delete InManifest}
+---
+rule: a stray owns an Ingress, whose controller stays while the CRD of its bindings is in a selected release
+cluster:
+  release kube-system/balancers: {Deployment kube-system/balancers: {image: eks/aws-load-balancer-controller}}
+  release ops/operator: {CRD TargetGroupBinding: {}, CRD Widget: {}, Deployment ops/operator: {may: [Widget]}}
+  Widget shop/site: {finalizers: [example.test/cleanup]}
+  Ingress shop/site: {owners: [Widget shop/site], finalizers: [ingress.k8s.aws/resources]}
+  TargetGroupBinding.elbv2.k8s.aws shop/site:
+    finalizers: [elbv2.k8s.aws/resources]
+    labels: {ingress.k8s.aws/stack-namespace: shop, ingress.k8s.aws/stack-name: site}
+cases:
+  - name: the load balancer goes with the stray, and only the CRD stays
+    run: ops/operator Strays=delete
+    want: {Widget shop/site: delete Stray, Ingress shop/site: await GoesWithOwner, CRD TargetGroupBinding: keep HoldsStray}

@@ -322,3 +322,23 @@ cases:
   - name: the Secret stays
     run: all
     want: {DBInstance shop/orders: keep Data, Secret shop/admin: keep NeededByKept}
+---
+rule: a Crossplane claim was applied by hand
+cluster:
+  release xp/config:
+    ProviderConfig.aws.test default: {finalizers: [in-use.crossplane.io], spec: {credentials: {secretRef: {namespace: xp, name: login}}}}
+    Secret xp/login: {}
+  Database.platform.test shop/ledger: {finalizers: [finalizer.apiextensions.crossplane.io]}
+  XDatabase.platform.test ledger:
+    finalizers: [composite.apiextensions.crossplane.io]
+    spec: {claimRef: {apiVersion: platform.test/v1, kind: Database, namespace: shop, name: ledger}}
+  Instance.aws.test ledger: {owners: [XDatabase ledger], finalizers: [finalizer.managedresource.crossplane.io]}
+cases:
+  - name: the advice names all the kinds that keep each other
+    run: all
+    notes:
+      Database shop/ledger: &kinds add Database.platform.test and Instance.aws.test and XDatabase.platform.test to DeleteKinds
+      Instance ledger: *kinds
+  - name: on a shared cluster its ProviderConfig stays with its Secret
+    run: xp/config
+    want: {ProviderConfig default: keep Underlies, Secret xp/login: keep NeededByKept}

@@ -207,7 +207,7 @@ func (r *reading) leaveRunning(workload *sim.Object, why string) {
 func (r *reading) definitionsUsedBy(workload *sim.Object) []*sim.Object {
 	groups, release := sets.New[string](), r.fact(r.top(workload)).Release
 	runsWithIt := func(id ident.Object) bool {
-		return id == workload.ID || release != "" && r.Facts[id].Release == release
+		return id == workload.ID || release != "" && r.byID[id] != nil && r.fact(r.top(r.byID[id])).Release == release
 	}
 	for _, c := range r.Controllers {
 		if r.cautious && slices.ContainsFunc(c.Support, runsWithIt) {
