@@ -162,7 +162,7 @@ func (p Plan) Decisions() *policy.Result { return p.b.Result }
 // Promises are the policy's, for the run's later plans to respect.
 func (p Plan) Promises() []string {
 	drainIsDue := slices.ContainsFunc(p.b.capacity(), func(o *object.Object) bool { return p.b.Deletes(o) && p.b.order.Ready(p.b.nodes[o]) })
-	return p.b.Result.Promises(p.b.m, drainIsDue || p.b.draining)
+	return p.b.Promises(p.b.m, drainIsDue || p.b.draining)
 }
 
 // Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -136,5 +137,25 @@ func TestAStraysClaimDoesNotBecomeTheOperatorsWhenTheStrayGoesWithItsCRD(t *test
 
 		assert.False(t, c.Exists("StatefulSet.apps/default/db"))
 		assert.True(t, c.Intact("PersistentVolumeClaim/default/data-db-0"))
+	})
+}
+
+func TestARetryStillWaitsForWhatAClaimsCompositeOwned(t *testing.T) {
+	const composed, managed = "composite.apiextensions.crossplane.io", "finalizer.managedresource.crossplane.io"
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		claim, composite, instance := sim.Custom("Database.platform.test"), sim.ClusterCustom("XDatabase.platform.test"), sim.ClusterCustom("Instance.aws.test")
+		c.Apply(claim.Definition(), composite.Definition(), instance.Definition())
+		c.Install("shop/web", claim.New("orders").Finalized("finalizer.apiextensions.crossplane.io"))
+		reference := sim.M{"apiVersion": "platform.test/v1", "kind": "Database", "namespace": "shop", "name": "orders"}
+		c.ApplyAs("crossplane", composite.New("orders").Finalized(composed).With(reference, "spec", "claimRef"))
+		c.ApplyAs("crossplane", instance.New("orders").Finalized(managed).OwnedBy(c.Object("XDatabase.platform.test/orders")))
+		c.Run(sim.Controller{Kind: claim.Kind, Finalizer: "finalizer.apiextensions.crossplane.io", Cleanup: sim.Deleting(composite.Kind.Object("", "orders"))},
+			sim.Controller{Kind: composite.Kind, Finalizer: composed})
+
+		for range 2 {
+			causes := tearDown(t, c, "shop/web").Causes
+			require.Len(t, causes, 1)
+			assert.Equal(t, "Instance orders", causes[0].Object)
+		}
 	})
 }

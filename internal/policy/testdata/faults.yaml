@@ -108,6 +108,12 @@ cases:
   - name: under Data delete it is not left to the garbage collector
     run: all Data=delete
     want: {PVC lab/rows: delete Stray}
+  - name: what is already being deleted is waited for, although its owner's kind has gone
+    with:
+      release lab/app: {Database lab/orders: {absent: true}}
+      Service lab/front: {owners: [Database lab/orders], terminating: true, finalizers: [service.kubernetes.io/load-balancer-cleanup]}
+    run: lab/app
+    want: {Service lab/front: await AlreadyDeleting}
 ---
 rule: a claim has several users
 cluster:
