@@ -1,10 +1,9 @@
 package policy
 
 import (
-	"slices"
-
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // keepWhatStays keeps all that a rule has a reason to keep, and all that follows from that.
@@ -99,12 +98,13 @@ func keepWhatPredatesStack(d *decider, o *object.Object) (Reason, bool) {
 	return Reason{Code: PredatesStack}, d.m.Home(o) == "" && o.Created.Before(d.KeepInstalledBefore)
 }
 
-// followsSelected reports whether a controller removes an object along with one of a selected release, or with a load balancer of the network's.
+// followsSelected reports whether a controller removes an object along with those of selected releases, or with a load
+// balancer of the network's. The binding of an Ingress group goes only if all of its members do.
 func (d *decider) followsSelected(o *object.Object) bool {
-	return slices.ContainsFunc(d.m.TakenAlongBy(o), func(link graph.Link) bool {
+	above := lists.Only(d.m.TakenAlongBy(o), func(link graph.Link) bool { return link.How == graph.Manages || link.How == graph.Reclaims })
+	return len(above) > 0 && lists.Every(above, func(link graph.Link) bool {
 		home := d.m.Home(link.From)
-		goes := d.Selected[home] || home != "" && d.mustGo[link.From] != "" && !d.leftAlone.Has(home)
-		return goes && (link.How == graph.Manages || link.How == graph.Reclaims)
+		return d.Selected[home] || home != "" && d.mustGo[link.From] != "" && !d.leftAlone.Has(home)
 	})
 }
 

@@ -444,3 +444,13 @@ cases:
   - name: the load balancer goes with the stray, and only the CRD stays
     run: ops/operator Strays=delete
     want: {Widget shop/site: delete Stray, Ingress shop/site: await GoesWithOwner, CRD TargetGroupBinding: keep HoldsStray}
+  - name: the CRD also stays for a group of which only one member is declared
+    with:
+      release shop/app: {Ingress shop/front: &member {finalizers: [group.ingress.k8s.aws/public]}}
+      Ingress shop/admin: *member
+      TargetGroupBinding.elbv2.k8s.aws shop/site: {absent: true}
+      TargetGroupBinding.elbv2.k8s.aws shop/admin: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack: public}}
+      Widget shop/site: {absent: true}
+      Ingress shop/site: {absent: true}
+    run: ops/operator shop/app Strays=delete
+    want: {CRD TargetGroupBinding: keep HoldsStray, TargetGroupBinding shop/admin: nothing}

@@ -14,7 +14,11 @@ func (t *trial) checkOrdered() {
 	for _, o := range t.objects {
 		_, deleted := t.doomed[o.UID]
 		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) && !t.wasOnlyDetached(o) {
-			for _, needed := range slices.Concat(t.servers(o), f.ConvertedBy, f.Names, []ident.Object{f.Reaches}) {
+			names := f.Names
+			if t.isPassedOver(o) { // nothing shows what a stray names if it cannot be listed
+				names = nil
+			}
+			for _, needed := range slices.Concat(t.servers(o), f.ConvertedBy, names, []ident.Object{f.Reaches}) {
 				t.requireBefore(o, t.byID[needed], "it cannot go without that")
 			}
 		}
