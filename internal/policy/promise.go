@@ -45,6 +45,8 @@ func (r *Result) Promises(m *graph.Model, draining bool) (fingerprints []string)
 			promised = o.Is(object.Namespace) && r.Why(reason.About) != Unseen
 		case reason.Code.Is(NeededByKept, Underlies):
 			promised = draining && m.Holder(o) != ""
+		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
+			promised = m.Profile(o).Finalized
 		default:
 			promised = reason.Code.Is(InUse, HoldsStray, StoredOnKept)
 		}

@@ -159,3 +159,20 @@ func TestARetryStillWaitsForWhatAClaimsCompositeOwned(t *testing.T) {
 		}
 	})
 }
+
+func TestAResourceStaysWithAnExcludedOperatorOnceItsCopyHasGone(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		operator := func(name string, kind ident.Kind) sim.Manifests {
+			return sim.Access(sim.Deployment(name).Image("example.test/operator:1"), sim.May(kind))
+		}
+		c.Apply(widget.Definition(), widget.New("blue").Finalized(cleanup))
+		c.Install("ops/first", operator("first", sim.Everything))
+		c.Install("lab/second", operator("second", widget.Kind))
+		c.Apply(sim.Namespace("lab"))
+
+		r := tearDown(t, c, "Scope=all Data=delete Exclude=ops/first", object.Namespace.Object("", "lab"))
+
+		assert.Empty(t, r.Causes)
+		assert.True(t, c.Intact("Widget.example.test/default/blue"))
+	})
+}

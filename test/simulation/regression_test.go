@@ -34,7 +34,12 @@ func inCluster(t *testing.T, test func(*testing.T, *sim.Cluster)) {
 }
 
 // tearDown takes settings as NAME=VALUE, and releases in the order of a chart list.
-func tearDown(t *testing.T, c *sim.Cluster, request string) report.Report {
+// The stack has a manifest for each of the applied objects.
+func tearDown(t *testing.T, c *sim.Cluster, request string, applied ...ident.Object) report.Report {
+	var manifests []ident.Manifest
+	for _, o := range applied {
+		manifests = append(manifests, ident.Manifest{Name: o.Name, Objects: []ident.Object{o}})
+	}
 	target := workflow.Target{Run: "test", Started: time.Now()}
 	request = "Timeout=5m " + request
 	var declared []chartlist.Entry
@@ -45,7 +50,7 @@ func tearDown(t *testing.T, c *sim.Cluster, request string) report.Report {
 			declared = append(declared, chartlist.Entry{Namespace: ident.Release(word).Namespace(), Name: ident.Release(word).Name()})
 		}
 	}
-	e := engine.New(engine.Options{Connect: c.Connect, Declared: declared})
+	e := engine.New(engine.Options{Connect: c.Connect, Declared: declared, Manifests: manifests})
 	defer e.Close()
 	return e.Run(t.Context(), workflow.NewState(target), nil)
 }
