@@ -5,6 +5,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
@@ -13,7 +14,7 @@ import (
 )
 
 // holdForGaps goes on waiting for the dependents of deleted objects, although their kind can no longer be listed.
-// It also holds back a Namespace or a CRD in which such a kind could hide something.
+// It also holds back a Namespace or a CRD in which such a kind could hide something, and a resource that it could refer to.
 func holdForGaps(b *builder) {
 	for _, awaited := range b.AwaitedEarlier {
 		gap := b.m.GapFor(awaited.Kind)
@@ -27,13 +28,24 @@ func holdForGaps(b *builder) {
 		}
 	}
 	for _, o := range b.going {
-		if gap := b.m.GapInside(o); gap != nil && b.Deletes(o) {
-			node := b.addWait(b.releaseOf(o), waitOut(*report.About(o.ID, gap.Cause.Code, "may hold something that has to stay. "+gap.Cause.Detail)))
+		if gap, risk := b.gapThatHolds(o); gap != nil && b.Deletes(o) {
+			node := b.addWait(b.releaseOf(o), waitOut(*report.About(o.ID, gap.Cause.Code, risk+" something that has to stay. "+gap.Cause.Detail)))
 			from, _ := b.bounds(o)
 			b.graph.Link(from, node, structure)
 			b.graph.Link(node, b.nodes[o], structure)
 		}
 	}
+}
+
+// gapThatHolds finds a gap that has to close before an object is deleted, and says what the object may have to do with the hidden ones.
+func (b *builder) gapThatHolds(o *object.Object) (gap *graph.Gap, risk string) {
+	for i, gap := range b.m.Gaps {
+		operatorIsDown := gap.Cause.Code == report.WebhookFailed && gap.Kind.Group == o.ID.Kind.Group
+		if operatorIsDown && b.mayNeedAnything(o) && len(b.toStrip(o)) == 0 {
+			return &b.m.Gaps[i], "may be in use by"
+		}
+	}
+	return b.m.GapInside(o), "may hold"
 }
 
 // Awaited lists the custom kinds of the objects that go with their owners. It includes those of earlier plans that cannot be seen now.

@@ -159,10 +159,13 @@ func (p Plan) Model() *graph.Model { return p.b.m }
 // Decisions are the policy's, on which the plan rests.
 func (p Plan) Decisions() *policy.Result { return p.b.Result }
 
-// Promises are the policy's, for the run's later plans to respect.
+// Promises are the policy's, for the run's later plans to respect. The last steps of a run take away some of the evidence
+// for what stays: the drain evicts pods, and the releases that are left running lose their records.
 func (p Plan) Promises() []string {
-	drainIsDue := slices.ContainsFunc(p.b.capacity(), func(o *object.Object) bool { return p.b.Deletes(o) && p.b.order.Ready(p.b.nodes[o]) })
-	return p.b.Promises(p.b.m, drainIsDue || p.b.draining)
+	b := p.b
+	drainIsDue := slices.ContainsFunc(b.capacity(), func(o *object.Object) bool { return b.Deletes(o) && b.order.Ready(b.nodes[o]) })
+	recordsAreDue := slices.ContainsFunc(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning && b.order.Ready(rel.records) })
+	return b.Promises(b.m, b.draining || drainIsDue || recordsAreDue)
 }
 
 // Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.

@@ -12,12 +12,15 @@ import (
 // These rules are for kinds that cannot be listed, as when a conversion webhook or an APIService is down.
 
 // keepWhatIsUnseen keeps what depends on objects that cannot be listed, since nobody can say whether those stay.
-// It keeps an undeclared object whose owner is hidden, and a release's Namespace or CRD whose contents are hidden for good.
+// It keeps an undeclared object whose owner or Ingress is hidden, and a release's Namespace or CRD whose contents are hidden for good.
 // When the whole cluster goes, it also keeps a release's resource with an unknown finalizer, if a kind of the same API
 // group is hidden for good. One of the hidden objects may refer to it.
 func keepWhatIsUnseen(d *decider, o *object.Object) (Reason, bool) {
 	if d.m.Holder(o) == "" && d.m.OwnerUnseen(o) {
 		return Reason{Code: Unseen, Detail: "its owner"}, true
+	}
+	if controllers.IsBinding(o) && d.m.Profile(o).Follows && len(d.m.Managers(o)) == 0 {
+		return Reason{Code: Unseen, Detail: "its Ingress or Service"}, true
 	}
 	for _, gap := range d.m.Gaps {
 		switch {

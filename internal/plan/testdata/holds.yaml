@@ -186,3 +186,13 @@ cases:
   - name: it goes with its last member
     run: shop/app blog/app
     says: ["cloud: going [shared], held []"]
+---
+rule: a conversion webhook is down
+cluster:
+  release shop/app: {Gadget shop/store: {finalizers: [example.test/in-use]}}
+  Widget shop/export: {absent: true}
+  gaps: {Widget: WebhookFailed}
+cases:
+  - name: a resource of the same API group waits, since a hidden one may be using it
+    never: [Gadget shop/store]
+    stuck: [may be in use by something that has to stay]

@@ -454,3 +454,13 @@ cases:
       Ingress shop/site: {absent: true}
     run: ops/operator shop/app Strays=delete
     want: {CRD TargetGroupBinding: keep HoldsStray, TargetGroupBinding shop/admin: nothing}
+---
+rule: Ingresses cannot be listed
+cluster:
+  release ops/kinds: {CRD TargetGroupBinding: {}}
+  TargetGroupBinding.elbv2.k8s.aws shop/site: {finalizers: [elbv2.k8s.aws/resources], labels: {ingress.k8s.aws/stack: public}}
+  gaps: {Ingress: AccessDenied}
+cases:
+  - name: their bindings stay, and so does the CRD of those
+    run: ops/kinds Strays=delete
+    want: {TargetGroupBinding shop/site: keep Unseen, CRD TargetGroupBinding: keep HoldsKept}

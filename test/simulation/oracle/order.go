@@ -15,7 +15,7 @@ func (t *trial) checkOrdered() {
 		_, deleted := t.doomed[o.UID]
 		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) && !t.wasOnlyDetached(o) {
 			names := f.Names
-			if t.isPassedOver(o) { // nothing shows what a stray names if it cannot be listed
+			if t.isPassedOver(o) && !t.all() { // nothing shows what a stray names if it cannot be listed
 				names = nil
 			}
 			for _, needed := range slices.Concat(t.servers(o), f.ConvertedBy, names, []ident.Object{f.Reaches}) {

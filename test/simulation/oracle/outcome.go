@@ -67,7 +67,7 @@ func (t *trial) checkLive() Outcome {
 	switch code := t.report.Causes[0].Code; {
 	case len(t.Trouble) > 0 || guarded || slices.ContainsFunc(t.Before, t.needsSkippedHook) || slices.ContainsFunc(t.After, misordered):
 		return Troubled
-	case slices.ContainsFunc(t.After, t.cameBackBetweenAttempts), !t.all() && code == report.WebhookFailed && slices.ContainsFunc(t.After, t.lostItsNodes):
+	case slices.ContainsFunc(t.After, t.cameBackTooLate), !t.all() && code == report.WebhookFailed && slices.ContainsFunc(t.After, t.lostItsNodes):
 		return Troubled
 	case !t.all() && slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.after.onLostNode(o) }):
 		return Troubled
@@ -91,12 +91,17 @@ func (t *trial) needsSkippedHook(o *sim.Object) bool {
 	return id != "" && (!t.runsHooks(id) || len(sure(t.candidates(o))) == 0) && t.mayDelete(o)
 }
 
-// cameBackBetweenAttempts reports whether a load balancer was put back while an interruption had lifted the admission policy,
-// and after its controller had gone. The stand-ins then give it a finalizer that nothing serves.
-func (t *trial) cameBackBetweenAttempts(o *sim.Object) bool {
+// cameBackTooLate reports whether a load balancer was put back while there was no admission policy, just as its controller
+// went or afterwards. The stand-ins then give it a finalizer that nothing serves. In scope all that takes an interruption.
+func (t *trial) cameBackTooLate(o *sim.Object) bool {
 	at, created := t.created[o.UID]
-	missing := func(id ident.Object) bool { return t.after.byID[id] == nil }
-	return created && t.fact(o).LoadBalancer && len(t.Reports) > 1 && at.Before(t.report.Started.Add(notice)) && slices.ContainsFunc(t.after.servers(o), missing)
+	if !created || !t.fact(o).LoadBalancer {
+		return false
+	}
+	betweenAttempts := len(t.Reports) > 1 && at.Before(t.report.Started.Add(notice))
+	return slices.ContainsFunc(t.after.servers(o), func(id ident.Object) bool {
+		return t.after.byID[id] == nil && (betweenAttempts || !t.all() && !t.seenBy(o, t.doomed[t.byID[id].UID].At))
+	})
 }
 
 // hasOnlyANamesakeLeft reports whether a listed release has gone, and another of its name is there. A second attempt cannot tell that from a wrong namespace.
