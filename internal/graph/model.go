@@ -138,15 +138,13 @@ func (m *Model) indexProfiles() {
 		if len(p.Cleanups) > 0 || p.LoadBalancer || p.Effect != controllers.Unknown {
 			m.profiles[o] = p
 		}
-		if slices.ContainsFunc(p.Cleanups, isStaged) && o.Custom() {
+		if p.IsStaged() && o.Custom() {
 			m.staged = append(m.staged, o)
 		}
 	}
 }
 
 func runByEKS(o *object.Object) bool { return o.RunByEKS }
-
-func isStaged(cleanup controllers.Match) bool { return cleanup.Stage > 0 }
 
 // Profile is what the table of known controllers says about an object.
 func (m *Model) Profile(o *object.Object) controllers.Profile { return m.profiles[o] }

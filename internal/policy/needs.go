@@ -60,7 +60,7 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 		code = InUse
 	case need.Kind == graph.Storage:
 		code = Bound
-	case need.Kind == graph.Stage:
+	case need.Kind == graph.Stage && !d.m.Profile(running.About).IsStaged(): // only the first stage holds data
 		code = Underlies
 	}
 	if need.FailsWithout(d.isEnclosed) { // no controller can be left running in a Namespace that goes

@@ -84,10 +84,11 @@ func (d *decider) canBeSaved(o *object.Object) bool {
 // CloudFormation's delete of that volume would otherwise wait for ever.
 func (d *decider) bindsStacksVolume(claim *object.Object) bool {
 	volume := d.m.VolumeOf(claim)
-	if !d.all() || !claim.Is(object.PVC) || d.withStack[volume] == nil {
+	if d.withStack[volume] == nil || !claim.Is(object.PVC) {
 		return false
 	}
-	return !volume.Storage.MayBeReclaimed && !volume.Storage.Retained
+	losesNothing := !volume.Storage.MayBeReclaimed && !volume.Storage.Retained
+	return losesNothing && d.all() && d.mayDeleteStrays()
 }
 
 // goesOnlyWithNamespace holds for a claim or a snapshot that would stay, were it not in the stack's Namespace.
@@ -130,7 +131,8 @@ func refuseToLoseWithStack(d *decider) {
 			continue
 		}
 		reason := d.reasonToSave(o)
-		if !d.isPrecious(o, reason.Code) {
+		ownerIsNamed := reason.Code == Underlies && reason.Inherited
+		if ownerIsNamed || !d.isPrecious(o, reason.Code) {
 			continue
 		}
 		manifest := d.m.Holder(top)

@@ -45,6 +45,11 @@ func (p Profile) By(c *Controller) bool {
 	return slices.ContainsFunc(p.Cleanups, func(m Match) bool { return m.Controller == c })
 }
 
+// IsStaged reports whether the object is past the first stage of a known controller, as a ProviderConfig is.
+func (p Profile) IsStaged() bool {
+	return slices.ContainsFunc(p.Cleanups, func(m Match) bool { return m.Stage > 0 })
+}
+
 // IsData reports whether deleting the object is known to be a loss, and no other object decides whether it goes.
 func (p Profile) IsData() bool { return p.Effect.DestroysData() && !p.Follows }
 

@@ -13,7 +13,7 @@ cases:
     never: [VolumeSnapshotContent nightly, unretain VolumeSnapshotContent nightly]
     order: [retain VolumeSnapshotContent nightly < VolumeSnapshot shop/nightly]
 ---
-rule: the stack has a Crossplane provider without resources
+rule: the stack has a Crossplane provider
 cluster:
   release crossplane-system/crossplane:
     Deployment crossplane-system/crossplane: {image: crossplane/crossplane}
@@ -29,6 +29,15 @@ cluster:
 cases:
   - name: the Lock does not keep the stack's ProviderConfig
     order: [ProviderConfig default < NodePool general]
+  - name: a ProviderConfig that was applied by hand is no reason to refuse
+    with:
+      ProviderConfig.aws.upbound.io spare: {finalizers: [in-use.crossplane.io]}
+    omits: ["refusal:"]
+    never: [ProviderConfig spare]
+  - name: but a managed resource is
+    with:
+      Bucket.aws.upbound.io uploads: {finalizers: [finalizer.managedresource.crossplane.io]}
+    stuck: ["KeptObjectBlocks Provider aws"]
 ---
 rule: the stack has the definition of a kept Crossplane claim
 cluster:
@@ -108,6 +117,9 @@ cases:
   - name: the stack's volume is not left bound for CloudFormation
     says: [volume vol-files is retained]
     order: [PVC shop/files < PV files]
+  - name: the claim stays if strays may not be deleted
+    run: all Strays=block
+    never: [PVC shop/files]
   - name: the claim stays if its data would go with it
     with: {manifest Files: {PV files: {reclaim: Delete}}}
     never: [PVC shop/files]
