@@ -183,6 +183,7 @@ func (g *generator) addWidget(o, earlier *operator) {
 	g.maybe(10, "a release's object that a resource adopted", func() {
 		adopted := g.putOne(homeOf(pick(g, g.apps...)).in(id.Namespace).providing(), g.sometimesKept(30, sim.ConfigMap(g.name("dependent"))))
 		g.adoptions = append(g.adoptions, [2]ident.Object{adopted, id})
+		home{release: g.Release(g.Facts[id].Release)}.providing() // the adopted object's hooks have to run while its owner is there
 	})
 }
 
