@@ -39,7 +39,11 @@ func (d *decider) couldBeTakenFromOthers(o *object.Object) bool {
 	if d.all() {
 		return len(d.leftAlone) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
 	}
-	return slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] })
+	losesItsCRD := func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] }
+	if d.m.Profile(o).LoadBalancer { // a Gateway stays or goes with its owner, as an Ingress does
+		return losesItsCRD(o)
+	}
+	return slices.ContainsFunc(d.m.Ancestors(o), losesItsCRD)
 }
 
 // isBeyondScope reports whether the request itself lets a workload live on. Unlike outlasts, it can be asked before it is known what goes.

@@ -444,6 +444,10 @@ cases:
   - name: the load balancer goes with the stray, and only the CRD stays
     run: ops/operator Strays=delete
     want: {Widget shop/site: delete Stray, Ingress shop/site: await GoesWithOwner, CRD TargetGroupBinding: keep HoldsStray}
+  - name: so does a Gateway that the stray owns
+    with: {Gateway shop/site: {owners: [Widget shop/site], finalizers: [gateway.k8s.aws/alb]}}
+    run: ops/operator Strays=delete
+    want: {Widget shop/site: delete Stray, Gateway shop/site: await GoesWithOwner}
   - name: the CRD also stays for a group of which only one member is declared
     with:
       release shop/app: {Ingress shop/front: &member {finalizers: [group.ingress.k8s.aws/public]}}
