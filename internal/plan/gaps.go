@@ -48,6 +48,21 @@ func (b *builder) gapThatHolds(o *object.Object) (gap *graph.Gap, risk string) {
 	return b.m.GapInside(o), "may hold"
 }
 
+// beforeConversionWebhooks keeps a conversion webhook until each release that declares its kind has got past its custom
+// resources. Until that release's journal says so, a new plan has to be able to see that they have gone.
+func beforeConversionWebhooks(b *builder) {
+	for _, rel := range b.releasesByName() {
+		if !rel.stored.Journal.Phase.Before(workflow.Resources) {
+			continue
+		}
+		for _, item := range rel.stored.Items {
+			if crd := b.m.Definition(item.ID.Kind); crd != nil && len(crd.Backends) > 0 {
+				b.sequence(rel.resources, b.needed(b.m.Serving(crd.Backends[0].Service)).node, referenceTier, "it declares %s, which needs that to be read", item.ID)
+			}
+		}
+	}
+}
+
 // Awaited lists the custom kinds of the objects that go with their owners. It includes those of earlier plans that cannot be seen now.
 func (p Plan) Awaited() []workflow.Awaited {
 	b := p.b

@@ -147,7 +147,7 @@ func (b *builder) plan() Plan {
 var orderRules = []func(*builder){
 	confirmRecords, rememberStrays, prepare, abandonedWebhooksFirst, afterAdmissionPolicy,
 	holdForBlockers, holdReleases, holdForGaps, holdForAccelerator,
-	beforeNeeds, hooksBeforeNeeds, beforeWhatTakesItAlong, copiesFirst, afterUninstallers, afterDeployers,
+	beforeNeeds, hooksBeforeNeeds, beforeConversionWebhooks, beforeWhatTakesItAlong, copiesFirst, afterUninstallers, afterDeployers,
 	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,
 	beforeOperators, beforeClasses, beforeWebhooks, beforeWhatServesPods, beforeDefinitions, beforeControllersOfUnseenObjects,
 	recordsOfLeftRunningLast,

@@ -196,3 +196,15 @@ cases:
   - name: a resource of the same API group waits, since a hidden one may be using it
     never: [Gadget shop/store]
     stuck: [may be in use by something that has to stay]
+---
+rule: beforeConversionWebhooks
+cluster:
+  release ops/operator:
+    Deployment ops/operator: {}
+    Service ops/operator: {selects: operator}
+  CRD Widget: {calls: Service ops/operator}
+  release shop/app: {Widget shop/main: {absent: true}, ConfigMap shop/settings: {}}
+cases:
+  - name: the webhook waits for a release whose resources have gone, even against the chart list
+    run: shop/app ops/operator
+    order: [ConfigMap shop/settings = Deployment ops/operator]
