@@ -97,7 +97,7 @@ func (d *decider) worthANote(o *object.Object) bool {
 	reason, profile := d.keptFor(o), d.m.Profile(o)
 	switch {
 	case reason.Code == LeftRunning: // its release has the note
-		return false
+		return profile.Finalized
 	case d.Selected[d.m.Holder(o)] || d.releaseOfClaim(o) != "":
 		return true
 	case d.Selected[d.m.Home(o)]:

@@ -342,3 +342,14 @@ cases:
   - name: on a shared cluster its ProviderConfig stays with its Secret
     run: xp/config
     want: {ProviderConfig default: keep Underlies, Secret xp/login: keep NeededByKept}
+---
+rule: a workload of a release that is left running owns a resource with a finalizer
+cluster:
+  release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget]}, Job ops/train: {}}
+  Widget shop/main: {finalizers: [example.test/cleanup]}
+  Ticket ops/train: {owners: [Job ops/train], finalizers: [queue.test/in-use]}
+cases:
+  - name: the report names that resource
+    run: all
+    running: [ops/operator]
+    notes: {Ticket ops/train: "kept: owned by Job ops/train"}
