@@ -84,7 +84,7 @@ func (w *Workload) runsAnyDriver() bool {
 // needsNoDriver reports whether a volume can be deleted without its driver.
 // A teardown does not change that by setting it to Retain, or a run would remove a driver that its plan left running.
 func needsNoDriver(o *object.Object) bool {
-	if !o.Is(object.PV) || o.Storage.MayBeReclaimed || o.Storage.Retained {
+	if !o.Is(object.PV) || o.Storage.GoesWithClaim() {
 		return false
 	}
 	return !slices.ContainsFunc(o.Finalizers, controllers.OfDriver)

@@ -73,10 +73,9 @@ func (m *Model) owns(owner, child *object.Object) Link {
 	return Link{owner, child, Owns, m.Collectable(child)}
 }
 
-// reclaims counts a volume that a teardown has set to Retain, since one that deletes its claim takes that back.
 func reclaims(claim, volume *object.Object) []Link {
 	storage := volume.Storage
-	if !storage.MayBeReclaimed && !storage.Retained {
+	if !storage.GoesWithClaim() {
 		return nil
 	}
 	return []Link{{claim, volume, Reclaims, storage.Reclaimed || storage.Retained}}
@@ -86,17 +85,19 @@ func reclaims(claim, volume *object.Object) []Link {
 // a Crossplane claim and its composite, or an Ingress and its TargetGroupBindings.
 type management struct {
 	managed, managers index[*object.Object, *object.Object]
+	// stacks lists the objects behind each load balancer, by its controllers.Stack.
+	stacks index[string, *object.Object]
 }
 
 func (m *Model) indexManagement() {
 	type place struct{ stack, namespace string }
-	stacks, beside := index[string, *object.Object]{}, index[place, *object.Object]{}
+	var beside index[place, *object.Object]
 	kinds := []ident.Kind{object.Ingress, object.Service, object.Gateway}
 	mayBeHidden := slices.ContainsFunc(kinds, func(kind ident.Kind) bool { return m.GapFor(kind) != nil })
 	for _, o := range m.OfKind(kinds...) {
 		if m.profiles[o].LoadBalancer {
 			stack := controllers.Stack(o)
-			stacks.add(stack, o)
+			m.stacks.add(stack, o)
 			beside.add(place{stack, o.ID.Namespace}, o)
 		}
 	}
@@ -111,12 +112,12 @@ func (m *Model) indexManagement() {
 		// A group's labels name no member, but an Ingress's binding is in its own namespace.
 		managers := beside[place{stack, o.ID.Namespace}]
 		if len(managers) == 0 {
-			managers = stacks[stack]
+			managers = m.stacks[stack]
 		}
 		for _, balancer := range managers {
 			m.manage(balancer, o)
 		}
-		if len(stacks[stack]) > 0 || stack != "" && mayBeHidden {
+		if len(m.stacks[stack]) > 0 || stack != "" && mayBeHidden {
 			profile := m.profiles[o]
 			profile.Follows = true
 			m.profiles[o] = profile
@@ -127,6 +128,11 @@ func (m *Model) indexManagement() {
 func (m *Model) manage(manager, o *object.Object) {
 	m.managed.add(manager, o)
 	m.managers.add(o, manager)
+}
+
+// IngressGroup lists the members of the group that an Ingress is in, if any.
+func (m *Model) IngressGroup(o *object.Object) []*object.Object {
+	return m.stacks[controllers.IngressGroup(o)]
 }
 
 // Managers lists the objects with which a controller deletes this one, although they do not own it.

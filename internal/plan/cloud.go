@@ -21,14 +21,29 @@ func (b *builder) cloud() workflow.Cloud {
 			c.Snapshots = append(c.Snapshots, o.Storage.Handle)
 		}
 	}
-	c.Going = lists.Union(b.GoingBalancers.UnsortedList())
+	going, staying := b.balancers()
+	c.Going = lists.Union(going)
 	if b.all() {
-		c.Held = lists.Union(c.Held, b.StayingBalancers.UnsortedList())
+		c.Held = lists.Union(c.Held, staying)
 		for _, pool := range lists.Only(b.m.OfKind(controllers.NodePool), b.Keeps) {
 			c.HeldNodePools = append(c.HeldNodePools, pool.ID.Name)
 		}
 	}
 	return c
+}
+
+// balancers names the load balancers in AWS, as their tags do.
+func (b *builder) balancers() (going, staying []string) {
+	for _, o := range b.m.Objects {
+		switch profile := b.m.Profile(o); {
+		case !profile.LoadBalancer, profile.Follows:
+		case b.LosesBalancer(b.m, o):
+			going = append(going, controllers.Stack(o))
+		default:
+			staying = append(staying, controllers.Stack(o))
+		}
+	}
+	return going, staying
 }
 
 // Volumes says, for each volume and snapshot in scope, what to report if its object turns out to have gone.

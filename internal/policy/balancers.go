@@ -4,26 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
-// sortBalancers tells the load balancers that go from those that stay. That of an Ingress group stays while any member does.
-func (d *decider) sortBalancers() {
-	going, staying := sets.New[string](), sets.New[string]()
-	for _, o := range d.m.Objects {
-		switch profile := d.m.Profile(o); {
-		case !profile.LoadBalancer, profile.Follows:
-		case d.Goes(o):
-			going.Insert(controllers.Stack(o))
-		default:
-			staying.Insert(controllers.Stack(o))
-		}
-	}
-	d.GoingBalancers, d.StayingBalancers = going.Difference(staying), staying
+// LosesBalancer reports whether an object goes, and takes a load balancer along. That of an Ingress group stays while any member does.
+func (r *Result) LosesBalancer(m *graph.Model, o *object.Object) bool {
+	return r.Goes(o) && lists.Every(m.IngressGroup(o), r.Goes)
 }
 
 // refuseToLeaveLoadBalancers refuses if a load balancer that has to go could not, or could not even be seen.
@@ -57,7 +47,7 @@ func (d *decider) refuseIfProtected(o *object.Object) {
 		where = "its annotation " + annotation
 	}
 	for _, named := range d.m.Reaches(o) {
-		if named.Protects && !controllers.IsBinding(o) && d.GoingBalancers.Has(controllers.Stack(o)) {
+		if named.Protects && !controllers.IsBinding(o) && d.LosesBalancer(d.m, o) {
 			where = named.ID.String()
 		}
 	}

@@ -77,7 +77,8 @@ func (s *scope) losesAllPods(service ident.Object, mustGo map[*object.Object]Cod
 
 // noPoolIsLeft reports whether the cluster has Karpenter's kinds, and no NodePool from which to make a node.
 func (s *scope) noPoolIsLeft() bool {
-	return s.m.Definition(controllers.NodePool) != nil && len(s.m.OfKind(controllers.NodePool)) == 0
+	listed := s.m.Definition(controllers.NodePool) != nil && s.m.GapFor(controllers.NodePool) == nil
+	return listed && len(s.m.OfKind(controllers.NodePool)) == 0
 }
 
 // removeWhatMustGo deletes each such object itself, whoever owns it. The admission policy keeps that owner from making it again.

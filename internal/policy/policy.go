@@ -90,7 +90,6 @@ func Decide(m *graph.Model, request Request) *Result {
 		}
 		needy = append(needy, more...)
 	}
-	d.sortBalancers()
 	for _, rule := range Rules {
 		if rule.guards != nil {
 			rule.guards(d)

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -79,12 +77,10 @@ type Result struct {
 	// Going lists the objects that are deleted or awaited, in the model's order.
 	Going []*object.Object
 	// Volumes lists the volumes and the snapshots' contents that the report accounts for.
-	Volumes []*object.Object
-	// GoingBalancers and StayingBalancers name the load balancers in AWS, as controllers.Stack does.
-	GoingBalancers, StayingBalancers sets.Set[string]
-	Precautions                      []Precaution
-	Blockers                         []Blocker
-	Notes                            []report.Note
+	Volumes     []*object.Object
+	Precautions []Precaution
+	Blockers    []Blocker
+	Notes       []report.Note
 }
 
 // Goes reports whether an object is deleted or awaited.

@@ -91,6 +91,10 @@ type StorageFacts struct {
 	Retained bool
 }
 
+// GoesWithClaim reports whether a volume's own policy lets its driver delete it with its claim. That counts one
+// that a teardown has set to Retain, since a teardown that deletes the claim takes that back.
+func (s StorageFacts) GoesWithClaim() bool { return s.MayBeReclaimed || s.Retained }
+
 var noFacts = &Facts{}
 
 var readers = map[ident.Kind]func(*Object, Body, *Facts){

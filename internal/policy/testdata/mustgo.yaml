@@ -78,6 +78,10 @@ cases:
   - name: nor if the nodes stay
     run: all KeepKinds=NodePool.karpenter.sh
     want: {NodeClaim main-1: keep KeptKind, ValidatingWebhookConfiguration guard: nothing}
+  - name: nor one whose pods are pending while the NodePools cannot be listed
+    with: {Deployment lab/guard: {node: ""}, NodePool main: {absent: true}, NodeClaim main-1: {absent: true}, Node one: {absent: true}, gaps: {NodePool: Throttled}}
+    run: all
+    want: {ValidatingWebhookConfiguration guard: nothing}
   - name: the nodes are strays too
     run: all Strays=block
     blockers: [StrayBlocks NodePool main]
@@ -92,6 +96,21 @@ cases:
     run: edge/edge
     blockers: [DeletionProtected Gateway edge/front]
     says: [LoadBalancerConfiguration edge/guarded]
+  - name: a Service of the same name that stays has another load balancer
+    with: {Service edge/front: {spec: {type: LoadBalancer}}}
+    run: edge/edge
+    blockers: [DeletionProtected Gateway edge/front]
+  - name: so is one that an Application prunes
+    with:
+      release ops/balancer: {Deployment ops/balancer: {image: aws-load-balancer-controller}}
+      release argo/apps: {Application argo/site: {finalizers: [resources-finalizer.argocd.argoproj.io]}}
+      Gateway edge/site:
+        finalizers: [gateway.k8s.aws/alb]
+        labels: {argocd.argoproj.io/instance: site}
+        spec: {infrastructure: {parametersRef: {kind: LoadBalancerConfiguration, name: guarded}}}
+      release edge/edge: {Gateway edge/front: {absent: true}}
+    run: ops/balancer argo/apps
+    blockers: [DeletionProtected Gateway edge/site]
 ---
 rule: a client is taken for a controller
 cluster:
