@@ -104,7 +104,7 @@ func (b *builder) actionFor(o *object.Object) Action {
 	}
 	switch volume := b.m.VolumeOf(o); {
 	case volume == nil:
-	case b.Keeps(volume), !volume.Storage.MayBeReclaimed && !volume.Storage.Retained:
+	case b.Keeps(volume), !volume.Storage.GoesWithClaim():
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
 	case volume.Storage.Reclaimed, volume.Storage.Retained:
 		a.Volume = volume.Storage.Handle

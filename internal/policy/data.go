@@ -14,10 +14,27 @@ import (
 
 // keepData keeps the claims, snapshots, backups and outside infrastructure that no manifest asks to delete.
 func keepData(d *decider, o *object.Object) (Reason, bool) {
-	if !d.isUndeclaredData(o) || d.deletesData(o.ID.Kind) || d.bindsStacksVolume(o) {
-		return Reason{}, false
+	if d.outlivesItsClaim(o) {
+		return Reason{Code: OutlivesClaim, About: d.m.BoundTo(o), Detail: o.Storage.Bound.String()}, true
 	}
-	return Reason{Code: Data, Detail: o.ID.Kind.String()}, true
+	return Reason{Code: Data, Detail: o.ID.Kind.String()}, d.isKeptData(o) && !d.blocksStacksDelete(o)
+}
+
+func (d *decider) isKeptData(o *object.Object) bool {
+	return d.isUndeclaredData(o) && !d.deletesData(o.ID.Kind)
+}
+
+// outlivesItsClaim reports whether a declared volume has to stay, because it holds the data of a claim that cannot.
+// Once that claim has been deleted, the only sign of this is that a teardown has set the volume to Retain.
+func (d *decider) outlivesItsClaim(volume *object.Object) bool {
+	if !volume.Is(controllers.Volumes...) || d.m.Holder(volume) == "" {
+		return false
+	}
+	claim := d.m.BoundTo(volume)
+	if claim == nil || claim.Terminating() {
+		return volume.Storage.Retained && !d.deletesData(volume.Storage.Bound.Kind)
+	}
+	return volume.Storage.GoesWithClaim() && d.isKeptData(claim) && d.blocksStacksDelete(claim)
 }
 
 func (d *decider) isUndeclaredData(o *object.Object) bool {

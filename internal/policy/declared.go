@@ -66,7 +66,7 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 func (d *decider) removeIfMadeByRelease(o *object.Object) {
 	switch home := d.m.Home(o); {
 	case d.goesOnlyWithNamespace(o):
-	case d.bindsStacksVolume(o):
+	case d.blocksStacksDelete(o):
 		d.remove(o, d.m.Holder(d.m.VolumeOf(o)), Reason{Code: Stray, Detail: "the stack's volume cannot go while it is bound"})
 	case d.releaseOfClaim(o) != "" && len(o.Owners) == 0:
 		d.remove(o, d.releaseOfClaim(o), Reason{Code: MadeByRelease, Detail: "the release made it, and the settings delete such data"})

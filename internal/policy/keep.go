@@ -39,7 +39,7 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 	case (earlier != "" || d.mustGo[o] != "") && !reason.Code.byUser():
 	case d.enclosed.Has(o) && !d.isPrecious(o, reason.Code):
 		if volume := d.m.VolumeOf(o); volume != nil {
-			d.keep(volume, Reason{Code: OutlivesClaim, About: o})
+			d.keep(volume, Reason{Code: OutlivesClaim, About: o, Detail: o.ID.String()})
 		}
 	case o.Terminating() && reason.Code != Skipped:
 		d.lost.Insert(o)

@@ -34,7 +34,7 @@ var (
 	HoldsKept        = define("HoldsKept", "not empty: deleting it would also delete {object}, which stays")
 	InUse            = define("InUse", "used by {object}, which stays")
 	Bound            = define("Bound", "bound to {object}, which stays")
-	OutlivesClaim    = define("OutlivesClaim", "the data of {object}, which goes with the stack's Namespace")
+	OutlivesClaim    = define("OutlivesClaim", "the data of {detail}, which could not be kept itself")
 	NeededByKept     = define("NeededByKept", "needed by {object}, which stays")
 	Underlies        = define("Underlies", "part of the storage system or the provider behind {object}, which stays")
 	LeftRunning      = define("LeftRunning", "left running, since {object} stays and {detail}")

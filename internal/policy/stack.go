@@ -80,15 +80,10 @@ func (d *decider) canBeSaved(o *object.Object) bool {
 	return !d.m.Profile(o).Finalized
 }
 
-// bindsStacksVolume reports whether a claim holds a volume of the stack's manifests in place, and can go without any loss.
+// blocksStacksDelete reports whether a claim has to go because it is bound to a volume of the stack's manifests.
 // CloudFormation's delete of that volume would otherwise wait for ever.
-func (d *decider) bindsStacksVolume(claim *object.Object) bool {
-	volume := d.m.VolumeOf(claim)
-	if d.withStack[volume] == nil || !claim.Is(object.PVC) {
-		return false
-	}
-	losesNothing := !volume.Storage.MayBeReclaimed && !volume.Storage.Retained
-	return losesNothing && d.all() && d.mayDeleteStrays()
+func (d *decider) blocksStacksDelete(claim *object.Object) bool {
+	return d.all() && d.mayDeleteStrays() && claim.Is(object.PVC) && d.withStack[d.m.VolumeOf(claim)] != nil
 }
 
 // goesOnlyWithNamespace holds for a claim or a snapshot that would stay, were it not in the stack's Namespace.

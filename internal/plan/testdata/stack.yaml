@@ -120,6 +120,8 @@ cases:
   - name: the claim stays if strays may not be deleted
     run: all Strays=block
     never: [PVC shop/files]
-  - name: the claim stays if its data would go with it
+  - name: a volume that would go with its claim is retained first, and left to CloudFormation
     with: {manifest Files: {PV files: {reclaim: Delete}}}
-    never: [PVC shop/files]
+    says: [volume vol-files is retained]
+    order: [retain PV files < PVC shop/files]
+    never: [PV files]
