@@ -1,10 +1,6 @@
 package plan
 
-import (
-	"slices"
-
-	"github.com/helmteardown/helm-teardown/internal/helm"
-)
+import "github.com/helmteardown/helm-teardown/internal/kube/object"
 
 // A release's records can be in another namespace than its objects, as Flux stores them. A restored copy of them looks
 // much the same. These rules keep the two apart for as long as a teardown takes.
@@ -23,19 +19,15 @@ func confirmRecords(b *builder) {
 	}
 }
 
-// copiesFirst keeps a release's records until a restored copy that has hooks has gone. Without the original, the copy would
-// pass for records that are stored in another namespace, and its hooks would run in the original's.
+// copiesFirst keeps a release's records until a restored copy has gone. Without the original, the copy would pass for
+// records that are stored in another namespace. It would then claim the original's objects, and run its hooks there.
 func copiesFirst(b *builder) {
 	for _, rel := range b.releasesByName() {
-		if !rel.stored.IsCopy() || !slices.ContainsFunc(rel.stored.Hooks, isDeleteHook) {
+		if !rel.stored.IsCopy() {
 			continue
 		}
-		if original := b.releases[b.m.StoredAs(rel.stored.WrittenFor())]; original != nil && original != rel {
-			b.graph.Link(rel.done, original.records, controllerTier)
-		}
+		original := b.m.StoredAs(rel.stored.WrittenFor())
+		records := b.group(original, func() []*object.Object { return b.m.Stored[original].Records })
+		b.sequence(rel.done, records.node, controllerTier, "it is a restored copy of %s", original)
 	}
-}
-
-func isDeleteHook(h helm.Hook) bool {
-	return slices.Contains(h.Events, helm.PreDelete) || slices.Contains(h.Events, helm.PostDelete)
 }

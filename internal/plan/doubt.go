@@ -43,12 +43,17 @@ func (b *builder) goesEarly(o *object.Object) bool {
 // beforeEveryWorkload has no workload, Service or Secret go while an unknown finalizer is pending. Its controller may
 // call any of them, and once that has gone no retry could pass. An entry of the chart list that says what it needs is
 // trusted to need no other release of that list.
+//
+// Records that cannot be read yet may hide such a finalizer's object or a hook, so they count too, in either scope.
 func beforeEveryWorkload(b *builder) {
 	pending := lists.Only(b.going, b.mayNeedAnything)
-	if len(pending) == 0 {
+	if len(pending)+len(b.unread) == 0 {
 		return
 	}
 	d := b.newDoubt(pending)
+	for _, t := range b.unread {
+		b.sequence(t.node, d.fan(waiters{}), doubtTier, "the hooks of %s are not known yet, and may need anything", t.release.ID)
+	}
 	for _, o := range pending {
 		key := waiters{trusted: d.trusted.Has(b.releaseOf(o).ID)}
 		for _, trigger := range b.triggersOf(o) {

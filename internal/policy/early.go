@@ -34,15 +34,19 @@ func removeBeforeEnclosures(d *decider) {
 	}
 }
 
-// cannotWaitForEnclosure reports whether an object has to go before its Namespace or CRD does. It has to if something
-// that it needs goes earlier. A member of an Ingress group always has to, since the other members may not be able to go without it.
+// cannotWaitForEnclosure reports whether an object has to go before its Namespace or CRD does.
 func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
-	return controllers.IngressGroup(o) != "" || slices.ContainsFunc(d.m.NeedsAndUses(o), d.goesTooEarly)
+	switch {
+	case controllers.IngressGroup(o) != "": // the other members may not be able to go without it
+		return true
+	case !d.all() && d.Goes(d.m.NodeOf(o)): // it could hold up a drain, which has no deadline on a shared cluster
+		return true
+	}
+	return slices.ContainsFunc(d.m.NeedsAndUses(o), d.goesTooEarly)
 }
 
-// goesTooEarly reports whether the teardown takes away what meets a need. That may be a controller or its role, a driver,
-// a conversion webhook, a claim that a pod mounts, or an object that a finalizer reads.
-// It is no wider than that, since a delete of ours is refused if a deployer that stays would undo it.
+// goesTooEarly reports whether the teardown takes away what meets a need. When the whole cluster goes, the last drain
+// may evict any controller. It is no wider than that, since a delete of ours is refused if a deployer that stays would undo it.
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:

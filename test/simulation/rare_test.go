@@ -176,3 +176,21 @@ func TestAResourceStaysWithAnExcludedOperatorOnceItsCopyHasGone(t *testing.T) {
 		assert.True(t, c.Intact("Widget.example.test/default/blue"))
 	})
 }
+
+func TestAHookKeepsWhatItReadsWhileItsRecordIsSlowToBeRead(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Install("shop/settings", sim.Secret("token"))
+		c.Install("shop/app", sim.Job("farewell").Hook("pre-delete").WithVolume("token", sim.M{"secret": sim.M{"secretName": "token"}}))
+		readable := time.Now().Add(30 * time.Second)
+		c.Inject(func(_ context.Context, r sim.Request) error {
+			if r.Verb == "get" && r.Object.Name == "sh.helm.release.v1.app.v1" && time.Now().Before(readable) {
+				return sim.ErrInternal
+			}
+			return nil
+		})
+
+		succeeds(t, c, "Scope=all")
+
+		c.AssertOrder("Job.batch/shop/farewell", "Secret/shop/token")
+	})
+}

@@ -40,6 +40,10 @@ func tearDown(t *testing.T, c *sim.Cluster, request string, applied ...ident.Obj
 	for _, o := range applied {
 		manifests = append(manifests, ident.Manifest{Name: o.Name, Objects: []ident.Object{o}})
 	}
+	return tearDownStack(t, c, request, manifests...)
+}
+
+func tearDownStack(t *testing.T, c *sim.Cluster, request string, manifests ...ident.Manifest) report.Report {
 	target := workflow.Target{Run: "test", Started: time.Now()}
 	request = "Timeout=5m " + request
 	var declared []chartlist.Entry
