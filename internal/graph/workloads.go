@@ -209,6 +209,14 @@ func (m *Model) RoleOf(id ident.Release) controllers.Role {
 	return role
 }
 
+// RunBy lists the known controllers that a release's workloads run.
+func (m *Model) RunBy(id ident.Release) (known []*controllers.Controller) {
+	for _, w := range m.byRelease[id] {
+		known = append(known, w.Runs...)
+	}
+	return known
+}
+
 // Behind lists the workloads whose pods a Service selects.
 func (m *Model) Behind(service *object.Object) []*Workload {
 	if service.Selector == nil {

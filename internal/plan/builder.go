@@ -62,6 +62,8 @@ type release struct {
 	start, preDelete, resources, postDelete, records, done order.Node
 	// cleared is the first of those after which it has no use for other releases' pods. Only records and empty CRDs may be left.
 	cleared order.Node
+	// atRisk is a volume that stays, and for whose sake its pre-delete hooks are not run.
+	atRisk *object.Object
 }
 
 // task is the removal of an object or, without one, a chore of a release.
@@ -125,7 +127,7 @@ func (b *builder) release(id ident.Release) *release {
 	if rel := b.releases[id]; rel != nil {
 		return rel
 	}
-	rel := &release{Release: &Release{ID: id, LeftRunning: b.IsLeftRunning(id)}, stored: b.m.Releases[id]}
+	rel := &release{Release: &Release{ID: id, LeftRunning: b.IsLeftRunning(id)}, stored: b.m.Releases[id], atRisk: b.volumeAtRisk(id)}
 	b.releases[id] = rel
 	if id == ident.Cluster {
 		return rel
@@ -141,9 +143,9 @@ func (b *builder) release(id ident.Release) *release {
 	rel.postDelete = b.hookNode(rel, helm.PostDelete, workflow.PostDeleteHooks)
 	chain := []order.Node{b.quiet, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.records, rel.done}
 	rel.cleared = rel.postDelete
-	if b.IsLeftRunning(id) { // nothing waits for its records, which go last of all
+	if rel.LeftRunning { // nothing waits for its records, which go last of all
 		rel.cleared = rel.done
-		chain = slices.DeleteFunc(chain, func(node order.Node) bool { return node == rel.records })
+		chain = []order.Node{b.quiet, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.done}
 	}
 	for i, node := range chain[1:] {
 		b.graph.Link(chain[i], node, structure)

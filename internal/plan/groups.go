@@ -53,7 +53,7 @@ func (b *builder) needed(need *graph.Need) *group {
 	}
 	g := b.group(need, func() []*object.Object { return need.Objects })
 	for _, w := range need.Workloads {
-		if rel := b.releases[b.m.Home(w.Object)]; rel != nil && b.IsLeftRunning(rel.ID) && b.hasUninstaller(rel) && !slices.Contains(g.releases, rel) {
+		if rel := b.releases[b.m.Home(w.Object)]; rel != nil && rel.LeftRunning && b.hasUninstaller(rel) && !slices.Contains(g.releases, rel) {
 			g.releases = append(g.releases, rel)
 		}
 	}

@@ -18,10 +18,10 @@ var deleteEvents = []helm.Event{helm.PreDelete, helm.PostDelete}
 
 // hooksDue lists the hooks of an event that are still to run.
 func (b *builder) hooksDue(rel *release, event helm.Event) []helm.Hook {
-	if rel.stored == nil || slices.Contains(b.Overrides.SkipHooks, rel.ID) {
+	switch {
+	case rel.stored == nil, slices.Contains(b.Overrides.SkipHooks, rel.ID), rel.atRisk != nil:
 		return nil
-	}
-	if event == helm.PostDelete && b.IsLeftRunning(rel.ID) { // they are written for a release whose workloads have gone
+	case event == helm.PostDelete && rel.LeftRunning: // they are written for a release whose workloads have gone
 		return nil
 	}
 	return rel.stored.HooksDue(event)

@@ -46,12 +46,12 @@ func drainLast(b *builder) {
 		}
 	}
 	for _, rel := range b.releasesByName() {
-		if b.m.RoleOf(rel.ID) >= controllers.Autoscaler && !b.IsLeftRunning(rel.ID) || slices.Contains(drain.releases, rel) {
+		if b.m.RoleOf(rel.ID) >= controllers.Autoscaler && !rel.LeftRunning || slices.Contains(drain.releases, rel) {
 			continue
 		}
 		b.link(rel.cleared, last.node, lastOutReleaseTier, why)
 		for _, to := range drain.releases {
-			if !b.IsLeftRunning(rel.ID) { // its pods stay, so the plan would give a false reason
+			if !rel.LeftRunning { // its pods stay, so the plan would give a false reason
 				b.edge(task{release: rel}, to, why)
 			}
 		}
@@ -87,7 +87,7 @@ func infrastructureLast(b *builder) {
 	releases := b.releasesByName()
 	for _, late := range releases {
 		role := b.m.RoleOf(late.ID)
-		if role < controllers.Autoscaler || b.IsLeftRunning(late.ID) {
+		if role < controllers.Autoscaler || late.LeftRunning {
 			continue
 		}
 		why := because(lastOutReleaseTier, order.LastOut, "%s %s", late.ID, lastOutReasons[role])

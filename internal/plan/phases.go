@@ -58,7 +58,7 @@ func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 		return rel.preDelete, &rel.postDelete
 	case phase == workflow.Resources:
 		return rel.resources, &rel.postDelete
-	case b.IsLeftRunning(rel.ID):
+	case rel.LeftRunning:
 		return rel.records, nil
 	case b.goesWithRecords(o):
 		return rel.records, &rel.done

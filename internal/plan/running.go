@@ -14,7 +14,7 @@ import (
 // recordsOfLeftRunningLast deletes the records of a release that is left running once all else has succeeded. Until then
 // a retry needs them. Afterwards a `helm uninstall` by CDK or Terraform would take the controller away.
 func recordsOfLeftRunningLast(b *builder) {
-	running := lists.Only(b.releasesByName(), func(rel *release) bool { return b.IsLeftRunning(rel.ID) })
+	running := lists.Only(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning })
 	if len(running) == 0 {
 		return
 	}

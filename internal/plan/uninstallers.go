@@ -19,6 +19,21 @@ func (b *builder) hasUninstaller(rel *release) bool {
 	return slices.ContainsFunc(b.hooksDue(rel, helm.PreDelete), helm.Hook.Runs)
 }
 
+// volumeAtRisk finds a volume that stays, and that the uninstaller of a release that is left running would destroy. Otherwise it is nil.
+func (b *builder) volumeAtRisk(id ident.Release) *object.Object {
+	if !b.IsLeftRunning(id) {
+		return nil
+	}
+	for _, c := range b.m.RunBy(id) {
+		for _, volume := range b.Volumes {
+			if c.UninstallerWipes && c.RunsDriver(volume.Storage.Driver) && !b.Goes(volume) {
+				return volume
+			}
+		}
+	}
+	return nil
+}
+
 // madeByOperator reports whether a stray looks like one that a release's operator keeps for itself.
 func madeByOperator(o *object.Object, rel *release) bool {
 	if !o.Custom() || o.Applied {
@@ -43,8 +58,11 @@ func (b *builder) letsHooksRun(t task, rel *release) bool {
 // afterUninstallers leaves what an operator made for itself to its release's pre-delete hook, until that has run.
 // That hook may also end the need to leave its release running, and then all of that release has to be able to go.
 func afterUninstallers(b *builder) {
-	for _, rel := range lists.Only(b.releasesByName(), b.hasUninstaller) {
-		if rel.LeftRunning {
+	for _, rel := range b.releasesByName() {
+		if rel.atRisk != nil && len(rel.stored.HooksDue(helm.PreDelete)) > 0 {
+			b.warn(rel.ID, nil, "its pre-delete hook is not run, since that would destroy "+policy.VolumeText(rel.atRisk))
+		}
+		if rel.LeftRunning && b.hasUninstaller(rel) {
 			b.holdControllersOf(b.tasks[rel.preDelete], because(uninstallerTier, order.Finalizer, "its pre-delete hook may end the need to leave it running"))
 		}
 	}

@@ -39,6 +39,7 @@ var storage = []*Controller{
 	},
 	{
 		Name: "longhorn", Images: []string{"longhornio/longhorn-manager"}, Charts: []string{"longhorn"}, Drivers: []string{"driver.longhorn.io"},
+		UninstallerWipes: true,
 		// Its volumes are made of these, so they come after the claims and stay while any volume does.
 		Cleanups: []Cleanup{{Kind: "*.longhorn.io", Finalizer: "longhorn.io", Stage: 1, Effect: Outside}},
 	},

@@ -59,6 +59,8 @@ type Controller struct {
 	Classes []string
 	// Drivers are patterns for the CSI drivers that it runs.
 	Drivers []string
+	// UninstallerWipes is set if its chart's pre-delete hook destroys every volume of those drivers, whatever its reclaim policy.
+	UninstallerWipes bool
 	// Cleanups says which objects it has to let go. The first that matches a finalizer counts.
 	Cleanups []Cleanup
 	// Hosts is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.

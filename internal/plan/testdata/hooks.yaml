@@ -183,3 +183,23 @@ cases:
   - name: its operator outlasts all the hooks
     edges: [shop/app > ops/backups finalizer]
     order: [run-hook Job shop/wait < Deployment ops/backups]
+---
+rule: an uninstaller would destroy a kept volume
+cluster:
+  release storage/longhorn:
+    crds: [Volume]
+    DaemonSet storage/manager: {image: longhornio/longhorn-manager}
+    Job storage/uninstall: {hook: pre-delete, absent: true}
+  Volume.longhorn.io storage/rows: {finalizers: [longhorn.io]}
+  PV rows: {claim: PVC shop/rows, driver: driver.longhorn.io}
+cases:
+  - name: it is not run
+    with: {PVC shop/rows: {}}
+    says: ["its pre-delete hook is not run, since that would destroy volume vol-rows"]
+    never: [run-hook Job storage/uninstall]
+  - name: it is run once the last volume has gone
+    with: {release shop/db: {PVC shop/rows: {}}}
+    order: [PV rows < run-hook Job storage/uninstall]
+  - name: another driver's volume is not at risk
+    with: {PVC shop/rows: {}, PV rows: {driver: ebs.csi.aws.com}}
+    order: [retain PV rows < run-hook Job storage/uninstall]
