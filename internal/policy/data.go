@@ -83,6 +83,7 @@ func keepWhatUsesData(d *decider, claim *object.Object) {
 		if d.m.Home(user) == "" {
 			d.keep(user, Reason{Code: UsesData, About: claim})
 		}
+		d.keepIfLeftRunning(user) // this claim may have been its only reason to go
 	}
 	if !d.all() {
 		return

@@ -91,19 +91,24 @@ func (d *decider) keepDefinitions(w *graph.Workload) {
 	}
 }
 
-// leaveRunning keeps a release's workloads, and all else of it that costs nothing once the cluster has gone.
-// Nobody can tell which of those its controller uses.
 func (d *decider) leaveRunning(id ident.Release, reason Reason) {
 	d.LeftRunning[id] = reason
-	claimGoes := func(claim *object.Object) bool { return !d.Keeps(claim) && d.releaseOfClaim(claim) != "" }
 	for _, o := range d.m.Held(id) {
-		switch {
-		case isRecord(o), o.Custom(), o.Is(object.PVC, object.PV):
-		case id.IsManifest() && object.CascadesDelete(o.ID.Kind): // the stack would delete it with all that it holds
-		case slices.ContainsFunc(d.m.Claims(o), claimGoes):
-		default:
-			d.keep(o, reason)
-		}
+		d.keepIfLeftRunning(o)
+	}
+}
+
+// keepIfLeftRunning keeps the workloads of a release that is left running, and all else of it that costs nothing once
+// the cluster has gone. Nobody can tell which of those its controller uses.
+func (d *decider) keepIfLeftRunning(o *object.Object) {
+	id := d.m.Holder(o)
+	claimGoes := func(claim *object.Object) bool { return !d.Keeps(claim) && d.releaseOfClaim(claim) != "" }
+	switch {
+	case !d.IsLeftRunning(id), isRecord(o), o.Custom(), o.Is(object.PVC, object.PV):
+	case id.IsManifest() && object.CascadesDelete(o.ID.Kind): // the stack would delete it with all that it holds
+	case slices.ContainsFunc(d.m.Claims(o), claimGoes):
+	default:
+		d.keep(o, d.LeftRunning[id])
 	}
 }
 

@@ -353,3 +353,22 @@ cases:
     run: all
     running: [ops/operator]
     notes: {Ticket ops/train: "kept: owned by Job ops/train"}
+---
+rule: a claim of a release that is left running turns out to stay
+cluster:
+  release shop/app:
+    crds: [Widget]
+    Deployment shop/operator: {may: [Widget]}
+    Deployment shop/web: {mounts: [PVC shop/files]}
+    PVC shop/files: {}
+  Widget lab/trial: {finalizers: [example.test/cleanup]}
+cases:
+  - name: its workload goes if the claim does
+    run: all
+    want: {Deployment shop/web: delete InManifest, PVC shop/files: delete InManifest}
+    running: [shop/app]
+  - name: and stays if the claim is kept later than the release was
+    with: {Pod shop/debug: {mounts: [PVC shop/files]}}
+    run: all Strays=block
+    want: {Deployment shop/web: keep LeftRunning, PVC shop/files: keep InUse}
+    running: [shop/app]
