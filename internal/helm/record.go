@@ -46,8 +46,5 @@ func (e UndecodableError) Cause() report.Cause {
 	if e.TooLarge {
 		fault = fmt.Sprintf("unzips to more than %d MiB", maxInflated>>20)
 	}
-	return report.Cause{
-		Code: report.RecordUndecodable, Object: e.Record.String(), Exact: e.Record.Exact(),
-		Detail: "is a Helm record that " + fault + ", so what it installed is unknown",
-	}
+	return *report.About(e.Record, report.RecordUndecodable, "is a Helm record that "+fault+", so what it installed is unknown")
 }

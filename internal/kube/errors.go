@@ -54,7 +54,7 @@ func (e *Error) Cause() report.Cause {
 		if done == "" {
 			done = e.Verb + "d"
 		}
-		return report.Cause{Code: code, Object: e.Object.String(), Exact: e.Object.Exact(), Detail: "could not be " + done + ": " + why}
+		return *report.About(e.Object, code, "could not be "+done+": "+why)
 	}
 	what := "the cluster's kinds"
 	if e.Object.Kind.Kind != "" {

@@ -57,7 +57,7 @@ func beforeConversionWebhooks(b *builder) {
 		}
 		for _, item := range rel.stored.Items {
 			if crd := b.m.Definition(item.ID.Kind); crd != nil && len(crd.Backends) > 0 {
-				b.sequence(rel.resources, b.needed(b.m.Serving(crd.Backends[0].Service)).node, referenceTier, "it declares %s, which needs that to be read", item.ID)
+				b.sequence(rel.resources, b.needed(b.m.Serving(crd.Backends[0].Service)).node, referenceTier, "without that conversion webhook, nobody could see that its %s has gone", item.ID)
 			}
 		}
 	}

@@ -86,8 +86,8 @@ func (b *builder) whyPruned(o *object.Object) []string {
 	if o == nil || b.Goes(o) {
 		return nil
 	}
-	if i := slices.IndexFunc(b.m.DeployersAbove(o), b.Prunes); i >= 0 {
-		return []string{fmt.Sprintf("However, %s goes, and its controller may remove it, as it would after `helm uninstall`.", b.m.DeployersAbove(o)[i].ID)}
+	if pruners := lists.Only(b.m.DeployersAbove(o), b.Prunes); len(pruners) > 0 {
+		return []string{fmt.Sprintf("However, %s goes, and its controller may remove it, as it would after `helm uninstall`.", pruners[0].ID)}
 	}
 	return nil
 }

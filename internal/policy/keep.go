@@ -37,7 +37,7 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 	switch earlier := d.Why(o); {
 	case earlier.byUser():
 	case (earlier != "" || d.mustGo[o] != "") && !reason.Code.byUser():
-	case d.enclosed.Has(o) && !d.isPrecious(o, reason.Code):
+	case d.cannotStay.Has(o) && !d.isPrecious(o, reason.Code):
 		if volume := d.m.VolumeOf(o); volume != nil {
 			d.keep(volume, Reason{Code: OutlivesClaim, About: o, Detail: o.ID.String()})
 		}

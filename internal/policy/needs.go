@@ -44,7 +44,7 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 	case graph.Stage:
 		return need.Sure
 	case graph.Reference:
-		return need.Sure && (d.all() || d.Why(o) == Underlies) // a kept ProviderConfig, for example, is of no use without its Secret
+		return need.Sure && (d.all() || d.Why(o) == BehindData) // a kept ProviderConfig, for example, is of no use without its Secret
 	}
 	if !d.all() || d.Staying[d.m.Home(o)].outOfScope() {
 		return false
@@ -61,13 +61,13 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 	case need.Kind == graph.Storage:
 		code = Bound
 	case need.Kind == graph.Stage && !d.m.Profile(running.About).IsStaged(): // only the first stage holds data
-		code = Underlies
+		code = BehindData
 	}
-	if need.FailsWithout(d.isEnclosed) { // no controller can be left running in a Namespace that goes
+	if need.FailsWithout(d.workloadCannotStay) { // no controller can be left running in a Namespace that goes
 		return
 	}
 	for _, w := range need.Workloads {
-		if w.Terminating() || d.isEnclosed(w) {
+		if w.Terminating() || d.workloadCannotStay(w) {
 			continue
 		}
 		if home := d.m.Home(w.Object); d.Selected[home] && !d.IsLeftRunning(home) {

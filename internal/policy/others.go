@@ -8,18 +8,17 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays.
-// Of a TargetGroupBinding it keeps only the CRD, since the binding itself has to go if its Ingress does.
+// keepWhatOthersServe keeps an undeclared custom resource that may belong to a controller that stays. One that its controller
+// deletes with another object, as a TargetGroupBinding with its Ingress, is left to follow that object. Only its CRD is kept.
 func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
-	isManagedBinding := func(o *object.Object) bool { return controllers.IsBinding(o) && len(d.m.Managers(o)) > 0 }
 	if o.Is(object.CRD) && d.Selected[d.m.Home(o)] {
 		for _, inside := range d.m.Contents(o) {
-			if isManagedBinding(inside) && d.servedByOther(inside) != nil {
+			if len(d.m.Managers(inside)) > 0 && d.servedByOther(inside) != nil {
 				return Reason{Code: HoldsStray, About: inside}, true
 			}
 		}
 	}
-	if other := d.servedByOther(o); other != nil && !isManagedBinding(o) {
+	if other := d.servedByOther(o); other != nil && len(d.m.Managers(o)) == 0 {
 		return Reason{Code: OtherController, Detail: d.m.Name(other)}, true
 	}
 	return Reason{}, false

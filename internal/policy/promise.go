@@ -8,8 +8,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// A run never deletes what its plan said would stay. That needs remembering only where the reason can vanish: an object
-// may stay for the sake of another that goes by itself, as a claim does for a Job's pod, or that the last drain takes away.
+// Most reasons to keep an object hold for a whole run. Some do not: an object may stay for the sake of another that goes
+// by itself, as a claim does for a Job's pod, or that the last drain takes away. The run remembers those objects.
 
 // Fingerprint is a short name for an object's UID, of which the workflow's state can hold thousands.
 func Fingerprint(o *object.Object) string {
@@ -43,7 +43,7 @@ func (r *Result) Promises(m *graph.Model, ending bool) (fingerprints []string) {
 		case reason.Inherited, r.Staying[m.Home(o)] != "":
 		case reason.Code == HoldsKept: // a kind that cannot be listed now may be listed in a moment
 			promised = o.Is(object.Namespace) && r.Why(reason.About) != Unseen
-		case reason.Code.Is(NeededByKept, Underlies):
+		case reason.Code.Is(NeededByKept, BehindData):
 			promised = ending && m.Holder(o) != ""
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized

@@ -36,7 +36,7 @@ var (
 	Bound            = define("Bound", "bound to {object}, which stays")
 	OutlivesClaim    = define("OutlivesClaim", "the data of {detail}, which could not be kept itself")
 	NeededByKept     = define("NeededByKept", "needed by {object}, which stays")
-	Underlies        = define("Underlies", "part of the storage system or the provider behind {object}, which stays")
+	BehindData       = define("BehindData", "part of the storage system or the provider behind {object}, which stays")
 	LeftRunning      = define("LeftRunning", "left running, since {object} stays and {detail}")
 	UsesData         = define("UsesData", "a user of {object}, which stays")
 	StoredOnKept     = define("StoredOnKept", "stored on the volume of {object}, which stays")

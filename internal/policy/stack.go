@@ -17,9 +17,9 @@ import (
 type stack struct {
 	// withStack maps each such object to the object of a manifest that takes it along, which may be itself.
 	withStack map[*object.Object]*object.Object
-	// enclosed holds those that the teardown deletes even if something needs them: the contents of the stack's Namespaces
+	// cannotStay holds those that the teardown deletes even if something needs them: the contents of the stack's Namespaces
 	// and CRDs, and its resources that need a controller. The last drain may evict that before CloudFormation's turn.
-	enclosed sets.Set[*object.Object]
+	cannotStay sets.Set[*object.Object]
 }
 
 func (s *scope) readStack() stack {
@@ -33,14 +33,14 @@ func (s *scope) readStack() stack {
 				continue // the API server refuses to delete it
 			}
 			if o.Custom() && len(s.m.Profile(o).Cleanups) > 0 {
-				found.enclosed.Insert(o)
+				found.cannotStay.Insert(o)
 			}
 			contents := s.m.Contents(o)
 			for _, inside := range append(slices.Clip(contents), o) {
 				found.withStack[inside] = o
 			}
 			if !slices.ContainsFunc(contents, s.outlastsTeardown) {
-				found.enclosed.Insert(contents...)
+				found.cannotStay.Insert(contents...)
 			}
 		}
 	}
@@ -53,14 +53,14 @@ func (s *scope) outlastsTeardown(o *object.Object) bool {
 	return o.ByEKS || o.Is(controllers.Volumes...) || s.access.Has(o) || s.Staying[s.m.Home(o)].Is(ClusterService, Skipped)
 }
 
-func (s stack) isEnclosed(w *graph.Workload) bool { return s.enclosed.Has(w.Object) }
+func (s stack) workloadCannotStay(w *graph.Workload) bool { return s.cannotStay.Has(w.Object) }
 
 // isPrecious reports whether a reason to keep an object is also a reason to refuse, should the stack be about to delete it.
 func (d *decider) isPrecious(o *object.Object, code Code) bool {
 	switch code {
 	case Skipped:
 		return false
-	case DeletesKept, Underlies:
+	case DeletesKept, BehindData:
 		return true
 	case Data, NotSelected:
 		return d.m.Profile(o).IsData() && !d.canBeSaved(o)
@@ -88,7 +88,7 @@ func (d *decider) blocksStacksDelete(claim *object.Object) bool {
 
 // goesOnlyWithNamespace holds for a claim or a snapshot that would stay, were it not in the stack's Namespace.
 func (d *decider) goesOnlyWithNamespace(o *object.Object) bool {
-	return d.enclosed.Has(o) && d.Keeps(d.m.VolumeOf(o))
+	return d.cannotStay.Has(o) && d.Keeps(d.m.VolumeOf(o))
 }
 
 // takenByStack is for an object that the teardown leaves in place. It finds the object of a manifest, such as a Namespace,
@@ -126,7 +126,7 @@ func refuseToLoseWithStack(d *decider) {
 			continue
 		}
 		reason := d.reasonToSave(o)
-		ownerIsNamed := reason.Code == Underlies && reason.Inherited
+		ownerIsNamed := reason.Code == BehindData && reason.Inherited
 		if ownerIsNamed || !d.isPrecious(o, reason.Code) {
 			continue
 		}

@@ -41,11 +41,11 @@ func (d *decider) hidesForGood(gap graph.Gap) bool {
 	if crd == nil || gap.Cause.Code != report.WebhookFailed {
 		return false
 	}
-	return d.wasLeftRunning(d.m.HiddenNeed(gap)) || slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
+	return d.isMarkedRunning(d.m.HiddenNeed(gap)) || slices.ContainsFunc(crd.Backends, func(b object.Backend) bool { return d.m.Find(b.Service) == nil })
 }
 
-// wasLeftRunning reports whether a teardown has marked the release of any of a need's workloads as left running.
-func (d *decider) wasLeftRunning(need *graph.Need) bool {
+// isMarkedRunning reports whether a teardown has marked the release of any of a need's workloads as left running.
+func (d *decider) isMarkedRunning(need *graph.Need) bool {
 	return slices.ContainsFunc(need.Workloads, func(w *graph.Workload) bool { return d.m.WasLeftRunning(d.m.Home(w.Object)) })
 }
 
@@ -54,7 +54,7 @@ func (d *decider) wasLeftRunning(need *graph.Need) bool {
 func (d *decider) keepHiddenNeeds() {
 	for _, gap := range d.m.Gaps {
 		need, crd := d.m.HiddenNeed(gap), d.m.Definition(gap.Kind)
-		if d.all() && crd != nil && d.wasLeftRunning(need) {
+		if d.all() && crd != nil && d.isMarkedRunning(need) {
 			d.meet(need, Reason{Code: LeftRunning, About: crd, Detail: need.Evidence})
 		}
 	}

@@ -341,7 +341,7 @@ cases:
       Instance ledger: *kinds
   - name: on a shared cluster its ProviderConfig stays with its Secret
     run: xp/config
-    want: {ProviderConfig default: keep Underlies, Secret xp/login: keep NeededByKept}
+    want: {ProviderConfig default: keep BehindData, Secret xp/login: keep NeededByKept}
 ---
 rule: a workload of a release that is left running owns a resource with a finalizer
 cluster:

@@ -176,11 +176,11 @@ cases:
   - name: a provider stays with its resources
     with: {Bucket.aws.test logs: {finalizers: [finalizer.managedresource.crossplane.io]}, Bucket more: {finalizers: [finalizer.managedresource.crossplane.io]}}
     run: all
-    want: {Provider aws: keep Underlies, ProviderConfig default: keep Underlies, CephCluster ops/ceph: delete InManifest}
+    want: {Provider aws: keep BehindData, ProviderConfig default: keep BehindData, CephCluster ops/ceph: delete InManifest}
   - name: a storage cluster stays with its volumes
     with: {PVC shop/rows: {}, PV rows: {claim: PVC shop/rows, driver: ops.rbd.csi.ceph.com}}
     run: all
-    want: {CephCluster ops/ceph: keep Underlies, Provider aws: delete InManifest}
+    want: {CephCluster ops/ceph: keep BehindData, Provider aws: delete InManifest}
     retain: [PV rows]
   - name: so do the objects of which Longhorn's volumes are made
     with:
@@ -188,7 +188,7 @@ cases:
       PV rows: {claim: PVC shop/rows, driver: driver.longhorn.io}
       Volume.longhorn.io storage/rows: {finalizers: [longhorn.io]}
     run: all Data=delete Exclude=shop/db
-    want: {Volume storage/rows: keep Underlies}
+    want: {Volume storage/rows: keep BehindData}
     retain: [PV rows]
 ---
 rule: keepWhatItNeeds
