@@ -9,6 +9,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // needsOf is what may have to stay for an object. On a shared cluster, what an object without a finalizer names never has to.
@@ -63,11 +64,15 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 	case need.Kind == graph.Stage && !d.m.Profile(running.About).IsStaged(): // only the first stage holds data
 		code = BehindData
 	}
-	if need.FailsWithout(d.workloadCannotStay) { // no controller can be left running in a Namespace that goes
+	// No controller can be left running in a Namespace that goes.
+	if need.FailsWithout(d.workloadCannotStay) {
 		return
 	}
+	if slices.ContainsFunc(need.Workloads, d.workloadCannotStay) {
+		need = d.m.Running(need.Kind, lists.Except(need.Workloads, d.workloadCannotStay), need.Evidence)
+	}
 	for _, w := range need.Workloads {
-		if w.Terminating() || d.workloadCannotStay(w) {
+		if w.Terminating() {
 			continue
 		}
 		if home := d.m.Home(w.Object); d.Selected[home] && !d.IsLeftRunning(home) {

@@ -48,7 +48,7 @@ func (r *Result) Promises(m *graph.Model, ending bool) (fingerprints []string) {
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized
 		default:
-			promised = reason.Code.Is(InUse, HoldsStray, StoredOnKept)
+			promised = reason.Code.Is(InUse, HoldsStray, StoredOnKept, OutlivesClaim)
 		}
 		if promised {
 			fingerprints = append(fingerprints, Fingerprint(o))

@@ -70,3 +70,19 @@ func TestARestoredCopyGoesBeforeTheStackDeletesTheOriginal(t *testing.T) {
 		assert.True(t, c.Intact("ClusterRole.rbac.authorization.k8s.io/books"))
 	})
 }
+
+func TestAnotherTeamsVolumeStaysOnceItsOwnerHasGoneWithTheNamespace(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Run(sim.Driver{Name: "ebs.csi.aws.com"})
+		c.Apply(sim.StorageClass("gp3", "ebs.csi.aws.com"))
+		installOperator(c, widget.Definition())
+		c.Install("team/db", widget.New("db").Finalized(cleanup))
+		c.ApplyAs("operator", sim.Claim("rows", "gp3").In("team").OwnedBy(c.Object("Widget.example.test/team/db")))
+		c.Settle()
+
+		require.Empty(t, tearDown(t, c, "Strays=delete Data=delete ops/operator", object.Namespace.Object("", "team")).Causes)
+		c.Settle()
+
+		assert.True(t, c.Intact("PersistentVolume/pvc-team-rows"))
+	})
+}

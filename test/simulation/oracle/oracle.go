@@ -176,7 +176,11 @@ func (t *trial) checkSafe() {
 
 // isErased reports whether an operator deletes a claim because a resource has gone. Nothing can keep such a claim, but its volume can be kept.
 func (t *trial) isErased(claim *sim.Object) bool {
-	return claim != nil && t.mayDelete(t.byID[t.fact(claim).ErasedWith])
+	if claim == nil {
+		return false
+	}
+	resource := t.byID[t.fact(claim).ErasedWith]
+	return t.mayDelete(resource) || t.goesWithStack(resource)
 }
 
 func (t *trial) isGuarded(id ident.Release) bool { return t.Release(id).Guarded && t.runsHooks(id) }

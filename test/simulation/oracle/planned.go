@@ -45,8 +45,9 @@ func (t *trial) warnedOfPruning(o *sim.Object) bool {
 }
 
 // mayChangeCourse reports whether an object's fate is open, in a cluster where a late arrival or a hook's work changes the plan.
+// The readings know nothing of the stack's manifests, so with those every fate is open.
 func (t *trial) mayChangeCourse(o *sim.Object) bool {
-	return o != nil && t.of(o).fate == either && slices.ContainsFunc(t.objects, func(other *sim.Object) bool {
+	return o != nil && (t.of(o).fate == either || len(t.Manifests) > 0) && slices.ContainsFunc(t.objects, func(other *sim.Object) bool {
 		return t.fact(other).Late || t.fact(other).RemovedByHookOf != "" || t.isErased(other)
 	})
 }

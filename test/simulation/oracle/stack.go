@@ -13,6 +13,7 @@ import (
 // it would have without the teardown, and the report must still be true.
 func (t *trial) checkPromise() Outcome {
 	t.checkOrdered()
+	t.checkPlanned()
 	if !t.report.Succeeded {
 		return t.checkFailureInStack()
 	}
@@ -25,17 +26,31 @@ func (t *trial) checkPromise() Outcome {
 		if isDestroyed(o) && t.callsKept(o) {
 			t.find(Lasting, "%s is called kept, but it is destroyed with the stack", handleOf(o))
 		}
+		if isDestroyed(o) && t.heldKeptData(o) {
+			t.find(Safe, "%s held the data of an undeclared claim, but it was destroyed", handleOf(o))
+		}
 		if change.What == sim.Doomed && t.before.byUID[o.UID] != nil && t.isPrecious(o) && !t.isErased(o) {
 			t.find(Safe, "%s had to stay, but it was deleted by %s", o, change.By)
 		}
 	}
 	for _, o := range t.Later {
 		isNamed := func(n report.Note) bool { return n.Kind == report.Kept && n.Object == o.ID.String() }
-		if t.fact(o).ErasedWith.Name == "" && !t.Cluster.Get(o.ID).Live() && slices.ContainsFunc(t.report.Notes, isNamed) {
+		isAboutDisk := handleOf(o) != "" // that was checked above
+		if !isAboutDisk && t.fact(o).ErasedWith.Name == "" && !t.Cluster.Get(o.ID).Live() && slices.ContainsFunc(t.report.Notes, isNamed) {
 			t.find(Truthful, "%s is called kept, but it goes with the stack", o)
 		}
 	}
 	return Succeeded
+}
+
+// heldKeptData reports whether a volume was bound, at the start, to a claim that nobody declared or asked to delete.
+func (t *trial) heldKeptData(volume *sim.Object) bool {
+	if volume = t.before.byUID[volume.UID]; volume == nil || volume.ID.Kind != object.PV || t.before.claimOf(volume) == nil {
+		return false
+	}
+	claim := t.before.claimOf(volume)
+	isApplied, _ := t.applied(claim.ID)
+	return !isApplied && t.expectation[0].isKeptAsData(claim) && !t.isOfSkippedRelease(claim)
 }
 
 // isPrecious reports whether the user keeps an object, or it stands for outside infrastructure that nobody asked to delete.

@@ -26,7 +26,7 @@ func GenerateInStack(seed uint64) *Scenario {
 	return s
 }
 
-// mayBeApplied holds for the Namespaces, and for the resources and load balancers that somebody applied with kubectl.
+// mayBeApplied holds for the Namespaces, and for the resources, load balancers and volumes that somebody applied with kubectl.
 func (s *Scenario) mayBeApplied(p placed) bool {
 	if p.owner.Name != "" || !s.StackCreated.IsZero() {
 		return false
@@ -39,5 +39,5 @@ func (s *Scenario) mayBeApplied(p placed) bool {
 	case id.Kind == object.Namespace:
 		return true
 	}
-	return p.manager == byKubectl && (fact.LoadBalancer || !object.BuiltIn(id.Kind))
+	return p.manager == byKubectl && (fact.LoadBalancer || id.Kind == object.PV || id.Kind == object.PVC || !object.BuiltIn(id.Kind))
 }

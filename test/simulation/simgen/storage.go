@@ -99,7 +99,9 @@ func (g *generator) addClaim(d driver) {
 
 func (g *generator) addStaticVolume(d driver) {
 	h, name := g.userHome(), g.name("static")
-	g.put(pick(g, h, g.userHome()).providing(), sim.Volume(name, d.name, "fs-"+name))
+	volume := sim.Volume(name, d.name, "fs-"+name)
+	g.simulated(40, "a static volume that goes with its claim", func() { volume = volume.With("Delete", "spec", "persistentVolumeReclaimPolicy") })
+	g.put(pick(g, h, g.userHome()).providing(), volume)
 	claim := sim.Claim("data", "").With(name, "spec", "volumeName")
 	if g.chance(50) {
 		g.put(h, sim.StatefulSet(g.name("files"), claim))
