@@ -50,6 +50,9 @@ func (t *trial) heldKeptData(volume *sim.Object) bool {
 	}
 	claim := t.before.claimOf(volume)
 	isApplied, _ := t.applied(claim.ID)
+	if !t.all() && t.isErased(claim) { // on a shared cluster, nothing shows that this teardown could reach it
+		return false
+	}
 	return !isApplied && t.expectation[0].isKeptAsData(claim) && !t.isOfSkippedRelease(claim)
 }
 

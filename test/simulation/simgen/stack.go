@@ -3,6 +3,7 @@ package simgen
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -39,5 +40,7 @@ func (s *Scenario) mayBeApplied(p placed) bool {
 	case id.Kind == object.Namespace:
 		return true
 	}
-	return p.manager == byKubectl && (fact.LoadBalancer || id.Kind == object.PV || id.Kind == object.PVC || !object.BuiltIn(id.Kind))
+	return p.manager == byKubectl && (fact.LoadBalancer || slices.Contains(appliedKinds, id.Kind) || !object.BuiltIn(id.Kind))
 }
+
+var appliedKinds = []ident.Kind{object.PV, object.PVC, object.Deployment, object.StatefulSet, object.CRD}
