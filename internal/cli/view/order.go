@@ -30,6 +30,10 @@ func (w *page) writeOrder() {
 		return
 	}
 	w.WriteString("\nOrder (each goes as soon as those before it are gone)\n")
+	if i := slices.IndexFunc(steps, func(s step) bool { return s.Release == ident.Cluster }); i >= 0 {
+		w.line("  *  %s, each in its own turn", steps[i]) // an Ingress may go first, and a NodePool last
+		steps = slices.Delete(steps, i, i+1)
+	}
 	if w.verbose || len(steps)+len(w.Edges) <= maxOrderLines {
 		w.writeEveryEdge(steps)
 	} else {
