@@ -39,19 +39,20 @@ func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
 	switch {
 	case controllers.IngressGroup(o) != "": // the other members may not be able to go without it
 		return true
+	case d.all() && d.m.Profile(o).Finalized: // its controller may be any workload, and the last drain may evict it
+		return true
 	case !d.all() && d.Goes(d.m.NodeOf(o)): // it could hold up a drain, which has no deadline on a shared cluster
 		return true
 	}
 	return slices.ContainsFunc(d.m.NeedsAndUses(o), d.goesTooEarly)
 }
 
-// goesTooEarly reports whether the teardown takes away what meets a need. When the whole cluster goes, the last drain
-// may evict any controller. It is no wider than that, since a delete of ours is refused if a deployer that stays would undo it.
+// goesTooEarly reports whether the teardown takes away what meets a need.
+// It is no wider than that, since a delete of ours is refused if a deployer that stays would undo it.
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:
-		mayBeEvicted := d.all() && need.Kind == graph.Controller
-		return mayBeEvicted || slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
+		return slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
 	case graph.Access:
 		return slices.ContainsFunc(need.Objects, d.willGo)
 	case graph.Storage:

@@ -67,6 +67,11 @@ cases:
     run: all
     want: {<<: *outlives, Widget shop/main: delete Stray}
     retain: [PV rows]
+  - name: so does one whose controller cannot be told
+    with: {Widget shop/main: {finalizers: [example.test/cleanup]}}
+    run: all
+    want: {<<: *outlives, Widget shop/main: delete Stray}
+    retain: [PV rows]
   - name: so does one that a second copy of its operator inside may serve
     with:
       release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget], image: widgets}, Widget shop/main: {finalizers: [example.test/cleanup]}}

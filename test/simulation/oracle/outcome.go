@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -114,7 +115,7 @@ func (t *trial) hasOnlyANamesakeLeft(entry chartlist.Entry) bool {
 // wasOnlyDetached reports whether an interruption came between taking a stray Application's finalizer off and deleting it.
 // Without a finalizer it is no stray to the second attempt.
 func (t *trial) wasOnlyDetached(o *sim.Object) bool {
-	left := t.after.byUID[o.UID]
+	left := cmp.Or(t.after.byUID[o.UID], t.doomed[o.UID].Object) // the stack's Namespace takes it along in the end
 	return len(t.Reports) > 1 && !t.all() && t.fact(o).Deploys != nil && t.fact(o).Release == "" && left != nil && len(left.Finalizers) == 0
 }
 
