@@ -190,7 +190,7 @@ func TestATeardownFinishesWithoutTheRightToWatch(t *testing.T) {
 	})
 }
 
-func TestAReleaseThatCanNeverBeReadCostsTheOthersNothing(t *testing.T) {
+func TestAReleaseThatCanNeverBeReadCostsTheOthersOnlyAShortWait(t *testing.T) {
 	simulate(t, func(t *testing.T, c cluster) {
 		const unreadable, base = ident.Release("shop/a-unreadable"), ident.Release("shop/base")
 		c.Install(unreadable, sim.ConfigMap("unreadable"))
@@ -201,7 +201,7 @@ func TestAReleaseThatCanNeverBeReadCostsTheOthersNothing(t *testing.T) {
 		r := c.fails(report.ClusterError, list(entry(unreadable), entry(base), entry(app, "base")))
 
 		assert.Equal(t, []ident.Release{app, base}, r.removed())
-		assert.Less(t, c.When(sim.Gone, record(base, 1)).At.Sub(r.Started), 10*time.Second)
+		assert.Less(t, c.When(sim.Gone, record(base, 1)).At.Sub(r.Started), 20*time.Second)
 		assert.Equal(t, []ident.Release{unreadable}, r.Remaining)
 		assertAbout(t, settings.DefaultReleaseTimeout, r.took(), 10*time.Second)
 	})

@@ -33,8 +33,6 @@ type builder struct {
 	// quiet comes after all that would undo the teardown has been stopped, and before everything else.
 	quiet  order.Node
 	chores []task
-	// unread lists the waits for records that may yet be read.
-	unread []task
 
 	// tasks says what each task is for, and reasons why each link is there. Only Make fills reasons.
 	tasks   map[order.Node]task

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
@@ -43,23 +46,33 @@ func (b *builder) goesEarly(o *object.Object) bool {
 // beforeEveryWorkload has no workload, Service or Secret go while an unknown finalizer is pending. Its controller may
 // call any of them, and once that has gone no retry could pass. An entry of the chart list that says what it needs is
 // trusted to need no other release of that list.
-//
-// Records that cannot be read yet may hide such a finalizer's object or a hook, so they count too, in either scope.
 func beforeEveryWorkload(b *builder) {
 	pending := lists.Only(b.going, b.mayNeedAnything)
-	if len(pending)+len(b.unread) == 0 {
+	if len(pending) == 0 {
 		return
 	}
 	d := b.newDoubt(pending)
-	for _, t := range b.unread {
-		b.sequence(t.node, d.fan(waiters{}), doubtTier, "the hooks of %s are not known yet, and may need anything", t.release.ID)
-	}
 	for _, o := range pending {
 		key := waiters{trusted: d.trusted.Has(b.releaseOf(o).ID)}
 		for _, trigger := range b.triggersOf(o) {
 			key.offer = max(key.offer, d.offers[trigger])
 		}
 		b.sequence(b.nodes[o], d.fan(key), doubtTier, "its %s has an unknown finalizer, which may need anything", o.ID)
+	}
+}
+
+// unreadPatience is for how long a run waits for a record that it cannot read. A longer failure must not hold up the other releases.
+const unreadPatience = 15 * time.Second
+
+// afterUnreadRecords does the same at the start of a run, while a record cannot be read. Its hooks may need anything.
+func afterUnreadRecords(b *builder) {
+	until := b.Started.Add(unreadPatience)
+	mayYetBeRead := func(rel *release) bool {
+		return rel.stored.Err != nil && !waitOut(report.CauseOf(rel.stored.Err)).Final
+	}
+	if unread := lists.Only(b.releasesByName(), mayYetBeRead); len(unread) > 0 && b.Now.Before(until) {
+		read := b.addWait(b.release(ident.Cluster), Wait{What: "the records of " + string(unread[0].ID), Until: until})
+		b.sequence(read, b.newDoubt(nil).fan(waiters{}), doubtTier, "its hooks are not known yet, and may need anything")
 	}
 }
 

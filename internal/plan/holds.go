@@ -91,9 +91,6 @@ func holdReleases(b *builder) {
 		if rel.stored.Err != nil {
 			b.holdControllersOf(b.tasks[hold], because(structure, order.Finalizer, "its records cannot be read"))
 		}
-		if rel.stored.Err != nil && !wait.Final {
-			b.unread = append(b.unread, b.tasks[hold])
-		}
 	}
 }
 

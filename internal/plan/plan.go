@@ -148,7 +148,7 @@ var orderRules = []func(*builder){
 	confirmRecords, rememberStrays, prepare, abandonedWebhooksFirst, afterAdmissionPolicy,
 	holdForBlockers, holdReleases, holdForGaps, holdForAccelerator,
 	beforeNeeds, hooksBeforeNeeds, beforeConversionWebhooks, beforeWhatTakesItAlong, copiesFirst, afterUninstallers, afterDeployers,
-	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload,
+	drainLast, infrastructureLast, outliveHosts, beforeEveryWorkload, afterUnreadRecords,
 	beforeOperators, beforeClasses, beforeWebhooks, beforeWhatServesPods, beforeDefinitions, beforeControllersOfUnseenObjects,
 	recordsOfLeftRunningLast,
 }

@@ -3,6 +3,7 @@ package graphtest
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,7 +26,7 @@ type Release struct {
 	Installed time.Time
 	// CRDs lists the kinds in the chart's crds/ folder.
 	CRDs []string
-	// Record is "lost" if the record has been deleted, or "unreadable".
+	// Record is "lost" if the record has been deleted, "unreadable" if it is corrupt, or "failing" if the request for it fails.
 	Record string
 	// Labels and Annotations are the record's.
 	Labels, Annotations map[string]string
@@ -101,7 +102,11 @@ func (b *builder) addRecord(id ident.Release, r Release, content fields) {
 	if r.Record == "unreadable" {
 		field = field[:len(field)/2]
 	}
-	if revision, err := helm.Decode(record, field); err != nil {
+	revision, err := helm.Decode(record, field)
+	if r.Record == "failing" {
+		err = errors.New("the request failed")
+	}
+	if err != nil {
 		stored.Revisions, stored.Err = nil, err
 	} else {
 		stored.Revisions = slices.Insert(stored.Revisions, 0, revision)

@@ -181,7 +181,7 @@ func TestAHookKeepsWhatItReadsWhileItsRecordIsSlowToBeRead(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
 		c.Install("shop/settings", sim.Secret("token"))
 		c.Install("shop/app", sim.Job("farewell").Hook("pre-delete").WithVolume("token", sim.M{"secret": sim.M{"secretName": "token"}}))
-		readable := time.Now().Add(30 * time.Second)
+		readable := time.Now().Add(5 * time.Second)
 		c.Inject(func(_ context.Context, r sim.Request) error {
 			if r.Verb == "get" && r.Object.Name == "sh.helm.release.v1.app.v1" && time.Now().Before(readable) {
 				return sim.ErrInternal

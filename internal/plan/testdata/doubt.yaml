@@ -145,3 +145,17 @@ cases:
     holds: {NodeClaim gpu-1: [Pod shop/db]}
     order: [NodePool gpu < set-deadline NodeClaim gpu-1]
     stuck: ["cause: FinalizerStuck NodeClaim gpu-1"]
+---
+rule: afterUnreadRecords
+cluster:
+  release shop/settings: {Secret shop/token: {}}
+  release shop/app: {record: failing}
+cases:
+  - name: no Secret goes at first
+    says: [the records of shop/app]
+    omits: ["step: delete Secret shop/token"]
+    stuck: ["release: shop/app"]
+  - name: a corrupt record is not waited for, since its hooks will never run
+    with: {release shop/app: {record: unreadable}}
+    omits: [the records of shop/app]
+    stuck: ["cause: RecordUndecodable"]
