@@ -121,8 +121,11 @@ func (n *Names) collect(field string, value any, depth int) {
 			n.Defines = append(n.Defines, kind)
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if key == "name" || key == "namespace" {
+			switch key {
+			case "name", "namespace":
 				continue
+			case "from": // ACK writes kmsKeyRef: {from: {name: NAME}}
+				n.collect(field, value[key], depth+1)
 			}
 			n.collect(key, value[key], depth+1)
 			if name, isText := value[key].(string); isText { // as in secretName and secretNamespace
