@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -55,13 +54,24 @@ func option(container object.Body, name string) (value string) {
 
 var dnsEndpoint = ident.ParseKind("DNSEndpoint.externaldns.k8s.io")
 
-// hostnameAnnotations has the annotation's present name and its earlier one.
-var hostnameAnnotations = []string{"external-dns.kubernetes.io/hostname", "external-dns.alpha.kubernetes.io/hostname"}
+// hasDNSAnnotation looks for one of external-dns's annotations, under its present prefix and its earlier one.
+func hasDNSAnnotation(o *object.Object, name string) bool {
+	return o.HasAnnotation("external-dns.kubernetes.io/"+name) || o.HasAnnotation("external-dns.alpha.kubernetes.io/"+name)
+}
+
+// proxyRoutes are the routes of Istio, Traefik and Contour. Their records go with the proxy's Service, unless they name their own target.
+var proxyRoutes = []ident.Kind{
+	ident.ParseKind("VirtualService.networking.istio.io"), ident.ParseKind("Gateway.networking.istio.io"), ident.ParseKind("HTTPProxy.projectcontour.io"),
+	ident.ParseKind("IngressRoute.traefik.io"), ident.ParseKind("IngressRouteTCP.traefik.io"), ident.ParseKind("IngressRouteUDP.traefik.io"),
+}
 
 // NamesHost reports whether external-dns may keep a record for an object.
 func NamesHost(o *object.Object) bool {
-	if o.Is(object.Service) {
-		return o.TypeLoadBalancer || slices.ContainsFunc(hostnameAnnotations, o.HasAnnotation)
+	switch {
+	case o.Is(object.Service):
+		return o.TypeLoadBalancer || hasDNSAnnotation(o, "hostname")
+	case o.Is(proxyRoutes...):
+		return hasDNSAnnotation(o, "target")
 	}
 	return o.Is(HostKinds...)
 }

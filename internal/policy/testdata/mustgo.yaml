@@ -34,6 +34,13 @@ cases:
       Deployment ops/dns: {image: external-dns}
     run: all
     want: {Ingress lab/nginx: delete HostName, Ingress lab/door: delete LoadBalancer}
+  - name: so does a proxy's route that names its own target
+    with:
+      Deployment ops/dns: {image: external-dns}
+      IngressRoute.traefik.io lab/fixed: {annotations: {external-dns.alpha.kubernetes.io/target: door.example.test}}
+      IngressRoute lab/plain: {}
+    run: all
+    want: {IngressRoute lab/fixed: delete HostName, IngressRoute lab/plain: nothing, Ingress lab/door: delete LoadBalancer}
   - name: and stays if it never does
     with: {<<: *dns, Deployment ops/dns: {spec: {template: {spec: {containers: [{image: external-dns, args: [--policy=upsert-only]}]}}}}}
     run: all
