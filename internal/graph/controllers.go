@@ -155,7 +155,7 @@ func (m *Model) listed(workloads []*Workload) string {
 	if names.Delete(first); len(names) == 0 {
 		return first
 	}
-	return fmt.Sprintf("%s, like %s,", first, report.Some(sets.List(names), 0))
+	return fmt.Sprintf("%s (with %s)", first, report.Some(sets.List(names), 0))
 }
 
 // narrowByClass drops the candidates that an object's class rules out, unless that would leave none.

@@ -102,8 +102,8 @@ func (m *Model) indexManagement() {
 		}
 	}
 	for _, o := range m.custom {
-		if claim := m.byID[o.ClaimedBy]; claim != nil {
-			m.manage(claim, o)
+		if manager := m.byID[o.ManagedBy]; manager != nil {
+			m.manage(manager, o)
 		}
 		if !controllers.IsBinding(o) {
 			continue
@@ -138,15 +138,15 @@ func (m *Model) IngressGroup(o *object.Object) []*object.Object {
 // Managers lists the objects with which a controller deletes this one, although they do not own it.
 func (m *Model) Managers(o *object.Object) []*object.Object { return m.managers[o] }
 
-// holderOfClaim is the release that holds a composite's claim. A composite that has outlived its claim is in no release.
-func (m *Model) holderOfClaim(composite *object.Object) ident.Release {
+// holderOfManager is the release that holds an object's manager, as a composite's claim is. One that has outlived its manager is in no release.
+func (m *Model) holderOfManager(o *object.Object) ident.Release {
 	switch {
-	case composite.ClaimedBy.Name == "":
+	case o.ManagedBy.Name == "":
 		return ""
-	case composite.Terminating():
-		return m.ListedBy(composite.ClaimedBy)
+	case o.Terminating():
+		return m.ListedBy(o.ManagedBy)
 	}
-	return m.holder[m.byID[composite.ClaimedBy]]
+	return m.holder[m.byID[o.ManagedBy]]
 }
 
 // Managed is the inverse of Managers.

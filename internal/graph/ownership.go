@@ -134,7 +134,7 @@ func annotationsAreTrue(r *helm.Release, o *object.Object) bool {
 
 func (m *Model) findHome(o *object.Object) ident.Release {
 	for _, a := range m.Ancestors(o) {
-		if id := cmp.Or(m.holder[a], m.HookOf(a), m.descendants[a.UID], m.holderOfClaim(a)); id != "" {
+		if id := cmp.Or(m.holder[a], m.HookOf(a), m.descendants[a.UID], m.holderOfManager(a)); id != "" {
 			return id
 		}
 		for _, reference := range a.Owners {

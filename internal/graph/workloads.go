@@ -106,7 +106,11 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 	if id := m.holder[o]; id != "" {
 		chart = m.Releases[id].Chart
 	}
-	w := &Workload{Object: o, Runs: controllers.Recognise(o, chart), support: m.read(o)}
+	// A controller may run its own image for a resource, as GitHub's does for a listener. Such a pod is not the controller.
+	madeBy := func(c *controllers.Controller) bool {
+		return slices.ContainsFunc(m.Ancestors(o)[1:], func(owner *object.Object) bool { return m.profiles[owner].By(c) })
+	}
+	w := &Workload{Object: o, Runs: lists.Except(controllers.Recognise(o, chart), madeBy), support: m.read(o)}
 	for _, binding := range bindings {
 		role := m.byID[binding.Role]
 		if role == nil {

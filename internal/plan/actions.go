@@ -7,6 +7,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/policy"
@@ -55,11 +56,7 @@ func (b *builder) actions() []Action {
 		if b.getsDeadline(o) {
 			add(SetDeadline, o.ID, b.releaseOf(o).ID, "after "+report.Span(b.longestDrain())+", nothing may hold up its drain")
 		}
-		if stripped := b.toStrip(o); len(stripped) > 0 {
-			why := "an override names " + report.Some(stripped, 0)
-			if len(b.abandoned(o)) > 0 {
-				why = "its controller is down, so Ephemeral removes what that made in AWS"
-			}
+		if why := b.whyStripped(o); why != "" {
 			add(StripFinalizer, o.ID, b.releaseOf(o).ID, why)
 		}
 	}
@@ -80,6 +77,19 @@ func (b *builder) actions() []Action {
 	return actions
 }
 
+// whyStripped says why an object may lose a finalizer. It is empty if it does not.
+func (b *builder) whyStripped(o *object.Object) string {
+	switch {
+	case len(b.abandoned(o)) > 0:
+		return "its controller is down, so Ephemeral removes what that made in AWS"
+	case len(b.toStrip(o)) > 0:
+		return "an override names " + report.Some(b.toStrip(o), 0)
+	case b.idleFinalizer(o) != "" && controllers.DeployerOf(o) == nil:
+		return b.idleFinalizer(o) + " guards nothing, and its controller may never remove it"
+	}
+	return ""
+}
+
 // scoped drops the namespace of an object whose kind is at cluster scope.
 func (b *builder) scoped(id ident.Object) ident.Object {
 	if resource, served := b.m.Resources[id.Kind]; served && !resource.Namespaced {
@@ -93,7 +103,9 @@ func (b *builder) actionFor(o *object.Object) Action {
 	a := Action{Verb: Await, Object: o.ID, Release: decision.Release, Code: decision.Reason.Code, Reason: decision.Reason.String()}
 	switch {
 	case decision.Detach:
-		a.Verb = Detach
+		if a.Verb = Detach; decision.Spares != nil {
+			a.Reason += "; it is detached, since its controller would otherwise delete " + decision.Spares.ID.String()
+		}
 		return a
 	case decision.Verb == policy.Delete:
 		a.Verb = Delete

@@ -31,8 +31,12 @@ func (b *builder) unblock(o *object.Object) (steps []Step) {
 	if stripped := b.toStrip(o); len(stripped) > 0 {
 		return append(steps, stripStep(o, stripped).noting(report.Overridden, "", "finalizer "+report.Some(stripped, 0)+" was stripped, so what it guarded may be orphaned"))
 	}
-	if idle := b.idleFinalizer(o); idle != "" && o.Detached && b.Now.After(o.DeletedAt.Add(idlePatience)) {
-		step := stripStep(o, []string{idle})
+	idle := b.idleFinalizer(o)
+	switch step := stripStep(o, []string{idle}); {
+	case idle == "", b.Now.Before(o.DeletedAt.Add(idlePatience)):
+	case controllers.DeployerOf(o) == nil:
+		steps = append(steps, step)
+	case o.Detached:
 		step.Verb = Detach // it only finishes that
 		steps = append(steps, step)
 	}
@@ -63,13 +67,15 @@ func (b *builder) hasDeadline(claim *object.Object) bool {
 	return err == nil && !deadline.After(b.Now.Add(b.longestDrain()))
 }
 
-// idleFinalizer is the finalizer, if any, that has nothing to do once we have detached an object.
+// idleFinalizer is the finalizer, if any, that has nothing to do when an object goes.
 func (b *builder) idleFinalizer(o *object.Object) string {
-	if !b.Goes(o) || !b.Decisions[o].Detach && !o.Detached {
+	if !b.Goes(o) || controllers.DeployerOf(o) != nil && b.Prunes(o) {
 		return ""
 	}
-	if deployer := controllers.DeployerOf(o); deployer != nil && slices.Contains(o.Finalizers, deployer.IdleFinalizer) {
-		return deployer.IdleFinalizer
+	for _, cleanup := range b.m.Profile(o).Cleanups {
+		if cleanup.Idle {
+			return cleanup.Finalizer
+		}
 	}
 	return ""
 }

@@ -99,17 +99,14 @@ func (d *decider) allReconcilers(deployer *object.Object, fits func(*graph.Workl
 // A stray is always detached, since nobody asked for what it deployed to go. A chart's own otherwise cleans up, as it would with Helm.
 func detachFromWhatStays(d *decider) {
 	for _, o := range d.m.Deployers() {
-		deployer := controllers.DeployerOf(o)
+		deployer, decision := controllers.DeployerOf(o), d.Decisions[o]
 		if !d.Goes(o) || !deployer.Detachable() {
 			continue
 		}
-		createsKept := slices.ContainsFunc(d.m.TakesAlong(o), func(link graph.Link) bool { return d.Keeps(link.To) && link.To == d.m.Find(o.Creates) })
-		// A try to detach it ties it to a release, even if that try fails.
-		isStray := (d.m.Home(o) == "" || d.m.Holder(o) == "" && d.m.Remembered(o.UID) != "") && !o.Terminating()
-		if isStray || createsKept || d.endangering.Has(o) || d.Selected[o.Installs] {
+		if d.mustNotPrune(o) {
 			d.detach(o)
+			decision.Spares = d.endangers[o]
 		}
-		decision := d.Decisions[o]
 		if decision.Detach && deployer.Orphan && !d.all() {
 			d.orphanAll([]*object.Object{o})
 		}
@@ -117,6 +114,22 @@ func detachFromWhatStays(d *decider) {
 			d.orphanAll(d.m.Ancestors(o)[1:])
 		}
 	}
+}
+
+func (d *decider) mustNotPrune(deployer *object.Object) bool {
+	createsKept := func(link graph.Link) bool { return d.Keeps(link.To) && link.To == d.m.Find(deployer.Creates) }
+	switch {
+	case d.endangers[deployer] != nil, d.Selected[deployer.Installs], slices.ContainsFunc(d.m.DeployedBy(deployer), createsKept):
+		return true
+	case deployer.Terminating(), d.m.Holder(deployer) != "":
+		return false
+	}
+	return d.m.Home(deployer) == "" || d.m.Remembered(deployer.UID) != "" // a try to detach a stray ties it to a release, even if that try fails
+}
+
+// mayBePruned reports whether the cleanup of a GitOps object that goes may take an object along.
+func (d *decider) mayBePruned(o *object.Object) bool {
+	return slices.ContainsFunc(d.m.DeployersAbove(o), func(deployer *object.Object) bool { return d.Prunes(deployer) && !d.mustNotPrune(deployer) })
 }
 
 // stopRestorers pauses each deployer that stays and would put back what the teardown changes, or else refuses.

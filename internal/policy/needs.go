@@ -45,12 +45,18 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 	case graph.Stage:
 		return need.Sure
 	case graph.Reference:
-		return need.Sure && (d.all() || d.Why(o) == BehindData) // a kept ProviderConfig, for example, is of no use without its Secret
+		return need.Sure && (d.all() || d.keepsOnSharedCluster(o, need.Objects[0]))
 	}
 	if !d.all() || d.Staying[d.m.Home(o)].outOfScope() {
 		return false
 	}
 	return need.Sure || o.Custom() // very many workloads may update a Service or a Secret
+}
+
+// keepsOnSharedCluster reports whether an object keeps one that it names, although the cluster lives on. A ProviderConfig
+// behind kept data is of no use without its Secret. An AppProject could not go anyway, since its finalizer waits for its Applications.
+func (d *decider) keepsOnSharedCluster(o, named *object.Object) bool {
+	return d.Why(o) == BehindData || d.m.Profile(named).IsStaged() && !d.mayBePruned(o)
 }
 
 // meet keeps the objects of a need, and leaves running the selected releases that its workloads belong to.

@@ -112,8 +112,8 @@ type decider struct {
 	met sets.Set[*graph.Need]
 	// lost holds the objects that would be kept, had somebody else not deleted them.
 	lost sets.Set[*object.Object]
-	// endangering holds the kept objects, and all whose deletion by a GitOps controller would take one along.
-	endangering sets.Set[*object.Object]
+	// endangers maps an object to a kept one that would go with it, were a GitOps controller to delete it. That may be itself.
+	endangers map[*object.Object]*object.Object
 	// dataKinds holds, for a top-most owner, the kinds of the data that is kept with it.
 	dataKinds map[*object.Object][]string
 	// removals counts the decisions to delete or await, so that the rules can be repeated until it stops growing.
@@ -124,7 +124,7 @@ type decider struct {
 func newDecider(s *scope) *decider {
 	s.Decisions, s.LeftRunning = make(map[*object.Object]*Decision, len(s.m.Objects)), map[ident.Release]Reason{}
 	return &decider{
-		scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangering: sets.New[*object.Object](),
+		scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangers: map[*object.Object]*object.Object{},
 		dataKinds: map[*object.Object][]string{},
 	}
 }

@@ -67,10 +67,10 @@ func keepWhatWouldTakeItAlong(d *decider, kept *object.Object) {
 func (d *decider) keepControllersAbove(kept *object.Object) {
 	for pending := d.shielded(kept); len(pending) > 0; pending = pending[1:] {
 		o := pending[0]
-		if d.endangering.Has(o) {
+		if d.endangers[o] != nil {
 			continue
 		}
-		d.endangering.Insert(o)
+		d.endangers[o] = kept
 		for _, link := range d.m.TakenAlongBy(o) {
 			switch deployer := controllers.DeployerOf(link.From); {
 			case link.How == graph.Reclaims:
@@ -91,7 +91,7 @@ func (d *decider) keepControllersAbove(kept *object.Object) {
 // That does not extend to data, even in its manifest, to what the user keeps, or to a Namespace or CRD that the release only uses.
 func (d *decider) shielded(kept *object.Object) []*object.Object {
 	switch d.Why(kept) {
-	case Protected, HoldsKept:
+	case Protected, HoldsKept, UsesData: // a StatefulSet, for example, can go without its claims
 		return nil
 	case NotSelected:
 	default:

@@ -27,6 +27,8 @@ var argoCD = &Controller{
 		{Kind: argoApplication.String(), Finalizer: argoFinalizers, Effect: Harmless},
 		{Kind: argoApplicationSet.String(), Finalizer: argoCascade, Effect: Harmless},
 		{Kind: "AppProject.argoproj.io", Finalizer: argoCascade, Stage: 1, Effect: Harmless},
+		// It holds a hook until a sync has read the result. Users report that it stays for good if the Application goes in mid-sync.
+		{Finalizer: "argocd.argoproj.io/hook-finalizer", Effect: Harmless, Idle: true},
 	},
 	Deployers: []Deployer{
 		{

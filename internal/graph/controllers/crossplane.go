@@ -75,7 +75,7 @@ func readCrossplane(o *object.Object, raw *object.Raw) {
 	}
 	b := raw.Body()
 	if claim := b.Map("spec", "claimRef"); claim != nil && isComposite {
-		o.ClaimedBy = object.KindOf(claim.Text("apiVersion"), claim.Text("kind")).Object(claim.Text("namespace"), claim.Text("name"))
+		o.ManagedBy = object.KindOf(claim.Text("apiVersion"), claim.Text("kind")).Object(claim.Text("namespace"), claim.Text("name"))
 	}
 	switch {
 	case strings.HasSuffix(o.ID.Kind.Kind, "ProviderConfig") && inProviderGroup(o.ID.Kind):

@@ -10,6 +10,8 @@ import (
 var (
 	snapshot        = ident.ParseKind("VolumeSnapshot.snapshot.storage.k8s.io")
 	snapshotContent = ident.ParseKind("VolumeSnapshotContent.snapshot.storage.k8s.io")
+	bucket          = ident.ParseKind("ObjectBucket.objectbucket.io")
+	bucketClaim     = ident.ParseKind("ObjectBucketClaim.objectbucket.io")
 )
 
 // CSI stands for every CSI driver. They share their finalizers, and are told apart by the driver's name.
@@ -51,11 +53,20 @@ var storage = []*Controller{
 			{Kind: "CephFilesystem.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
 			{Kind: "CephObjectStore.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 2, Effect: Outside},
 			// An object store is not deleted while it has a bucket.
-			{Kind: "ObjectBucketClaim.objectbucket.io", Finalizer: "objectbucket.io/finalizer", Effect: Outside},
-			{Kind: "ObjectBucket.objectbucket.io", Finalizer: "objectbucket.io/finalizer", Effect: Outside, Follows: true},
+			{Kind: bucketClaim.String(), Finalizer: "objectbucket.io/finalizer", Effect: Outside},
+			{Kind: bucket.String(), Finalizer: "objectbucket.io/finalizer", Effect: Outside, Follows: true},
 			{Kind: "*.ceph.rook.io", Finalizer: "*.ceph.rook.io", Stage: 1, Effect: Outside},
 		},
+		Read: readBucket,
 	},
+}
+
+// readBucket finds the claim with which Rook deletes a bucket.
+func readBucket(o *object.Object, raw *object.Raw) {
+	if o.Is(bucket) {
+		claim := raw.Body().Map("spec", "claimRef")
+		o.ManagedBy = bucketClaim.Object(claim.Text("namespace"), claim.Text("name"))
+	}
 }
 
 // readSnapshotContent reads a snapshot's content as the volume of a claim is read: it stays or goes with its snapshot.

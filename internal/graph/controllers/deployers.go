@@ -24,9 +24,6 @@ type Deployer struct {
 	// Pause is the annotation that stops the controller from working on the object. A kind that has one
 	// is data, so it is paused where another kind would be deleted.
 	Pause Annotation
-	// IdleFinalizer is a finalizer that does nothing once the object is detached, but that its controller may not
-	// get round to removing.
-	IdleFinalizer string
 	// Note says in the report what was done to a detached object.
 	Note string
 	// Controller is the table's entry that lists this one.

@@ -19,9 +19,8 @@ var (
 
 // Checked against the source of the Helm and Kustomize controllers, and the flux2 chart. A test compares it with helm-controller/api.
 var flux = []*Controller{
-	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "", "suspended and deleted, so Flux uninstalled nothing")),
-	// Neither a suspend nor a delete interrupts a Kustomization's health check, which can last its whole interval.
-	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, fluxFinalizer, "suspended and deleted, so Flux pruned nothing")),
+	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "suspended and deleted, so Flux uninstalled nothing")),
+	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, "suspended and deleted, so Flux pruned nothing")),
 	fluxController("source", []string{"fluxcd/source-controller"}),
 	fluxController("notification", []string{"fluxcd/notification-controller"}),
 	fluxController("image", []string{"fluxcd/image-reflector-controller", "fluxcd/image-automation-controller"}),
@@ -29,9 +28,11 @@ var flux = []*Controller{
 
 // fluxController is one of Flux's controllers. All use the same finalizer, so the API group tells them apart.
 func fluxController(api string, images []string, deployers ...Deployer) *Controller {
+	// Neither a suspend nor a delete interrupts a Kustomization's health check, which can last its whole interval.
+	idle := api == "kustomize"
 	c := &Controller{
 		Name: "flux-" + api, Images: images, Charts: []string{"flux2"}, Deployers: deployers,
-		Cleanups: []Cleanup{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
+		Cleanups: []Cleanup{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless, Idle: idle}},
 	}
 	for _, deployer := range deployers {
 		c.Read = func(o *object.Object, raw *object.Raw) {
@@ -46,10 +47,10 @@ func fluxController(api string, images []string, deployers ...Deployer) *Control
 	return c
 }
 
-func fluxDeployer(kind ident.Kind, idleFinalizer, note string) Deployer {
+func fluxDeployer(kind ident.Kind, note string) Deployer {
 	nameLabel, namespaceLabel := kind.Group+"/name", kind.Group+"/namespace"
 	return Deployer{
-		Kind: kind, IdleFinalizer: idleFinalizer, Note: note,
+		Kind: kind, Note: note,
 		Detach: func(*object.Object) object.Body { return object.Body{"spec": map[string]any{"suspend": true}} },
 		Marks:  func(parent *object.Object) []string { return []string{parent.ID.Path()} },
 		MarkOn: func(child *object.Object) string {

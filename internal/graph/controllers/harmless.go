@@ -1,5 +1,10 @@
 package controllers
 
+import (
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
+
 // harmless lists the controllers whose finalizers only tidy up inside the cluster.
 // Without an entry, their undeclared objects would stay and the controller would be left running.
 //
@@ -49,9 +54,10 @@ var harmless = []*Controller{
 		// A runner set unregisters its runners from GitHub, which loses nothing. The controller removes the rest itself.
 		Name: "actions-runner-controller", Images: []string{"gha-runner-scale-set-controller"}, Charts: []string{"gha-runner-scale-set-controller"},
 		Cleanups: []Cleanup{
-			{Kind: "AutoscalingListener.actions.github.com", Finalizer: "*actions.github.com/*", Effect: Harmless, Follows: true},
+			{Kind: runnerListener.String(), Finalizer: "*actions.github.com/*", Effect: Harmless, Follows: true},
 			{Finalizer: "*actions.github.com/*", Effect: Harmless},
 		},
+		Read: readListener,
 	},
 	{
 		Name: "tailscale", Images: []string{"tailscale/k8s-operator"}, Charts: []string{"tailscale-operator"},
@@ -71,4 +77,17 @@ var harmless = []*Controller{
 		Name: "gpu-operator", Images: []string{"nvidia/gpu-operator"}, Charts: []string{"gpu-operator"},
 		Cleanups: []Cleanup{{Finalizer: "gpucluster.nvidia.com/dra-resourceclaim", Effect: Harmless}},
 	},
+}
+
+var (
+	runnerListener = ident.ParseKind("AutoscalingListener.actions.github.com")
+	runnerSet      = ident.ParseKind("AutoscalingRunnerSet.actions.github.com")
+)
+
+// readListener finds a listener's runner set. That is in another namespace, so it cannot be an owner.
+func readListener(o *object.Object, raw *object.Raw) {
+	if o.Is(runnerListener) {
+		spec := raw.Body().Map("spec")
+		o.ManagedBy = runnerSet.Object(spec.Text("autoscalingRunnerSetNamespace"), spec.Text("autoscalingRunnerSetName"))
+	}
 }

@@ -17,9 +17,9 @@ type Match struct {
 	// Controller is nil for a finalizer that the table does not know.
 	Controller *Controller
 	// Finalizer is the one that the object carries. It is empty if the kind alone calls for the work.
-	Finalizer string
-	Stage     int
-	Delegated bool
+	Finalizer       string
+	Stage           int
+	Delegated, Idle bool
 }
 
 // RemovableInAWS reports whether the teardown can do this work itself, by deleting load balancers or instances in AWS.
@@ -90,7 +90,7 @@ func lookUp(kind string, finalizers []string) Profile {
 		if controller == nil && (finalizer == "" || Platform(finalizer)) {
 			continue
 		}
-		p.Cleanups = append(p.Cleanups, Match{controller, finalizer, cleanup.Stage, cleanup.Delegated})
+		p.Cleanups = append(p.Cleanups, Match{controller, finalizer, cleanup.Stage, cleanup.Delegated, cleanup.Idle})
 		p.Finalized = p.Finalized || finalizer != ""
 		p.Unknown = p.Unknown || controller == nil
 		p.Effect = max(p.Effect, cleanup.Effect)

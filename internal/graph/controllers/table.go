@@ -91,7 +91,11 @@ type Cleanup struct {
 	DeletesClaims bool
 	// Delegated is set if the work is left to a workload that the controller runs for a resource, as it is to a Crossplane provider.
 	Delegated bool
+	// Idle is set for a finalizer that guards nothing, and that its controller may never get round to removing.
+	// On a deployer that holds only once it has been detached.
+	Idle bool
 	// Follows is set for what the controller removes by itself once another object has gone.
+	// If that one is no owner, the entry's Read has to set ManagedBy. The object would otherwise seem to stay, and keep all that it names.
 	Follows bool
 }
 

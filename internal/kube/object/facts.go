@@ -59,8 +59,8 @@ type Facts struct {
 	// Remote is set for what is probably meant for another cluster: an Application whose destination is not the
 	// usual one, or a Crossplane ProviderConfig that logs in with a kubeconfig.
 	Remote bool
-	// ClaimedBy is the object with which a controller deletes this one, although no owner reference says so.
-	ClaimedBy ident.Object
+	// ManagedBy is the object with which a controller deletes this one, although no owner reference says so.
+	ManagedBy ident.Object
 	// Detached is set if deleting the object would leave in place what it deployed.
 	Detached bool
 	// Idle is set if its controller does not put back what it deployed.

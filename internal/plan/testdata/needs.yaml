@@ -506,3 +506,26 @@ cases:
       release ops/egress: {NetworkPolicy.networking.k8s.io kube-system/out: {spec: {podSelector: {matchLabels: {app: balancers}}}}}
       release ops/other: {NetworkPolicy.networking.k8s.io kube-system/other: {spec: {podSelector: {matchLabels: {app: other}}}}}
     edges: [shop/app > kube-system/balancers finalizer, shop/app > ops/egress finalizer]
+---
+rule: GitHub's runner scale set
+cluster:
+  release ops/arc: {Deployment ops/arc: {image: gha-runner-scale-set-controller}}
+  release ci/runners:
+    AutoscalingRunnerSet.actions.github.com ci/runners: {finalizers: [autoscalingrunnerset.actions.github.com/finalizer], spec: {githubConfigSecret: token}}
+    Secret ci/token: {finalizers: [actions.github.com/cleanup-protection]}
+  AutoscalingListener.actions.github.com ops/listener:
+    finalizers: [autoscalinglistener.actions.github.com/finalizer]
+    spec: {autoscalingRunnerSetNamespace: ci, autoscalingRunnerSetName: runners}
+  Pod ops/listener: {image: gha-runner-scale-set-controller, owners: [AutoscalingListener ops/listener]}
+cases:
+  - name: its listener neither keeps it nor passes for its controller
+    order: [AutoscalingRunnerSet ci/runners < Secret ci/token < Deployment ops/arc]
+---
+rule: Argo CD is in the middle of a sync
+cluster:
+  release argo/argo: {Deployment argo/controller: {image: argoproj/argocd}}
+  Job shop/migrate: {finalizers: [argocd.argoproj.io/hook-finalizer], terminating: true}
+cases:
+  - name: its hook is let go
+    now: [strip-finalizer Job shop/migrate, wait Job shop/migrate]
+    says: [argocd.argoproj.io/hook-finalizer guards nothing]

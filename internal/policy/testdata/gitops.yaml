@@ -164,3 +164,20 @@ cases:
     run: all
     want: *detached
     running: [ack/s3]
+---
+rule: a chart has an app of apps and its project, on a shared cluster
+cluster:
+  release argo/root:
+    Application argo/root: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+    AppProject.argoproj.io argo/team: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+  Application argo/shop: {finalizers: [resources-finalizer.argocd.argoproj.io], labels: {argocd.argoproj.io/instance: root}, spec: {project: team}}
+  StatefulSet shop/db: {templates: [data], labels: {argocd.argoproj.io/instance: shop}}
+  PVC shop/data-db-0: {}
+cases:
+  - name: it cleans up, since that leaves a StatefulSet's claim alone
+    run: argo/root
+    want: {Application argo/root: delete InManifest, AppProject argo/team: delete InManifest}
+  - name: it is detached for a claim in Git, and the project stays for the other Application
+    with: {PVC shop/uploads: {labels: {argocd.argoproj.io/instance: shop}}}
+    run: argo/root
+    want: {Application argo/root: "delete InManifest, detach", AppProject argo/team: keep NeededByKept}

@@ -372,3 +372,28 @@ cases:
     run: all Strays=block
     want: {Deployment shop/web: keep LeftRunning, PVC shop/files: keep InUse}
     running: [shop/app]
+---
+rule: a kept database of ACK refers to a chart's resources
+cluster:
+  release shop/infra:
+    Key.kms.services.k8s.aws shop/disk: {finalizers: [finalizers.kms.services.k8s.aws/Key]}
+    Key.kms.services.k8s.aws shop/other: {finalizers: [finalizers.kms.services.k8s.aws/Key]}
+    SecurityGroup.ec2.services.k8s.aws shop/access: {finalizers: [finalizers.ec2.services.k8s.aws/SecurityGroup]}
+  DBInstance.rds.services.k8s.aws shop/orders:
+    finalizers: [finalizers.rds.services.k8s.aws/DBInstance]
+    spec: {kmsKeyRef: {from: {name: disk}}, vpcSecurityGroupRefs: [{from: {name: access}}]}
+cases:
+  - name: its key and its security group stay
+    run: all
+    want: {Key shop/disk: keep NeededByKept, SecurityGroup shop/access: keep NeededByKept, Key shop/other: delete InManifest}
+---
+rule: a controller deletes an object with another that does not own it
+cluster:
+  release ops/rook: {Deployment ops/rook: {image: rook/ceph}}
+  release shop/app:
+    ObjectBucketClaim.objectbucket.io shop/files: {finalizers: [objectbucket.io/finalizer]}
+  ObjectBucket.objectbucket.io files: {finalizers: [objectbucket.io/finalizer], spec: {claimRef: {kind: ObjectBucketClaim, namespace: shop, name: files}}}
+cases:
+  - name: it goes with that, and keeps nothing
+    run: all
+    want: {ObjectBucket files: await GoesWithOwner, ObjectBucketClaim shop/files: delete InManifest}
