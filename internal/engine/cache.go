@@ -104,14 +104,11 @@ func (e *Engine) request(s *workflow.State) plan.Request {
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
 		Earlier: e.cache.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,
-		Resisting: sets.New[ident.Object](), Failing: sets.New[ident.Object](),
+		Resisting: sets.New[ident.Object](),
 	}
 	for id, a := range e.cache.attempts {
 		if a.cause != nil && (a.final || a.failures > 1) || a.done[plan.Delete] > 1 {
 			r.Resisting.Insert(id)
-		}
-		if a.cause != nil && (a.final || a.failures >= refusedAfter) {
-			r.Failing.Insert(id)
 		}
 	}
 	if s.Memory.HostsThere {

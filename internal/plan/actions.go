@@ -125,6 +125,10 @@ func (b *builder) actionFor(o *object.Object) Action {
 		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + a.Volume + " may go with it, since its reclaim policy is Delete"
 	}
+	if decision.Spares != nil {
+		a.Data = false
+		a.Reason += "; its operator is told to leave its data on " + policy.VolumeText(decision.Spares)
+	}
 	if takesAllWithStack(a) {
 		a.Reason += "; all that it holds goes with it"
 	}

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/helmteardown/helm-teardown/internal/kube/object"
+import (
+	"slices"
+
+	"github.com/helmteardown/helm-teardown/internal/kube/object"
+)
 
 // A release's records can be in another namespace than its objects, as Flux stores them. A restored copy of them looks
 // much the same. These rules keep the two apart for as long as a teardown takes.
@@ -28,6 +32,10 @@ func copiesFirst(b *builder) {
 		}
 		original := b.m.StoredAs(rel.stored.WrittenFor())
 		records := b.group(original, func() []*object.Object { return b.m.Stored[original].Records })
-		b.sequence(rel.done, records.node, controllerTier, "it is a restored copy of %s", original)
+		tier := hintTier
+		if slices.ContainsFunc(rel.stored.Hooks, isDeleteHook) {
+			tier = controllerTier // even the chart list yields to that
+		}
+		b.sequence(rel.done, records.node, tier, "it is a restored copy of %s", original)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -15,6 +17,8 @@ import (
 )
 
 var deleteEvents = []helm.Event{helm.PreDelete, helm.PostDelete}
+
+func isDeleteHook(h helm.Hook) bool { return sets.New(h.Events...).HasAny(deleteEvents...) }
 
 // hooksDue lists the hooks of an event that are still to run.
 func (b *builder) hooksDue(rel *release, event helm.Event) []helm.Hook {
@@ -115,7 +119,7 @@ func (b *builder) otherUserOf(live *object.Object, rel *release) (other *release
 	}
 	event := other.stored.MarkOf(live).Event
 	due := b.hooksDue(other, event)
-	if len(due) == 0 || !b.order.Ready(other.hooks(event)) || b.Failing.Has(due[0].ID) {
+	if len(due) == 0 || !b.order.Ready(other.hooks(event)) || b.Resisting.Has(due[0].ID) {
 		return nil, until
 	}
 	current := cmp.Or(b.m.Find(due[0].ID), live)

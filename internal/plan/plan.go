@@ -17,6 +17,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -34,8 +35,7 @@ type Request struct {
 	// AwaitedEarlier is what the run's last plan gave as Awaited.
 	AwaitedEarlier []workflow.Awaited
 	// Resisting holds the objects whose delete was refused or has failed twice, or that came back.
-	// Failing holds those for which a request has failed for good, or several times in a row.
-	Resisting, Failing sets.Set[ident.Object]
+	Resisting sets.Set[ident.Object]
 	// HostsSeen is when an object with a DNS name was last seen to be going.
 	HostsSeen time.Time
 	// QuiesceEnds is when the pods of quiesced Deployments are no longer waited for.
@@ -159,13 +159,16 @@ func (p Plan) Model() *graph.Model { return p.b.m }
 // Decisions are the policy's, on which the plan rests.
 func (p Plan) Decisions() *policy.Result { return p.b.Result }
 
-// Promises are the policy's, for the run's later plans to respect. The last steps of a run take away some of the evidence
-// for what stays: the drain evicts pods, and the releases that are left running lose their records.
+// Promises are the policy's, for the run's later plans to respect. The need for a release that is left running may still
+// end, and if it has an uninstaller so may any other. That holds until the run is ending, since its last steps take away
+// evidence: the drain evicts pods, and those releases lose their records.
 func (p Plan) Promises() []string {
 	b := p.b
+	running := lists.Only(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning })
 	drainIsDue := slices.ContainsFunc(b.capacity(), func(o *object.Object) bool { return b.Deletes(o) && b.order.Ready(b.nodes[o]) })
-	recordsAreDue := slices.ContainsFunc(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning && b.order.Ready(rel.records) })
-	return b.Promises(b.m, b.draining || drainIsDue || recordsAreDue)
+	recordsAreDue := slices.ContainsFunc(running, func(rel *release) bool { return b.order.Ready(rel.records) })
+	ending, uninstalling := b.draining || drainIsDue || recordsAreDue, slices.ContainsFunc(running, b.hasUninstaller)
+	return b.Promises(b.m, func(o *object.Object) bool { return ending || !uninstalling && !b.IsLeftRunning(b.m.Holder(o)) })
 }
 
 // Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.

@@ -63,7 +63,7 @@ func precautionStep(p policy.Precaution) Step {
 	case policy.Retain:
 		return patchStep(Retain, o, o.Retain()).noting(report.Changed, "", "set to Retain, so deleting its claim no longer deletes it. To undo that, set its policy back to Delete")
 	case policy.Unretain:
-		return patchStep(Unretain, o, o.Unretain()).noting(report.Changed, "", "set back from Retain to Delete, since the settings now delete it")
+		return patchStep(Unretain, o, o.Unretain()).noting(report.Changed, "", "set back from Retain to Delete, since nothing keeps it any more")
 	case policy.Anchor:
 		step := patchStep(Anchor, o, o.Anchor(p.Namespace))
 		step.change.Unchanged = true // the patch replaces the whole list of owners

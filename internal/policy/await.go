@@ -5,23 +5,29 @@ import (
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
+	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // awaitTerminating waits for an object that somebody else has deleted, if its release or its controller goes.
+// When the whole cluster goes, so does the controller that is deleting some outside infrastructure.
 func awaitTerminating(d *decider) {
 	for _, o := range d.m.Objects {
 		switch {
 		case d.Decisions[o] != nil:
 		case o.Terminating() && d.Selected[d.m.Home(o)]:
 			d.seeOut(o)
+		case d.all() && o.Terminating() && d.m.Profile(o).Effect == controllers.Outside && d.lostNeed(o, everyWorkload) != nil:
+			d.seeOut(o)
 		case d.lostNeed(o, d.workloadWillGo) != nil && d.onItsWayOut(o) && !d.heldByPodThatStays(o):
 			d.seeOut(o)
 		}
 	}
 }
+
+func everyWorkload(*graph.Workload) bool { return true }
 
 // heldByPodThatStays reports whether a claim cannot go, however long ago it was deleted.
 func (d *decider) heldByPodThatStays(claim *object.Object) bool {

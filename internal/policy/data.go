@@ -85,6 +85,11 @@ func keepWhatUsesData(d *decider, claim *object.Object) {
 		}
 		d.keepIfLeftRunning(user) // this claim may have been its only reason to go
 	}
+	for _, resource := range d.m.TemplatesWith(claim) { // its pods may have been evicted
+		if d.m.Home(resource) == "" && d.m.Profile(resource).Effect != controllers.Harmless {
+			d.keep(resource, Reason{Code: UsesData, About: claim})
+		}
+	}
 	if !d.all() {
 		return
 	}

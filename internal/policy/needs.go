@@ -54,9 +54,9 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 }
 
 // keepsOnSharedCluster reports whether an object keeps one that it names, although the cluster lives on. A ProviderConfig
-// behind kept data is of no use without its Secret. An AppProject could not go anyway, since its finalizer waits for its Applications.
+// is of no use without its Secret. An AppProject could not go anyway, since its finalizer waits for its Applications.
 func (d *decider) keepsOnSharedCluster(o, named *object.Object) bool {
-	return d.Why(o) == BehindData || d.m.Profile(named).IsStaged() && !d.mayBePruned(o)
+	return (d.m.Profile(o).IsStaged() || d.m.Profile(named).IsStaged()) && !d.mayBePruned(o)
 }
 
 // meet keeps the objects of a need, and leaves running the selected releases that its workloads belong to.

@@ -29,9 +29,9 @@ func (d *decider) keepWhatWasPromised() {
 	}
 }
 
-// Promises gives the fingerprints of the objects that have to stay for the rest of the run. Until the run is ending, a hook
-// may still end the need for an object. While a selected release's records cannot be read, more is kept than will be.
-func (r *Result) Promises(m *graph.Model, ending bool) (fingerprints []string) {
+// Promises gives the fingerprints of the objects that have to stay for the rest of the run. One that stays only because
+// another needs it is promised if settled says so. While a selected release's records cannot be read, more is kept than will be.
+func (r *Result) Promises(m *graph.Model, settled func(*object.Object) bool) (fingerprints []string) {
 	for id := range r.Selected {
 		if m.Releases[id].Err != nil {
 			return nil
@@ -44,7 +44,7 @@ func (r *Result) Promises(m *graph.Model, ending bool) (fingerprints []string) {
 		case reason.Code == HoldsKept: // a kind that cannot be listed now may be listed in a moment
 			promised = o.Is(object.Namespace) && r.Why(reason.About) != Unseen
 		case reason.Code.Is(NeededByKept, BehindData):
-			promised = ending && m.Holder(o) != ""
+			promised = m.Holder(o) != "" && settled(o)
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized
 		default:

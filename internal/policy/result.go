@@ -32,7 +32,8 @@ type Decision struct {
 	Orphan bool
 	// Detach is set if the object must go without its controller removing what it deployed.
 	Detach bool
-	// Spares is an object that stays, and that would go with this one were it not detached.
+	// Spares is an object that stays, and that this one's controller has to be told to leave: what a deployer would
+	// prune, or the volume from which a topic would be erased.
 	Spares *object.Object
 	// First is set for a deployer that goes before anything else, since it would undo the teardown.
 	First bool

@@ -37,37 +37,3 @@ var destructive = []*Controller{
 	{Name: "clickhouse-operator", Cleanups: []Cleanup{{Finalizer: "finalizer.clickhouseinstallation.altinity.com", Effect: Outside, DeletesClaims: true}}},
 	{Name: "argo-workflows", Cleanups: []Cleanup{{Finalizer: "workflows.argoproj.io/artifact-gc", Effect: Outside}}},
 }
-
-// databases lists the operators of which some resources stand for a part of another's data.
-//
-// Checked against the source of Strimzi and of the MariaDB, Redpanda and RabbitMQ operators. For CloudNativePG, only the names
-// of CRDs in published manifests were read.
-var databases = []*Controller{
-	// The topic operator is a Deployment that Strimzi makes for a Kafka, so its permissions find it and no image does.
-	{Name: "strimzi", Hosts: "*.strimzi.io", Cleanups: []Cleanup{{Finalizer: "strimzi.io/topic-operator", Effect: Inside, Delegated: true}}},
-	{
-		Name: "cloudnative-pg", Hosts: "Cluster.postgresql.cnpg.io",
-		Cleanups: []Cleanup{{Kind: "*.postgresql.cnpg.io", Finalizer: "cnpg.io/delete*", Effect: Inside}},
-		Kinds:    []KindEffect{{"Backup.postgresql.cnpg.io", Stored}, {"*.postgresql.cnpg.io", Outside}},
-	},
-	{
-		Name: "mariadb-operator", Hosts: "MariaDB.k8s.mariadb.com",
-		Cleanups: []Cleanup{
-			{Kind: "Database.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
-			{Kind: "User.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
-			{Kind: "Grant.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
-		},
-		Kinds: []KindEffect{{"*Backup.k8s.mariadb.com", Stored}, {"*.k8s.mariadb.com", Outside}},
-	},
-	{
-		Name: "redpanda", Hosts: "Redpanda.cluster.redpanda.com",
-		Cleanups: []Cleanup{{Kind: "Topic.cluster.redpanda.com", Finalizer: "operator.redpanda.com/finalizer", Effect: Inside}},
-	},
-	{
-		Name: "rabbitmq-topology-operator", Hosts: "RabbitmqCluster.rabbitmq.com",
-		Cleanups: []Cleanup{
-			{Finalizer: "deletion.finalizers.queues.rabbitmq.com", Effect: Inside},
-			{Finalizer: "deletion.finalizers.vhosts.rabbitmq.com", Effect: Inside},
-		},
-	},
-}

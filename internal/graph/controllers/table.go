@@ -65,6 +65,8 @@ type Controller struct {
 	Cleanups []Cleanup
 	// Hosts is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.
 	Hosts string
+	// LeaveData gives the merge patch after which deleting such an object erases nothing. It is nil if none is known.
+	LeaveData func(*object.Object) object.Body
 	// Kinds says what deleting an object does, whichever finalizers it has. The first that matches counts.
 	Kinds []KindEffect
 	// Deployers are its kinds that put back what is deleted.

@@ -39,9 +39,13 @@ func (t *trial) checkPlanned() {
 	}
 }
 
-// warnedOfPruning reports whether a plan named an object among those that an Application's own cleanup may delete.
+// warnedOfPruning reports whether a plan named an object among those that an Application's own cleanup may delete,
+// or said that a HelmRelease uninstalls its release.
 func (t *trial) warnedOfPruning(o *sim.Object) bool {
-	return t.deployers[o.ID] != nil && slices.ContainsFunc(t.Plans, func(p Plan) bool { return strings.Contains(p.Notes, o.ID.String()) })
+	says := func(text string) bool {
+		return slices.ContainsFunc(t.Plans, func(p Plan) bool { return strings.Contains(p.Notes, text) })
+	}
+	return t.deployers[o.ID] != nil && says(o.ID.String()) || says("will uninstall release "+string(t.fact(t.top(o)).Release)+";")
 }
 
 // mayChangeCourse reports whether an object's fate is open, in a cluster where a late arrival or a hook's work changes the plan.

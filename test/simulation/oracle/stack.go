@@ -53,6 +53,9 @@ func (t *trial) heldKeptData(volume *sim.Object) bool {
 	if !t.all() && t.isErased(claim) { // on a shared cluster, nothing shows that this teardown could reach it
 		return false
 	}
+	if owner := t.before.owner(claim); owner != nil && owner.ID.Kind == object.StatefulSet && !isApplied {
+		isApplied, _ = t.applied(owner.ID) // its retention policy is Delete
+	}
 	return !isApplied && t.expectation[0].isKeptAsData(claim) && !t.isOfSkippedRelease(claim)
 }
 

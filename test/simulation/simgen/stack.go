@@ -37,6 +37,8 @@ func (s *Scenario) mayBeApplied(p placed) bool {
 	switch {
 	case fact == nil, fact.Release != "", fact.Kept:
 		return false
+	case slices.ContainsFunc(s.Controllers, func(c *Controller) bool { return c.Driver != "" && slices.Contains(c.Support, id) }):
+		return false // nothing would tie it to the rest of its driver
 	case id.Kind == object.Namespace:
 		return true
 	}
