@@ -45,6 +45,10 @@ func (r *round) takeIn(ctx context.Context, b batch) {
 	delete(r.busy, b.lane)
 	var notes []report.Note
 	for _, o := range b.outcomes {
+		// Even a request that failed may have taken effect, if only its answer was lost.
+		for uid, ownerless := range o.step.Descendants {
+			r.cache.addDescendant(uid, graph.Descendant{Release: b.lane.release, Ownerless: ownerless})
+		}
 		a := r.cache.attemptOn(o.step.ID)
 		switch {
 		case o.err == nil:
@@ -54,14 +58,10 @@ func (r *round) takeIn(ctx context.Context, b batch) {
 			}
 		case errors.Is(o.err, kube.ErrGone):
 			a.failures, a.cause = 0, nil
-			r.remember(b.lane.release, o.step) // an earlier try of the same request may have deleted it
 		case errors.Is(o.err, kube.ErrChanged):
 			a.failures++
 			a.cause, a.notBefore = nil, time.Now().Add(backoff(conflictPause, a.failures))
 		case ctx.Err() == nil:
-			if o.step.Verb == plan.Detach {
-				r.remember(b.lane.release, o.step) // only the answer may have been lost
-			}
 			r.refused(b.lane.release, o, a)
 		}
 	}
@@ -71,7 +71,6 @@ func (r *round) takeIn(ctx context.Context, b batch) {
 func (r *round) succeeded(id ident.Release, step plan.Step, a *attempt) {
 	now := time.Now()
 	a.failures, a.cause = 0, nil
-	r.remember(id, step)
 	if step.IsJournal() {
 		delete(r.cache.attempts, step.Passed) // another release may have a hook of that name
 		return
@@ -84,12 +83,6 @@ func (r *round) succeeded(id ident.Release, step plan.Step, a *attempt) {
 	}
 	if step.Verb == plan.Delete && step.Settle == 0 {
 		r.lastDelete[id] = now
-	}
-}
-
-func (r *round) remember(id ident.Release, step plan.Step) {
-	for uid, ownerless := range step.Descendants {
-		r.cache.addDescendant(uid, graph.Descendant{Release: id, Ownerless: ownerless})
 	}
 }
 

@@ -64,8 +64,10 @@ func awaitFollowers(d *decider) {
 			continue
 		}
 		switch with := cmp.Or(d.m.Remembered(o.Storage.BoundUID), d.m.ListedBy(o.Storage.Bound), d.m.MadeBy(o.Storage.Bound)); {
-		case d.Selected[with], with == ident.Cluster:
+		case d.Selected[with]:
 			d.await(o, with, Reason{Code: FollowsItsObject})
+		case with != "" && d.m.Releases[with] == nil: // this run deleted the claim as a stray, or with the last of a release
+			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
 		case d.lostNeed(o, d.workloadWillGo) != nil, d.all() && d.deletesData(o.Storage.Bound.Kind):
 			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
 		}

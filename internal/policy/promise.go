@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -25,6 +26,9 @@ func (d *decider) keepWhatWasPromised() {
 	for _, o := range d.m.Objects {
 		if !d.Keeps(o) && d.KeptEarlier.Has(Fingerprint(o)) {
 			d.keep(o, Reason{Code: KeptEarlier})
+			if id := d.m.Holder(o); helm.WasLeftRunning(o) && d.Selected[id] && !d.IsLeftRunning(id) {
+				d.leaveRunning(id, Reason{Code: LeftRunning, About: o, Detail: "was needed when the release's records went"})
+			}
 		}
 	}
 }
@@ -40,10 +44,10 @@ func (r *Result) Promises(m *graph.Model, settled func(*object.Object) bool) (fi
 	for o, decision := range r.Decisions {
 		var promised bool
 		switch reason := decision.Reason; {
-		case reason.Inherited, r.Staying[m.Home(o)] != "":
+		case decision.Verb != Keep, reason.Inherited, r.Staying[m.Home(o)] != "":
 		case reason.Code == HoldsKept: // a kind that cannot be listed now may be listed in a moment
 			promised = o.Is(object.Namespace) && r.Why(reason.About) != Unseen
-		case reason.Code.Is(NeededByKept, BehindData):
+		case reason.Code.Is(NeededByKept, BehindData), helm.WasLeftRunning(o): // that one stands for its whole release
 			promised = m.Holder(o) != "" && settled(o)
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized

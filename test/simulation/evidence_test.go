@@ -161,3 +161,16 @@ func TestAKeptVolumeKeepsItsDatabase(t *testing.T) {
 		})
 	}
 }
+
+func TestAVolumeIsWaitedForAfterItsReleasesOwnNamespaceHasGone(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		c.Run(sim.Driver{Name: "ebs.csi.aws.com"})
+		c.Install("shop/app", sim.Namespace("shop"))
+		c.Apply(sim.StorageClass("gp3", "ebs.csi.aws.com"), sim.StatefulSet("db", sim.Claim("data", "gp3")).In("shop"))
+		c.Settle()
+
+		require.Empty(t, tearDown(t, c, "Strays=delete Data=delete shop/app").Causes)
+
+		assert.False(t, c.Exists("PersistentVolume/pvc-shop-data-db-0"))
+	})
+}

@@ -397,3 +397,19 @@ cases:
   - name: it goes with that, and keeps nothing
     run: all
     want: {ObjectBucket files: await GoesWithOwner, ObjectBucketClaim shop/files: delete InManifest}
+---
+rule: the need for a release cannot be seen once its records have gone
+cluster:
+  release shop/app:
+    record: lost
+    Deployment shop/operator: {annotations: {helm-teardown/left-running: '{"version":1}'}}
+    Secret shop/settings: {}
+cases:
+  - name: the same run goes on leaving all of it running
+    run: all
+    keptEarlier: [Deployment shop/operator]
+    want: {Deployment shop/operator: keep KeptEarlier, Secret shop/settings: keep LeftRunning}
+    running: [shop/app]
+  - name: a later one removes it
+    run: all
+    want: {Deployment shop/operator: delete Annotated, Secret shop/settings: delete Annotated}
