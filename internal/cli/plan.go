@@ -58,7 +58,7 @@ func (c *common) showPlan(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	e := engine.New(engine.Options{Connect: t.connect, Declared: t.declared, Manifests: t.manifests})
+	e := engine.New(engine.Options{Connect: t.connect, ChartList: t.declared, Manifests: t.manifests})
 	defer e.Close()
 	p, err := t.preview(cmd.Context(), e)
 	if err != nil {

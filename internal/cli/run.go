@@ -87,7 +87,7 @@ var (
 // start makes the teardown's engine, which the caller closes, and plans with it.
 func (t *teardown) start(ctx context.Context, stderr io.Writer) (view.Plan, error) {
 	t.display = progress.New(stderr)
-	t.engine = engine.New(engine.Options{Connect: t.connect, Declared: t.declared, Manifests: t.manifests, Observe: t.display.Observe})
+	t.engine = engine.New(engine.Options{Connect: t.connect, ChartList: t.declared, Manifests: t.manifests, Observe: t.display.Observe})
 	return t.preview(ctx, t.engine)
 }
 

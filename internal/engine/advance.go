@@ -122,7 +122,7 @@ func (r *round) turn(ctx, requests context.Context) workflow.Action {
 	r.s.Enforcing = r.s.Enforcing || p.Enforcing
 	r.learn(r.s, p)
 	switch {
-	case r.action == workflow.Quiesce && p.Quiet:
+	case r.action == workflow.Quiesce && p.Prepared:
 		return workflow.Deregister
 	case installedSince(r.s, p):
 		return workflow.Plan

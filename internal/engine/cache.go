@@ -99,8 +99,8 @@ func (e *Engine) request(s *workflow.State) plan.Request {
 	t := s.Target
 	r := plan.Request{
 		Request: policy.Request{
-			Settings: t.Settings, Overrides: t.Overrides, Declared: e.Declared, KeepInstalledBefore: t.KeepInstalledBefore,
-			KeptEarlier: sets.New(strings.Fields(s.Memory.Kept)...), Refused: sets.New(s.Memory.Refused...), Now: time.Now(),
+			Settings: t.Settings, Overrides: t.Overrides, ChartList: e.ChartList, KeepInstalledBefore: t.KeepInstalledBefore,
+			Promised: sets.New(strings.Fields(s.Memory.Kept)...), CannotPatch: sets.New(s.Memory.Refused...), Now: time.Now(),
 		},
 		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
 		Earlier: e.cache.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,

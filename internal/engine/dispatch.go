@@ -62,7 +62,7 @@ func (r *round) takeIn(ctx context.Context, b batch) {
 			a.failures++
 			a.cause, a.notBefore = nil, time.Now().Add(backoff(conflictPause, a.failures))
 		case ctx.Err() == nil:
-			r.refused(b.lane.release, o, a)
+			r.failed(b.lane.release, o, a)
 		}
 	}
 	r.note(r.s, notes...)
@@ -86,7 +86,7 @@ func (r *round) succeeded(id ident.Release, step plan.Step, a *attempt) {
 	}
 }
 
-func (r *round) refused(id ident.Release, o outcome, a *attempt) {
+func (r *round) failed(id ident.Release, o outcome, a *attempt) {
 	cause, final := explain(o.err)
 	a.failures++
 	a.cause, a.notBefore = cause, time.Now().Add(backoff(errorPause, a.failures))

@@ -25,9 +25,9 @@ var ErrClusterGone = errors.New("the cluster does not exist")
 // Options configures an Engine. Only Connect is required.
 type Options struct {
 	// Connect is called when the cluster is first needed, and again after each failure to read it.
-	Connect func(context.Context) (kube.API, error)
-	// Declared is the chart list, and Manifests are the stack's own.
-	Declared  []chartlist.Entry
+	Connect   func(context.Context) (kube.API, error)
+	ChartList []chartlist.Entry
+	// Manifests are the stack's own.
 	Manifests []ident.Manifest
 	// Bounded keeps each call, and the state, within what Lambda and Step Functions allow.
 	Bounded bool

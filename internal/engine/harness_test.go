@@ -143,7 +143,7 @@ func newAttempt(connect func(context.Context) (kube.API, error), options []optio
 }
 
 func (a *attempt) engine(by caller) *engine.Engine {
-	return engine.New(engine.Options{Connect: a.connect, Declared: a.declared, Bounded: by != cli, Observe: func(e engine.Event) {
+	return engine.New(engine.Options{Connect: a.connect, ChartList: a.declared, Bounded: by != cli, Observe: func(e engine.Event) {
 		for _, watch := range a.watchers {
 			watch(e)
 		}

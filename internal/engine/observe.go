@@ -23,7 +23,7 @@ import (
 func (e *Engine) observe(ctx context.Context, s *workflow.State) (*graph.Model, error) {
 	t := s.Target
 	e.records.Selects = func(id ident.Release) bool {
-		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(e.Declared, func(entry chartlist.Entry) bool { return entry.ID() == id })
+		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(e.ChartList, func(entry chartlist.Entry) bool { return entry.ID() == id })
 	}
 	if e.mirror != nil && time.Now().After(e.trustedUntil) {
 		e.Close()

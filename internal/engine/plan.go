@@ -68,7 +68,7 @@ func (e *Engine) Adopt(s *workflow.State, p plan.Plan) {
 		admit(s, p)
 		e.conclude(s, p)
 		s.Plans++
-		s.MustQuiesce = !p.Quiet
+		s.MustQuiesce = !p.Prepared
 		refusals = slices.Concat(refusals, comesBack(s, p))
 		if e.Bounded {
 			refusals = append(refusals, s.CheckFit()...)

@@ -14,11 +14,11 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
-// evidence is how strongly a workload is marked out as the controller of a kind.
-type evidence int
+// confidence is how strongly a workload is marked out as the controller of a kind.
+type confidence int
 
 const (
-	unrelated evidence = iota
+	unrelated confidence = iota
 	// mayUpdate is a wildcard grant, or a grant to something that is no controller by nature, such as a CI runner's pod.
 	mayUpdate
 	// namesKind is a role of its own that names the kind or its API group. A dashboard may have that too.
@@ -30,8 +30,8 @@ const (
 // candidate is a workload that may be a controller. Its reason is worded to follow its name.
 type candidate struct {
 	*Workload
-	evidence evidence
-	reason   string
+	confidence confidence
+	reason     string
 	// isHelper is set if its role names the kind, and a resource of the same API group owns it.
 	isHelper bool
 }
@@ -106,19 +106,19 @@ func (m *Model) candidatesFor(key controllerKey) *candidates {
 func choose(all []candidate, key controllerKey) (sure, possible []candidate) {
 	best, images := namesKind, sets.New[string]()
 	for _, c := range all {
-		best = max(best, c.evidence)
+		best = max(best, c.confidence)
 	}
 	for _, c := range all {
-		if c.evidence == best && len(c.Pod.Images) > 0 {
+		if c.confidence == best && len(c.Pod.Images) > 0 {
 			images.Insert(c.images())
 		}
 	}
 	identified := key.Controller != nil && best == certain
 	for _, c := range all {
 		switch {
-		case c.evidence == best, images.Has(c.images()), c.isHelper:
+		case c.confidence == best, images.Has(c.images()), c.isHelper:
 			sure = append(sure, c)
-		case c.evidence == best-1 && !identified:
+		case c.confidence == best-1 && !identified:
 			possible = append(possible, c)
 		}
 	}
@@ -164,7 +164,7 @@ func (m *Model) narrowByClass(all []candidate, key controllerKey) []candidate {
 		return slices.ContainsFunc(c.Runs, func(known *controllers.Controller) bool { return slices.Contains(known.Classes, key.implementation) })
 	}
 	holdsClass := func(c candidate) bool {
-		return key.classHolder != "" && m.home[c.Object] == key.classHolder && c.evidence >= namesKind
+		return key.classHolder != "" && m.home[c.Object] == key.classHolder && c.confidence >= namesKind
 	}
 	for _, fits := range []func(candidate) bool{implements, holdsClass} {
 		if fitting := lists.Only(all, fits); len(fitting) > 0 {

@@ -9,24 +9,24 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
-// deployments relates GitOps objects and the like to what they have put in the cluster.
-type deployments struct {
+// deployerIndex relates GitOps objects and the like to what they have put in the cluster.
+type deployerIndex struct {
 	deployers []*object.Object
 	// tools lists the table's entries for them, each once.
-	tools      []*controllers.Deployer
-	byMark     index[mark, *object.Object]
-	installers index[ident.Release, *object.Object]
-	listers    index[ident.Object, *object.Object]
+	tools        []*controllers.Deployer
+	byTrackingID index[trackingID, *object.Object]
+	installers   index[ident.Release, *object.Object]
+	listers      index[ident.Object, *object.Object]
 	// deployed holds the links from each deployer. It is filled when first needed.
 	deployed index[*object.Object, Link]
 }
 
-type mark struct {
+type trackingID struct {
 	tool  *controllers.Deployer
 	value string
 }
 
-func (m *Model) indexDeployments() {
+func (m *Model) indexDeployers() {
 	for _, o := range m.custom {
 		tool := controllers.DeployerOf(o)
 		if tool == nil {
@@ -37,7 +37,7 @@ func (m *Model) indexDeployments() {
 			m.tools = append(m.tools, tool)
 		}
 		for _, value := range slices.Compact(tool.Marks(o)) {
-			m.byMark.add(mark{tool, value}, o)
+			m.byTrackingID.add(trackingID{tool, value}, o)
 		}
 		for _, id := range o.Inventory {
 			if id != o.ID {
@@ -68,7 +68,7 @@ func (m *Model) DeployersOf(o *object.Object) []Link {
 	}
 	candidates := slices.Concat(m.installers[m.holder[o]], m.listers[o.ID])
 	for _, tool := range m.tools {
-		candidates = append(candidates, m.byMark[mark{tool, tool.MarkOn(o)}]...)
+		candidates = append(candidates, m.byTrackingID[trackingID{tool, tool.MarkOn(o)}]...)
 	}
 	var links []Link
 	for i, deployer := range candidates {

@@ -65,14 +65,14 @@ func (m *Model) weighAll(key controllerKey) (found []candidate) {
 	}
 	// A release that ships the CRD counts even if no grant shows which of its workloads is the controller.
 	weight := namesKind
-	if slices.ContainsFunc(found, func(c candidate) bool { return c.evidence >= namesKind }) {
+	if slices.ContainsFunc(found, func(c candidate) bool { return c.confidence >= namesKind }) {
 		weight = mayUpdate
 	}
 	for _, id := range m.ReleasesWithCRD(key.kind) {
 		if !slices.ContainsFunc(m.byRelease[id], func(w *Workload) bool { return len(u.grants[w]) > 0 || seen.Has(w) }) {
 			for _, w := range m.byRelease[id] {
 				if m.holder[w.Object] == id { // the others were made for its custom resources
-					found = append(found, candidate{Workload: w, evidence: weight, reason: byCRD})
+					found = append(found, candidate{Workload: w, confidence: weight, reason: byCRD})
 				}
 			}
 		}
@@ -81,7 +81,7 @@ func (m *Model) weighAll(key controllerKey) (found []candidate) {
 }
 
 // weigh judges one workload, given its grants on the kind.
-func (m *Model) weigh(w *Workload, grants []grant, key controllerKey) (evidence, string) {
+func (m *Model) weigh(w *Workload, grants []grant, key controllerKey) (confidence, string) {
 	here := lists.Only(grants, func(g grant) bool { return g.namespace == "" || g.namespace == key.namespace })
 	// Many controllers may update Secrets or Services in their own namespace. That says nothing about their scope.
 	onlyElsewhere := len(here) == 0 && len(grants) > 0 && !object.BuiltIn(key.kind) && key.namespace != ""

@@ -78,15 +78,15 @@ func reclaims(claim, volume *object.Object) []Link {
 	if !storage.GoesWithClaim() {
 		return nil
 	}
-	return []Link{{claim, volume, Reclaims, storage.Reclaimed || storage.Retained}}
+	return []Link{{claim, volume, Reclaims, storage.DeletedWithClaim || storage.RetainedByTeardown}}
 }
 
 // management relates the objects that a controller deletes together, although no owner reference ties them:
 // a Crossplane claim and its composite, or an Ingress and its TargetGroupBindings.
 type management struct {
 	managed, managers index[*object.Object, *object.Object]
-	// stacks lists the objects behind each load balancer, by its controllers.Stack.
-	stacks index[string, *object.Object]
+	// byBalancer lists the objects behind each load balancer, by its controllers.BalancerID.
+	byBalancer index[string, *object.Object]
 }
 
 func (m *Model) indexManagement() {
@@ -96,8 +96,8 @@ func (m *Model) indexManagement() {
 	mayBeHidden := slices.ContainsFunc(kinds, func(kind ident.Kind) bool { return m.GapFor(kind) != nil })
 	for _, o := range m.OfKind(kinds...) {
 		if m.profiles[o].LoadBalancer {
-			stack := controllers.Stack(o)
-			m.stacks.add(stack, o)
+			stack := controllers.BalancerID(o)
+			m.byBalancer.add(stack, o)
 			beside.add(place{stack, o.ID.Namespace}, o)
 		}
 	}
@@ -108,16 +108,16 @@ func (m *Model) indexManagement() {
 		if !controllers.IsBinding(o) {
 			continue
 		}
-		stack := controllers.BoundStack(o)
+		stack := controllers.BalancerOfBinding(o)
 		// A group's labels name no member, but an Ingress's binding is in its own namespace.
 		managers := beside[place{stack, o.ID.Namespace}]
 		if len(managers) == 0 {
-			managers = m.stacks[stack]
+			managers = m.byBalancer[stack]
 		}
 		for _, balancer := range managers {
 			m.manage(balancer, o)
 		}
-		if len(m.stacks[stack]) > 0 || stack != "" && mayBeHidden {
+		if len(m.byBalancer[stack]) > 0 || stack != "" && mayBeHidden {
 			profile := m.profiles[o]
 			profile.Follows = true
 			m.profiles[o] = profile
@@ -132,7 +132,7 @@ func (m *Model) manage(manager, o *object.Object) {
 
 // IngressGroup lists the members of the group that an Ingress is in, if any.
 func (m *Model) IngressGroup(o *object.Object) []*object.Object {
-	return m.stacks[controllers.IngressGroup(o)]
+	return m.byBalancer[controllers.IngressGroup(o)]
 }
 
 // Managers lists the objects with which a controller deletes this one, although they do not own it.

@@ -77,7 +77,7 @@ type Model struct {
 	storage
 	references
 	workloads
-	deployments
+	deployerIndex
 	needs
 }
 
@@ -90,7 +90,7 @@ func New(observed Observation) *Model {
 	m.indexOwners()
 	m.indexProfiles()
 	m.indexManagement()
-	m.indexDeployments()
+	m.indexDeployers()
 	m.indexOwnership()
 	m.indexStorage()
 	m.indexWorkloads()

@@ -48,7 +48,7 @@ func (b *builder) actions() []Action {
 	for _, o := range b.quiesced() {
 		add(ScaleToZero, o.ID, ident.Cluster, "it is in the Quiesce setting")
 	}
-	for _, step := range b.policy {
+	for _, step := range b.admissionSteps {
 		add(step.Verb, step.ID, ident.Cluster, cmp.Or(step.Note.Text, "puts that policy into effect"))
 	}
 	for _, o := range b.Going {
@@ -111,14 +111,14 @@ func (b *builder) actionFor(o *object.Object) Action {
 		a.Verb = Delete
 	}
 	a.Data = b.m.Profile(o).IsData()
-	if o.Storage.Retained && b.m.BoundTo(o) == nil { // it has no claim to speak for it
+	if o.Storage.RetainedByTeardown && b.m.BoundTo(o) == nil { // it has no claim to speak for it
 		a.Data, a.Volume = true, o.Storage.Handle
 	}
 	switch volume := b.m.VolumeOf(o); {
 	case volume == nil:
 	case b.Keeps(volume), !volume.Storage.GoesWithClaim():
 		a.Reason += "; volume " + volume.Storage.Handle + " is retained"
-	case volume.Storage.Reclaimed, volume.Storage.Retained:
+	case volume.Storage.DeletedWithClaim, volume.Storage.RetainedByTeardown:
 		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + a.Volume + " goes with it"
 	default:

@@ -49,30 +49,30 @@ func afterAdmissionPolicy(b *builder) {
 	if !b.all() || !b.KeepInstalledBefore.IsZero() {
 		return
 	}
-	kinds := b.refusedKinds()
+	kinds := b.deniedKinds()
 	refused := lists.Only(b.going, func(o *object.Object) bool {
 		if o.Is(object.Service) {
 			return controllers.NamesHost(o)
 		}
 		return o.Is(kinds...)
 	})
-	steps, possible := b.policySteps(kinds)
+	steps, possible := b.admissionStepsFor(kinds)
 	if !possible && len(refused) > 0 {
 		b.warn("", nil, NoPolicy)
 	}
 	b.enforcing = possible
 	for _, step := range steps {
 		node := b.addStep(step)
-		b.policy = append(b.policy, step)
-		b.graph.Link(b.quiet, node, structure)
+		b.admissionSteps = append(b.admissionSteps, step)
+		b.graph.Link(b.prepared, node, structure)
 		for _, o := range refused {
 			b.sequence(node, b.just(o).node, structure, "the admission policy has to be in place first")
 		}
 	}
 }
 
-// refusedKinds leaves out TargetGroupBindings, which a controller makes again while it takes an Ingress group apart.
-func (b *builder) refusedKinds() []ident.Kind {
+// deniedKinds leaves out TargetGroupBindings, which a controller makes again while it takes an Ingress group apart.
+func (b *builder) deniedKinds() []ident.Kind {
 	kinds := append(slices.Clone(controllers.LoadBalancerKinds), controllers.NodePool)
 	if policy.DeletesDNSRecords(b.m) {
 		kinds = append(kinds, controllers.HostKinds...)
@@ -84,8 +84,8 @@ func (b *builder) refusedKinds() []ident.Kind {
 	})
 }
 
-// policySteps gives the steps that are still needed for the policy to last for the rest of this run, and reports whether it can.
-func (b *builder) policySteps(kinds []ident.Kind) (steps []Step, possible bool) {
+// admissionStepsFor gives the steps that are still needed for the policy to last for the rest of this run, and reports whether it can.
+func (b *builder) admissionStepsFor(kinds []ident.Kind) (steps []Step, possible bool) {
 	expires := b.Now.Add(policyLife).UTC().Format(time.RFC3339)
 	manifests := map[ident.Kind]object.Body{
 		object.AdmissionPolicy:  b.policyManifest(kinds, expires),
@@ -93,7 +93,7 @@ func (b *builder) policySteps(kinds []ident.Kind) (steps []Step, possible bool) 
 	}
 	for _, resource := range slices.Backward(PolicyResources) {
 		id, manifest := resource.Kind.Object("", PolicyName), manifests[resource.Kind]
-		if b.m.Resources[id.Kind].Version != resource.Version || b.m.GapFor(id.Kind) != nil || b.Refused.Has(id) {
+		if b.m.Resources[id.Kind].Version != resource.Version || b.m.GapFor(id.Kind) != nil || b.CannotPatch.Has(id) {
 			return nil, false
 		}
 		switch live := b.m.Find(id); {

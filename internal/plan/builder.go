@@ -30,9 +30,9 @@ type builder struct {
 	going    []*object.Object
 	nodes    map[*object.Object]order.Node
 	releases map[ident.Release]*release
-	// quiet comes after all that would undo the teardown has been stopped, and before everything else.
-	quiet  order.Node
-	chores []task
+	// prepared comes after all that would undo the teardown has been stopped, and before everything else.
+	prepared order.Node
+	chores   []task
 
 	// tasks says what each task is for, and reasons why each link is there. Only Make fills reasons.
 	tasks   map[order.Node]task
@@ -48,9 +48,9 @@ type builder struct {
 	hostsGoing   bool
 	// draining is set once the last drain has begun.
 	draining bool
-	// enforcing is set if the admission policy is needed, and policy lists the steps that it still takes.
-	enforcing bool
-	policy    []Step
+	// enforcing is set if the admission policy is needed, and admissionSteps lists the steps that it still takes.
+	enforcing      bool
+	admissionSteps []Step
 }
 
 // release is a Release in the graph. Its nodes come in this order, with its objects between them.
@@ -89,7 +89,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 		tasks: map[order.Node]task{}, groups: map[any]*group{}, edges: map[[2]ident.Release]*edge{},
 	}
 	b.notes = b.Notes
-	b.quiet = b.graph.Marker()
+	b.prepared = b.graph.Marker()
 	b.going = slices.SortedFunc(slices.Values(b.Going), func(x, y *object.Object) int {
 		return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(x.UID, y.UID))
 	})
@@ -111,7 +111,7 @@ func (b *builder) joinIngressGroups() {
 		return controllers.IngressGroup(o) != "" && b.Goes(o) && b.Decisions[o].Verb == policy.Delete
 	})
 	for _, members := range lists.GroupBy(grouped, controllers.IngressGroup) {
-		node, undeleted := b.graph.Task(), slices.IndexFunc(members, b.Deletes)
+		node, undeleted := b.graph.Task(), slices.IndexFunc(members, b.DeleteIsDue)
 		for _, o := range members {
 			if b.nodes[o] = node; o.Terminating() && undeleted >= 0 {
 				b.triggers[o] = []*object.Object{members[undeleted]}
@@ -131,7 +131,7 @@ func (b *builder) release(id ident.Release) *release {
 		return rel
 	}
 	rel.Chart, rel.Records = rel.stored.Chart, len(rel.stored.Records)
-	for _, entry := range b.Declared {
+	for _, entry := range b.ChartList {
 		if entry.Name == id.Name() && entry.ID() == id {
 			rel.Timeout = time.Duration(entry.Timeout)
 		}
@@ -139,11 +139,11 @@ func (b *builder) release(id ident.Release) *release {
 	rel.start, rel.resources, rel.records, rel.done = b.graph.Marker(), b.graph.Marker(), b.graph.Marker(), b.graph.Marker()
 	rel.preDelete = b.hookNode(rel, helm.PreDelete, workflow.PreDeleteHooks)
 	rel.postDelete = b.hookNode(rel, helm.PostDelete, workflow.PostDeleteHooks)
-	chain := []order.Node{b.quiet, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.records, rel.done}
+	chain := []order.Node{b.prepared, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.records, rel.done}
 	rel.cleared = rel.postDelete
 	if rel.LeftRunning { // nothing waits for its records, which go last of all
 		rel.cleared = rel.done
-		chain = []order.Node{b.quiet, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.done}
+		chain = []order.Node{b.prepared, rel.start, rel.preDelete, rel.resources, rel.postDelete, rel.done}
 	}
 	for i, node := range chain[1:] {
 		b.graph.Link(chain[i], node, structure)

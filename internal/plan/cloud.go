@@ -14,7 +14,7 @@ func (b *builder) cloud() workflow.Cloud {
 	c := workflow.Cloud{Held: b.keptHandles()}
 	for _, o := range b.Volumes {
 		switch {
-		case b.Goes(o) && (o.Storage.Reclaimed || o.Storage.Retained):
+		case b.Goes(o) && (o.Storage.DeletedWithClaim || o.Storage.RetainedByTeardown):
 		case o.Is(object.PV):
 			c.Volumes = append(c.Volumes, o.Storage.Handle)
 		default:
@@ -38,9 +38,9 @@ func (b *builder) balancers() (going, staying []string) {
 		switch profile := b.m.Profile(o); {
 		case !profile.LoadBalancer, profile.Follows:
 		case b.LosesBalancer(b.m, o):
-			going = append(going, controllers.Stack(o))
+			going = append(going, controllers.BalancerID(o))
 		default:
-			staying = append(staying, controllers.Stack(o))
+			staying = append(staying, controllers.BalancerID(o))
 		}
 	}
 	return going, staying
@@ -52,9 +52,9 @@ func (p Plan) Volumes() []report.Note {
 	for _, o := range p.b.Volumes {
 		note := report.Note{Kind: report.Changed, Object: o.ID.String(), Text: "gone, and so is " + policy.VolumeText(o)}
 		switch {
-		case !o.Storage.MayBeReclaimed:
+		case !o.Storage.MayBeDeletedWithClaim:
 			note.Text = "gone, but " + policy.VolumeText(o) + " is retained"
-		case !o.Storage.Reclaimed:
+		case !o.Storage.DeletedWithClaim:
 			note.Text = "gone, and its driver may have deleted " + policy.VolumeText(o)
 		case len(p.b.toStrip(o)) > 0:
 			note.Text = "gone, but " + policy.VolumeText(o) + " may remain, since a finalizer was stripped"

@@ -14,7 +14,7 @@ import (
 func confirmRecords(b *builder) {
 	for _, o := range b.m.Deployers() {
 		rel := b.releases[o.Installs]
-		if rel == nil || !b.Deletes(o) || !b.m.RestsOnInstaller(rel.ID) {
+		if rel == nil || !b.DeleteIsDue(o) || !b.m.RestsOnInstaller(rel.ID) {
 			continue
 		}
 		journal := rel.stored.Journal

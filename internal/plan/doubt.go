@@ -13,23 +13,23 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// offer is the most that an object's delete takes away from a finalizer that may need anything.
-type offer int
+// loss is the most that an object's delete takes away from a finalizer that may need anything.
+type loss int
 
 const (
-	offersNothing offer = iota
-	offersServiceOrSecret
-	offersWorkload
+	losesNothing loss = iota
+	losesServiceOrSecret
+	losesWorkload
 )
 
-func offerOf(o *object.Object) offer {
+func lossOf(o *object.Object) loss {
 	switch {
 	case o.Is(object.LongRunning...):
-		return offersWorkload
+		return losesWorkload
 	case o.Is(object.Service, object.Secret):
-		return offersServiceOrSecret
+		return losesServiceOrSecret
 	}
-	return offersNothing
+	return losesNothing
 }
 
 // mayNeedAnything reports whether an object has a finalizer that the table does not know, and can go while all workloads run.
@@ -53,11 +53,11 @@ func beforeEveryWorkload(b *builder) {
 	}
 	d := b.newDoubt(pending)
 	for _, o := range pending {
-		key := waiters{trusted: d.trusted.Has(b.releaseOf(o).ID)}
+		key := waitKey{trusted: d.trusted.Has(b.releaseOf(o).ID)}
 		for _, trigger := range b.triggersOf(o) {
-			key.offer = max(key.offer, d.offers[trigger])
+			key.loss = max(key.loss, d.losses[trigger])
 		}
-		b.sequence(b.nodes[o], d.fan(key), doubtTier, "its %s has an unknown finalizer, which may need anything", o.ID)
+		b.sequence(b.nodes[o], d.waitersFor(key), doubtTier, "its %s has an unknown finalizer, which may need anything", o.ID)
 	}
 }
 
@@ -72,44 +72,44 @@ func afterUnreadRecords(b *builder) {
 	}
 	if unread := lists.Only(b.releasesByName(), mayYetBeRead); len(unread) > 0 && b.Now.Before(until) {
 		read := b.addWait(b.release(ident.Cluster), Wait{What: "the records of " + string(unread[0].ID), Until: until})
-		b.sequence(read, b.newDoubt(nil).fan(waiters{}), doubtTier, "its hooks are not known yet, and may need anything")
+		b.sequence(read, b.newDoubt(nil).waitersFor(waitKey{}), doubtTier, "its hooks are not known yet, and may need anything")
 	}
 }
 
 // doubt is all that may have to wait for unknown finalizers.
 type doubt struct {
 	*builder
-	// offers has the early deletes that take a workload, a Service or a Secret along.
-	offers map[*object.Object]offer
+	// losses has the early deletes that take a workload, a Service or a Secret along.
+	losses map[*object.Object]loss
 	// finalizing holds the deletes that set off an unknown finalizer.
 	finalizing      sets.Set[*object.Object]
 	listed, trusted sets.Set[ident.Release]
-	fans            map[waiters]order.Node
+	fans            map[waitKey]order.Node
 }
 
-// waiters names those that wait for one finalizer, by what goes with its own object, and by whether its release is trusted.
-type waiters struct {
-	offer   offer
+// waitKey names those that wait for one finalizer, by what goes with its own object, and by whether its release is trusted.
+type waitKey struct {
+	loss    loss
 	trusted bool
 }
 
 func (b *builder) newDoubt(pending []*object.Object) *doubt {
 	d := &doubt{
-		builder: b, offers: map[*object.Object]offer{}, finalizing: sets.New[*object.Object](),
-		listed: sets.New[ident.Release](), trusted: sets.New[ident.Release](), fans: map[waiters]order.Node{},
+		builder: b, losses: map[*object.Object]loss{}, finalizing: sets.New[*object.Object](),
+		listed: sets.New[ident.Release](), trusted: sets.New[ident.Release](), fans: map[waitKey]order.Node{},
 	}
 	for _, o := range pending {
 		d.finalizing.Insert(b.triggersOf(o)...)
 	}
 	for _, o := range b.going {
-		if offerOf(o) != offersNothing && b.goesEarly(o) {
+		if lossOf(o) != losesNothing && b.goesEarly(o) {
 			for _, trigger := range b.triggersOf(o) {
-				d.offers[trigger] = max(d.offers[trigger], offerOf(o))
+				d.losses[trigger] = max(d.losses[trigger], lossOf(o))
 			}
 		}
 	}
-	isGraph := order.IsGraph(b.Declared)
-	for _, entry := range b.Declared {
+	isGraph := order.IsGraph(b.ChartList)
+	for _, entry := range b.ChartList {
 		if d.listed.Insert(entry.ID()); !isGraph || len(entry.Needs) > 0 {
 			d.trusted.Insert(entry.ID())
 		}
@@ -117,9 +117,9 @@ func (b *builder) newDoubt(pending []*object.Object) *doubt {
 	return d
 }
 
-// fan stands for all that waits. Of two deletes that both set off such a finalizer, the one that takes away more goes
+// waitersFor stands for all that waits. Of two deletes that both set off such a finalizer, the one that takes away more goes
 // later. If they are alike they go together, or a thousand of them would go one by one.
-func (d *doubt) fan(key waiters) order.Node {
+func (d *doubt) waitersFor(key waitKey) order.Node {
 	if fan, known := d.fans[key]; known {
 		return fan
 	}
@@ -131,10 +131,10 @@ func (d *doubt) fan(key waiters) order.Node {
 		}
 	}
 	for _, o := range d.going {
-		if d.offers[o] == offersNothing || d.Decisions[o].First || !waits(d.releaseOf(o)) {
+		if d.losses[o] == losesNothing || d.Decisions[o].First || !waits(d.releaseOf(o)) {
 			continue
 		}
-		if !d.finalizing.Has(o) || d.offers[o] > key.offer {
+		if !d.finalizing.Has(o) || d.losses[o] > key.loss {
 			nodes = append(nodes, d.nodes[o])
 		}
 	}

@@ -59,7 +59,7 @@ func (b *builder) isBetterExample(o, other *object.Object) bool {
 // strong, a cycle keeps the one that more objects ask for, and then the one that has the release that was installed later go first.
 func (b *builder) linkReleases() {
 	present := func(id ident.Release) bool { return b.releases[id] != nil }
-	for _, e := range order.FromList(b.Declared, present) {
+	for _, e := range order.FromList(b.ChartList, present) {
 		b.edge(task{release: b.releases[e.From]}, b.releases[e.To], because(structure, e.Strength, "%s", e.Reason))
 	}
 	for _, e := range b.Earlier {
@@ -102,10 +102,10 @@ func compareAge(x, y *release) int {
 func (b *builder) keptEdges() (kept []order.Edge, warnings []report.Note) {
 	for _, key := range slices.SortedFunc(maps.Keys(b.edges), func(x, y [2]ident.Release) int { return slices.Compare(x[:], y[:]) }) {
 		e := b.edges[key]
-		if b.order.Holds(e.workloads) {
+		if b.order.Kept(e.workloads) {
 			kept = append(kept, order.Edge{From: key[0], To: key[1], Strength: e.why.strength, Reason: e.why.String()})
 		}
-		if fromList := e.why.strength == order.Declared || e.why.strength == order.ListOrder; fromList && !b.order.Holds(e.whole) {
+		if fromList := e.why.strength == order.Needs || e.why.strength == order.ListOrder; fromList && !b.order.Kept(e.whole) {
 			warnings = append(warnings, warning(key[0], nil, fmt.Sprintf("does not go wholly before %s, to break a cycle, although %s", key[1], e.why)))
 		}
 	}

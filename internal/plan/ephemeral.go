@@ -41,8 +41,8 @@ func abandonedWebhooksFirst(b *builder) {
 		return slices.ContainsFunc(b.m.Serving(backend.Service).Workloads, func(w *graph.Workload) bool { return down[b.m.Name(w)] && w.Pod.Ready == 0 })
 	}
 	for _, o := range b.m.OfKind(object.ValidatingWebhooks, object.MutatingWebhooks) {
-		if len(down) > 0 && b.Deletes(o) && slices.ContainsFunc(o.Backends, callsOne) {
-			b.graph.Link(b.addStep(b.deleteStep(o)), b.quiet, structure)
+		if len(down) > 0 && b.DeleteIsDue(o) && slices.ContainsFunc(o.Backends, callsOne) {
+			b.graph.Link(b.addStep(b.deleteStep(o)), b.prepared, structure)
 		}
 	}
 }

@@ -15,8 +15,8 @@ func beforeOperators(b *builder) {
 		if !o.Custom() || b.m.Profile(o).Finalized {
 			continue
 		}
-		if operator := b.m.Operator(o); b.Deletes(o) && !b.Resisting.Has(o.ID) {
-			b.hint(b.removal(o), b.needed(operator), "its %s %s", o.ID, operator.Evidence)
+		if operator := b.m.Operator(o); b.DeleteIsDue(o) && !b.Resisting.Has(o.ID) {
+			b.weaklyBefore(b.removal(o), b.needed(operator), "its %s %s", o.ID, operator.Evidence)
 		}
 	}
 }
@@ -25,11 +25,11 @@ func beforeOperators(b *builder) {
 func beforeClasses(b *builder) {
 	for _, o := range b.going {
 		if class := b.m.Find(o.Class); b.Goes(class) {
-			b.hint(b.removal(o), b.just(class), "its %s uses %s", o.ID, class.ID)
+			b.weaklyBefore(b.removal(o), b.just(class), "its %s uses %s", o.ID, class.ID)
 		}
 		if implementation := b.m.Implementation(o); implementation != "" && !o.Is(object.IngressClass, object.GatewayClass) {
 			implements := func(c *controllers.Controller) bool { return slices.Contains(c.Classes, implementation) }
-			b.hint(b.removal(o), b.runningAny("class "+implementation, implements), "its %s is of class %s", o.ID, implementation)
+			b.weaklyBefore(b.removal(o), b.runningAny("class "+implementation, implements), "its %s is of class %s", o.ID, implementation)
 		}
 	}
 }
@@ -41,8 +41,8 @@ func beforeDefinitions(b *builder) {
 			continue
 		}
 		for _, group := range w.UpdatedGroups() {
-			g := b.group("definitions of "+group, func() []*object.Object { return lists.Only(b.m.DefinitionsIn(group), b.Deletes) })
-			b.hint(b.removal(w.Object), g, "its %s works with the CRDs of %s", w.ID, group)
+			g := b.group("definitions of "+group, func() []*object.Object { return lists.Only(b.m.DefinitionsIn(group), b.DeleteIsDue) })
+			b.weaklyBefore(b.removal(w.Object), g, "its %s works with the CRDs of %s", w.ID, group)
 		}
 	}
 }
@@ -68,7 +68,7 @@ func beforeControllersOfUnseenObjects(b *builder) {
 				later = append(slices.Clip(later), b.releases[id])
 			}
 			for _, to := range later {
-				b.edge(task{release: rel}, to, because(evidenceTier, order.Evidence, "its manifest has %s", item.ID))
+				b.edge(task{release: rel}, to, because(evidenceTier, order.Hint, "its manifest has %s", item.ID))
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func holdForGaps(b *builder) {
 		}
 	}
 	for _, o := range b.going {
-		if gap, risk := b.gapThatHolds(o); gap != nil && b.Deletes(o) {
+		if gap, risk := b.gapThatHolds(o); gap != nil && b.DeleteIsDue(o) {
 			node := b.addWait(b.releaseOf(o), waitOut(*report.About(o.ID, gap.Cause.Code, risk+" something that has to stay. "+gap.Cause.Detail)))
 			from, _ := b.bounds(o)
 			b.graph.Link(from, node, structure)

@@ -25,7 +25,7 @@ func holdForBlockers(b *builder) {
 				wait = waitOut(blocker.Cause)
 			}
 			b.refuse(blocker.Cause)
-			b.graph.Link(b.addWait(b.release(ident.Cluster), wait), b.quiet, structure)
+			b.graph.Link(b.addWait(b.release(ident.Cluster), wait), b.prepared, structure)
 			continue
 		}
 		uninstaller := b.mayBeRemovedByHook(blocker)
@@ -81,7 +81,7 @@ func waitOut(cause report.Cause) Wait {
 // holdReleases holds back each release that cannot begin, and warns of that.
 func holdReleases(b *builder) {
 	for _, rel := range b.releasesByName() {
-		wait, text := b.whyHeld(rel)
+		wait, text := b.whyDelayed(rel)
 		if text == "" {
 			continue
 		}
@@ -94,8 +94,8 @@ func holdReleases(b *builder) {
 	}
 }
 
-// whyHeld gives what a release has to wait for before it begins, and the warning for that. The warning is empty if there is nothing.
-func (b *builder) whyHeld(rel *release) (Wait, string) {
+// whyDelayed gives what a release has to wait for before it begins, and the warning for that. The warning is empty if there is nothing.
+func (b *builder) whyDelayed(rel *release) (Wait, string) {
 	switch hidden := b.hiddenPart(rel); {
 	case rel.stored.Err != nil:
 		return waitOut(report.CauseOf(rel.stored.Err)), "cannot be removed while its records cannot be read"
@@ -130,7 +130,7 @@ func holdForAccelerator(b *builder) {
 	if !b.HoldLoadBalancers {
 		return
 	}
-	deployed := b.graph.Task()
+	acceleratorReady := b.graph.Task() // nothing completes this task, but a later plan leaves it out
 	for _, o := range b.going {
 		if item, _ := b.m.Item(o); !item.LoadBalancer && !b.m.Profile(o).LoadBalancer {
 			continue
@@ -140,7 +140,7 @@ func holdForAccelerator(b *builder) {
 			nodes = append(nodes, rel.start)
 		}
 		for _, node := range nodes {
-			b.graph.Link(deployed, node, structure)
+			b.graph.Link(acceleratorReady, node, structure)
 		}
 	}
 }

@@ -19,14 +19,14 @@ import (
 func (b *builder) toRemember(o *object.Object) helm.Descendants {
 	found := helm.Descendants{}
 	b.findDescendants(o, found, sets.New[*object.Object]())
-	if b.leavesNoTrace(o) {
+	if b.isUnlistedOwner(o) {
 		found.Add(o.UID, len(o.Owners) == 0)
 	}
 	return found
 }
 
 func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen sets.Set[*object.Object]) {
-	if seen.Insert(o); b.leavesNoTrace(o) {
+	if seen.Insert(o); b.isUnlistedOwner(o) {
 		found.Add(o.UID, false)
 	}
 	for _, claim := range b.m.Claims(o) {
@@ -53,8 +53,8 @@ func (b *builder) findDescendants(o *object.Object, found helm.Descendants, seen
 	}
 }
 
-// leavesNoTrace reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
-func (b *builder) leavesNoTrace(o *object.Object) bool {
+// isUnlistedOwner reports whether others go with an object that no manifest names, as pods do with a ReplicaSet.
+func (b *builder) isUnlistedOwner(o *object.Object) bool {
 	takesOthers := len(b.m.Children(o)) > 0 || b.m.VolumeOf(o) != nil
 	return takesOthers && b.m.ListedBy(o.ID) == ""
 }
@@ -63,7 +63,7 @@ func (b *builder) leavesNoTrace(o *object.Object) bool {
 func (b *builder) lateOwners() map[types.UID]graph.Descendant {
 	late := map[types.UID]graph.Descendant{}
 	for _, o := range b.Going {
-		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.leavesNoTrace(o) {
+		if home := b.m.Home(o); home != "" && len(b.triggersOf(o)) == 0 && b.isUnlistedOwner(o) {
 			late[o.UID] = graph.Descendant{Release: home, Ownerless: len(o.Owners) == 0}
 		}
 	}
@@ -126,7 +126,7 @@ func rememberStrays(b *builder) {
 	for _, rel := range b.releasesByName() {
 		if journal := rel.stored.Journal.WithStrays(uids[rel]); len(journal.Strays) > len(rel.stored.Journal.Strays) {
 			written := b.addStep(journalStep(rel, journal))
-			b.graph.Link(b.quiet, written, structure)
+			b.graph.Link(b.prepared, written, structure)
 			for _, o := range strays[rel] {
 				b.graph.Link(written, b.nodes[o], structure)
 			}

@@ -33,7 +33,7 @@ func drainLast(b *builder) {
 	why := because(lastOutTier, order.LastOut, "any pod or controller may run on the nodes of %s", capacity[0].ID)
 	why.podsOnly = true
 	b.draining = slices.ContainsFunc(capacity, func(o *object.Object) bool { // Karpenter's own removal of a node or two does not count
-		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.Deletes) && !o.Is(object.Node)
+		return len(b.triggersOf(o)) == 0 && !slices.ContainsFunc(b.m.Owners(o), b.DeleteIsDue) && !o.Is(object.Node)
 	})
 	last := *drain
 	last.node = b.graph.Fan(append(b.evictedRegistrations(), drain.node))

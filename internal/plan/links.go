@@ -12,8 +12,8 @@ import (
 const (
 	// structure is the phases that no release can do without, and an owner's going before its dependents.
 	structure order.Tier = iota
-	// protectionTier is for what Kubernetes itself enforces: a pod before its claim, and a claim before its volume.
-	protectionTier
+	// storageTier is for what Kubernetes itself enforces: a pod before its claim, and a claim before its volume.
+	storageTier
 	// These order one object before another.
 	controllerTier
 	enclosureTier
@@ -59,7 +59,7 @@ func (r reason) widened() widening {
 		return widening{lastOutReleaseTier, wholeReleaseTier, lastOutReleaseTier, wholeReleaseTier}
 	case r.strength == order.LastOut:
 		return widening{lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier}
-	case r.strength == order.Evidence:
+	case r.strength == order.Hint:
 		return widening{hintTier, hintTier, evidenceTier, evidenceTier}
 	}
 	return widening{releaseResources: listResourcesTier, releaseStart: listTier}
@@ -82,7 +82,7 @@ type reason struct {
 }
 
 func because(tier order.Tier, strength order.Strength, format string, values ...any) reason {
-	return reason{tier, strength, strength == order.Evidence, format, values}
+	return reason{tier, strength, strength == order.Hint, format, values}
 }
 
 func (r reason) String() string { return fmt.Sprintf(r.format, r.values...) }
@@ -118,10 +118,10 @@ func (b *builder) before(t task, g *group, why reason) {
 	}
 }
 
-// hint is before for weak evidence. Within one release it leaves Helm's order as it is.
-func (b *builder) hint(t task, g *group, format string, values ...any) {
+// weaklyBefore orders as before does, but is the first to yield in a cycle. Within one release it leaves Helm's order as it is.
+func (b *builder) weaklyBefore(t task, g *group, format string, values ...any) {
 	if t.release.ID == ident.Cluster || !slices.Equal(g.releases, []*release{t.release}) {
-		b.before(t, g, because(hintTier, order.Evidence, format, values...))
+		b.before(t, g, because(hintTier, order.Hint, format, values...))
 	}
 }
 

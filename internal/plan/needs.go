@@ -13,7 +13,7 @@ import (
 
 // needTiers says how strong each kind of need is.
 var needTiers = map[graph.NeedKind]order.Tier{
-	graph.Storage: protectionTier, graph.Reference: referenceTier,
+	graph.Storage: storageTier, graph.Reference: referenceTier,
 	graph.Controller: controllerTier, graph.Access: controllerTier, graph.Driver: controllerTier,
 	graph.Conversion: controllerTier, graph.Stage: controllerTier,
 }
@@ -24,10 +24,10 @@ func beforeNeeds(b *builder) {
 		for _, need := range b.m.NeedsAndUses(o) {
 			why := because(needTiers[need.Kind], order.Finalizer, "its %s %s", o.ID, need.Evidence)
 			if !need.Sure && need.Kind == graph.Controller {
-				why = because(doubtTier, order.Evidence, why.format, why.values...)
+				why = because(doubtTier, order.Hint, why.format, why.values...)
 			}
 			switch {
-			case need.Kind == graph.Storage && !b.Deletes(need.Objects[0]): // Kubernetes itself holds it until then
+			case need.Kind == graph.Storage && !b.DeleteIsDue(need.Objects[0]): // Kubernetes itself holds it until then
 			case need.Kind == graph.Reference && b.goTogether(o, need.Objects[0]):
 			case b.needsOnlyTheObjects(o, need):
 				b.link(b.nodes[o], b.needed(need).node, why.tier, why)
@@ -75,12 +75,12 @@ func hooksBeforeNeeds(b *builder) {
 func beforeWhatTakesItAlong(b *builder) {
 	for _, o := range b.going {
 		rel, above := b.releaseOf(o), b.m.Enclosing(o)
-		if b.m.Holder(o) != "" && b.Deletes(o) && len(b.hooksDue(rel, helm.PreDelete)) > 0 {
+		if b.m.Holder(o) != "" && b.DeleteIsDue(o) && len(b.hooksDue(rel, helm.PreDelete)) > 0 {
 			above = append(above, lists.Except(b.m.Owners(o), func(owner *object.Object) bool { return b.releaseOf(owner) == rel })...)
 		}
 		for _, other := range above {
 			if b.Goes(other) && !b.goTogether(o, other) {
-				b.before(b.removal(o), b.just(other), because(enclosureTier, order.Evidence, "its %s would go with %s", o.ID, other.ID))
+				b.before(b.removal(o), b.just(other), because(enclosureTier, order.Hint, "its %s would go with %s", o.ID, other.ID))
 			}
 		}
 	}

@@ -76,7 +76,7 @@ func (b *builder) whyHookCannotRun(rel *release, hook helm.Hook, event helm.Even
 	if slices.ContainsFunc(b.hooksDue(rel, event), func(other helm.Hook) bool { return other.ID == account }) {
 		return b.whyNoNode()
 	}
-	if o := b.m.Find(account); event == helm.PostDelete && b.Deletes(o) && b.releaseOf(o) == rel {
+	if o := b.m.Find(account); event == helm.PostDelete && b.DeleteIsDue(o) && b.releaseOf(o) == rel {
 		return account.String() + " is deleted with the release before then"
 	}
 	return b.whyCannotRun(account)
@@ -110,7 +110,7 @@ func (b *builder) deadWebhooks() (notes []report.Note) {
 			var held []string
 			for _, o := range b.Going {
 				goesLater := b.Goes(registration) && b.releaseOf(registration) == b.releaseOf(o) && !o.Custom()
-				if b.Deletes(o) && !goesLater && h.covers(b.m.Resources[o.ID.Kind], "DELETE") && b.selects(h, o.ID, o.Labels) {
+				if b.DeleteIsDue(o) && !goesLater && h.covers(b.m.Resources[o.ID.Kind], "DELETE") && b.selects(h, o.ID, o.Labels) {
 					held = append(held, o.ID.String())
 				}
 			}

@@ -26,20 +26,20 @@ func (b *builder) placeObjects() {
 		}
 		switch {
 		case b.detachesFirst(o):
-		case b.Deletes(o):
+		case b.DeleteIsDue(o):
 			b.graph.Link(from, b.nodes[o], structure)
 		case len(b.triggersOf(o)) == 0:
 			b.graph.Link(from, b.nodes[o], clockTier)
 		}
 		for _, owner := range b.Decisions[o].After {
-			if b.Goes(owner) && b.Deletes(o) {
+			if b.Goes(owner) && b.DeleteIsDue(o) {
 				b.graph.Link(b.nodes[owner], b.nodes[o], structure)
 			}
 		}
 		if rel := b.releaseOf(o); o.Is(object.Namespace) {
 			rel.cleared = rel.done
 		}
-		if b.holdsResources(o) {
+		if b.goesBeforeWorkloads(o) {
 			b.graph.Link(b.nodes[o], b.releaseOf(o).resources, phaseTier)
 		}
 	}
@@ -49,12 +49,12 @@ func (b *builder) placeObjects() {
 func (b *builder) bounds(o *object.Object) (from order.Node, to *order.Node) {
 	rel := b.releaseOf(o)
 	if rel.ID == ident.Cluster {
-		return b.quiet, nil
+		return b.prepared, nil
 	}
 	switch phase := b.phaseOf(o); {
 	case b.isVanishingCRD(o) && len(b.hooksDue(rel, helm.PostDelete)) == 0:
 		return rel.preDelete, &rel.records
-	case phase == workflow.OwnResources, phase == workflow.Resources && !b.Deletes(o):
+	case phase == workflow.OwnResources, phase == workflow.Resources && !b.DeleteIsDue(o):
 		return rel.preDelete, &rel.postDelete
 	case phase == workflow.Resources:
 		return rel.resources, &rel.postDelete
@@ -91,7 +91,7 @@ func (b *builder) triggersOf(o *object.Object) []*object.Object {
 	}
 	b.triggers[o] = nil // owner references can form a cycle
 	var triggers []*object.Object
-	if b.Deletes(o) {
+	if b.DeleteIsDue(o) {
 		triggers = append(triggers, o)
 	}
 	for _, via := range b.Decisions[o].Via {
@@ -161,9 +161,9 @@ func (b *builder) needsOwnRelease(namespace *object.Object) bool {
 	})
 }
 
-// holdsResources reports whether an object goes while its release's pods still run. One that is put back, and needs
+// goesBeforeWorkloads reports whether an object goes while its release's pods still run. One that is put back, and needs
 // no controller in order to go, does not. It may be those very pods that put it back.
-func (b *builder) holdsResources(o *object.Object) bool {
+func (b *builder) goesBeforeWorkloads(o *object.Object) bool {
 	if b.phaseOf(o) != workflow.OwnResources || b.ownPhase(o) != workflow.OwnResources {
 		return false
 	}

@@ -62,8 +62,8 @@ type Plan struct {
 	// Why answers a question about one object. It is left to whoever asks to fill it from ReasonsFor.
 	Why []string
 
-	// Quiet is set if nothing is left to protect, detach, pause or scale down before the releases can go.
-	Quiet bool
+	// Prepared is set if nothing is left to protect, detach, pause or scale down before the releases can go.
+	Prepared bool
 	// Enforcing is set if the admission policy is in place, or is about to be.
 	Enforcing bool
 	// HostsGoing is set if an object with a DNS name is still there.
@@ -133,7 +133,7 @@ func (b *builder) plan() Plan {
 	b.linkReleases()
 	b.order = b.graph.Resolve()
 
-	p := Plan{Refusals: b.refusals, Cloud: b.cloud(), Quiet: b.order.Ready(b.quiet), HostsGoing: b.hostsGoing, b: b}
+	p := Plan{Refusals: b.refusals, Cloud: b.cloud(), Prepared: b.order.Ready(b.prepared), HostsGoing: b.hostsGoing, b: b}
 	p.LateOwners, p.Enforcing = b.lateOwners(), b.enforcing
 	p.Edges, p.brokenCycles = b.keptEdges()
 	b.fillReleases()
@@ -165,7 +165,7 @@ func (p Plan) Decisions() *policy.Result { return p.b.Result }
 func (p Plan) Promises() []string {
 	b := p.b
 	running := lists.Only(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning })
-	drainIsDue := slices.ContainsFunc(b.capacity(), func(o *object.Object) bool { return b.Deletes(o) && b.order.Ready(b.nodes[o]) })
+	drainIsDue := slices.ContainsFunc(b.capacity(), func(o *object.Object) bool { return b.DeleteIsDue(o) && b.order.Ready(b.nodes[o]) })
 	recordsAreDue := slices.ContainsFunc(running, func(rel *release) bool { return b.order.Ready(rel.records) })
 	ending, uninstalling := b.draining || drainIsDue || recordsAreDue, slices.ContainsFunc(running, b.hasUninstaller)
 	return b.Promises(b.m, func(o *object.Object) bool { return ending || !uninstalling && !b.IsLeftRunning(b.m.Holder(o)) })

@@ -44,7 +44,7 @@ func beforeWhatServesPods(b *builder) {
 	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
 		for _, s := range servers {
 			if hook.Runs() && s.serves(hook.Object()) {
-				b.hint(b.tasks[rel.hooks(event)], s.group, "%s serves its %s", s.name, hook.ID)
+				b.weaklyBefore(b.tasks[rel.hooks(event)], s.group, "%s serves its %s", s.name, hook.ID)
 			}
 		}
 	})
@@ -63,7 +63,7 @@ func beforeWhatServesPods(b *builder) {
 			}
 			for _, pod := range pods {
 				if s.serves(pod) {
-					b.hint(b.removal(pod), s.group, "%s serves its %s", s.name, pod.ID)
+					b.weaklyBefore(b.removal(pod), s.group, "%s serves its %s", s.name, pod.ID)
 					if rel.ID != ident.Cluster { // that orders the whole release
 						break
 					}

@@ -45,7 +45,7 @@ func (b *builder) fillReleases() {
 			rel = b.releases[ident.Cluster]
 		}
 		rel.reach(b.phaseOf(o))
-		if b.Deletes(o) {
+		if b.DeleteIsDue(o) {
 			rel.Steps = append(rel.Steps, b.deleteStep(o))
 		} else {
 			rel.Waits = append(rel.Waits, Wait{Object: o})

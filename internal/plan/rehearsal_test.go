@@ -50,7 +50,7 @@ func rehearse(t testing.TB, first Plan, holds map[string][]string) *rehearsal {
 		t: t, request: first.b.Request, holds: holds, observed: first.Model().Observation, last: first,
 		live: map[ident.Object]*object.Object{}, gone: sets.New[types.UID](), began: map[string]int{}, ended: map[string]int{},
 	}
-	r.request.KeptEarlier, r.observed.Descendants = sets.New[string](), map[types.UID]graph.Descendant{}
+	r.request.Promised, r.observed.Descendants = sets.New[string](), map[types.UID]graph.Descendant{}
 	r.observed.SeenGone = func(uid types.UID) bool { return r.gone.Has(uid) || first.Model().SeenGone(uid) }
 	for _, o := range r.observed.Objects {
 		r.live[o.ID] = o
@@ -82,7 +82,7 @@ func (r *rehearsal) remember() {
 	if r.last.HostsGoing {
 		r.request.HostsSeen = r.request.Now
 	}
-	r.request.KeptEarlier.Insert(r.last.Promises()...)
+	r.request.Promised.Insert(r.last.Promises()...)
 }
 
 // passTime moves the clock only if nothing else happens, and a wait ends by itself.
@@ -142,7 +142,7 @@ func (r *rehearsal) reconcile(o *object.Object) {
 	case o.Terminating():
 	case m.OwnerGone(o), slices.ContainsFunc(m.Enclosing(o), (*object.Object).Terminating):
 		r.terminate(o)
-	case o.Storage.Reclaimed && m.BoundTo(o) == nil:
+	case o.Storage.DeletedWithClaim && m.BoundTo(o) == nil:
 		r.terminate(o)
 	case len(m.Managers(o)) > 0 && !slices.ContainsFunc(m.Managers(o), func(manager *object.Object) bool { return !manager.Terminating() }):
 		r.terminate(o)
@@ -218,9 +218,9 @@ func patch(o *object.Object, patch object.Body) {
 	}
 	switch cmp.Or(patch.Text("spec", "persistentVolumeReclaimPolicy"), patch.Text("spec", "deletionPolicy")) {
 	case "Retain":
-		o.Storage.Retained, o.Storage.Reclaimed, o.Storage.MayBeReclaimed = true, false, false
+		o.Storage.RetainedByTeardown, o.Storage.DeletedWithClaim, o.Storage.MayBeDeletedWithClaim = true, false, false
 	case "Delete":
-		o.Storage.Retained, o.Storage.Reclaimed, o.Storage.MayBeReclaimed = false, true, true
+		o.Storage.RetainedByTeardown, o.Storage.DeletedWithClaim, o.Storage.MayBeDeletedWithClaim = false, true, true
 	}
 	o.Anchored = o.Anchored || patch.Field("metadata", "ownerReferences") != nil
 	if patch.Field("spec", "suspend") == true {

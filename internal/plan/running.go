@@ -45,7 +45,7 @@ func (b *builder) toMarkAsLeftRunning(rel *release) *object.Object {
 	if !rel.LeftRunning || rel.Records == 0 || b.m.WasLeftRunning(rel.ID) {
 		return nil
 	}
-	kept := lists.Only(b.m.Held(rel.ID), func(o *object.Object) bool { return b.Keeps(o) && !b.Refused.Has(o.ID) })
+	kept := lists.Only(b.m.Held(rel.ID), func(o *object.Object) bool { return b.Keeps(o) && !b.CannotPatch.Has(o.ID) })
 	workloads := lists.Only(kept, func(o *object.Object) bool { return o.Is(object.LongRunning...) })
 	owners := lists.Only(kept, func(o *object.Object) bool { return len(b.m.Children(o)) > 0 })
 	return cmp.Or(append(workloads, owners...)...)

@@ -61,7 +61,7 @@ func TestTheNewestRecordGoesLastOnceDeletesHaveSettled(t *testing.T) {
 func TestAHookHasItsReleasesTimeButNoMoreThanTheRuns(t *testing.T) {
 	for timeout, want := range map[time.Duration]string{0: "12:10:00", 3 * time.Minute: "12:03:00", 2 * time.Hour: "13:00:00"} {
 		request := parseRequest(t, "shop/app")
-		request.Declared[0].Timeout = settings.Duration(timeout)
+		request.ChartList[0].Timeout = settings.Duration(timeout)
 
 		steps := stepsOf(t, request, "release shop/app: {Job shop/goodbye: {hook: pre-delete, absent: true}}")
 

@@ -94,7 +94,7 @@ func parseRequest(t testing.TB, text string) Request {
 		case isSetting:
 			require.NoError(t, r.Settings.Set(name, value))
 		default:
-			r.Declared = append(r.Declared, parseEntry(word))
+			r.ChartList = append(r.ChartList, parseEntry(word))
 		}
 	}
 	r.Settings = r.Settings.WithDefaults()

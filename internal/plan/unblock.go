@@ -46,7 +46,7 @@ func (b *builder) unblock(o *object.Object) (steps []Step) {
 // getsDeadline holds for the NodeClaims of Karpenter or EKS Auto Mode when the whole cluster goes. Their pods then have nowhere to move to,
 // so a disruption budget would stall the drain for good.
 func (b *builder) getsDeadline(o *object.Object) bool {
-	return b.all() && o.Is(controllers.NodeClaim) && !b.Refused.Has(o.ID)
+	return b.all() && o.Is(controllers.NodeClaim) && !b.CannotPatch.Has(o.ID)
 }
 
 // drainTime leaves at least as long again for the instances to be terminated.
@@ -62,8 +62,8 @@ func (b *builder) longestDrain() time.Duration {
 }
 
 // hasDeadline does not count a later one, such as that of a NodePool's terminationGracePeriod.
-func (b *builder) hasDeadline(claim *object.Object) bool {
-	deadline, err := time.Parse(time.RFC3339, claim.Annotations[controllers.DrainDeadline])
+func (b *builder) hasDeadline(nodeClaim *object.Object) bool {
+	deadline, err := time.Parse(time.RFC3339, nodeClaim.Annotations[controllers.DrainDeadline])
 	return err == nil && !deadline.After(b.Now.Add(b.longestDrain()))
 }
 

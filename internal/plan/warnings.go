@@ -36,7 +36,7 @@ func Unchecked(gap graph.Gap) report.Note {
 
 // advisories are the warnings that are worth reading before a teardown begins, although they do not stop it.
 func (b *builder) advisories() []report.Note {
-	return slices.Concat(b.idleOverrides(), b.recordsThatStay(), b.selfHosted(), b.dataLeftToHooks())
+	return slices.Concat(b.idleOverrides(), b.dnsRecordsThatStay(), b.selfHosted(), b.dataLeftToHooks())
 }
 
 // dataLeftToHooks warns that a chart's own uninstaller is not bound by the Data setting. Only volumes can be protected from it.
@@ -93,8 +93,8 @@ func (b *builder) idleOverrides() []report.Note {
 	return notes
 }
 
-// recordsThatStay warns of an external-dns that will not remove its DNS records in time.
-func (b *builder) recordsThatStay() []report.Note {
+// dnsRecordsThatStay warns of an external-dns that will not remove its DNS records in time.
+func (b *builder) dnsRecordsThatStay() []report.Note {
 	var notes []report.Note
 	for _, w := range b.m.Workloads() {
 		endsWithCluster := b.all() && b.hostsGoing

@@ -91,7 +91,7 @@ func (b *builder) beforeWebhook(h webhook, r object.Resource, objects []*object.
 	for _, o := range objects {
 		sent := deletes || len(o.Finalizers) > 0
 		if sent && b.selects(h, o.ID, o.Labels) {
-			b.hint(b.removal(o), h.serving, "deleting its %s %s", o.ID, h.passage())
+			b.weaklyBefore(b.removal(o), h.serving, "deleting its %s %s", o.ID, h.passage())
 		}
 	}
 }

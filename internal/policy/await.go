@@ -19,9 +19,9 @@ func awaitTerminating(d *decider) {
 		case d.Decisions[o] != nil:
 		case o.Terminating() && d.Selected[d.m.Home(o)]:
 			d.seeOut(o)
-		case d.all() && o.Terminating() && d.m.Profile(o).Effect == controllers.Outside && d.lostNeed(o, everyWorkload) != nil:
+		case d.all() && o.Terminating() && d.m.Profile(o).Effect == controllers.Outside && d.brokenNeed(o, everyWorkload) != nil:
 			d.seeOut(o)
-		case d.lostNeed(o, d.workloadWillGo) != nil && d.onItsWayOut(o) && !d.heldByPodThatStays(o):
+		case d.brokenNeed(o, d.workloadWillGo) != nil && d.onItsWayOut(o) && !d.heldByPodThatStays(o):
 			d.seeOut(o)
 		}
 	}
@@ -57,7 +57,7 @@ func awaitContents(d *decider) {
 // attachment of a volume that no pod will mount.
 func awaitFollowers(d *decider) {
 	for _, o := range d.m.OfKind(controllers.Volumes...) {
-		if d.all() && d.mayDeleteStrays() && d.deletesData(object.PVC) && d.outlivedItsClaim(o) {
+		if d.all() && d.mayDeleteStrays() && d.deletesData(object.PVC) && d.isReleasedAndRetained(o) {
 			d.await(o, ident.Cluster, Reason{Code: Stray, Detail: "a teardown retained it, its claim has gone, and the settings delete such data"})
 		}
 		if !d.awaitsReclaim(o) {
@@ -68,28 +68,28 @@ func awaitFollowers(d *decider) {
 			d.await(o, with, Reason{Code: FollowsItsObject})
 		case with != "" && d.m.Releases[with] == nil: // this run deleted the claim as a stray, or with the last of a release
 			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
-		case d.lostNeed(o, d.workloadWillGo) != nil, d.all() && d.deletesData(o.Storage.Bound.Kind):
+		case d.brokenNeed(o, d.workloadWillGo) != nil, d.all() && d.deletesData(o.Storage.Bound.Kind):
 			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
 		}
 	}
 	for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
 		volume := d.m.BoundTo(attachment)
-		if volume == nil || d.lostNeed(attachment, d.workloadWillGo) == nil {
+		if volume == nil || d.brokenNeed(attachment, d.workloadWillGo) == nil {
 			continue
 		}
 		pods := lists.Only(d.m.Users(d.m.BoundTo(volume)), func(user *object.Object) bool { return user.Is(object.Pod) })
-		if lists.Every(pods, d.goesOrIsDeleted) {
+		if lists.Every(pods, d.goesOrIsTerminating) {
 			d.await(attachment, ident.Cluster, Reason{Code: FollowsItsObject}, pods...)
 		}
 	}
 }
 
-// outlivedItsClaim reports whether a volume is still there only because a teardown set it to Retain.
-func (d *decider) outlivedItsClaim(volume *object.Object) bool {
-	return volume.Is(object.PV) && volume.Storage.Retained && volume.Storage.BoundUID != "" && d.m.BoundTo(volume) == nil && d.m.GapFor(object.PVC) == nil
+// isReleasedAndRetained reports whether a volume is still there only because a teardown set it to Retain.
+func (d *decider) isReleasedAndRetained(volume *object.Object) bool {
+	return volume.Is(object.PV) && volume.Storage.RetainedByTeardown && volume.Storage.BoundUID != "" && d.m.BoundTo(volume) == nil && d.m.GapFor(object.PVC) == nil
 }
 
 // awaitsReclaim reports whether a volume's claim is known to have gone, so that its driver will delete it.
 func (d *decider) awaitsReclaim(volume *object.Object) bool {
-	return volume.Storage.Reclaimed && d.m.BoundTo(volume) == nil && d.m.GapFor(volume.Storage.Bound.Kind) == nil
+	return volume.Storage.DeletedWithClaim && d.m.BoundTo(volume) == nil && d.m.GapFor(volume.Storage.Bound.Kind) == nil
 }

@@ -34,7 +34,7 @@ func keepClusterObjects(d *decider, o *object.Object) (Reason, bool) {
 	case o.Is(object.Namespace), o.Is(object.CRD) && len(o.Owners) == 0:
 		what = "in no release, and all that it holds would go with it"
 	}
-	return Reason{Code: Protected, Detail: what}, what != ""
+	return Reason{Code: PartOfCluster, Detail: what}, what != ""
 }
 
 // awsAuth maps IAM roles to users and groups, on a cluster that does not use access entries alone.

@@ -14,7 +14,7 @@ import (
 
 // keepData keeps the claims, snapshots, backups and outside infrastructure that no manifest asks to delete.
 func keepData(d *decider, o *object.Object) (Reason, bool) {
-	if d.outlivesItsClaim(o) {
+	if d.mustKeepDeclaredVolume(o) {
 		return Reason{Code: OutlivesClaim, About: d.m.BoundTo(o), Detail: o.Storage.Bound.String()}, true
 	}
 	return Reason{Code: Data, Detail: o.ID.Kind.String()}, d.isKeptData(o) && !d.blocksStacksDelete(o)
@@ -24,15 +24,15 @@ func (d *decider) isKeptData(o *object.Object) bool {
 	return d.isUndeclaredData(o) && !d.deletesData(o.ID.Kind)
 }
 
-// outlivesItsClaim reports whether a declared volume has to stay, because it holds the data of a claim that cannot.
+// mustKeepDeclaredVolume reports whether a declared volume has to stay, because it holds the data of a claim that cannot.
 // Once that claim has been deleted, the only sign of this is that a teardown has set the volume to Retain.
-func (d *decider) outlivesItsClaim(volume *object.Object) bool {
+func (d *decider) mustKeepDeclaredVolume(volume *object.Object) bool {
 	if !volume.Is(controllers.Volumes...) || d.m.Holder(volume) == "" {
 		return false
 	}
 	claim := d.m.BoundTo(volume)
 	if claim == nil || claim.Terminating() {
-		return volume.Storage.Retained && !d.deletesData(volume.Storage.Bound.Kind)
+		return volume.Storage.RetainedByTeardown && !d.deletesData(volume.Storage.Bound.Kind)
 	}
 	return volume.Storage.GoesWithClaim() && d.isKeptData(claim) && d.blocksStacksDelete(claim)
 }
@@ -45,10 +45,10 @@ func (d *decider) isUndeclaredData(o *object.Object) bool {
 	}
 	_, listed := d.m.Item(o)
 	switch {
-	case isContent && o.Storage.Retained: // one that still has its snapshot stays or goes with that
+	case isContent && o.Storage.RetainedByTeardown: // one that still has its snapshot stays or goes with that
 		return !listed && d.m.BoundTo(o) == nil
 	case isContent:
-		return !listed && !o.Storage.Reclaimed
+		return !listed && !o.Storage.DeletedWithClaim
 	case profile.Effect == controllers.Stored:
 		return !listed && !d.madeToGoWithOwner(o)
 	}
@@ -162,7 +162,7 @@ func (d *decider) releaseOfClaim(claim *object.Object) ident.Release {
 	if home := d.m.Home(claim); d.Selected[home] {
 		return home
 	}
-	if d.m.OnlyNamedLikeAReplicas(claim) {
+	if d.m.IsOfNoReplica(claim) {
 		return ""
 	}
 	candidates := []ident.Release{d.m.MadeBy(claim.ID)}

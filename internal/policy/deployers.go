@@ -51,7 +51,7 @@ func (d *decider) mustDetach(o *object.Object) bool {
 	case d.Selected[o.Installs]:
 		return !d.isHeldInGit(o)
 	}
-	return d.allReconcilers(o, d.workloadWillGo) && d.restores(o, d.Deletes)
+	return d.allReconcilers(o, d.workloadWillGo) && d.restores(o, d.DeleteIsDue)
 }
 
 // detachedAnyway reports whether a deployer goes with the whole cluster, whatever it has deployed.
@@ -75,7 +75,7 @@ func (d *decider) restores(deployer *object.Object, fits func(*object.Object) bo
 
 // isChanged reports whether the teardown deletes an object for good and for its own sake or, when the whole cluster goes, scales it down.
 func (d *decider) isChanged(o *object.Object) bool {
-	if d.Deletes(o) {
+	if d.DeleteIsDue(o) {
 		goesWithOwner := d.m.Holder(o) == "" && d.Selected[d.m.Home(o)]
 		return !goesWithOwner && d.Why(o) != Evicted
 	}
@@ -144,7 +144,7 @@ func stopRestorers(d *decider) {
 		}
 		for _, link := range d.m.DeployersOf(o) {
 			deployer := link.From
-			if d.goesOrIsDeleted(deployer) || deployer.Idle || stopped.Has(deployer) {
+			if d.goesOrIsTerminating(deployer) || deployer.Idle || stopped.Has(deployer) {
 				continue
 			}
 			if link.Sure || controllers.DeployerOf(deployer).Pausable() {

@@ -56,7 +56,7 @@ func (d *decider) goesTooEarly(need *graph.Need) bool {
 	case graph.Access:
 		return slices.ContainsFunc(need.Objects, d.willGo)
 	case graph.Storage:
-		return d.Deletes(need.Objects[0])
+		return d.DeleteIsDue(need.Objects[0])
 	case graph.Reference:
 		return need.Sure && d.willGo(need.Objects[0])
 	}
@@ -75,7 +75,7 @@ func removeBeforeOwnController(d *decider) {
 			above := d.m.Ancestors(w.Object)
 			return !slices.Contains(above, o) && slices.ContainsFunc(above, func(a *object.Object) bool { return slices.Contains(owners, a) })
 		}
-		if len(owners) > 0 && d.lostNeed(o, sharesOwner) != nil {
+		if len(owners) > 0 && d.brokenNeed(o, sharesOwner) != nil {
 			d.deleteItself(o)
 		}
 	}

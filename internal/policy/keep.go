@@ -32,17 +32,18 @@ func (d *decider) keepWhatStays(needy []*object.Object) {
 	d.spread()
 }
 
-// keep never replaces an earlier reason, unless the new one is the user's choice and the earlier one was not.
+// keep decides that an object stays, if it can. Only the user's own choice replaces an earlier reason, or keeps what must go.
+// If the stack is about to delete a claim, it keeps the volume instead. It is too late for an object that is already being deleted.
 func (d *decider) keep(o *object.Object, reason Reason) {
 	switch earlier := d.Why(o); {
 	case earlier.byUser():
 	case (earlier != "" || d.mustGo[o] != "") && !reason.Code.byUser():
-	case d.cannotStay.Has(o) && !d.isPrecious(o, reason.Code):
+	case d.cannotStay.Has(o) && !d.lossIsRefused(o, reason.Code):
 		if volume := d.m.VolumeOf(o); volume != nil {
 			d.keep(volume, Reason{Code: OutlivesClaim, About: o, Detail: o.ID.String()})
 		}
 	case o.Terminating() && reason.Code != Skipped:
-		d.lost.Insert(o)
+		d.deletedByOthers.Insert(o)
 	default:
 		d.Decisions[o] = &Decision{Verb: Keep, Reason: reason}
 		d.unspread = append(d.unspread, o)
@@ -50,12 +51,12 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 }
 
 // isKeptByUser reports whether a workload is part of a release that the user has asked to stay.
-func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.leftAlone.Has(s.m.Home(w.Object)) }
+func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.keptByUser.Has(s.m.Home(w.Object)) }
 
 // keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
 func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 	id := d.m.Home(o)
-	if id == "" && d.leftAlone.Has(o.Installs) {
+	if id == "" && d.keptByUser.Has(o.Installs) {
 		id = o.Installs
 	}
 	for _, other := range d.m.OtherHolders(o) {
@@ -64,7 +65,7 @@ func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {
 		}
 	}
 	code, stays := d.Staying[id]
-	if code == Retained { // what it owns stays by the usual rules, and so its load balancers do not
+	if code == RetainedByStack { // what it owns stays by the usual rules, and so its load balancers do not
 		stays = d.m.Holder(o) != ""
 	}
 	return Reason{Code: code, Detail: string(id)}, stays
@@ -104,12 +105,12 @@ func (d *decider) followsSelected(o *object.Object) bool {
 	above := lists.Only(d.m.TakenAlongBy(o), func(link graph.Link) bool { return link.How == graph.Manages || link.How == graph.Reclaims })
 	return len(above) > 0 && lists.Every(above, func(link graph.Link) bool {
 		home := d.m.Home(link.From)
-		return d.Selected[home] || home != "" && d.mustGo[link.From] != "" && !d.leftAlone.Has(home)
+		return d.Selected[home] || home != "" && d.mustGo[link.From] != "" && !d.keptByUser.Has(home)
 	})
 }
 
-// keepWhatHoldsStrays keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
-func keepWhatHoldsStrays(d *decider, o *object.Object) (Reason, bool) {
+// keepWhatEnclosesUndeclared keeps a release's Namespace or CRD that holds anything made by hand, unless strays may be deleted.
+func keepWhatEnclosesUndeclared(d *decider, o *object.Object) (Reason, bool) {
 	if d.mayDeleteStrays() || !object.CascadesDelete(o.ID.Kind) || !d.Selected[d.m.Home(o)] || d.withStack[o] != nil {
 		return Reason{}, false
 	}
@@ -118,7 +119,7 @@ func keepWhatHoldsStrays(d *decider, o *object.Object) (Reason, bool) {
 			continue
 		}
 		if !isNamespaceDefault(inside) && !d.onItsWayOut(inside) {
-			return Reason{Code: HoldsStray, About: inside}, true
+			return Reason{Code: EnclosesUndeclared, About: inside}, true
 		}
 	}
 	return Reason{}, false

@@ -15,12 +15,12 @@ import (
 
 // checkReleaseNames refuses, or warns, if a release that the user named is not the one that they may have meant.
 func (s *scope) checkReleaseNames() {
-	for _, entry := range s.Declared {
-		if id := entry.ID(); s.m.Releases[id] == nil && !s.leftAlone.Has(id) {
+	for _, entry := range s.ChartList {
+		if id := entry.ID(); s.m.Releases[id] == nil && !s.keptByUser.Has(id) {
 			s.checkAbsent(entry)
 		}
 	}
-	s.checkNames("declared", lists.Except(sets.List(s.listed), s.isOutlivedByCopy))
+	s.checkNames("declared", lists.Except(sets.List(s.inChartList), s.isOutlivedByCopy))
 	s.checkNames("to stay", s.namedToStay())
 	for _, id := range s.Settings.Exclude {
 		if s.m.Releases[id] == nil {
@@ -32,7 +32,7 @@ func (s *scope) checkReleaseNames() {
 // checkAbsentExclusion refuses if the release that was meant to stay may be one that would go.
 func (s *scope) checkAbsentExclusion(id ident.Release) {
 	namesakes := lists.Only(s.m.ReleaseIDs(), func(other ident.Release) bool {
-		if s.listed.Has(other) || other == s.m.StoredAs(id) {
+		if s.inChartList.Has(other) || other == s.m.StoredAs(id) {
 			return false
 		}
 		return other.Name() == id.Name() && s.Selected[other]
@@ -82,7 +82,7 @@ func (s *scope) isOutlivedByCopy(id ident.Release) bool {
 func (s *scope) checkAbsent(entry chartlist.Entry) {
 	var elsewhere []ident.Release
 	for id := range s.m.Stored {
-		if id.Name() == entry.Name && !s.listed.Has(id) {
+		if id.Name() == entry.Name && !s.inChartList.Has(id) {
 			elsewhere = append(elsewhere, id)
 		}
 	}

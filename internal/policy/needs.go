@@ -81,9 +81,7 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 		if w.Terminating() {
 			continue
 		}
-		if home := d.m.Home(w.Object); d.Selected[home] && !d.IsLeftRunning(home) {
-			d.leaveRunning(home, running)
-		}
+		d.leaveRunning(d.m.Home(w.Object), running)
 		d.keepDefinitions(w)
 	}
 	for _, o := range need.Objects {
@@ -103,6 +101,9 @@ func (d *decider) keepDefinitions(w *graph.Workload) {
 }
 
 func (d *decider) leaveRunning(id ident.Release, reason Reason) {
+	if !d.Selected[id] || d.IsLeftRunning(id) {
+		return
+	}
 	d.LeftRunning[id] = reason
 	for _, o := range d.m.Held(id) {
 		d.keepIfLeftRunning(o)
@@ -142,8 +143,8 @@ func (d *decider) leftInNeed(known []*object.Object) (found []*object.Object) {
 	return found
 }
 
-// lostNeed finds a sure need for workloads that an object would be left without, or nil.
-func (d *decider) lostNeed(o *object.Object, goes func(*graph.Workload) bool) *graph.Need {
+// brokenNeed finds a sure need for workloads that an object would be left without, or nil.
+func (d *decider) brokenNeed(o *object.Object, goes func(*graph.Workload) bool) *graph.Need {
 	for _, need := range d.m.Needs(o) {
 		if need.Sure && need.FailsWithout(goes) {
 			return need

@@ -104,7 +104,7 @@ func (d *decider) worthANote(o *object.Object) bool {
 		return !reason.Inherited || profile.Finalized
 	case !d.all():
 		return false
-	case reason.Code == Protected:
+	case reason.Code == PartOfCluster:
 		return profile.Finalized && !reason.Inherited && !o.Is(object.Node)
 	case profile.Finalized:
 		return true

@@ -14,7 +14,7 @@ func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
 	if o.Is(object.CRD) && d.Selected[d.m.Home(o)] {
 		for _, inside := range d.m.Contents(o) {
 			if len(d.m.Managers(inside)) > 0 && d.servedByOther(inside) != nil {
-				return Reason{Code: HoldsStray, About: inside}, true
+				return Reason{Code: EnclosesUndeclared, About: inside}, true
 			}
 		}
 	}
@@ -26,17 +26,17 @@ func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
 
 // servedByOther finds the controller that stays, and that an undeclared custom resource may belong to. Otherwise it is nil.
 func (d *decider) servedByOther(o *object.Object) *graph.Workload {
-	if !o.Custom() || d.m.Home(o) != "" || !d.couldBeTakenFromOthers(o) || d.followsSelected(o) {
+	if !o.Custom() || d.m.Home(o) != "" || !d.couldGoWithoutThisRule(o) || d.followsSelected(o) {
 		return nil
 	}
 	return d.otherController(o, d.isBeyondScope)
 }
 
-// couldBeTakenFromOthers spares most custom resources the search for their controller. On a shared cluster only a CRD
+// couldGoWithoutThisRule limits that rule to the resources that are at risk. On a shared cluster only a CRD
 // that goes would take one along. When the whole cluster goes, only a release that the user keeps could still want one.
-func (d *decider) couldBeTakenFromOthers(o *object.Object) bool {
+func (d *decider) couldGoWithoutThisRule(o *object.Object) bool {
 	if d.all() {
-		return len(d.leftAlone) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
+		return len(d.keptByUser) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
 	}
 	losesItsCRD := func(a *object.Object) bool { return d.Selected[d.m.Home(d.m.Definition(a.ID.Kind))] }
 	if d.m.Profile(o).LoadBalancer { // a Gateway stays or goes with its owner, as an Ingress does

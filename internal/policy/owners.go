@@ -16,7 +16,7 @@ func anchorWhatStays(d *decider) {
 		if !d.Keeps(o) || o.Anchored || !d.losesItsOwners(o) {
 			continue
 		}
-		if namespace := d.m.Namespace(cmp.Or(o.ID.Namespace, metav1.NamespaceSystem)); namespace != nil && !d.Refused.Has(o.ID) {
+		if namespace := d.m.Namespace(cmp.Or(o.ID.Namespace, metav1.NamespaceSystem)); namespace != nil && !d.CannotPatch.Has(o.ID) {
 			d.Precautions = append(d.Precautions, Precaution{Anchor, o, namespace})
 		} else {
 			d.orphanAll(d.m.Ancestors(o)[1:])
@@ -26,7 +26,7 @@ func anchorWhatStays(d *decider) {
 
 func (d *decider) losesItsOwners(o *object.Object) bool {
 	owners := d.m.Owners(o)
-	return slices.ContainsFunc(owners, d.Goes) && lists.Every(owners, d.goesOrIsDeleted)
+	return slices.ContainsFunc(owners, d.Goes) && lists.Every(owners, d.goesOrIsTerminating)
 }
 
 // orphanAll has those of some owners that are yet to be deleted leave their dependents in place. The dependents that go

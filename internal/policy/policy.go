@@ -21,14 +21,14 @@ import (
 type Request struct {
 	Settings  settings.Settings
 	Overrides override.Set
-	Declared  []chartlist.Entry
+	ChartList []chartlist.Entry
 	// KeepInstalledBefore, unless it is zero, keeps the releases, and the objects in none, that were there before then.
 	KeepInstalledBefore time.Time
-	// KeptEarlier holds the Promises of all the earlier results of this run.
-	KeptEarlier sets.Set[string]
-	// Refused holds the objects on which the cluster does not allow a precaution. The teardown goes on without it.
-	Refused sets.Set[ident.Object]
-	Now     time.Time
+	// Promised holds the Promises of all the earlier results of this run.
+	Promised sets.Set[string]
+	// CannotPatch holds the objects on which the cluster does not allow a precaution. The teardown goes on without it.
+	CannotPatch sets.Set[ident.Object]
+	Now         time.Time
 }
 
 // Rule is one rule that keeps, protects or refuses. It has exactly one of the three functions.
@@ -53,7 +53,7 @@ var Rules = []Rule{
 	{Name: "keepData", keeps: keepData},
 	{Name: "keepUnknownFinalizers", keeps: keepUnknownFinalizers},
 	{Name: "keepWhatOthersServe", keeps: keepWhatOthersServe},
-	{Name: "keepWhatHoldsStrays", keeps: keepWhatHoldsStrays},
+	{Name: "keepWhatEnclosesUndeclared", keeps: keepWhatEnclosesUndeclared},
 	{Name: "keepWhatIsUnseen", keeps: keepWhatIsUnseen},
 
 	{Name: "keepDependents", spreads: keepDependents},
@@ -110,8 +110,8 @@ type decider struct {
 	unspread []*object.Object
 	// met holds the needs whose objects have been kept.
 	met sets.Set[*graph.Need]
-	// lost holds the objects that would be kept, had somebody else not deleted them.
-	lost sets.Set[*object.Object]
+	// deletedByOthers holds the objects that would be kept, had somebody else not deleted them.
+	deletedByOthers sets.Set[*object.Object]
 	// endangers maps an object to a kept one that would go with it, were a GitOps controller to delete it. That may be itself.
 	endangers map[*object.Object]*object.Object
 	// dataKinds holds, for a top-most owner, the kinds of the data that is kept with it.
@@ -124,7 +124,7 @@ type decider struct {
 func newDecider(s *scope) *decider {
 	s.Decisions, s.LeftRunning = make(map[*object.Object]*Decision, len(s.m.Objects)), map[ident.Release]Reason{}
 	return &decider{
-		scope: s, met: sets.New[*graph.Need](), lost: sets.New[*object.Object](), endangers: map[*object.Object]*object.Object{},
+		scope: s, met: sets.New[*graph.Need](), deletedByOthers: sets.New[*object.Object](), endangers: map[*object.Object]*object.Object{},
 		dataKinds: map[*object.Object][]string{},
 	}
 }

@@ -31,9 +31,9 @@ type testCase struct {
 	With map[string]any
 	// Run has "all" or the declared releases, and settings as NAME=VALUE. "skip=RELEASE" is that override,
 	// and "rollback" keeps the releases that are more than a day old.
-	Run         string
-	KeptEarlier []string `yaml:"keptEarlier"`
-	// Refused lists the objects that could not be patched, and Caller is the caller's user name and groups.
+	Run      string
+	Promised []string
+	// CannotPatch lists the objects that could not be patched, and Caller is the caller's user name and groups.
 	Refused, Caller []string
 
 	// Want gives decisions as describe words them. Any delete that it leaves out must be of a manifest's object or a record.
@@ -51,18 +51,18 @@ type testCase struct {
 func (c testCase) build(t *testing.T, cluster map[string]any) (*graph.Model, Request) {
 	m := graphtest.BuildDecoded(t, cluster, c.With)
 	request := parseRequest(t, c.Run)
-	for _, name := range c.KeptEarlier {
-		request.KeptEarlier.Insert(Fingerprint(graphtest.Get(t, m, name)))
+	for _, name := range c.Promised {
+		request.Promised.Insert(Fingerprint(graphtest.Get(t, m, name)))
 	}
 	for _, name := range c.Refused {
-		request.Refused.Insert(graphtest.Get(t, m, name).ID)
+		request.CannotPatch.Insert(graphtest.Get(t, m, name).ID)
 	}
 	m.Caller = c.Caller
 	return m, request
 }
 
 func parseRequest(t testing.TB, text string) Request {
-	request := Request{Now: graphtest.Now, KeptEarlier: sets.New[string](), Refused: sets.New[ident.Object]()}
+	request := Request{Now: graphtest.Now, Promised: sets.New[string](), CannotPatch: sets.New[ident.Object]()}
 	for word := range strings.FieldsSeq(text) {
 		switch name, value, isSetting := strings.Cut(word, "="); {
 		case word == "all":
@@ -75,7 +75,7 @@ func parseRequest(t testing.TB, text string) Request {
 			require.NoError(t, request.Settings.Set(name, value))
 		default:
 			id := ident.Release(word)
-			request.Declared = append(request.Declared, chartlist.Entry{Namespace: id.Namespace(), Name: id.Name()})
+			request.ChartList = append(request.ChartList, chartlist.Entry{Namespace: id.Namespace(), Name: id.Name()})
 		}
 	}
 	request.Settings = request.Settings.WithDefaults()

@@ -20,15 +20,16 @@ func Fingerprint(o *object.Object) string {
 
 // keepWhatWasPromised holds a run to its earlier plans.
 func (d *decider) keepWhatWasPromised() {
-	if len(d.KeptEarlier) == 0 {
+	if len(d.Promised) == 0 {
 		return
 	}
 	for _, o := range d.m.Objects {
-		if !d.Keeps(o) && d.KeptEarlier.Has(Fingerprint(o)) {
-			d.keep(o, Reason{Code: KeptEarlier})
-			if id := d.m.Holder(o); helm.WasLeftRunning(o) && d.Selected[id] && !d.IsLeftRunning(id) {
-				d.leaveRunning(id, Reason{Code: LeftRunning, About: o, Detail: "was needed when the release's records went"})
-			}
+		if d.Keeps(o) || !d.Promised.Has(Fingerprint(o)) {
+			continue
+		}
+		d.keep(o, Reason{Code: Promised})
+		if helm.WasLeftRunning(o) {
+			d.leaveRunning(d.m.Holder(o), Reason{Code: LeftRunning, About: o, Detail: "was needed when the release's records went"})
 		}
 	}
 }
@@ -45,14 +46,14 @@ func (r *Result) Promises(m *graph.Model, settled func(*object.Object) bool) (fi
 		var promised bool
 		switch reason := decision.Reason; {
 		case decision.Verb != Keep, reason.Inherited, r.Staying[m.Home(o)] != "":
-		case reason.Code == HoldsKept: // a kind that cannot be listed now may be listed in a moment
+		case reason.Code == EnclosesKept: // a kind that cannot be listed now may be listed in a moment
 			promised = o.Is(object.Namespace) && r.Why(reason.About) != Unseen
 		case reason.Code.Is(NeededByKept, BehindData), helm.WasLeftRunning(o): // that one stands for its whole release
 			promised = m.Holder(o) != "" && settled(o)
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized
 		default:
-			promised = reason.Code.Is(InUse, HoldsStray, StoredOnKept, OutlivesClaim)
+			promised = reason.Code.Is(InUse, EnclosesUndeclared, StoredOnKept, OutlivesClaim)
 		}
 		if promised {
 			fingerprints = append(fingerprints, Fingerprint(o))

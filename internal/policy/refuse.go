@@ -32,7 +32,7 @@ func refuseToStrand(d *decider) {
 		if home := d.Staying[d.m.Home(o)]; home == Skipped || d.all() && !home.Is(Excluded, OlderThanStack) {
 			continue
 		}
-		need := d.lostNeed(o, goes)
+		need := d.brokenNeed(o, goes)
 		if need == nil || d.onItsWayOut(o) {
 			continue
 		}
@@ -77,7 +77,7 @@ func (d *decider) block(o *object.Object, need *graph.Need) {
 // whyBlocking says why an object stays, worded to follow "It is". The code is empty for what the cluster itself is made of.
 func (d *decider) whyBlocking(o *object.Object, need *graph.Need) (report.Code, string) {
 	switch kept := d.keptFor(o); {
-	case kept.Code == Protected, kept.Code == ClusterService:
+	case kept.Code == PartOfCluster, kept.Code == ClusterService:
 		return "", ""
 	case kept.Code.outOfScope(), kept.Code == OtherController:
 		return report.OutOfScopeBlocks, kept.String()

@@ -32,7 +32,7 @@ func (d *decider) repeat(rules ...func(*decider)) {
 func (d *decider) remove(o *object.Object, with ident.Release, reason Reason) {
 	switch earlier := d.Decisions[o]; {
 	case earlier != nil && earlier.Verb != Await:
-	case d.lost.Has(o), o.Is(object.Node): // only its NodeClaim's controller ever deletes a Node
+	case d.deletedByOthers.Has(o), o.Is(object.Node): // only its NodeClaim's controller ever deletes a Node
 		d.await(o, with, reason)
 	default:
 		d.decide(o, &Decision{Verb: Delete, Release: with, Reason: reason})
@@ -48,7 +48,7 @@ func (d *decider) await(o *object.Object, with ident.Release, reason Reason, via
 	if home := d.m.Home(o); d.Selected[home] && reason.Code != GoesWithHolder && !isMadeAgain(o) {
 		with = home
 	}
-	if d.lost.Has(o) {
+	if d.deletedByOthers.Has(o) {
 		reason = Reason{Code: AlreadyDeleting}
 	}
 	d.decide(o, &Decision{Verb: Await, Release: with, Reason: reason, Via: via})
@@ -84,7 +84,7 @@ func (d *decider) follow(link graph.Link, verb string, above ...*object.Object) 
 	}
 }
 
-func (d *decider) goesOrIsDeleted(o *object.Object) bool { return d.Goes(o) || o.Terminating() }
+func (d *decider) goesOrIsTerminating(o *object.Object) bool { return d.Goes(o) || o.Terminating() }
 
 // goingEnclosure finds the Namespace or the CRD that goes and takes along an object, or one of its owners. Otherwise it is nil.
 func (d *decider) goingEnclosure(o *object.Object) *object.Object {

@@ -114,8 +114,8 @@ func (r *Result) keptFor(o *object.Object) Reason {
 	return Reason{}
 }
 
-// Deletes reports whether a delete of ours has yet to be sent for an object.
-func (r *Result) Deletes(o *object.Object) bool {
+// DeleteIsDue reports whether a delete of ours has yet to be sent for an object.
+func (r *Result) DeleteIsDue(o *object.Object) bool {
 	d := r.Decisions[o]
 	return d != nil && d.Verb == Delete && !o.Terminating()
 }

@@ -20,8 +20,8 @@ type scope struct {
 	*Result
 	m *graph.Model
 
-	// listed holds the releases of the chart list, and leftAlone those that the user has asked to stay, installed or not.
-	listed, leftAlone sets.Set[ident.Release]
+	// inChartList holds the releases of the chart list, and keptByUser those that the user has asked to stay, installed or not.
+	inChartList, keptByUser sets.Set[ident.Release]
 	// mustGo holds what may not outlive a whole cluster, and why. It is empty on a shared one.
 	mustGo map[*object.Object]Code
 	// access holds the objects that give the caller its access.
@@ -59,11 +59,11 @@ var releaseNotes = map[Code]string{
 
 func (s *scope) selectReleases() {
 	s.Selected, s.Staying = map[ident.Release]bool{}, map[ident.Release]Code{}
-	s.listed, s.leftAlone = sets.New[ident.Release](), sets.New(s.namedToStay()...)
-	for _, entry := range s.Declared {
-		s.listed.Insert(entry.ID())
+	s.inChartList, s.keptByUser = sets.New[ident.Release](), sets.New(s.namedToStay()...)
+	for _, entry := range s.ChartList {
+		s.inChartList.Insert(entry.ID())
 	}
-	unclaimed := s.unclaimedNames()
+	unclaimed := s.unmatchedNames()
 	for _, id := range s.m.ReleaseIDs() {
 		code := s.whyReleaseStays(id)
 		if stored, found := unclaimed[id]; found && code == "" {
@@ -75,19 +75,19 @@ func (s *scope) selectReleases() {
 		}
 		s.Staying[id] = code
 		if code.byUser() {
-			s.leftAlone.Insert(id)
+			s.keptByUser.Insert(id)
 		}
-		inScope := s.all() || s.listed.Has(id)
+		inScope := s.all() || s.inChartList.Has(id)
 		if text := releaseNotes[code]; text != "" && inScope {
 			s.note(report.Kept, id, nil, text)
 		}
 	}
 }
 
-// unclaimedNames finds the objects that may belong to a release that the user named to stay, although the model could
+// unmatchedNames finds the objects that may belong to a release that the user named to stay, although the model could
 // not tie them to its records. That happens to records in another namespace that look like a copy. It maps the name
 // in those objects' annotations to the release.
-func (s *scope) unclaimedNames() map[ident.Release]ident.Release {
+func (s *scope) unmatchedNames() map[ident.Release]ident.Release {
 	names := map[ident.Release]ident.Release{}
 	for _, id := range s.namedToStay() {
 		if r := s.m.Releases[id]; r != nil && r.IsCopy() {
@@ -107,12 +107,12 @@ func (s *scope) whyReleaseStays(id ident.Release) Code {
 	case slices.Contains(s.Settings.Exclude, id):
 		return Excluded
 	case slices.ContainsFunc(s.m.Manifests, func(m ident.Manifest) bool { return m.Retained && m.ID() == id }):
-		return Retained
-	case !s.all() && !s.listed.Has(id) && !id.IsManifest():
+		return RetainedByStack
+	case !s.all() && !s.inChartList.Has(id) && !id.IsManifest():
 		return NotSelected
 	case s.olderThanStack(id):
 		return OlderThanStack
-	case !s.listed.Has(id) && s.m.RoleOf(id) >= controllers.ClusterDNS:
+	case !s.inChartList.Has(id) && s.m.RoleOf(id) >= controllers.ClusterDNS:
 		return ClusterService
 	}
 	return ""

@@ -36,7 +36,7 @@ func (d *decider) isUncut(link graph.Link, precaution bool) bool {
 	case graph.Owns:
 		return d.losesItsOwners(kept) && !kept.Anchored && !precaution && !d.Decisions[link.From].Orphan
 	case graph.Reclaims:
-		return !kept.Storage.Retained && !precaution
+		return !kept.Storage.RetainedByTeardown && !precaution
 	case graph.Manages:
 		return lists.Every(d.m.Managers(kept), d.Goes)
 	case graph.Encloses:

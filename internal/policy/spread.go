@@ -57,7 +57,7 @@ func keepWhatWouldTakeItAlong(d *decider, kept *object.Object) {
 		}
 	}
 	for _, enclosure := range d.m.Enclosing(kept) {
-		d.keep(enclosure, Reason{Code: HoldsKept, About: kept})
+		d.keep(enclosure, Reason{Code: EnclosesKept, About: kept})
 	}
 	d.keepControllersAbove(kept)
 }
@@ -65,7 +65,7 @@ func keepWhatWouldTakeItAlong(d *decider, kept *object.Object) {
 // keepControllersAbove follows the links up from a kept object. It keeps a resource whose controller would delete that
 // object and cannot be told not to, such as a kro instance or a Crossplane claim. The other deployers can be detached.
 func (d *decider) keepControllersAbove(kept *object.Object) {
-	for pending := d.shielded(kept); len(pending) > 0; pending = pending[1:] {
+	for pending := d.mustNotBePruned(kept); len(pending) > 0; pending = pending[1:] {
 		o := pending[0]
 		if d.endangers[o] != nil {
 			continue
@@ -85,13 +85,13 @@ func (d *decider) keepControllersAbove(kept *object.Object) {
 	}
 }
 
-// shielded lists what no controller may delete, for the sake of one kept object. Usually that is the object itself.
+// mustNotBePruned lists what no controller may delete, for the sake of one kept object. Usually that is the object itself.
 //
 // A release that was merely not selected is the exception. Its own installer may uninstall it, as it would with Helm.
 // That does not extend to data, even in its manifest, to what the user keeps, or to a Namespace or CRD that the release only uses.
-func (d *decider) shielded(kept *object.Object) []*object.Object {
+func (d *decider) mustNotBePruned(kept *object.Object) []*object.Object {
 	switch d.Why(kept) {
-	case Protected, HoldsKept, UsesData: // a StatefulSet, for example, can go without its claims
+	case PartOfCluster, EnclosesKept, UsesData: // a StatefulSet, for example, can go without its claims
 		return nil
 	case NotSelected:
 	default:

@@ -55,22 +55,22 @@ func (s *scope) outlastsTeardown(o *object.Object) bool {
 
 func (s stack) workloadCannotStay(w *graph.Workload) bool { return s.cannotStay.Has(w.Object) }
 
-// isPrecious reports whether a reason to keep an object is also a reason to refuse, should the stack be about to delete it.
-func (d *decider) isPrecious(o *object.Object, code Code) bool {
+// lossIsRefused reports whether a reason to keep an object is also a reason to refuse, should the stack be about to delete it.
+func (d *decider) lossIsRefused(o *object.Object, code Code) bool {
 	switch code {
 	case Skipped:
 		return false
 	case DeletesKept, BehindData:
 		return true
 	case Data, NotSelected:
-		return d.m.Profile(o).IsData() && !d.canBeSaved(o)
+		return d.m.Profile(o).IsData() && !d.dataSurvivesDelete(o)
 	}
 	return code.byUser() && !isNamespaceDefault(o)
 }
 
-// canBeSaved holds for a claim or a snapshot whose volume can be retained, and for a claim that has none.
+// dataSurvivesDelete holds for a claim or a snapshot whose volume can be retained, and for a claim that has none.
 // It also holds for a resource without a finalizer, such as a Velero Backup, whose delete leaves its data in place.
-func (d *decider) canBeSaved(o *object.Object) bool {
+func (d *decider) dataSurvivesDelete(o *object.Object) bool {
 	switch {
 	case d.m.VolumeOf(o) != nil:
 		return true
@@ -105,8 +105,8 @@ func (d *decider) takenByStack(o *object.Object) *object.Object {
 	return nil
 }
 
-// reasonToSave is why an object stays. For one of a release that is not selected, that is the user's own choice, if there is one.
-func (d *decider) reasonToSave(o *object.Object) Reason {
+// strongestReasonToKeep is why an object stays. For one of a release that is not selected, that is the user's own choice, if there is one.
+func (d *decider) strongestReasonToKeep(o *object.Object) Reason {
 	reason := d.keptFor(o)
 	switch {
 	case reason.Code != NotSelected:
@@ -125,9 +125,9 @@ func refuseToLoseWithStack(d *decider) {
 		if top == nil {
 			continue
 		}
-		reason := d.reasonToSave(o)
+		reason := d.strongestReasonToKeep(o)
 		ownerIsNamed := reason.Code == BehindData && reason.Inherited
-		if ownerIsNamed || !d.isPrecious(o, reason.Code) {
+		if ownerIsNamed || !d.lossIsRefused(o, reason.Code) {
 			continue
 		}
 		manifest := d.m.Holder(top)

@@ -17,7 +17,7 @@ func removeStrays(d *decider) {
 		return
 	}
 	for _, o := range d.m.Objects {
-		if d.Decisions[o] != nil || d.lost.Has(o) || d.mustGo[o] != "" {
+		if d.Decisions[o] != nil || d.deletedByOthers.Has(o) || d.mustGo[o] != "" {
 			continue
 		}
 		if why := d.whyStray(o); why != "" {
@@ -41,7 +41,7 @@ func (d *decider) whyStray(o *object.Object) string {
 	if d.all() {
 		goes = func(*graph.Workload) bool { return isData || profile.Effect == controllers.Harmless }
 	}
-	switch need := d.lostNeed(o, goes); {
+	switch need := d.brokenNeed(o, goes); {
 	case need != nil && need.Kind == graph.Controller:
 		return need.Evidence
 	case d.all() && isData && d.deletesData(o.ID.Kind):
@@ -97,7 +97,7 @@ func removeClaimUsers(d *decider) {
 		return
 	}
 	for _, claim := range d.m.OfKind(object.PVC) {
-		if d.lost.Has(claim) || !d.Goes(claim) {
+		if d.deletedByOthers.Has(claim) || !d.Goes(claim) {
 			continue
 		}
 		if !d.all() && d.releaseOfClaim(claim) != "" {
@@ -105,7 +105,7 @@ func removeClaimUsers(d *decider) {
 		}
 		for _, user := range d.m.Users(claim) {
 			// A claim that goes without a request of ours may be one that its StatefulSet has let go. Only a pod holds it.
-			if d.Decisions[user] == nil && (d.Deletes(claim) || d.holdsClaims(user)) {
+			if d.Decisions[user] == nil && (d.DeleteIsDue(claim) || d.holdsClaims(user)) {
 				d.removeByOwners(user, Reason{Code: HoldsClaim, About: claim})
 			}
 		}

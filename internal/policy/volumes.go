@@ -22,10 +22,10 @@ func retainVolumes(d *decider) {
 		claim := d.m.BoundTo(volume)
 		switch {
 		case volume.Terminating():
-		case volume.Storage.Retained && d.Goes(volume) && (claim == nil || !claim.Terminating()):
+		case volume.Storage.RetainedByTeardown && d.Goes(volume) && (claim == nil || !claim.Terminating()):
 			d.Precautions = append(d.Precautions, Precaution{Measure: Unretain, Object: volume})
-		case claim == nil, !volume.Storage.MayBeReclaimed, d.Goes(volume), d.isScratch(claim):
-		case d.Refused.Has(volume.ID):
+		case claim == nil, !volume.Storage.MayBeDeletedWithClaim, d.Goes(volume), d.isScratch(claim):
+		case d.CannotPatch.Has(volume.ID):
 			d.note(report.Warning, "", volume, "could not be set to Retain, so deleting "+claim.ID.String()+" or its Namespace destroys it")
 		default:
 			d.Precautions = append(d.Precautions, Precaution{Measure: Retain, Object: volume})
@@ -45,7 +45,7 @@ func (d *decider) spareWhatIsStored(volumes []*object.Object) {
 		for _, host := range d.aboveClaim(claim) {
 			for _, stored := range lists.Except(d.m.StoredOn(host), seen.Has) {
 				seen.Insert(stored)
-				for _, o := range lists.Only(stored.Objects, d.Deletes) {
+				for _, o := range lists.Only(stored.Objects, d.DeleteIsDue) {
 					d.spare(o, volume)
 				}
 			}

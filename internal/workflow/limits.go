@@ -9,6 +9,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Step Functions allows 256 KiB in a payload, of which the execution's input may take 96.
@@ -46,7 +47,7 @@ const (
 func (s *State) CheckFit() []report.Cause {
 	s.fitOrder()
 	bytes := size(s.Releases) + len(s.Releases)*releaseGrowth + size(s.Cloud.Going) + size(s.Cloud.Held) + len(s.Memory.Kept)
-	releases := len(slices.DeleteFunc(slices.Clone(s.Releases), func(r Release) bool { return r.ID.Namespace() == "" }))
+	releases := len(lists.Except(s.Releases, func(r Release) bool { return r.ID.Namespace() == "" }))
 	cause := report.Cause{Code: report.TooLarge}
 	switch {
 	case releases > MaxReleases:

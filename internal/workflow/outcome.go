@@ -9,6 +9,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // Outcome answers a Report event. It calls nothing, so it works however the run ended.
@@ -83,7 +84,7 @@ func (s *State) Report(now time.Time) report.Report {
 }
 
 func (s *State) removals() []report.Removal {
-	gone := slices.DeleteFunc(slices.Clone(s.Releases), func(r Release) bool {
+	gone := lists.Except(s.Releases, func(r Release) bool {
 		return r.Phase != Removed || r.ID == ident.Cluster || slices.Contains(s.LeftRunning, r.ID)
 	})
 	slices.SortStableFunc(gone, func(a, b Release) int { return cmp.Compare(a.Ended, b.Ended) })

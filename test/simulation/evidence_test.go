@@ -28,7 +28,7 @@ func firstPlanKeeps(t *testing.T, c *sim.Cluster, releases []ident.Release, obje
 	if releases == nil {
 		require.NoError(t, target.Settings.Set("Scope", "all"))
 	}
-	e := engine.New(engine.Options{Connect: c.Connect, Declared: declared})
+	e := engine.New(engine.Options{Connect: c.Connect, ChartList: declared})
 	defer e.Close()
 	p, err := e.Preview(t.Context(), workflow.NewState(target).Target)
 	require.NoError(t, err)

@@ -54,7 +54,7 @@ func tearDownStack(t *testing.T, c *sim.Cluster, request string, manifests ...id
 			declared = append(declared, chartlist.Entry{Namespace: ident.Release(word).Namespace(), Name: ident.Release(word).Name()})
 		}
 	}
-	e := engine.New(engine.Options{Connect: c.Connect, Declared: declared, Manifests: manifests})
+	e := engine.New(engine.Options{Connect: c.Connect, ChartList: declared, Manifests: manifests})
 	defer e.Close()
 	return e.Run(t.Context(), workflow.NewState(target), nil)
 }

@@ -86,7 +86,7 @@ func Simulate(t *testing.T, trial Trial) Result {
 }
 
 func optionsFor(s *simgen.Scenario, connect func(context.Context) (kube.API, error)) engine.Options {
-	return engine.Options{Connect: connect, Declared: s.Declared, Manifests: s.Manifests}
+	return engine.Options{Connect: connect, ChartList: s.Declared, Manifests: s.Manifests}
 }
 
 // driver uses the engine as its callers do, and keeps what it is told.

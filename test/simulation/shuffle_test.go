@@ -35,7 +35,7 @@ func TestWhatGoesDoesNotDependOnTheOrderOfTheObjects(t *testing.T) {
 			p, err := e.Preview(t.Context(), target)
 			require.NoError(t, err)
 			request := policy.Request{
-				Settings: target.Settings, Overrides: target.Overrides, Declared: d.scenario.Declared, KeepInstalledBefore: target.KeepInstalledBefore, Now: time.Now(),
+				Settings: target.Settings, Overrides: target.Overrides, ChartList: d.scenario.Declared, KeepInstalledBefore: target.KeepInstalledBefore, Now: time.Now(),
 			}
 			want := p.Decisions()
 

@@ -45,7 +45,7 @@ type execution struct {
 func (x *execution) start() (*process, *engine.Engine) {
 	p := &process{network: x.network}
 	p.life, p.kill = context.WithCancelCause(x.T.Context())
-	return p, engine.New(engine.Options{Bounded: true, Declared: x.declared, Connect: func(ctx context.Context) (kube.API, error) {
+	return p, engine.New(engine.Options{Bounded: true, ChartList: x.declared, Connect: func(ctx context.Context) (kube.API, error) {
 		config, err := eksauth.Config(ctx, x.aws, "soak")
 		if err != nil {
 			return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/aws/awsname"
 	"github.com/helmteardown/helm-teardown/internal/aws/fence"
 	"github.com/helmteardown/helm-teardown/internal/aws/overridestore"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // locatorVersion is the format of the parameter by which a stack says where its teardown is.
@@ -118,7 +119,7 @@ func decodeLocator(value string) (Teardown, error) {
 
 // Overrides is the store of the stack's one deployed teardown. With none, or with several, it is ErrNoMatch.
 func (c *Client) Overrides(s Stack) (Teardown, overridestore.Store, error) {
-	s.Teardowns = slices.DeleteFunc(slices.Clone(s.Teardowns), func(t Teardown) bool { return !t.Deployed() })
+	s.Teardowns = lists.Only(s.Teardowns, Teardown.Deployed)
 	if len(s.Teardowns) == 0 {
 		return Teardown{}, overridestore.Store{}, noMatchf("the teardown of stack %s is gone, so there is nothing to override", s.Name)
 	}

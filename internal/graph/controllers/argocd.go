@@ -7,6 +7,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 const (
@@ -35,7 +36,7 @@ var argoCD = &Controller{
 			Kind: argoApplication, Marks: argoNames, MarkOn: argoTracked, OwnMarkOn: argoOwnMark,
 			Note: "deleted without its cascade finalizer or its delete hooks, so what it deployed was left in place",
 			Detach: func(o *object.Object) object.Body {
-				return object.Body{"metadata": map[string]any{"finalizers": slices.DeleteFunc(slices.Clone(o.Finalizers), argoCascades)}}
+				return object.Body{"metadata": map[string]any{"finalizers": lists.Except(o.Finalizers, argoCascades)}}
 			},
 		},
 		{Kind: argoApplicationSet, Marks: uidMark, MarkOn: argoGenerator, Orphan: true, Note: "deleted without deleting its Applications"},

@@ -81,8 +81,8 @@ func readSnapshotContent(o *object.Object, raw *object.Raw) {
 		Bound: snapshot.Object(bound.Text("namespace"), bound.Text("name")), BoundUID: types.UID(bound.Text("uid")),
 	}
 	// Without a UID it was made by hand, for a snapshot that has never existed.
-	o.Storage.Reclaimed = o.ReadReclaimPolicy(b, &o.Storage) && o.Storage.BoundUID != ""
-	o.Storage.MayBeReclaimed = o.Storage.Reclaimed
+	o.Storage.DeletedWithClaim = o.ReadReclaimPolicy(b, &o.Storage) && o.Storage.BoundUID != ""
+	o.Storage.MayBeDeletedWithClaim = o.Storage.DeletedWithClaim
 }
 
 // Volumes lists the kinds that stand for a volume or a snapshot in the storage system.

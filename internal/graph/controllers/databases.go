@@ -13,12 +13,12 @@ import (
 var databases = []*Controller{
 	// The topic operator is a Deployment that Strimzi makes for a Kafka, so its permissions find it and no image does.
 	{
-		Name: "strimzi", Hosts: "*.strimzi.io",
+		Name: "strimzi", StoredIn: "*.strimzi.io",
 		Cleanups:  []Cleanup{{Finalizer: "strimzi.io/topic-operator", Effect: Inside, Delegated: true}},
 		LeaveData: func(*object.Object) object.Body { return object.Annotate("strimzi.io/managed", "false") },
 	},
 	{
-		Name: "cloudnative-pg", Hosts: "Cluster.postgresql.cnpg.io",
+		Name: "cloudnative-pg", StoredIn: "Cluster.postgresql.cnpg.io",
 		Cleanups: []Cleanup{{Kind: "*.postgresql.cnpg.io", Finalizer: "cnpg.io/delete*", Effect: Inside}},
 		Kinds:    []KindEffect{{"Backup.postgresql.cnpg.io", Stored}, {"*.postgresql.cnpg.io", Outside}},
 		LeaveData: func(o *object.Object) object.Body {
@@ -26,7 +26,7 @@ var databases = []*Controller{
 		},
 	},
 	{
-		Name: "mariadb-operator", Hosts: "MariaDB.k8s.mariadb.com",
+		Name: "mariadb-operator", StoredIn: "MariaDB.k8s.mariadb.com",
 		Cleanups: []Cleanup{
 			{Kind: "Database.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
 			{Kind: "User.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
@@ -36,11 +36,11 @@ var databases = []*Controller{
 		LeaveData: func(*object.Object) object.Body { return inSpec("cleanupPolicy", "Skip") },
 	},
 	{
-		Name: "redpanda", Hosts: "Redpanda.cluster.redpanda.com",
+		Name: "redpanda", StoredIn: "Redpanda.cluster.redpanda.com",
 		Cleanups: []Cleanup{{Kind: "Topic.cluster.redpanda.com", Finalizer: "operator.redpanda.com/finalizer", Effect: Inside}},
 	},
 	{
-		Name: "rabbitmq-topology-operator", Hosts: "RabbitmqCluster.rabbitmq.com",
+		Name: "rabbitmq-topology-operator", StoredIn: "RabbitmqCluster.rabbitmq.com",
 		Cleanups: []Cleanup{
 			{Finalizer: "deletion.finalizers.queues.rabbitmq.com", Effect: Inside},
 			{Finalizer: "deletion.finalizers.vhosts.rabbitmq.com", Effect: Inside},

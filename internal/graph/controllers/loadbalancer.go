@@ -84,8 +84,8 @@ func IngressGroup(o *object.Object) string {
 	return ""
 }
 
-// Stack is the value of the stack tag on an object's load balancer: its Ingress group, or "namespace/name".
-func Stack(o *object.Object) string { return cmp.Or(IngressGroup(o), o.ID.Path()) }
+// BalancerID is the value of the stack tag on an object's load balancer: its Ingress group, or "namespace/name".
+func BalancerID(o *object.Object) string { return cmp.Or(IngressGroup(o), o.ID.Path()) }
 
 // BindingKind is the same for the controller and for Auto Mode, although their API groups differ.
 const BindingKind = "TargetGroupBinding"
@@ -93,9 +93,9 @@ const BindingKind = "TargetGroupBinding"
 // IsBinding reports whether an object is a TargetGroupBinding.
 func IsBinding(o *object.Object) bool { return o.ID.Kind.Kind == BindingKind }
 
-// BoundStack is the Stack of the Ingress, the Service or the Gateway for which a controller made a TargetGroupBinding.
+// BalancerOfBinding is the BalancerID of the Ingress, the Service or the Gateway for which a controller made a TargetGroupBinding.
 // Only labels such as "ingress.k8s.aws/stack-name" say so. It is empty for a binding that somebody else made.
-func BoundStack(binding *object.Object) string {
+func BalancerOfBinding(binding *object.Object) string {
 	for key, value := range binding.Labels {
 		switch domain, name, _ := strings.Cut(key, "/"); name {
 		case "stack":
@@ -110,7 +110,7 @@ func BoundStack(binding *object.Object) string {
 // Abandons reports whether stripping a finalizer gives up on the load balancer for which a controller made a binding.
 // It is stripped from one object or, if that is zero, from all.
 func Abandons(binding *object.Object, from ident.Object, finalizer string) bool {
-	stack := BoundStack(binding)
+	stack := BalancerOfBinding(binding)
 	if group := IngressGroup(&object.Object{Finalizers: []string{finalizer}}); group != "" {
 		return group == stack
 	}

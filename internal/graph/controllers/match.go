@@ -154,7 +154,7 @@ func (c *Controller) RunsDriver(driver string) bool { return matchesAny(c.Driver
 
 // StoresOn reports whether some of the controller's objects are stored on the volumes of a resource of this kind.
 func (c *Controller) StoresOn(kind ident.Kind) bool {
-	return c.Hosts != "" && matches(c.Hosts, kind.String())
+	return c.StoredIn != "" && matches(c.StoredIn, kind.String())
 }
 
 // Recognise lists the known controllers that a workload runs, by its images or by the name of its chart.

@@ -63,8 +63,8 @@ type Controller struct {
 	UninstallerWipes bool
 	// Cleanups says which objects it has to let go. The first that matches a finalizer counts.
 	Cleanups []Cleanup
-	// Hosts is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.
-	Hosts string
+	// StoredIn is a pattern for the kinds on whose volumes its objects of the effect Inside are stored.
+	StoredIn string
 	// LeaveData gives the merge patch after which deleting such an object erases nothing. It is nil if none is known.
 	LeaveData func(*object.Object) object.Body
 	// Kinds says what deleting an object does, whichever finalizers it has. The first that matches counts.

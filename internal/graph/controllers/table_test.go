@@ -173,8 +173,8 @@ func TestLoadBalancers(t *testing.T) {
 	assert.Equal(t, attributeAnnotations[0], attributes("a=b, deletion_protection.enabled = true"))
 	assert.Empty(t, attributes("deletion_protection.enabled=false,other=true"))
 
-	assert.Equal(t, "shared", Stack(digest(t, object.Ingress, "metadata: {finalizers: [group.ingress.k8s.aws/shared]}")))
-	assert.Equal(t, "shop/main", Stack(digest(t, object.Ingress, "{}")))
+	assert.Equal(t, "shared", BalancerID(digest(t, object.Ingress, "metadata: {finalizers: [group.ingress.k8s.aws/shared]}")))
+	assert.Equal(t, "shop/main", BalancerID(digest(t, object.Ingress, "{}")))
 	assert.True(t, MakesLoadBalancers("eks.amazonaws.com/alb"))
 	assert.False(t, MakesLoadBalancers(""))
 }
@@ -188,7 +188,7 @@ func TestKarpenter(t *testing.T) {
 func TestASnapshotsContentIsReadLikeAVolume(t *testing.T) {
 	content := digest(t, snapshotContent,
 		"{spec: {driver: disks.test, deletionPolicy: Delete, volumeSnapshotRef: {namespace: a, name: b, uid: u}}, status: {snapshotHandle: snap-1}}")
-	assert.Equal(t, object.StorageFacts{Driver: "disks.test", Handle: "snap-1", Bound: snapshot.Object("a", "b"), BoundUID: "u", Reclaimed: true, MayBeReclaimed: true}, content.Storage)
+	assert.Equal(t, object.StorageFacts{Driver: "disks.test", Handle: "snap-1", Bound: snapshot.Object("a", "b"), BoundUID: "u", DeletedWithClaim: true, MayBeDeletedWithClaim: true}, content.Storage)
 }
 
 func TestADriversFinalizersAreToldFromKubernetesOwn(t *testing.T) {
@@ -201,6 +201,6 @@ func TestABindingsLabelsNameItsLoadBalancer(t *testing.T) {
 	for labels, want := range map[string]string{
 		"{ingress.k8s.aws/stack: public}": "public", "{service.k8s.aws/stack-namespace: a, service.k8s.aws/stack-name: b}": "a/b", "{app: a}": "",
 	} {
-		assert.Equal(t, want, BoundStack(digest(t, binding, "metadata: {labels: "+labels+"}")))
+		assert.Equal(t, want, BalancerOfBinding(digest(t, binding, "metadata: {labels: "+labels+"}")))
 	}
 }

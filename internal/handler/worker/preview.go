@@ -24,7 +24,7 @@ func preview(ctx context.Context, connect func(context.Context) (kube.API, error
 	if err != nil {
 		return Answer{}, err
 	}
-	e := engine.New(engine.Options{Connect: connect, Declared: declared, Manifests: event.Input.Manifests, Bounded: true})
+	e := engine.New(engine.Options{Connect: connect, ChartList: declared, Manifests: event.Input.Manifests, Bounded: true})
 	defer e.Close()
 	event.Target.Started = time.Now()
 	s := workflow.NewState(event.Target)

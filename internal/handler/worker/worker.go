@@ -83,7 +83,7 @@ func (h *Handler) engineFor(t workflow.Target, in *workflow.Input) (*engine.Engi
 	}
 	h.run = t.Run
 	h.engine = engine.New(engine.Options{
-		Connect: ekscluster.Connect(h.regional(t), t.ClusterName), Declared: declared, Manifests: in.Manifests,
+		Connect: ekscluster.Connect(h.regional(t), t.ClusterName), ChartList: declared, Manifests: in.Manifests,
 		Bounded: true, Observe: newLogger(h.Log.With("execution", t.Run)).observe,
 	})
 	return h.engine, nil

@@ -83,17 +83,17 @@ type StorageFacts struct {
 	// Bound is a volume's claim, a content's snapshot or an attachment's volume.
 	Bound    ident.Object
 	BoundUID types.UID
-	// Reclaimed is set if the driver deletes it once what it is bound to has gone.
-	Reclaimed bool
-	// MayBeReclaimed is also set for a static volume with the reclaim policy Delete. Only newer drivers delete one.
-	MayBeReclaimed bool
-	// Retained is set if a teardown has changed the reclaim policy from Delete to Retain.
-	Retained bool
+	// DeletedWithClaim is set if the driver deletes it once what it is bound to has gone.
+	DeletedWithClaim bool
+	// MayBeDeletedWithClaim is also set for a static volume with the reclaim policy Delete. Only newer drivers delete one.
+	MayBeDeletedWithClaim bool
+	// RetainedByTeardown is set if a teardown has changed the reclaim policy from Delete to Retain.
+	RetainedByTeardown bool
 }
 
 // GoesWithClaim reports whether a volume's own policy lets its driver delete it with its claim. That counts one
 // that a teardown has set to Retain, since a teardown that deletes the claim takes that back.
-func (s StorageFacts) GoesWithClaim() bool { return s.MayBeReclaimed || s.Retained }
+func (s StorageFacts) GoesWithClaim() bool { return s.MayBeDeletedWithClaim || s.RetainedByTeardown }
 
 var noFacts = &Facts{}
 
@@ -167,8 +167,8 @@ func readVolume(o *Object, b Body, f *Facts) {
 		BoundUID: types.UID(b.Text("spec", "claimRef", "uid")),
 	}
 	if o.ReadReclaimPolicy(b, &f.Storage) && f.Storage.Driver != "" && f.Storage.BoundUID != "" {
-		f.Storage.MayBeReclaimed = true
-		f.Storage.Reclaimed = provisioner != "" || slices.Contains(o.Finalizers, ProvisionerFinalizer)
+		f.Storage.MayBeDeletedWithClaim = true
+		f.Storage.DeletedWithClaim = provisioner != "" || slices.Contains(o.Finalizers, ProvisionerFinalizer)
 	}
 }
 

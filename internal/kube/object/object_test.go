@@ -142,13 +142,13 @@ func TestAClaimIsTiedToItsStatefulSetByName(t *testing.T) {
 
 func TestStorage(t *testing.T) {
 	const spec = "spec: {awsElasticBlockStore: {volumeID: vol-1}, persistentVolumeReclaimPolicy: Delete, claimRef: {namespace: a, name: b, uid: u}}"
-	assert.Equal(t, StorageFacts{Driver: "disks.test", Handle: "vol-1", Bound: PVC.Object("a", "b"), BoundUID: "u", Reclaimed: true, MayBeReclaimed: true},
+	assert.Equal(t, StorageFacts{Driver: "disks.test", Handle: "vol-1", Bound: PVC.Object("a", "b"), BoundUID: "u", DeletedWithClaim: true, MayBeDeletedWithClaim: true},
 		read(t, PV, "metadata: {annotations: {pv.kubernetes.io/provisioned-by: disks.test}}\n"+spec).Storage)
-	assert.False(t, read(t, PV, spec).Storage.Reclaimed, "no driver made it")
+	assert.False(t, read(t, PV, spec).Storage.DeletedWithClaim, "no driver made it")
 	const static = "spec: {csi: {driver: disks.test}, persistentVolumeReclaimPolicy: Delete, claimRef: {uid: u}}"
-	assert.True(t, read(t, PV, "metadata: {finalizers: ["+ProvisionerFinalizer+"]}\n"+static).Storage.Reclaimed)
-	assert.False(t, read(t, PV, static).Storage.Reclaimed, "an older driver leaves a static volume")
-	assert.True(t, read(t, PV, static).Storage.MayBeReclaimed)
+	assert.True(t, read(t, PV, "metadata: {finalizers: ["+ProvisionerFinalizer+"]}\n"+static).Storage.DeletedWithClaim)
+	assert.False(t, read(t, PV, static).Storage.DeletedWithClaim, "an older driver leaves a static volume")
+	assert.True(t, read(t, PV, static).Storage.MayBeDeletedWithClaim)
 	assert.Equal(t, StorageClass.Object("", "fast"), read(t, PVC, "spec: {storageClassName: fast}").Class)
 	assert.Equal(t, PV.Object("", "a"), read(t, VolumeAttachment, "spec: {source: {persistentVolumeName: a}}").Storage.Bound)
 	assert.True(t, read(t, Node, "status: {conditions: [{type: Ready, status: Unknown}]}").Unreachable)

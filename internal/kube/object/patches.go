@@ -38,7 +38,7 @@ func (o *Object) policyField() string {
 // ReadReclaimPolicy reads the policy of a volume or of a snapshot's content. It reports whether that is Delete.
 func (o *Object) ReadReclaimPolicy(b Body, storage *StorageFacts) bool {
 	deletes := b.Text("spec", o.policyField()) == "Delete"
-	storage.Retained = !deletes && o.HasAnnotation(retainedAnnotation)
+	storage.RetainedByTeardown = !deletes && o.HasAnnotation(retainedAnnotation)
 	return deletes
 }
 

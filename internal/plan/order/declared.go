@@ -39,7 +39,7 @@ func FromList(entries []chartlist.Entry, present func(ident.Release) bool) []Edg
 			case !present(entries[need].ID()):
 				queue = append(queue, needs(need)...)
 			case isGraph:
-				edges = append(edges, Edge{e.ID(), entries[need].ID(), Declared, "the chart list says that it needs it"})
+				edges = append(edges, Edge{e.ID(), entries[need].ID(), Needs, "the chart list says that it needs it"})
 			default:
 				edges = append(edges, Edge{e.ID(), entries[need].ID(), ListOrder, "it comes later in the chart list"})
 			}

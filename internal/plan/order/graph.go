@@ -81,8 +81,8 @@ const (
 	blocked
 )
 
-// Holds reports whether a link was kept whole.
-func (o *Order) Holds(l Link) bool { return !o.yielded[l] }
+// Kept reports whether a link was kept whole.
+func (o *Order) Kept(l Link) bool { return !o.yielded[l] }
 
 // Ready reports whether no task comes before a node.
 func (o *Order) Ready(n Node) bool {

@@ -32,7 +32,7 @@ func TestTheWeakestLinkOfACycleYields(t *testing.T) {
 
 	o := g.Resolve()
 
-	assert.Equal(t, []bool{false, true, true, false}, []bool{o.Holds(weak), o.Holds(earlier), o.Holds(strong), o.Holds(later)})
+	assert.Equal(t, []bool{false, true, true, false}, []bool{o.Kept(weak), o.Kept(earlier), o.Kept(strong), o.Kept(later)})
 	assert.Equal(t, []bool{false, true, false}, []bool{o.Ready(a), o.Ready(b), o.Ready(c)})
 }
 
@@ -44,7 +44,7 @@ func TestALinkToAFanHoldsForTheNodesOffTheCycle(t *testing.T) {
 
 	o := g.Resolve()
 
-	assert.False(t, o.Holds(toFan))
+	assert.False(t, o.Kept(toFan))
 	assert.True(t, o.Ready(onCycle))
 	assert.False(t, o.Ready(other))
 }
@@ -117,7 +117,7 @@ func TestResolveAgreesWithTheStatedRule(t *testing.T) {
 		}
 		slices.SortStableFunc(links, func(x, y Link) int { return cmp.Compare(g.links[x].tier, g.links[y].tier) })
 		for _, i := range links {
-			require.Equal(t, want.try(g, g.links[i].from, g.links[i].to), o.Holds(i), "seed %d, link %d", seed, i)
+			require.Equal(t, want.try(g, g.links[i].from, g.links[i].to), o.Kept(i), "seed %d, link %d", seed, i)
 		}
 
 		var tasks []Node

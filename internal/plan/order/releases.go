@@ -12,9 +12,9 @@ type Strength int
 
 // The strengths, weakest first.
 const (
-	Evidence Strength = iota
+	Hint Strength = iota
 	ListOrder
-	Declared
+	Needs
 	LastOut
 	Finalizer
 )
@@ -28,7 +28,7 @@ func (s Strength) MarshalText() ([]byte, error) { return []byte(s.String()), nil
 
 // UnmarshalText reads the form of String. A strength that a later version added reads as the weakest.
 func (s *Strength) UnmarshalText(text []byte) error {
-	for *s = Finalizer; *s > Evidence && s.String() != string(text); {
+	for *s = Finalizer; *s > Hint && s.String() != string(text); {
 		*s--
 	}
 	return nil

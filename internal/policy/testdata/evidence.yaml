@@ -35,7 +35,7 @@ cases:
       release ui/dashboard: {CRD Widget: {}}
       ClusterRole operator: {rules: [{apiGroups: [example.test], resources: ["*"], verbs: ["*"]}]}
     run: ui/dashboard Strays=delete
-    want: {Widget lab/orders: keep OtherController, CRD Widget: keep HoldsKept}
+    want: {Widget lab/orders: keep OtherController, CRD Widget: keep EnclosesKept}
     blockers: [OutOfScopeBlocks Widget lab/orders]
 ---
 rule: a controller that runs as a CronJob is overlooked

@@ -60,14 +60,14 @@ cluster:
 cases:
   - name: nothing is deleted for it
     run: all
-    want: {Service default/kubernetes: keep Protected, Service lab/web: nothing}
+    want: {Service default/kubernetes: keep PartOfCluster, Service lab/web: nothing}
     notes: {Service lab/web: with its finalizer departed.test/cleanup}
   - name: nothing is refused for it
     run: ops/mesh
   - name: a finalizer named after the workload's own group is a second sign
     with: {release ops/mesh: {crds: [Route.departed.test]}}
     run: ops/mesh Strays=delete
-    want: {Service default/kubernetes: keep Protected, Service lab/web: delete Stray}
+    want: {Service default/kubernetes: keep PartOfCluster, Service lab/web: delete Stray}
 ---
 rule: outside infrastructure is destroyed
 cluster:

@@ -8,7 +8,7 @@ cluster:
 cases:
   - name: a release that was not named
     run: shop/web Strays=delete
-    want: {Deployment shop/cache: keep NotSelected, Pod shop/cache-0: keep NotSelected, Namespace shop: keep HoldsKept, ConfigMap shop/web: delete InManifest}
+    want: {Deployment shop/cache: keep NotSelected, Pod shop/cache-0: keep NotSelected, Namespace shop: keep EnclosesKept, ConfigMap shop/web: delete InManifest}
   - name: an excluded release
     run: all Exclude=shop/cache
     want: {Deployment shop/cache: keep Excluded, Secret shop/sh.helm.release.v1.cache.v1: keep Excluded}
@@ -86,10 +86,10 @@ cases:
   - name: even if a manifest has them
     run: all
     want:
-      Namespace kube-system: keep Protected
-      Service default/kubernetes: keep Protected
-      DaemonSet kube-system/proxy: keep Protected
-      Node static: keep Protected
+      Namespace kube-system: keep PartOfCluster
+      Service default/kubernetes: keep PartOfCluster
+      DaemonSet kube-system/proxy: keep PartOfCluster
+      Node static: keep PartOfCluster
       Namespace ops: delete InManifest
   - name: a Namespace or a CRD in no release, whatever finalizer it has
     with:
@@ -97,7 +97,7 @@ cases:
       Namespace team: {finalizers: [example.test/team]}
       CRD Widget: {finalizers: [example.test/definition]}
     run: all
-    want: {Namespace team: keep Protected, CRD Widget: keep Protected}
+    want: {Namespace team: keep PartOfCluster, CRD Widget: keep PartOfCluster}
     notes: {Namespace team: "kept: in no release"}
     running: [ops/operator]
   - name: Auto Mode's pools are not those of a Karpenter beside it
@@ -106,7 +106,7 @@ cases:
       NodePool auto: {spec: {template: {spec: {nodeClassRef: {group: eks.amazonaws.com}}}}}
       NodePool own: {spec: {template: {spec: {nodeClassRef: {group: karpenter.k8s.aws}}}}}
     run: all
-    want: {NodePool auto: keep Protected, NodePool own: delete Capacity}
+    want: {NodePool auto: keep PartOfCluster, NodePool own: delete Capacity}
 ---
 rule: keepData
 cluster:
@@ -170,7 +170,7 @@ cluster:
 cases:
   - name: one that was made by hand does not go with its CRD
     run: all
-    want: {VolumeSnapshotContent imported: keep Data, CRD VolumeSnapshotContent: keep HoldsKept}
+    want: {VolumeSnapshotContent imported: keep Data, CRD VolumeSnapshotContent: keep EnclosesKept}
     notes: {VolumeSnapshotContent imported: snapshot snap-1 of shop/to-come}
   - name: it does under Data delete
     run: all Data=delete
@@ -192,23 +192,23 @@ cluster:
 cases:
   - name: an excluded instance keeps its objects, and so their CRD
     run: all Exclude=blue/operator Data=delete
-    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep EnclosesKept, Widget red/a: delete Stray}
   - name: so does one that was not named
     run: red/operator Strays=delete
     want: {Widget blue/b: keep OtherController, Widget red/a: delete Stray}
   - name: an excluded instance keeps even objects without a finalizer
     with: {Widget blue/b: {finalizers: []}}
     run: all Exclude=blue/operator Data=delete
-    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep EnclosesKept, Widget red/a: delete Stray}
   - name: if both instances go, so do their objects
     run: all Data=delete
     want: {Widget blue/b: delete Stray, Widget red/a: delete Stray, CRD Widget: delete InManifest}
   - name: DeleteKinds does not reach what an excluded controller serves
     run: all Exclude=blue/operator DeleteKinds=Widget.example.test
-    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep EnclosesKept, Widget red/a: delete Stray}
   - name: on a shared cluster DeleteKinds does not reach them
     run: red/operator Strays=delete DeleteKinds=Widget.example.test
-    want: {Widget blue/b: keep OtherController, CRD Widget: keep HoldsKept, Widget red/a: delete Stray}
+    want: {Widget blue/b: keep OtherController, CRD Widget: keep EnclosesKept, Widget red/a: delete Stray}
 ---
 rule: keepWhatOthersServe
 cluster:
@@ -228,7 +228,7 @@ cases:
       release ops/definitions: {CRD Gadget: {}}
       Gadget lab/part: {owners: [Widget lab/orders]}
     run: ops/definitions Strays=delete
-    want: {Gadget lab/part: keep OtherController, CRD Gadget: keep HoldsKept}
+    want: {Gadget lab/part: keep OtherController, CRD Gadget: keep EnclosesKept}
   - name: with the whole cluster, what its data owns refuses nothing
     with:
       release ops/databases: {Deployment ops/databases: {may: [Widget, get Secret]}}
@@ -243,7 +243,7 @@ cases:
       Gadget lab/whole: {}
       Widget lab/orders: {owners: [Gadget lab/whole]}
     run: ops/rival Strays=delete
-    want: {Widget lab/orders: keep OtherController, Gadget lab/whole: keep OwnsKept, CRD Gadget: keep HoldsKept}
+    want: {Widget lab/orders: keep OtherController, Gadget lab/whole: keep OwnsKept, CRD Gadget: keep EnclosesKept}
 ---
 rule: DeleteKinds makes an ordinary stray of data
 cluster:
@@ -299,7 +299,7 @@ cases:
     run: ops/volumes
     want: {PV share: delete InManifest, PVC lab/share: delete InManifest}
 ---
-rule: keepWhatHoldsStrays
+rule: keepWhatEnclosesUndeclared
 cluster:
   release shop/web:
     Namespace shop: {}
@@ -316,7 +316,7 @@ cases:
   - name: something made by hand
     with: &byHand {Secret shop/mine: {}, Widget lab/mine: {}}
     run: shop/web
-    want: {Namespace shop: keep HoldsStray, CRD Widget: keep HoldsStray, Secret shop/mine: nothing}
+    want: {Namespace shop: keep EnclosesUndeclared, CRD Widget: keep EnclosesUndeclared, Secret shop/mine: nothing}
     notes: {Namespace shop: "would also delete Secret shop/mine, which is in no release"}
   - name: unless strays may be deleted
     with: *byHand
@@ -325,7 +325,7 @@ cases:
   - name: an object that outlives one terminating owner still counts
     with: {Secret shop/mine: {owners: [Node leaving, Node staying]}, Node leaving: {terminating: true}, Node staying: {}}
     run: shop/web
-    want: {Namespace shop: keep HoldsStray}
+    want: {Namespace shop: keep EnclosesUndeclared}
 ---
 rule: keepWhatIsUnseen
 cluster:
@@ -443,7 +443,7 @@ cluster:
 cases:
   - name: the load balancer goes with the stray, and only the CRD stays
     run: ops/operator Strays=delete
-    want: {Widget shop/site: delete Stray, Ingress shop/site: await GoesWithOwner, CRD TargetGroupBinding: keep HoldsStray}
+    want: {Widget shop/site: delete Stray, Ingress shop/site: await GoesWithOwner, CRD TargetGroupBinding: keep EnclosesUndeclared}
   - name: so does a Gateway that the stray owns
     with: {Gateway shop/site: {owners: [Widget shop/site], finalizers: [gateway.k8s.aws/alb]}}
     run: ops/operator Strays=delete
@@ -457,7 +457,7 @@ cases:
       Widget shop/site: {absent: true}
       Ingress shop/site: {absent: true}
     run: ops/operator shop/app Strays=delete
-    want: {CRD TargetGroupBinding: keep HoldsStray, TargetGroupBinding shop/admin: nothing}
+    want: {CRD TargetGroupBinding: keep EnclosesUndeclared, TargetGroupBinding shop/admin: nothing}
 ---
 rule: Ingresses cannot be listed
 cluster:
@@ -467,4 +467,4 @@ cluster:
 cases:
   - name: their bindings stay, and so does the CRD of those
     run: ops/kinds Strays=delete
-    want: {TargetGroupBinding shop/site: keep Unseen, CRD TargetGroupBinding: keep HoldsKept}
+    want: {TargetGroupBinding shop/site: keep Unseen, CRD TargetGroupBinding: keep EnclosesKept}

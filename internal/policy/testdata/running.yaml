@@ -254,8 +254,8 @@ cluster:
 cases:
   - name: the pod that mounted a claim has ended since
     run: shop/web
-    keptEarlier: [PVC shop/files]
-    want: {PVC shop/files: keep KeptEarlier}
+    promised: [PVC shop/files]
+    want: {PVC shop/files: keep Promised}
 ---
 rule: what a Namespace always has
 cluster:
@@ -280,7 +280,7 @@ cluster:
 cases:
   - name: they stay with the operator
     run: all
-    want: {CRD Database: keep HoldsKept, CRD MariaDB: keep NeededByKept, CRD User: keep NeededByKept}
+    want: {CRD Database: keep EnclosesKept, CRD MariaDB: keep NeededByKept, CRD User: keep NeededByKept}
     running: [ops/operator]
 ---
 rule: a declared Kafka runs the controller of a kept topic
@@ -407,8 +407,8 @@ cluster:
 cases:
   - name: the same run goes on leaving all of it running
     run: all
-    keptEarlier: [Deployment shop/operator]
-    want: {Deployment shop/operator: keep KeptEarlier, Secret shop/settings: keep LeftRunning}
+    promised: [Deployment shop/operator]
+    want: {Deployment shop/operator: keep Promised, Secret shop/settings: keep LeftRunning}
     running: [shop/app]
   - name: a later one removes it
     run: all

@@ -103,7 +103,7 @@ cases:
   - name: the Namespace and the CRD
     with: {Widget shop/main: {keep: true}}
     run: all
-    want: {Namespace shop: keep HoldsKept, CRD Widget: keep HoldsKept}
+    want: {Namespace shop: keep EnclosesKept, CRD Widget: keep EnclosesKept}
   - name: not for an object that every namespace has
     run: all KeepKinds=ServiceAccount
     want: {Namespace shop: delete InManifest}
@@ -249,4 +249,4 @@ cluster:
 cases:
   - name: its undeclared owner stays, as it would without that setting
     run: all KeepKinds=Gadget.example.test
-    want: {Gadget shop/store: keep KeptKind, Widget shop/site: keep OwnsKept, CRD Widget: keep HoldsKept}
+    want: {Gadget shop/store: keep KeptKind, Widget shop/site: keep OwnsKept, CRD Widget: keep EnclosesKept}

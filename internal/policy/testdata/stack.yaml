@@ -14,7 +14,7 @@ cases:
   - name: a retained one stays, and so does its operator
     with: {manifest Main: {retained: true}}
     run: all
-    want: {Widget shop/main: keep Retained}
+    want: {Widget shop/main: keep RetainedByStack}
     running: [ops/operator]
   - name: what a retained one owns stays with it, apart from a load balancer
     with:
@@ -22,7 +22,7 @@ cases:
       Deployment shop/made: {owners: [Widget shop/main]}
       Service shop/public: {owners: [Widget shop/main], spec: {type: LoadBalancer}}
     run: all
-    want: {Deployment shop/made: keep Retained, Service shop/public: delete LoadBalancer}
+    want: {Deployment shop/made: keep RetainedByStack, Service shop/public: delete LoadBalancer}
     running: [ops/operator]
   - name: kubectl ignores Helm's resource policy
     with: {manifest Main: {Widget shop/main: {keep: true}}}
@@ -118,7 +118,7 @@ cases:
     with: &bucket
       Bucket.s3.services.k8s.aws shop/uploads: {finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
     run: all
-    want: {Namespace shop: keep HoldsKept, Bucket shop/uploads: keep Data}
+    want: {Namespace shop: keep EnclosesKept, Bucket shop/uploads: keep Data}
     blockers: [KeptObjectBlocks Bucket shop/uploads]
     says: [goes when the stack deletes Namespace shop, retain the stack's resource Shop, "--skip-release stack:Shop"]
     retain: [PV rows]
@@ -171,7 +171,7 @@ cases:
   - name: a Namespace that holds an add-on is left to CloudFormation
     with: {Deployment shop/agent: {manager: eks}, Service shop/old: {finalizers: [departed.test/resources]}}
     run: all
-    want: {Namespace shop: keep HoldsKept, PVC shop/data-db-0: keep Data}
+    want: {Namespace shop: keep EnclosesKept, PVC shop/data-db-0: keep Data}
     retain: [PV rows]
     notes:
       Namespace shop: "warning: is left for CloudFormation to delete"

@@ -16,15 +16,17 @@ import (
 
 // detachesFirst reports whether an object would reinstall a release, and so goes before anything else does.
 // Once its delete has been accepted it installs nothing, and is waited for like any other.
-func (b *builder) detachesFirst(o *object.Object) bool { return b.Deletes(o) && b.Decisions[o].First }
+func (b *builder) detachesFirst(o *object.Object) bool {
+	return b.DeleteIsDue(o) && b.Decisions[o].First
+}
 
 // prepare does what has to come before the first delete of a release. It protects what stays. Then it detaches or pauses
 // GitOps objects from the root down, and then it scales down the Deployments in the Quiesce setting.
 // In any other order, one would undo what was done to the next.
 func prepare(b *builder) {
-	protected, stopped := b.graph.Marker(), b.graph.Marker()
-	b.graph.Link(protected, stopped, structure)
-	b.graph.Link(stopped, b.quiet, structure)
+	precautionsTaken, stopped := b.graph.Marker(), b.graph.Marker()
+	b.graph.Link(precautionsTaken, stopped, structure)
+	b.graph.Link(stopped, b.prepared, structure)
 
 	nodes := map[*object.Object]order.Node{}
 	deployers := lists.Only(b.going, b.detachesFirst)
@@ -36,11 +38,11 @@ func prepare(b *builder) {
 		if node := b.addStep(precautionStep(precaution)); precaution.Measure == policy.Pause {
 			deployers, nodes[precaution.Object] = append(deployers, precaution.Object), node
 		} else {
-			b.graph.Link(node, protected, structure)
+			b.graph.Link(node, precautionsTaken, structure)
 		}
 	}
 	for _, o := range deployers {
-		b.graph.Link(protected, nodes[o], structure)
+		b.graph.Link(precautionsTaken, nodes[o], structure)
 		b.graph.Link(nodes[o], stopped, structure)
 		for _, parent := range b.m.DeployersOf(o) {
 			if node, pending := nodes[parent.From]; pending {
@@ -49,9 +51,9 @@ func prepare(b *builder) {
 		}
 	}
 	for _, deployment := range b.quiesced() {
-		if node, needed := b.quiesce(deployment); needed {
+		if node, needed := b.scaleDown(deployment); needed {
 			b.graph.Link(stopped, node, structure)
-			b.graph.Link(node, b.quiet, structure)
+			b.graph.Link(node, b.prepared, structure)
 		}
 	}
 }
@@ -84,7 +86,7 @@ func afterDeployers(b *builder) {
 		if installed := b.releases[o.Installs]; installed != nil && o.Terminating() {
 			b.sequence(b.nodes[o], installed.records, uninstallerTier, "its %s may still be installing it", o.ID)
 		}
-		if !b.Deletes(o) || b.detachesFirst(o) {
+		if !b.DeleteIsDue(o) || b.detachesFirst(o) {
 			continue
 		}
 		for _, link := range b.m.DeployersOf(o) {
@@ -110,8 +112,8 @@ func quiescedID(name string) ident.Object {
 	return object.Deployment.Object(namespace, name)
 }
 
-// quiesce scales a Deployment down. Its pods have a share of the time to stop, and after that they are only named.
-func (b *builder) quiesce(deployment *object.Object) (order.Node, bool) {
+// scaleDown scales a Deployment down. Its pods have a share of the time to stop, and after that they are only named.
+func (b *builder) scaleDown(deployment *object.Object) (order.Node, bool) {
 	pods := b.m.Pods(deployment)
 	if deployment.Pod.Wanted == 0 && !b.QuiesceEnds.IsZero() && !b.Now.Before(b.QuiesceEnds) {
 		for _, pod := range pods {
