@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"context"
 	"testing"
 	"time"
 
@@ -9,10 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
+	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
 )
 
 // These tests are about the last drain, which evicts the pods of controllers that stay.
@@ -21,6 +19,17 @@ var nodePool = sim.ClusterCustom("NodePool.karpenter.sh")
 
 func onPool(m sim.Manifest) sim.Manifest {
 	return m.WithPod(sim.M{"karpenter.sh/nodepool": "general"}, "spec", "nodeSelector")
+}
+
+func anywhere(m sim.Manifest) sim.Manifest { return m }
+
+var placements = map[string]func(sim.Manifest) sim.Manifest{"on another node": anywhere, "evicted": onPool}
+
+// installPool gives the cluster Karpenter, a NodePool in no release, and one node.
+func installPool(c *sim.Cluster, more ...sim.Part) {
+	installKarpenter(c, more...)
+	c.Apply(nodePool.New("general"))
+	launchNode(c, sim.NodeClaim.New("general-1"))
 }
 
 func installKarpenter(c *sim.Cluster, more ...sim.Part) {
@@ -81,9 +90,7 @@ func TestAWebhookThatIsPutBackDoesNotOutliveItsEvictedPods(t *testing.T) {
 	for _, delay := range []time.Duration{10 * time.Millisecond, 100 * time.Millisecond, time.Second, 10 * time.Second} {
 		t.Run(delay.String(), func(t *testing.T) {
 			inCluster(t, func(t *testing.T, c *sim.Cluster) {
-				installKarpenter(c)
-				c.Apply(nodePool.New("general"))
-				launchNode(c, sim.NodeClaim.New("general-1"))
+				installPool(c)
 				c.ApplyAs("argocd-controller", sim.Join(onPool(sim.Deployment("kyverno")), sim.Service("kyverno")).In("kyverno"))
 				c.Run(sim.Restorer{Workload: "kyverno/kyverno", Delay: delay,
 					Objects: sim.Manifests{sim.Webhooks("kyverno", "kyverno/kyverno", object.Deployment, "DELETE")}})
@@ -96,12 +103,10 @@ func TestAWebhookThatIsPutBackDoesNotOutliveItsEvictedPods(t *testing.T) {
 }
 
 func TestANamespaceGoesAfterTheDrainHasEvictedAConversionWebhook(t *testing.T) {
-	for name, pin := range map[string]func(sim.Manifest) sim.Manifest{"on another node": func(m sim.Manifest) sim.Manifest { return m }, "evicted": onPool} {
+	for name, pin := range placements {
 		t.Run(name, func(t *testing.T) {
 			inCluster(t, func(t *testing.T, c *sim.Cluster) {
-				installKarpenter(c, sim.Namespace("karpenter"))
-				c.Apply(nodePool.New("general"))
-				launchNode(c, sim.NodeClaim.New("general-1"))
+				installPool(c, sim.Namespace("karpenter"))
 				c.Install("ops/operator", widget.ConvertedBy("ops/operator"), sim.Access(pin(sim.Deployment("operator")), sim.May(widget.Kind)), sim.Service("operator"))
 				c.Run(sim.Controller{Workload: "ops/operator", Kind: widget.Kind, Finalizer: cleanup})
 				c.Apply(widget.New("blue").Finalized(cleanup))
@@ -114,29 +119,17 @@ func TestANamespaceGoesAfterTheDrainHasEvictedAConversionWebhook(t *testing.T) {
 
 // inLambda tears the whole cluster down a step at a time, and starts cold for each.
 func inLambda(t *testing.T, c *sim.Cluster) report.Report {
-	target := workflow.Target{Run: "test", Started: time.Now()}
-	require.NoError(t, target.Settings.Set("Scope", "all"))
-	tasks := map[workflow.Action]workflow.Task{}
-	for _, stage := range workflow.Table {
-		if stage.Function == workflow.WorkerFunction {
-			tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error {
-				e := engine.New(engine.Options{Connect: c.Connect, Bounded: true})
-				defer e.Close()
-				e.Do(ctx, stage.Action, s)
-				return nil
-			}
-		}
-	}
-	s := workflow.NewState(target)
-	require.NoError(t, workflow.Runner{Tasks: tasks}.Run(t.Context(), s, s.Next))
-	return s.Report(time.Now())
+	scenario := &simgen.Scenario{}
+	require.NoError(t, scenario.Settings.Set("Scope", "all"))
+	d := &driver{t: t, scenario: scenario, options: optionsFor(scenario, c.Connect)}
+	d.stepwise(func() bool { return true })
+	return d.run.Reports[0]
 }
 
 // Strimzi's claims have no owner by default. Its brokers are bare pods of a StrimziPodSet, which only the operator makes again.
 func TestAKeptTopicOutlivesTheDrain(t *testing.T) {
-	same := func(m sim.Manifest) sim.Manifest { return m }
 	for name, pins := range map[string][2]func(sim.Manifest) sim.Manifest{
-		"nothing evicted": {same, same}, "broker evicted": {onPool, same}, "all evicted": {onPool, onPool},
+		"nothing evicted": {anywhere, anywhere}, "broker evicted": {onPool, anywhere}, "all evicted": {onPool, onPool},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inCluster(t, func(t *testing.T, c *sim.Cluster) {
@@ -165,7 +158,7 @@ func TestAKeptTopicOutlivesTheDrain(t *testing.T) {
 
 // A chart holds only a Crossplane Provider. The provider's pod serves the conversion webhook of a Bucket that stays.
 func TestAProviderOutlivesTheDrain(t *testing.T) {
-	for name, pin := range map[string]func(sim.Manifest) sim.Manifest{"on another node": func(m sim.Manifest) sim.Manifest { return m }, "evicted": onPool} {
+	for name, pin := range placements {
 		t.Run(name, func(t *testing.T) {
 			inCluster(t, func(t *testing.T, c *sim.Cluster) {
 				const managed = "finalizer.managedresource.crossplane.io"
@@ -192,12 +185,10 @@ func TestAProviderOutlivesTheDrain(t *testing.T) {
 
 // The Secret stays because a kept resource names it. The drain then hides that resource.
 func TestAKeptSecretOutlivesTheDrain(t *testing.T) {
-	for name, pin := range map[string]func(sim.Manifest) sim.Manifest{"on another node": func(m sim.Manifest) sim.Manifest { return m }, "evicted": onPool} {
+	for name, pin := range placements {
 		t.Run(name, func(t *testing.T) {
 			inCluster(t, func(t *testing.T, c *sim.Cluster) {
-				installKarpenter(c)
-				c.Apply(nodePool.New("general"))
-				launchNode(c, sim.NodeClaim.New("general-1"))
+				installPool(c)
 				c.Install("ops/operator", widget.ConvertedBy("ops/operator"), sim.Access(pin(sim.Deployment("operator")), sim.May(widget.Kind)), sim.Service("operator"))
 				c.Run(sim.Controller{Workload: "ops/operator", Kind: widget.Kind, Finalizer: cleanup})
 				c.Install("shop/app", sim.Secret("admin"))

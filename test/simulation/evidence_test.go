@@ -81,9 +81,7 @@ func TestARetryStillWaitsForWhatAManifestsClaimOwned(t *testing.T) {
 
 func TestADatabaseOutlivesTheEvictionOfItsPod(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
-		installKarpenter(c)
-		c.Apply(nodePool.New("general"))
-		launchNode(c, sim.NodeClaim.New("general-1"))
+		installPool(c)
 		c.Run(sim.Driver{Name: "ebs.csi.aws.com"})
 		c.Apply(sim.StorageClass("gp3", "ebs.csi.aws.com"))
 		installOperator(c, widget.Definition())

@@ -68,7 +68,8 @@ func Simulate(t *testing.T, trial Trial) Result {
 	case Whole:
 		d.whole(t.Context())
 	case Stepwise:
-		d.stepwise()
+		coldStarts := []int{10, 50, 100}[d.random.IntN(3)] // in a hundred calls
+		d.stepwise(func() bool { return d.random.IntN(100) < coldStarts })
 	case Restarted:
 		d.restarted(c)
 	}
@@ -137,12 +138,11 @@ func (d *driver) whole(ctx context.Context) report.Report {
 	return r
 }
 
-func (d *driver) stepwise() {
+func (d *driver) stepwise(startsCold func() bool) {
 	options := d.options
 	options.Bounded = true
 	e := engine.New(options)
 	defer func() { e.Close() }()
-	coldStarts := []int{10, 50, 100}[d.random.IntN(3)] // in a hundred calls
 
 	tasks := map[workflow.Action]workflow.Task{}
 	for _, stage := range workflow.Table {
@@ -150,7 +150,7 @@ func (d *driver) stepwise() {
 			continue
 		}
 		tasks[stage.Action] = func(ctx context.Context, s *workflow.State) error {
-			if d.random.IntN(100) < coldStarts {
+			if startsCold() {
 				e.Close()
 				e = engine.New(options)
 			}

@@ -47,9 +47,7 @@ func TestADeclaredVolumeOutlivesAnUndeclaredClaim(t *testing.T) {
 
 func TestAPodInTheStacksNamespaceDoesNotHoldItsNodePool(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
-		installKarpenter(c)
-		c.Apply(nodePool.New("general"))
-		launchNode(c, sim.NodeClaim.New("general-1"))
+		installPool(c)
 		c.Apply(onPool(sim.Deployment("batch")).In("team").WithPod("true", "metadata", "annotations", "karpenter.sh/do-not-disrupt"))
 		c.Settle()
 		both := ident.Manifest{Name: "Team", Objects: []ident.Object{nodePool.Kind.Object("", "general"), object.Namespace.Object("", "team")}}
