@@ -53,7 +53,9 @@ func (s *scope) outlastsTeardown(o *object.Object) bool {
 	return o.ByEKS || o.Is(controllers.Volumes...) || s.access.Has(o) || s.Staying[s.m.Home(o)].Is(ClusterService, Skipped)
 }
 
-func (s stack) workloadCannotStay(w *graph.Workload) bool { return s.cannotStay.Has(w.Object) }
+func (s *scope) workloadCannotStay(w *graph.Workload) bool {
+	return s.cannotStay.HasAny(s.m.Ancestors(w.Object)...)
+}
 
 // lossIsRefused reports whether a reason to keep an object is also a reason to refuse, should the stack be about to delete it.
 func (d *decider) lossIsRefused(o *object.Object, code Code) bool {

@@ -96,6 +96,15 @@ cases:
     want: {<<: *outlives, Gadget lab/site: keep NeededByKept, Deployment shop/operator: delete InManifest}
     running: [lab/site]
     retain: [PV rows]
+  - name: but not if its owner goes with the stack's CRD
+    with:
+      manifest Shop: {CRD Machine: {}}
+      release lab/other: {Machine lab/site: {}, Deployment lab/web: {}}
+      Deployment lab/helper: {may: [Widget], owners: [Machine lab/site]}
+      Widget lab/trial: {finalizers: [example.test/cleanup]}
+    run: all
+    want: {<<: *outlives, CRD Machine: delete InStack, Deployment lab/web: delete InManifest}
+    retain: [PV rows]
   - name: the Namespace goes although its manifest has a controller that is left running
     with: {manifest Shop: {Deployment lab/operator: {may: [Widget]}}, Widget lab/trial: {finalizers: [example.test/cleanup]}}
     run: all
@@ -177,7 +186,7 @@ cases:
       Namespace shop: "warning: is left for CloudFormation to delete"
       PVC shop/data-db-0: "warning: is left for CloudFormation"
       PV rows: "kept: volume"
-      Service shop/old: none
+      Service shop/old: "warning: is left for CloudFormation"
   - name: the driver of a volume that outlives its claim is left running
     with: {release kube-system/disks: {CSIDriver disks.test: {}, Deployment kube-system/disks: {}}}
     run: all

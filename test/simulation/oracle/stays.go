@@ -135,6 +135,11 @@ func (r *reading) keepFor(o *sim.Object) {
 			r.keep(container, why)
 		}
 	}
+	for _, other := range r.named(o) {
+		if r.cautious && !r.all() && slices.Contains(r.fact(other).HeldBy, o.ID) && !r.hasUnknownFinalizer(other) {
+			r.keep(other, "its finalizer waits for "+o.ID.String())
+		}
+	}
 	if !r.all() || !r.cautious && (r.isOfKeptRelease(o) || r.deletes(r.byID[r.fact(o).ErasedWith])) {
 		return
 	}
