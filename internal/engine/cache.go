@@ -155,8 +155,8 @@ func (c *cache) save(s *workflow.State, p plan.Plan) {
 		after[edge.To] = append(after[edge.To], edge.From)
 	}
 	for _, r := range p.Releases {
-		if r.HeldBy != "" && !slices.Contains(after[r.ID], r.HeldBy) {
-			after[r.ID] = append(after[r.ID], r.HeldBy)
+		if r.HeldBy != "" {
+			after[r.ID] = lists.Add(after[r.ID], r.HeldBy)
 		}
 	}
 	for i := range s.Releases {

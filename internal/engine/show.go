@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
@@ -20,9 +21,7 @@ type announcement struct {
 func (r *round) show(state *workflow.Release, planned *plan.Release, waits []plan.Wait, cause *report.Cause, sending bool) {
 	var waiting []workflow.Waiting
 	for _, w := range foremost(waits) {
-		if described := r.latest.Describe(w); !slices.Contains(waiting, described) {
-			waiting = append(waiting, described)
-		}
+		waiting = lists.Add(waiting, r.latest.Describe(w))
 	}
 	sameThings := slices.EqualFunc(waiting, state.Waiting, func(a, b workflow.Waiting) bool { return a.String() == b.String() })
 	if !sameThings || (cause == nil) != (state.Cause == nil) {

@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // deployerIndex relates GitOps objects and the like to what they have put in the cluster.
@@ -33,9 +34,7 @@ func (m *Model) indexDeployers() {
 			continue
 		}
 		m.deployers = append(m.deployers, o)
-		if !slices.Contains(m.tools, tool) {
-			m.tools = append(m.tools, tool)
-		}
+		m.tools = lists.Add(m.tools, tool)
 		for _, value := range slices.Compact(tool.Marks(o)) {
 			m.byTrackingID.add(trackingID{tool, value}, o)
 		}
@@ -71,11 +70,8 @@ func (m *Model) DeployersOf(o *object.Object) []Link {
 		candidates = append(candidates, m.byTrackingID[trackingID{tool, tool.MarkOn(o)}]...)
 	}
 	var links []Link
-	for i, deployer := range candidates {
-		if deployer == o || slices.Contains(candidates[:i], deployer) {
-			continue
-		}
-		if deploys, sure := m.deploys(deployer, o); deploys {
+	for _, deployer := range lists.Add(nil, candidates...) {
+		if deploys, sure := m.deploys(deployer, o); deploys && deployer != o {
 			links = append(links, Link{deployer, o, Prunes, sure})
 		}
 	}

@@ -42,6 +42,8 @@ type Need struct {
 	Objects   []*object.Object
 	// Among is set if these workloads were picked from several copies of one operator. It is the need for all of those.
 	Among *Need
+	// Ambiguous is set if a reference on the way fits another object just as well.
+	Ambiguous bool
 	// Evidence is worded to follow the name of the object that has the need.
 	Evidence string
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
@@ -15,7 +17,7 @@ const maxHops = 4
 // references relates objects to those that they name. Each index is filled when first needed.
 type references struct {
 	byName  index[name, *object.Object]
-	named   cache[*object.Object, []*object.Object]
+	named   cache[*object.Object, naming]
 	namedBy index[*object.Object, *object.Object]
 	// definers lists, by a kind's name, the resources from which a controller may have made that kind at run time.
 	// Such a resource is at cluster scope, as a CRD is. It has a finalizer, and names the kind in its spec.
@@ -23,6 +25,13 @@ type references struct {
 }
 
 type name struct{ namespace, name string }
+
+// naming is what one object refers to.
+type naming struct {
+	all []*object.Object
+	// clear leaves out a reference that fits several custom resources, as "gatewayRef" does an InternetGateway and a NATGateway.
+	clear []*object.Object
+}
 
 // withName lists the objects of that name which a reference can mean.
 func (m *Model) withName(key name) []*object.Object {
@@ -37,24 +46,33 @@ func (m *Model) withName(key name) []*object.Object {
 }
 
 // names lists the objects that one refers to. It leaves out its own owners and children, which go together with it anyway.
-func (m *Model) names(o *object.Object) []*object.Object {
+func (m *Model) names(o *object.Object) []*object.Object { return m.naming(o).all }
+
+func (m *Model) clearlyNames(o *object.Object) []*object.Object { return m.naming(o).clear }
+
+func (m *Model) naming(o *object.Object) naming {
 	if o.Names == nil && o.Class.Name == "" {
-		return nil
+		return naming{}
 	}
-	return m.named.get(o, func() (found []*object.Object) {
-		for _, to := range m.resolve(o) {
-			related := to == o || slices.Contains(m.Owners(to), o) || slices.Contains(m.Owners(o), to)
-			if !related && !slices.Contains(found, to) {
-				found = append(found, to)
+	isRelated := func(to *object.Object) bool {
+		return to == o || slices.Contains(m.Owners(to), o) || slices.Contains(m.Owners(o), to)
+	}
+	return m.named.get(o, func() (n naming) {
+		for _, fitting := range m.resolve(o) {
+			fitting = lists.Except(fitting, isRelated)
+			n.all = lists.Add(n.all, fitting...)
+			if len(lists.Only(fitting, (*object.Object).Custom)) <= 1 {
+				n.clear = lists.Add(n.clear, fitting...)
 			}
 		}
-		return found
+		return n
 	})
 }
 
-func (m *Model) resolve(from *object.Object) (found []*object.Object) {
+// resolve lists, for each of an object's references, the objects that it fits.
+func (m *Model) resolve(from *object.Object) (found [][]*object.Object) {
 	if class := m.byID[from.Class]; class != nil {
-		found = append(found, class)
+		found = append(found, []*object.Object{class})
 	}
 	if from.Names == nil {
 		return found
@@ -66,12 +84,9 @@ func (m *Model) resolve(from *object.Object) (found []*object.Object) {
 				namespaces = append(namespaces, operator.ID.Namespace)
 			}
 		}
+		fits := func(to *object.Object) bool { return reference.Fits(to.ID.Kind) }
 		for _, namespace := range namespaces {
-			for _, to := range m.withName(name{namespace, reference.Name}) {
-				if reference.Fits(to.ID.Kind) {
-					found = append(found, to)
-				}
-			}
+			found = append(found, lists.Only(m.withName(name{namespace, reference.Name}), fits))
 		}
 	}
 	return found
@@ -112,8 +127,14 @@ func (m *Model) referenceNeeds(o *object.Object) (found []*Need) {
 	if !m.profiles[o].Finalized {
 		return nil
 	}
+	clearly := sets.New(walk(o, m.clearlyNames, maxHops)...)
 	for _, named := range m.Reaches(o) {
-		found = append(found, m.objectNeed(Reference, named, m.belongTogether(o, named), "has a finalizer and refers to"))
+		need := m.objectNeed(Reference, named, m.belongTogether(o, named), "has a finalizer and refers to")
+		if !clearly.Has(named) {
+			need = m.objectNeed(Reference, named, need.Sure, "has a finalizer and may refer to")
+			need.Ambiguous = true
+		}
+		found = append(found, need)
 	}
 	for _, definer := range m.definersOf(o.ID.Kind) {
 		if o.Custom() && definer.ID.Kind != o.ID.Kind {

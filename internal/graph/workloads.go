@@ -264,8 +264,8 @@ func (w *Workload) UpdatedGroups() []string {
 			continue
 		}
 		for _, group := range g.Groups {
-			if !object.BuiltIn(ident.Kind{Group: group}) && !slices.Contains(groups, group) {
-				groups = append(groups, group)
+			if !object.BuiltIn(ident.Kind{Group: group}) {
+				groups = lists.Add(groups, group)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-// Package lists has the few functions on slices that the standard library lacks. None changes its argument.
+// Package lists has the few functions on slices that the standard library lacks. Only Add, like append, may write to its argument.
 package lists
 
 import (
@@ -24,6 +24,16 @@ func Except[T any](items []T, fits func(T) bool) []T {
 // Every reports whether all the items fit. That is so if there are none.
 func Every[T any](items []T, fits func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !fits(item) })
+}
+
+// Add appends those of some more items that are not there yet.
+func Add[T comparable](items []T, more ...T) []T {
+	for _, item := range more {
+		if !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 // Union merges lists into one that is sorted, and has nothing twice.

@@ -17,6 +17,10 @@ func TestFiltersLeaveTheirArgumentAsItIs(t *testing.T) {
 	assert.Equal(t, []int{3, 4, 1, 2}, numbers)
 }
 
+func TestAddLeavesOutWhatIsThere(t *testing.T) {
+	assert.Equal(t, []int{3, 4, 1}, Add([]int{3, 4}, 4, 1, 1))
+}
+
 func TestEveryHoldsForNoItems(t *testing.T) {
 	assert.True(t, Every(nil, isEven))
 	assert.True(t, Every([]int{2, 4}, isEven))

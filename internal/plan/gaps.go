@@ -69,9 +69,7 @@ func (p Plan) Awaited() []workflow.Awaited {
 	kinds := lists.Only(b.AwaitedEarlier, func(a workflow.Awaited) bool { return b.m.GapFor(a.Kind) != nil })
 	for _, o := range b.Going {
 		if decision := b.Decisions[o]; o.Custom() && len(o.Owners) > 0 && decision.Reason.Code != policy.GoesWithHolder {
-			if awaited := (workflow.Awaited{Release: decision.Release, Kind: o.ID.Kind}); !slices.Contains(kinds, awaited) {
-				kinds = append(kinds, awaited)
-			}
+			kinds = lists.Add(kinds, workflow.Awaited{Release: decision.Release, Kind: o.ID.Kind})
 		}
 	}
 	return kinds

@@ -31,9 +31,7 @@ func (b *builder) group(key any, objects func() []*object.Object) *group {
 				continue
 			}
 			seen[trigger], nodes = true, append(nodes, b.nodes[trigger])
-			if rel := b.releaseOf(trigger); !slices.Contains(g.releases, rel) {
-				g.releases = append(g.releases, rel)
-			}
+			g.releases = lists.Add(g.releases, b.releaseOf(trigger))
 		}
 	}
 	g.node, b.groups[key] = b.graph.Fan(nodes), g
@@ -53,8 +51,8 @@ func (b *builder) needed(need *graph.Need) *group {
 	}
 	g := b.group(need, func() []*object.Object { return need.Objects })
 	for _, w := range need.Workloads {
-		if rel := b.releases[b.m.Home(w.Object)]; rel != nil && rel.LeftRunning && b.hasUninstaller(rel) && !slices.Contains(g.releases, rel) {
-			g.releases = append(g.releases, rel)
+		if rel := b.releases[b.m.Home(w.Object)]; rel != nil && rel.LeftRunning && b.hasUninstaller(rel) {
+			g.releases = lists.Add(g.releases, rel)
 		}
 	}
 	return g

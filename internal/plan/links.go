@@ -19,6 +19,7 @@ const (
 	enclosureTier
 	uninstallerTier
 	referenceTier
+	ambiguousTier
 	lastOutTier
 	// These widen the same reasons: to the other release's workloads, and to all of it.
 	beforeResourcesTier

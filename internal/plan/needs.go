@@ -23,6 +23,9 @@ func beforeNeeds(b *builder) {
 	for _, o := range b.going {
 		for _, need := range b.m.NeedsAndUses(o) {
 			why := because(needTiers[need.Kind], order.Finalizer, "its %s %s", o.ID, need.Evidence)
+			if need.Ambiguous {
+				why.tier = ambiguousTier
+			}
 			if !need.Sure && need.Kind == graph.Controller {
 				why = because(doubtTier, order.Hint, why.format, why.values...)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -95,11 +96,7 @@ func (b *builder) triggersOf(o *object.Object) []*object.Object {
 		triggers = append(triggers, o)
 	}
 	for _, via := range b.Decisions[o].Via {
-		for _, trigger := range b.triggersOf(via) {
-			if !slices.Contains(triggers, trigger) {
-				triggers = append(triggers, trigger)
-			}
-		}
+		triggers = lists.Add(triggers, b.triggersOf(via)...)
 	}
 	b.triggers[o] = triggers
 	return triggers

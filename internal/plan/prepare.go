@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -100,8 +99,8 @@ func afterDeployers(b *builder) {
 // quiesced lists the Deployments that the Quiesce setting names.
 func (b *builder) quiesced() (deployments []*object.Object) {
 	for _, name := range b.Settings.Quiesce {
-		if o := b.m.Find(quiescedID(name)); o != nil && !o.Terminating() && !slices.Contains(deployments, o) {
-			deployments = append(deployments, o)
+		if o := b.m.Find(quiescedID(name)); o != nil && !o.Terminating() {
+			deployments = lists.Add(deployments, o)
 		}
 	}
 	return deployments

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -19,16 +20,11 @@ func (b *builder) hasUninstaller(rel *release) bool {
 	return slices.ContainsFunc(b.hooksDue(rel, helm.PreDelete), helm.Hook.Runs)
 }
 
-// volumeAtRisk finds a volume that stays, and that the uninstaller of a release that is left running would destroy. Otherwise it is nil.
+// volumeAtRisk finds a volume that stays, and that a release's uninstaller would destroy. Otherwise it is nil.
 func (b *builder) volumeAtRisk(id ident.Release) *object.Object {
-	if !b.IsLeftRunning(id) {
-		return nil
-	}
 	for _, c := range b.m.RunBy(id) {
-		for _, volume := range b.Volumes {
-			if c.UninstallerWipes && c.RunsDriver(volume.Storage.Driver) && !b.Goes(volume) {
-				return volume
-			}
+		if c.UninstallerWipes {
+			return cmp.Or(lists.Only(b.m.OfKind(object.PV), func(v *object.Object) bool { return c.RunsDriver(v.Storage.Driver) && !b.Goes(v) })...)
 		}
 	}
 	return nil

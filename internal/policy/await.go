@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
@@ -12,14 +13,11 @@ import (
 )
 
 // awaitTerminating waits for an object that somebody else has deleted, if its release or its controller goes.
-// When the whole cluster goes, so does the controller that is deleting some outside infrastructure.
 func awaitTerminating(d *decider) {
 	for _, o := range d.m.Objects {
 		switch {
 		case d.Decisions[o] != nil:
-		case o.Terminating() && d.Selected[d.m.Home(o)]:
-			d.seeOut(o)
-		case d.all() && o.Terminating() && d.m.Profile(o).Effect == controllers.Outside && d.brokenNeed(o, everyWorkload) != nil:
+		case o.Terminating() && (d.Selected[d.m.Home(o)] || d.wouldLeak(o)):
 			d.seeOut(o)
 		case d.brokenNeed(o, d.workloadWillGo) != nil && d.onItsWayOut(o) && !d.heldByPodThatStays(o):
 			d.seeOut(o)
@@ -27,7 +25,16 @@ func awaitTerminating(d *decider) {
 	}
 }
 
-func everyWorkload(*graph.Workload) bool { return true }
+// recently covers a retry after an earlier attempt's whole window. What was deleted longer ago is stuck for reasons of its own.
+const recently = 2 * time.Hour
+
+// wouldLeak reports whether a controller is still deleting some outside infrastructure, and is about to go with the whole cluster.
+func (d *decider) wouldLeak(o *object.Object) bool {
+	if !d.all() || d.m.Profile(o).Effect != controllers.Outside || d.Now.Sub(o.DeletedAt) > recently {
+		return false
+	}
+	return d.brokenNeed(o, func(*graph.Workload) bool { return true }) != nil
+}
 
 // heldByPodThatStays reports whether a claim cannot go, however long ago it was deleted.
 func (d *decider) heldByPodThatStays(claim *object.Object) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 )
@@ -53,10 +54,15 @@ func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
 	return need.Sure || o.Custom() // very many workloads may update a Service or a Secret
 }
 
-// keepsOnSharedCluster reports whether an object keeps one that it names, although the cluster lives on. A ProviderConfig
-// is of no use without its Secret. An AppProject could not go anyway, since its finalizer waits for its Applications.
+// keepsOnSharedCluster reports whether an object keeps one that it names, although the cluster lives on.
 func (d *decider) keepsOnSharedCluster(o, named *object.Object) bool {
-	return (d.m.Profile(o).IsStaged() || d.m.Profile(named).IsStaged()) && !d.mayBePruned(o)
+	switch profile := d.m.Profile(o); {
+	case profile.Effect == controllers.Outside: // a database is of no use without its key, nor a ProviderConfig without its Secret
+	case d.m.Profile(named).IsStaged(): // an AppProject could not go anyway, since its finalizer waits for its Applications
+	default:
+		return false
+	}
+	return !d.mayBePruned(o)
 }
 
 // meet keeps the objects of a need, and leaves running the selected releases that its workloads belong to.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 const (
@@ -157,8 +158,8 @@ var LoadBalancerKinds = loadBalancerKinds()
 func loadBalancerKinds() (kinds []ident.Kind) {
 	for _, c := range Table {
 		for _, cleanup := range c.Cleanups {
-			if kind := ident.ParseKind(cleanup.Kind); cleanup.LoadBalancer && !slices.Contains(kinds, kind) {
-				kinds = append(kinds, kind)
+			if cleanup.LoadBalancer {
+				kinds = lists.Add(kinds, ident.ParseKind(cleanup.Kind))
 			}
 		}
 	}

@@ -197,6 +197,12 @@ cases:
     with: {PVC shop/rows: {}}
     says: ["its pre-delete hook is not run, since that would destroy volume vol-rows"]
     never: [run-hook Job storage/uninstall]
+  - name: on a shared cluster the teardown is refused, even for a volume that has lost its claim
+    with: {PV rows: {reclaim: Retain}}
+    run: storage/longhorn
+    says: ["refusal: KeptObjectBlocks"]
+    never: [run-hook Job storage/uninstall]
+    stuck: [KeptObjectBlocks]
   - name: it is run once the last volume has gone
     with: {release shop/db: {PVC shop/rows: {}}}
     order: [PV rows < run-hook Job storage/uninstall]

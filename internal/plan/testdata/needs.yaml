@@ -529,3 +529,15 @@ cases:
   - name: its hook is let go
     now: [strip-finalizer Job shop/migrate, wait Job shop/migrate]
     says: [argocd.argoproj.io/hook-finalizer guards nothing]
+---
+rule: ACK's resources have one name
+cluster:
+  release shop/network:
+    InternetGateway.ec2.services.k8s.aws shop/main: {finalizers: [finalizers.ec2.services.k8s.aws/InternetGateway]}
+    RouteTable.ec2.services.k8s.aws shop/main: {finalizers: [finalizers.ec2.services.k8s.aws/RouteTable], spec: {routes: [{gatewayRef: {from: {name: main}}}]}}
+    Subnet.ec2.services.k8s.aws shop/main: {finalizers: [finalizers.ec2.services.k8s.aws/Subnet], spec: {routeTableRefs: [{from: {name: main}}]}}
+    NATGateway.ec2.services.k8s.aws shop/main: {finalizers: [finalizers.ec2.services.k8s.aws/NATGateway], spec: {subnetRef: {from: {name: main}}}}
+cases:
+  - name: a reference that fits two of them yields in a cycle
+    newer: [RouteTable shop/main, Subnet shop/main]
+    order: [NATGateway shop/main < Subnet shop/main < RouteTable shop/main < InternetGateway shop/main]

@@ -385,7 +385,10 @@ cluster:
 cases:
   - name: its key and its security group stay
     run: all
-    want: {Key shop/disk: keep NeededByKept, SecurityGroup shop/access: keep NeededByKept, Key shop/other: delete InManifest}
+    want: &needed {Key shop/disk: keep NeededByKept, SecurityGroup shop/access: keep NeededByKept, Key shop/other: delete InManifest}
+  - name: so they do on a shared cluster
+    run: shop/infra
+    want: *needed
 ---
 rule: a controller deletes an object with another that does not own it
 cluster:
