@@ -75,11 +75,15 @@ func hooksBeforeNeeds(b *builder) {
 
 // beforeWhatTakesItAlong gives every object its own turn before its Namespace or its CRD goes, which would delete it at once.
 // The same holds for an owner outside its release, for as long as that release has pre-delete hooks to run.
+// A volume cannot go before its claim, so only those hooks do.
 func beforeWhatTakesItAlong(b *builder) {
 	for _, o := range b.going {
 		rel, above := b.releaseOf(o), b.m.Enclosing(o)
 		if b.m.Holder(o) != "" && b.DeleteIsDue(o) && len(b.hooksDue(rel, helm.PreDelete)) > 0 {
 			above = append(above, lists.Except(b.m.Owners(o), func(owner *object.Object) bool { return b.releaseOf(owner) == rel })...)
+			if claim := b.m.BoundTo(o); o.Storage.GoesWithClaim() {
+				b.sequence(rel.preDelete, b.just(claim).node, enclosureTier, "its %s would go with that claim", o.ID)
+			}
 		}
 		for _, other := range above {
 			if b.Goes(other) && !b.goTogether(o, other) {

@@ -209,3 +209,13 @@ cases:
   - name: another driver's volume is not at risk
     with: {PVC shop/rows: {}, PV rows: {driver: ebs.csi.aws.com}}
     order: [retain PV rows < run-hook Job storage/uninstall]
+---
+rule: a chart has a volume that another's claim takes along
+cluster:
+  release shop/volumes:
+    PV files: {claim: PVC shop/files, driver: disks.test}
+    Job shop/backup: {hook: pre-delete, absent: true}
+  release shop/app: {PVC shop/files: {}}
+cases:
+  - name: its pre-delete hook runs first
+    order: [run-hook Job shop/backup < PVC shop/files]

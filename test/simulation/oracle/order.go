@@ -13,7 +13,7 @@ import (
 func (t *trial) checkOrdered() {
 	for _, o := range t.objects {
 		_, deleted := t.doomed[o.UID]
-		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) && !t.wasOnlyDetached(o) {
+		if f := t.fact(o); (deleted || t.of(o).fate == goes) && !t.isStripped(o) && !t.needsWhatNothingShows(o) && !t.onLostNode(o) && !t.wasOnlyDetached(o) && !t.wentDetached(o) {
 			names := f.Names
 			if t.isPassedOver(o) && !t.all() { // nothing shows what a stray names if it cannot be listed
 				names = nil
@@ -29,6 +29,12 @@ func (t *trial) checkOrdered() {
 	t.checkDeclaredOrder()
 	t.checkHostNames()
 	t.checkRecordsGoLast()
+}
+
+// wentDetached reports whether an Application had lost its finalizer when it was deleted, so that it needed no controller.
+func (t *trial) wentDetached(o *sim.Object) bool {
+	doomed, deleted := t.doomed[o.UID]
+	return deleted && t.fact(o).Deploys != nil && len(doomed.Object.Finalizers) == 0
 }
 
 // checkRecordsGoLast requires a release that is left running to keep its records until all else has gone.

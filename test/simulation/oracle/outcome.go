@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -115,7 +114,7 @@ func (t *trial) hasOnlyANamesakeLeft(entry chartlist.Entry) bool {
 // wasOnlyDetached reports whether an interruption came between taking a stray Application's finalizer off and deleting it.
 // Without a finalizer it is no stray to the second attempt.
 func (t *trial) wasOnlyDetached(o *sim.Object) bool {
-	left := cmp.Or(t.after.byUID[o.UID], t.doomed[o.UID].Object) // the stack's Namespace takes it along in the end
+	left := t.after.byUID[o.UID]
 	return len(t.Reports) > 1 && !t.all() && t.fact(o).Deploys != nil && t.fact(o).Release == "" && left != nil && len(left.Finalizers) == 0
 }
 
