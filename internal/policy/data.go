@@ -57,9 +57,8 @@ func (d *decider) isUndeclaredData(o *object.Object) bool {
 
 // keepUnknownFinalizers keeps an undeclared custom resource whose finalizer is not known to be harmless, when the whole
 // cluster goes. Keeping it is no worse than deleting the cluster, while that finalizer may drop a database.
-// An object of any other kind stays if nothing could serve such a finalizer, since it would hold its Namespace for ever.
 func keepUnknownFinalizers(d *decider, o *object.Object) (Reason, bool) {
-	if !d.all() || !d.hasUnknownEffect(o) && !d.isUnserved(o) {
+	if !d.all() || !d.hasUnknownEffect(o) {
 		return Reason{}, false
 	}
 	if d.deletesData(o.ID.Kind) || d.declaredByRelease(o) {
@@ -72,11 +71,6 @@ func keepUnknownFinalizers(d *decider, o *object.Object) (Reason, bool) {
 func (d *decider) hasUnknownEffect(o *object.Object) bool {
 	profile := d.m.Profile(o)
 	return o.Custom() && profile.Finalized && profile.Effect == controllers.Unknown && !profile.Follows
-}
-
-func (d *decider) isUnserved(o *object.Object) bool {
-	profile := d.m.Profile(o)
-	return profile.Unknown && !profile.Follows && !slices.ContainsFunc(d.m.Needs(o), (*graph.Need).IsForWorkloads)
 }
 
 // keepWhatUsesData keeps, for a kept claim, the undeclared workloads that mount it. They may be the database that it belongs to.

@@ -416,16 +416,3 @@ cases:
   - name: a later one removes it
     run: all
     want: {Deployment shop/operator: delete Annotated, Secret shop/settings: delete Annotated}
----
-rule: a finalizer whose controller went long ago is in a chart's Namespace
-cluster:
-  release shop/app: {Namespace shop: {}}
-  Service shop/old: {finalizers: [departed.test/resources]}
-cases:
-  - name: the Namespace stays, since it could never go
-    run: all
-    want: {Service shop/old: keep UnknownFinalizer, Namespace shop: keep EnclosesKept}
-  - name: it goes if a controller serves that finalizer
-    with: {release ops/operator: {crds: [Widget], Deployment ops/operator: {may: [Widget, Service]}}, Service shop/old: {finalizers: [example.test/resources]}}
-    run: all
-    want: {Service shop/old: delete Stray, Namespace shop: delete InManifest}

@@ -186,7 +186,7 @@ cases:
       Namespace shop: "warning: is left for CloudFormation to delete"
       PVC shop/data-db-0: "warning: is left for CloudFormation"
       PV rows: "kept: volume"
-      Service shop/old: "warning: is left for CloudFormation"
+      Service shop/old: none
   - name: the driver of a volume that outlives its claim is left running
     with: {release kube-system/disks: {CSIDriver disks.test: {}, Deployment kube-system/disks: {}}}
     run: all

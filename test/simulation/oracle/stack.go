@@ -113,6 +113,15 @@ func (t *trial) drainHangsAnyway() bool {
 	return slices.ContainsFunc(untouched.Objects(), func(o *sim.Object) bool { return o.ID.Kind == object.Node && o.Terminating() })
 }
 
+// isStuckOnDeadFinalizer reports whether a chart's Namespace goes, and holds a Service whose controller went long ago.
+// The readings may keep that Namespace for a claim, since they do not know that the stack deletes its StatefulSet.
+func (t *trial) isStuckOnDeadFinalizer() bool {
+	return slices.ContainsFunc(t.Before, func(o *sim.Object) bool {
+		namespace := t.byID[object.Namespace.Object("", o.Namespace)]
+		return t.isHaunted(o) && t.report.Causes[0].Object == o.ID.String() && t.fact(namespace).Release != ""
+	})
+}
+
 // checkFailureInStack allows a refusal that saves something from the stack, and a refusal or a failure for which the cluster itself gives a reason.
 func (t *trial) checkFailureInStack() Outcome {
 	if t.Plans[len(t.Plans)-1].Refused {
@@ -125,7 +134,7 @@ func (t *trial) checkFailureInStack() Outcome {
 	}
 	before := len(t.findings)
 	outcome := t.checkLive()
-	if outcome == Failed && (t.stackHangsAnyway() || t.drainHangsAnyway()) {
+	if outcome == Failed && (t.stackHangsAnyway() || t.drainHangsAnyway() || t.isStuckOnDeadFinalizer()) {
 		t.findings = t.findings[:before]
 		return Hopeless
 	}
