@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
@@ -33,7 +34,7 @@ func refuseToStrand(d *decider) {
 			continue
 		}
 		need := d.brokenNeed(o, goes)
-		if need == nil || d.onItsWayOut(o) {
+		if need == nil || !cmp.Or(need.Among, need).FailsWithout(goes) || d.onItsWayOut(o) { // another copy of its operator may stay
 			continue
 		}
 		if deployer := d.pruner(o); deployer != nil {

@@ -298,3 +298,15 @@ cases:
     with: {gaps: {Lease: AccessDenied}}
     run: shop/db
     want: {Widget shop/db: delete InManifest}
+---
+rule: refuseToStrand
+cluster:
+  release ops/first: {Deployment ops/first: {may: [Widget], image: widgets}, Widget shop/main: {finalizers: [example.test/cleanup], keep: true}}
+  release ops/second: {Deployment ops/second: {may: [Widget], image: widgets}}
+cases:
+  - name: another copy of its operator stays
+    run: ops/first
+    want: {Deployment ops/first: delete InManifest}
+  - name: the last copy goes
+    run: ops/first ops/second
+    blockers: [KeptObjectBlocks Widget shop/main]
