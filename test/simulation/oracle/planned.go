@@ -12,8 +12,11 @@ import (
 // checkPlanned holds every write to what a preview named. What arrived later is left to the other checks.
 func (t *trial) checkPlanned() {
 	// A kind is hidden only after the preview. The run cannot refuse for an object that it never sees.
-	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 && !slices.ContainsFunc(t.Before, t.isHidden) {
-		t.find(Planned, "the plan was refused, and then came: %s", t.Writes[0])
+	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 {
+		if !slices.ContainsFunc(t.Before, t.isHidden) {
+			t.find(Planned, "the plan was refused, and then came: %s", t.Writes[0])
+		}
+		return
 	}
 	if len(t.Writes) > 0 && slices.ContainsFunc(t.Before, t.isProtectedAndGoes) && len(t.Trouble) == 0 {
 		t.find(Planned, "a protected load balancer was not refused before the first change")

@@ -132,6 +132,12 @@ func (t *trial) checkFailureInStack() Outcome {
 			return Refused
 		}
 	}
+	blocksLate := func(o *sim.Object) bool {
+		return t.fact(o).Late && t.report.Causes[0].Object == o.ID.String() && !o.Terminating() && t.isHarmedByStack(o)
+	}
+	if slices.ContainsFunc(t.After, blocksLate) {
+		return Refused
+	}
 	before := len(t.findings)
 	outcome := t.checkLive()
 	if outcome == Failed && (t.stackHangsAnyway() || t.drainHangsAnyway() || t.isStuckOnDeadFinalizer()) {
