@@ -105,7 +105,9 @@ func (d *decider) keepStored(stored *graph.Need, host, claim *object.Object) {
 	if !d.met.Has(stored) {
 		d.met.Insert(stored)
 		for _, guest := range stored.Objects {
-			d.keep(guest, Reason{Code: StoredOnKept, About: claim})
+			if d.brokenNeed(guest, d.workloadCannotStay) == nil { // otherwise it has to go before the stack takes its controller away
+				d.keep(guest, Reason{Code: StoredOnKept, About: claim})
+			}
 		}
 	}
 	if i := slices.IndexFunc(stored.Objects, d.Keeps); i >= 0 {

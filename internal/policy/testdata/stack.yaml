@@ -233,3 +233,10 @@ cases:
     want: {KafkaTopic shop/orders: delete InStack, Kafka shop/main: delete InStack}
     retain: [PV rows]
     notes: {KafkaTopic shop/orders: none}
+  - name: a chart's topic goes before a Kafka that the stack takes away
+    with:
+      manifest Kafka: {CRD Kafka: {}}
+      release shop/app: {KafkaTopic shop/events: {finalizers: [strimzi.io/topic-operator]}}
+    run: all
+    want: {KafkaTopic shop/orders: delete InStack, KafkaTopic shop/events: delete InManifest, Kafka shop/main: delete InStack, CRD Kafka: delete InStack}
+    retain: [PV rows]

@@ -152,6 +152,9 @@ func (t *trial) checkFailureInStack() Outcome {
 func (t *trial) isHarmedByStack(o *sim.Object) bool {
 	f := t.fact(o)
 	if t.goesWithStack(o) {
+		if followed := t.byID[f.Follows]; followed != nil && t.fact(followed).Kept {
+			return true
+		}
 		isUnselected := f.Release != "" && t.of(o).fate != goes // "Data: delete" does not give up the data of such a release
 		return f.Data && (isUnselected || !t.deletesData(o)) || f.Kept || slices.Contains(t.Settings.Exclude, f.Release) || t.Settings.KeepsKind(o.ID.Kind)
 	}
