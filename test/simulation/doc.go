@@ -12,7 +12,8 @@
 // Where the rules leave a choice, the oracle reads them twice: once keeping all that it may, and once deleting all that
 // it may. It accepts either fate only for an object on which the two differ. One test takes each rule out of the policy
 // in turn, and fails unless the oracle finds fault with the result. Another replays some clusters on the real API
-// server, without webhooks, nodes or faults, where they must end alike.
+// server, without webhooks, nodes or faults, where they must end alike. A third shuffles each cluster's objects, which
+// must not change what goes.
 //
 // The stand-in controllers are as awkward as the real ones. An Ingress group is rebuilt before a member goes, and its
 // TargetGroupBindings have no owner. A drain obeys disruption budgets and waits for volumes until its deadline. A paused

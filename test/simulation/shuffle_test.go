@@ -19,7 +19,7 @@ import (
 	"github.com/helmteardown/helm-teardown/test/simulation/simgen"
 )
 
-// If it did, the decisions would also change during a run, as objects go and others come first.
+// If it depended on that order, the decisions would also change during a run, as objects go and others come first.
 func TestWhatGoesDoesNotDependOnTheOrderOfTheObjects(t *testing.T) {
 	var faults []string
 	for seed := *first; seed < *first+*seeds; seed++ {
