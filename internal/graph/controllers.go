@@ -94,7 +94,7 @@ func (m *Model) candidatesFor(key controllerKey) *candidates {
 			found.copies = map[ident.Release]*Need{}
 			for _, own := range lists.GroupBy(sure, func(c candidate) ident.Release { return m.home[c.Object] }) {
 				need := m.controllerNeed(key, own, true)
-				need.Among, found.copies[m.home[own[0].Object]] = found.sure, need
+				need.copies, found.copies[m.home[own[0].Object]] = found.sure, need
 			}
 			delete(found.copies, "")
 		}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,8 +41,8 @@ type Need struct {
 	// else the needed objects themselves.
 	Workloads []*Workload
 	Objects   []*object.Object
-	// Among is set if these workloads were picked from several copies of one operator. It is the need for all of those.
-	Among *Need
+	// copies is set if these workloads were picked from several copies of one operator. It is the need for all of those.
+	copies *Need
 	// Ambiguous is set if a reference on the way fits another object just as well.
 	Ambiguous bool
 	// Evidence is worded to follow the name of the object that has the need.
@@ -50,6 +51,9 @@ type Need struct {
 
 // IsForWorkloads reports whether it takes running pods to meet the need.
 func (n *Need) IsForWorkloads() bool { return len(n.Workloads) > 0 }
+
+// ForAnyCopy widens the need for an object's own copy of an operator to all copies. Any other need is left as it is.
+func (n *Need) ForAnyCopy() *Need { return cmp.Or(n.copies, n) }
 
 // FailsWithout reports whether losing some workloads leaves the need unmet.
 // It takes all of a driver's workloads to do its work, but only one controller or webhook.

@@ -37,8 +37,8 @@ func beforeNeeds(b *builder) {
 			default:
 				b.before(b.removal(o), b.needed(need), why)
 			}
-			if need.Among != nil { // it may be served by another copy of its operator after all
-				b.link(b.nodes[o], b.needed(need.Among).node, why.tier, why)
+			if copies := need.ForAnyCopy(); copies != need { // another copy of its operator may serve it after all
+				b.link(b.nodes[o], b.needed(copies).node, why.tier, why)
 			}
 		}
 	}

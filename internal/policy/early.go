@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,7 +51,7 @@ func (d *decider) cannotWaitForEnclosure(o *object.Object) bool {
 func (d *decider) goesTooEarly(need *graph.Need) bool {
 	switch need.Kind {
 	case graph.Controller, graph.Driver, graph.Conversion:
-		return slices.ContainsFunc(cmp.Or(need.Among, need).Workloads, d.workloadWillGo)
+		return slices.ContainsFunc(need.ForAnyCopy().Workloads, d.workloadWillGo)
 	case graph.Access:
 		return slices.ContainsFunc(need.Objects, d.willGo)
 	case graph.Storage:

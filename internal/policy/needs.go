@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -28,7 +27,7 @@ func keepWhatItNeeds(d *decider, o *object.Object) {
 			continue
 		}
 		d.met.Insert(need)
-		d.meet(cmp.Or(need.Among, need), Reason{Code: LeftRunning, About: o, Detail: need.Evidence})
+		d.meet(need.ForAnyCopy(), Reason{Code: LeftRunning, About: o, Detail: need.Evidence})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // straysBlock is worded to follow "It is".
@@ -26,6 +27,7 @@ func (s *scope) refuse(cause report.Cause) { s.Blockers = append(s.Blockers, Blo
 func refuseToStrand(d *decider) {
 	// A release that is left running still loses its records.
 	goes := func(w *graph.Workload) bool { return d.Goes(w.Object) || d.IsLeftRunning(d.m.Home(w.Object)) }
+	isLost := func(need *graph.Need) bool { return need.Sure && need.ForAnyCopy().FailsWithout(goes) }
 	for _, o := range d.m.Objects {
 		if d.Goes(o) || len(d.m.Needs(o)) == 0 || d.m.Profile(o).Follows {
 			continue
@@ -33,8 +35,8 @@ func refuseToStrand(d *decider) {
 		if home := d.Staying[d.m.Home(o)]; home == Skipped || d.all() && !home.Is(Excluded, OlderThanStack) {
 			continue
 		}
-		need := d.brokenNeed(o, goes)
-		if need == nil || !cmp.Or(need.Among, need).FailsWithout(goes) || d.onItsWayOut(o) { // another copy of its operator may stay
+		need := cmp.Or(lists.Only(d.m.Needs(o), isLost)...)
+		if need == nil || d.onItsWayOut(o) {
 			continue
 		}
 		if deployer := d.pruner(o); deployer != nil {

@@ -310,3 +310,10 @@ cases:
   - name: the last copy goes
     run: ops/first ops/second
     blockers: [KeptObjectBlocks Widget shop/main]
+  - name: the other copy does not stand in for a conversion webhook
+    with:
+      release ops/first: {Service ops/convert: {selects: first}}
+      CRD Widget: {calls: Service ops/convert}
+    run: ops/first
+    blockers: [KeptObjectBlocks Widget shop/main]
+    says: [needs the conversion webhook behind Service ops/convert]
