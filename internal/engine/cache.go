@@ -102,7 +102,7 @@ func (e *Engine) request(s *workflow.State) plan.Request {
 			Settings: t.Settings, Overrides: t.Overrides, ChartList: e.ChartList, KeepInstalledBefore: t.KeepInstalledBefore,
 			Promised: sets.New(strings.Fields(s.Memory.Kept)...), CannotPatch: sets.New(s.Memory.Refused...), Now: time.Now(),
 		},
-		Run: t.Run, Started: t.Started, Deadline: t.Deadline,
+		Run: t.Run, Started: t.Started, FirstLook: t.Time(s.Memory.FirstLook), Deadline: t.Deadline,
 		Earlier: e.cache.edges, AwaitedEarlier: s.Memory.Awaited, HoldLoadBalancers: s.Cloud.AcceleratorPending,
 		Resisting: sets.New[ident.Object](),
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,7 +22,7 @@ import (
 
 // observe gives the cluster as it is now. It reads all of it again only if the mirror may have fallen behind.
 func (e *Engine) observe(ctx context.Context, s *workflow.State) (*graph.Model, error) {
-	t := s.Target
+	t, began := s.Target, time.Now()
 	e.records.Selects = func(id ident.Release) bool {
 		return t.Settings.Scope == settings.ScopeAll || slices.ContainsFunc(e.ChartList, func(entry chartlist.Entry) bool { return entry.ID() == id })
 	}
@@ -47,6 +48,7 @@ func (e *Engine) observe(ctx context.Context, s *workflow.State) (*graph.Model, 
 		return nil, err
 	}
 	s.Setbacks, s.Blind = 0, 0
+	s.Memory.FirstLook = cmp.Or(s.Memory.FirstLook, t.Offset(began))
 	return m, nil
 }
 

@@ -207,6 +207,20 @@ func TestAReleaseThatCanNeverBeReadCostsTheOthersOnlyAShortWait(t *testing.T) {
 	})
 }
 
+func TestTheWaitForAnUnreadRecordIsNotUsedUpByTheWaitForInstalls(t *testing.T) {
+	simulate(t, func(t *testing.T, c cluster) {
+		const unreadable = ident.Release("shop/a-unreadable")
+		c.Install(unreadable, sim.ConfigMap("unreadable"))
+		c.Install(app, sim.Secret("token"))
+		c.failing("get", record(unreadable, 1), sim.ErrInternal)
+		began := time.Now()
+
+		c.fails(report.ClusterError, list(entry(unreadable), entry(app, "a-unreadable")), func(a *attempt) { a.target.Started = began.Add(-time.Minute) })
+
+		assert.GreaterOrEqual(t, c.When(sim.Gone, "Secret/shop/token").At.Sub(began), 15*time.Second)
+	})
+}
+
 // Either fault hides from the first plan that the application's Widget needs the operator.
 func TestAPlanMadeHalfBlindIsNotActedOn(t *testing.T) {
 	for name, hidden := range map[string]ident.Object{

@@ -64,9 +64,9 @@ func beforeEveryWorkload(b *builder) {
 // unreadPatience is for how long a run waits for a record that it cannot read. A longer failure must not hold up the other releases.
 const unreadPatience = 15 * time.Second
 
-// afterUnreadRecords does the same at the start of a run, while a record cannot be read. Its hooks may need anything.
+// afterUnreadRecords has no workload, Service or Secret go at first while a release's record cannot be read. Its hooks may need anything.
 func afterUnreadRecords(b *builder) {
-	until := b.Started.Add(unreadPatience)
+	until := b.FirstLook.Add(unreadPatience)
 	mayYetBeRead := func(rel *release) bool {
 		return rel.stored.Err != nil && !waitOut(report.CauseOf(rel.stored.Err)).Final
 	}

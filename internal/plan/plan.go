@@ -30,6 +30,8 @@ type Request struct {
 	// Run names this attempt. Started is when it began, and Deadline when it ends.
 	Run               string
 	Started, Deadline time.Time
+	// FirstLook is when it first read the cluster. That is after any wait for installs.
+	FirstLook time.Time
 	// Earlier holds the edges of the run's last plan. They still apply once the objects behind them have gone.
 	Earlier []order.Edge
 	// AwaitedEarlier is what the run's last plan gave as Awaited.

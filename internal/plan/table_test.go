@@ -71,7 +71,7 @@ func (c testCase) request(t *testing.T, m *graph.Model) Request {
 // strip. "accelerator" holds the load balancers. Any other word is a declared release, with its needs after a ">".
 func parseRequest(t testing.TB, text string) Request {
 	now := graphtest.Now
-	r := Request{Run: "this", Started: now, Deadline: now.Add(time.Hour), QuiesceEnds: now.Add(time.Minute), Resisting: sets.New[ident.Object]()}
+	r := Request{Run: "this", Started: now, FirstLook: now, Deadline: now.Add(time.Hour), QuiesceEnds: now.Add(time.Minute), Resisting: sets.New[ident.Object]()}
 	r.Now = now
 	words := strings.Fields(text)
 	if len(words) == 0 {

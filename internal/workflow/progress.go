@@ -98,6 +98,8 @@ type Memory struct {
 	Returns map[string]int `json:",omitempty"`
 	// Volumes holds what to report about each volume, should it have gone by the end.
 	Volumes []Volume `json:",omitempty"`
+	// FirstLook is when the first read of the cluster that succeeded had begun.
+	FirstLook Offset `json:",omitempty"`
 	// HostsSeen is when an object with a DNS name was last seen, and QuiesceEnds when quiesced pods are no longer waited for.
 	HostsSeen   Offset `json:",omitempty"`
 	QuiesceEnds Offset `json:",omitempty"`
