@@ -14,6 +14,7 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
@@ -50,6 +51,14 @@ func (h Hook) Runs() bool { return h.ID.Kind == object.Job || h.ID.Kind == objec
 // Object describes the Job or the Pod that a hook will make.
 func (h Hook) Object() *object.Object { return object.Unapplied(h.ID, h.manifest) }
 
+// ServicesNamed lists the Services that a hook's pod may call.
+func (h Hook) ServicesNamed() []ident.Object { return h.manifest.ServicesNamed(h.ID.Namespace) }
+
+// HooksOf lists the hooks of an event, in the order in which they run.
+func (r *Release) HooksOf(event Event) []Hook {
+	return lists.Only(r.Hooks, func(h Hook) bool { return slices.Contains(h.Events, event) })
+}
+
 // HooksDue lists the hooks of an event that have yet to pass, in the order in which they run.
 //
 // Only the journal, or Helm's own record of the hook, shows that one has passed. The status "uninstalling"
@@ -61,16 +70,9 @@ func (r *Release) HooksDue(event Event) []Hook {
 	if event == PreDelete && !r.Journal.Phase.Before(workflow.Resources) {
 		return nil
 	}
-	var due []Hook
-	for _, h := range r.Hooks {
-		if event == PreDelete && h.passedInHelm {
-			continue
-		}
-		if slices.Contains(h.Events, event) && !slices.Contains(r.Journal.Passed, hookKey(event, h)) {
-			due = append(due, h)
-		}
-	}
-	return due
+	return lists.Except(r.HooksOf(event), func(h Hook) bool {
+		return event == PreDelete && h.passedInHelm || slices.Contains(r.Journal.Passed, hookKey(event, h))
+	})
 }
 
 // HookOf finds the hook that made a live object, if it is one of this release's.

@@ -1,8 +1,7 @@
 package plan
 
 import (
-	"slices"
-
+	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 )
 
@@ -33,7 +32,7 @@ func copiesFirst(b *builder) {
 		original := b.m.StoredAs(rel.stored.WrittenFor())
 		records := b.group(original, func() []*object.Object { return b.m.Stored[original].Records })
 		tier := hintTier
-		if slices.ContainsFunc(rel.stored.Hooks, isDeleteHook) {
+		if len(rel.stored.HooksOf(helm.PreDelete))+len(rel.stored.HooksOf(helm.PostDelete)) > 0 {
 			tier = controllerTier // even the chart list yields to that
 		}
 		b.sequence(rel.done, records.node, tier, "it is a restored copy of %s", original)

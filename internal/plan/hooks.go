@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -18,12 +16,12 @@ import (
 
 var deleteEvents = []helm.Event{helm.PreDelete, helm.PostDelete}
 
-func isDeleteHook(h helm.Hook) bool { return sets.New(h.Events...).HasAny(deleteEvents...) }
-
 // hooksDue lists the hooks of an event that are still to run.
 func (b *builder) hooksDue(rel *release, event helm.Event) []helm.Hook {
 	switch {
-	case rel.stored == nil, slices.Contains(b.Overrides.SkipHooks, rel.ID), rel.atRisk != nil:
+	case rel.stored == nil, slices.Contains(b.Overrides.SkipHooks, rel.ID):
+		return nil
+	case event == helm.PreDelete && rel.atRisk != nil:
 		return nil
 	case event == helm.PostDelete && rel.LeftRunning: // they are written for a release whose workloads have gone
 		return nil

@@ -60,15 +60,24 @@ func (b *builder) needsOnlyTheObjects(o *object.Object, need *graph.Need) bool {
 // passed, since a later hook may be waiting for the resource that it made.
 func hooksBeforeNeeds(b *builder) {
 	for _, rel := range b.releasesByName() {
-		for _, hook := range rel.stored.Hooks {
-			for _, event := range deleteEvents {
-				if !slices.Contains(hook.Events, event) || len(b.hooksDue(rel, event)) == 0 {
-					continue
-				}
-				for _, need := range b.m.HookNeeds(hook) {
-					b.before(b.tasks[rel.hooks(event)], b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
-				}
+		for _, event := range deleteEvents {
+			if len(b.hooksDue(rel, event)) == 0 {
+				continue
 			}
+			for _, hook := range rel.stored.HooksOf(event) {
+				b.hookBeforeNeeds(b.tasks[rel.hooks(event)], hook)
+			}
+		}
+	}
+}
+
+func (b *builder) hookBeforeNeeds(t task, hook helm.Hook) {
+	for _, need := range b.m.HookNeeds(hook) {
+		b.before(t, b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
+	}
+	for _, service := range hook.ServicesNamed() {
+		if b.m.Find(service) != nil {
+			b.weaklyBefore(t, b.needed(b.m.Serving(service)), "its hook %s names %s", hook.ID, service)
 		}
 	}
 }

@@ -203,6 +203,13 @@ cases:
     says: ["refusal: KeptObjectBlocks"]
     never: [run-hook Job storage/uninstall]
     stuck: [KeptObjectBlocks]
+  - name: its post-delete hook still runs, if nothing needs the driver
+    with:
+      PV rows: {reclaim: Retain}
+      Volume.longhorn.io storage/rows: {absent: true}
+      release storage/longhorn: {Job storage/tidy: {hook: post-delete, absent: true}}
+    order: [DaemonSet storage/manager < run-hook Job storage/tidy]
+    never: [run-hook Job storage/uninstall]
   - name: it is run once the last volume has gone
     with: {release shop/db: {PVC shop/rows: {}}}
     order: [PV rows < run-hook Job storage/uninstall]

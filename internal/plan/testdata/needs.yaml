@@ -443,6 +443,36 @@ cases:
       Secret shop/made: {owners: [ExternalSecret shop/made]}
     order: [run-hook Job shop/backup < Secret shop/held, run-hook Job shop/backup < ExternalSecret shop/made]
 ---
+rule: hooksBeforeNeeds
+cluster:
+  release data/postgres: {StatefulSet data/postgres: {}, Service data/postgres: {selects: postgres}}
+  release shop/cache: {Deployment shop/redis: {}, Service shop/redis: {selects: redis}}
+  release shop/app: {Job shop/backup: {hook: pre-delete, absent: true}}
+cases:
+  - name: a hook runs before the server at a URL in its environment
+    with:
+      release shop/app:
+        Job shop/backup: {spec: {template: {spec: {containers: [{env: [{name: DB, value: "postgres://app@postgres.data.svc.cluster.local:5432/shop"}]}]}}}}
+    edges: [shop/app > data/postgres evidence]
+    order: [run-hook Job shop/backup < StatefulSet data/postgres]
+    says: [its hook Job shop/backup names Service data/postgres]
+  - name: a script names one pod, and a Service in the hook's own namespace
+    with:
+      release shop/app:
+        Job shop/backup: {spec: {template: {spec: {initContainers: [{command: [sh, -c, "pg_dump -h postgres-0.postgres.data; redis-cli -h redis save."]}]}}}}
+    edges: [shop/app > data/postgres evidence, shop/app > shop/cache evidence]
+  - name: a short name does not reach another namespace, and a public one reaches none
+    with:
+      release shop/app: {Job shop/backup: {spec: {template: {spec: {containers: [{args: [postgres, "https://redis.example.com", postgres.data.example.com]}]}}}}}
+    edges: []
+  - name: an operator runs that server for a resource
+    with:
+      release data/orders: {Database data/orders: {}}
+      Service data/orders-rw: {owners: [Database data/orders]}
+      release shop/app: {Job shop/backup: {hook: post-delete, spec: {template: {spec: {containers: [{args: [--host=orders-rw.data]}]}}}}}
+    run: shop/app> data/orders>
+    order: [run-hook Job shop/backup < Database data/orders]
+---
 rule: the stack's manifests
 cluster:
   manifest Ops: {Namespace ops: {}}
