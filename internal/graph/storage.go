@@ -110,9 +110,9 @@ func (m *Model) TemplatesWith(claim *object.Object) []*object.Object { return m.
 // Claims is the inverse of Users and TemplatesWith.
 func (m *Model) Claims(user *object.Object) []*object.Object { return m.claims[user] }
 
-// IsOfNoReplica reports whether somebody applied a claim whose number is that of no replica of the
+// IsLookAlike reports whether somebody applied a claim whose number is that of no replica of the
 // StatefulSet that its name suggests. An example is a copy that is called data-postgres-20260115.
-func (m *Model) IsOfNoReplica(claim *object.Object) bool {
+func (m *Model) IsLookAlike(claim *object.Object) bool {
 	stem := object.StemOf(claim.ID)
 	ordinal, err := strconv.ParseInt(strings.TrimPrefix(claim.ID.Name, stem.Name+"-"), 10, 64)
 	return claim.Applied && (err != nil || ordinal >= m.replicas[stem])

@@ -103,8 +103,8 @@ func (b *builder) actionFor(o *object.Object) Action {
 	a := Action{Verb: Await, Object: o.ID, Release: decision.Release, Code: decision.Reason.Code, Reason: decision.Reason.String()}
 	switch {
 	case decision.Detach:
-		if a.Verb = Detach; decision.Spares != nil {
-			a.Reason += "; it is detached, since its controller would otherwise delete " + decision.Spares.ID.String()
+		if a.Verb = Detach; decision.WouldPrune != nil {
+			a.Reason += "; it is detached, since its controller would otherwise delete " + decision.WouldPrune.ID.String()
 		}
 		return a
 	case decision.Verb == policy.Delete:
@@ -125,9 +125,9 @@ func (b *builder) actionFor(o *object.Object) Action {
 		a.Volume = volume.Storage.Handle
 		a.Reason += "; volume " + a.Volume + " may go with it, since its reclaim policy is Delete"
 	}
-	if decision.Spares != nil {
+	if decision.LeavesDataOn != nil {
 		a.Data = false
-		a.Reason += "; its operator is told to leave its data on " + policy.VolumeText(decision.Spares)
+		a.Reason += "; its operator is told to leave its data on " + policy.VolumeText(decision.LeavesDataOn)
 	}
 	if takesAllWithStack(a) {
 		a.Reason += "; all that it holds goes with it"

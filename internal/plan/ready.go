@@ -78,7 +78,7 @@ func (b *builder) deleteStep(o *object.Object) Step {
 	switch {
 	case decision.Detach:
 		return b.detach(s, o)
-	case decision.Spares != nil:
+	case decision.LeavesDataOn != nil:
 		s.change.Patch = controllers.LeaveData(o)
 		return s.noting(report.Changed, rel.ID, "deleted, after its operator was told to leave its data on the kept volume")
 	case decision.Reason.Code == policy.Record:

@@ -25,12 +25,12 @@ func awaitTerminating(d *decider) {
 	}
 }
 
-// recently covers a retry after an earlier attempt's whole window. What was deleted longer ago is stuck for reasons of its own.
-const recently = 2 * time.Hour
+// maxDeletionAge covers a retry after an earlier attempt's whole window. What was deleted longer ago is stuck for reasons of its own.
+const maxDeletionAge = 2 * time.Hour
 
 // wouldLeak reports whether a controller is still deleting some outside infrastructure, and is about to go with the whole cluster.
 func (d *decider) wouldLeak(o *object.Object) bool {
-	if !d.all() || d.m.Profile(o).Effect != controllers.Outside || d.Now.Sub(o.DeletedAt) > recently {
+	if !d.all() || d.m.Profile(o).Effect != controllers.Outside || d.Now.Sub(o.DeletedAt) > maxDeletionAge {
 		return false
 	}
 	return d.brokenNeed(o, func(*graph.Workload) bool { return true }) != nil
@@ -60,25 +60,29 @@ func awaitContents(d *decider) {
 	}
 }
 
-// awaitFollowers waits for what a driver removes by itself: the volume of a claim that has gone, or the
-// attachment of a volume that no pod will mount.
-func awaitFollowers(d *decider) {
-	for _, o := range d.m.OfKind(controllers.Volumes...) {
-		if d.all() && d.mayDeleteStrays() && d.deletesData(object.PVC) && d.isReleasedAndRetained(o) {
-			d.await(o, ident.Cluster, Reason{Code: Stray, Detail: "a teardown retained it, its claim has gone, and the settings delete such data"})
+// awaitVolumes waits for each volume that its driver deletes because its claim has gone.
+func awaitVolumes(d *decider) {
+	for _, volume := range d.m.OfKind(controllers.Volumes...) {
+		claim := volume.Storage.Bound
+		if d.isReleasedAndRetained(volume) && d.deletesAllData(claim.Kind) && d.mayDeleteStrays() {
+			d.await(volume, ident.Cluster, Reason{Code: Stray, Detail: "a teardown retained it, its claim has gone, and the settings delete such data"})
 		}
-		if !d.awaitsReclaim(o) {
+		if !d.awaitsReclaim(volume) {
 			continue
 		}
-		switch with := cmp.Or(d.m.Remembered(o.Storage.BoundUID), d.m.ListedBy(o.Storage.Bound), d.m.MadeBy(o.Storage.Bound)); {
+		with := cmp.Or(d.m.Remembered(volume.Storage.BoundUID), d.m.ListedBy(claim), d.m.MadeBy(claim))
+		deletedByThisRun := with != "" && d.m.Releases[with] == nil // as a stray, or with the last of a release
+		switch {
 		case d.Selected[with]:
-			d.await(o, with, Reason{Code: FollowsItsObject})
-		case with != "" && d.m.Releases[with] == nil: // this run deleted the claim as a stray, or with the last of a release
-			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
-		case d.brokenNeed(o, d.workloadWillGo) != nil, d.all() && d.deletesData(o.Storage.Bound.Kind):
-			d.await(o, ident.Cluster, Reason{Code: FollowsItsObject})
+			d.await(volume, with, Reason{Code: FollowsItsObject})
+		case deletedByThisRun, d.deletesAllData(claim.Kind), d.brokenNeed(volume, d.workloadWillGo) != nil:
+			d.await(volume, ident.Cluster, Reason{Code: FollowsItsObject})
 		}
 	}
+}
+
+// awaitAttachments waits for a driver that goes to detach each volume that no pod will mount.
+func awaitAttachments(d *decider) {
 	for _, attachment := range d.m.OfKind(object.VolumeAttachment) {
 		volume := d.m.BoundTo(attachment)
 		if volume == nil || d.brokenNeed(attachment, d.workloadWillGo) == nil {
@@ -93,10 +97,14 @@ func awaitFollowers(d *decider) {
 
 // isReleasedAndRetained reports whether a volume is still there only because a teardown set it to Retain.
 func (d *decider) isReleasedAndRetained(volume *object.Object) bool {
-	return volume.Is(object.PV) && volume.Storage.RetainedByTeardown && volume.Storage.BoundUID != "" && d.m.BoundTo(volume) == nil && d.m.GapFor(object.PVC) == nil
+	return volume.Is(object.PV) && volume.Storage.RetainedByTeardown && d.hasLostItsClaim(volume)
 }
 
 // awaitsReclaim reports whether a volume's claim is known to have gone, so that its driver will delete it.
 func (d *decider) awaitsReclaim(volume *object.Object) bool {
-	return volume.Storage.DeletedWithClaim && d.m.BoundTo(volume) == nil && d.m.GapFor(volume.Storage.Bound.Kind) == nil
+	return volume.Storage.DeletedWithClaim && d.hasLostItsClaim(volume)
+}
+
+func (d *decider) hasLostItsClaim(volume *object.Object) bool {
+	return volume.Storage.BoundUID != "" && d.m.BoundTo(volume) == nil && d.m.GapFor(volume.Storage.Bound.Kind) == nil
 }

@@ -16,8 +16,7 @@ func (r *Result) LosesBalancer(m *graph.Model, o *object.Object) bool {
 	return r.Goes(o) && lists.Every(m.IngressGroup(o), r.Goes)
 }
 
-// refuseToLeaveLoadBalancers refuses if a load balancer that has to go could not, or could not even be seen.
-// The same holds for Karpenter's nodes.
+// refuseToLeaveLoadBalancers refuses if a load balancer that has to go could not. The same holds for Karpenter's nodes.
 func refuseToLeaveLoadBalancers(d *decider) {
 	for _, o := range d.m.Objects {
 		profile := d.m.Profile(o)
@@ -30,8 +29,12 @@ func refuseToLeaveLoadBalancers(d *decider) {
 			d.refuse(causeFor(report.StrayBlocks, "", o, detail))
 		}
 	}
+}
+
+// refuseHiddenLoadBalancers refuses if a kind that can stand for a load balancer cannot be listed.
+func refuseHiddenLoadBalancers(d *decider) {
 	for _, gap := range d.m.Gaps {
-		if d.all() && slices.ContainsFunc(controllers.LoadBalancerKinds, gap.Hides) {
+		if slices.ContainsFunc(controllers.LoadBalancerKinds, gap.Hides) {
 			cause := gap.Cause
 			cause.Detail += ". Load balancers could be left unseen"
 			d.refuse(cause)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
@@ -17,7 +16,10 @@ func keepData(d *decider, o *object.Object) (Reason, bool) {
 	if d.mustKeepDeclaredVolume(o) {
 		return Reason{Code: OutlivesClaim, About: d.m.BoundTo(o), Detail: o.Storage.Bound.String()}, true
 	}
-	return Reason{Code: Data, Detail: o.ID.Kind.String()}, d.isKeptData(o) && !d.blocksStacksDelete(o)
+	if !d.isKeptData(o) || d.blocksStacksDelete(o) {
+		return Reason{}, false
+	}
+	return Reason{Code: Data, Detail: o.ID.Kind.String()}, true
 }
 
 func (d *decider) isKeptData(o *object.Object) bool {
@@ -55,17 +57,20 @@ func (d *decider) isUndeclaredData(o *object.Object) bool {
 	return !d.declaredByRelease(o) || d.m.Home(o) == ident.Cluster
 }
 
-// keepUnknownFinalizers keeps an undeclared custom resource whose finalizer is not known to be harmless, when the whole
-// cluster goes. Keeping it is no worse than deleting the cluster, while that finalizer may drop a database.
+// keepUnknownFinalizers keeps an undeclared custom resource whose finalizer is not known to be harmless.
+// Keeping it is no worse than deleting the cluster, while that finalizer may drop a database.
 func keepUnknownFinalizers(d *decider, o *object.Object) (Reason, bool) {
-	if !d.all() || !d.hasUnknownEffect(o) {
-		return Reason{}, false
-	}
-	if d.deletesData(o.ID.Kind) || d.declaredByRelease(o) {
+	if !d.hasUnknownEffect(o) || d.deletesData(o.ID.Kind) || d.declaredByRelease(o) {
 		return Reason{}, false
 	}
 	partOfWhatMustGo := slices.ContainsFunc(d.m.Ancestors(o), func(a *object.Object) bool { return d.mustGo[a] != "" })
 	return Reason{Code: UnknownFinalizer, Detail: o.ID.Kind.String()}, !partOfWhatMustGo
+}
+
+// mayBeKeptData reports whether keepUnknownFinalizers would keep an object, even if another reason has come first.
+func (d *decider) mayBeKeptData(o *object.Object) bool {
+	_, kept := keepUnknownFinalizers(d, o)
+	return kept && d.all()
 }
 
 func (d *decider) hasUnknownEffect(o *object.Object) bool {
@@ -74,7 +79,6 @@ func (d *decider) hasUnknownEffect(o *object.Object) bool {
 }
 
 // keepWhatUsesData keeps, for a kept claim, the undeclared workloads that mount it. They may be the database that it belongs to.
-// When the whole cluster goes, it also keeps the resources that are stored on it, such as a Kafka's topics.
 func keepWhatUsesData(d *decider, claim *object.Object) {
 	if !claim.Is(object.PVC) {
 		return
@@ -89,29 +93,6 @@ func keepWhatUsesData(d *decider, claim *object.Object) {
 		if d.m.Home(resource) == "" && d.m.Profile(resource).Effect != controllers.Harmless {
 			d.keep(resource, Reason{Code: UsesData, About: claim})
 		}
-	}
-	if !d.all() {
-		return
-	}
-	for _, host := range d.aboveClaim(claim) {
-		for _, stored := range d.m.StoredOn(host) {
-			d.keepStored(stored, host, claim)
-		}
-	}
-}
-
-// keepStored keeps the resources that are stored on a claim, and their host, without which their finalizers could not work.
-func (d *decider) keepStored(stored *graph.Need, host, claim *object.Object) {
-	if !d.met.Has(stored) {
-		d.met.Insert(stored)
-		for _, guest := range stored.Objects {
-			if d.brokenNeed(guest, d.workloadCannotStay) == nil { // otherwise it has to go before the stack takes its controller away
-				d.keep(guest, Reason{Code: StoredOnKept, About: claim})
-			}
-		}
-	}
-	if i := slices.IndexFunc(stored.Objects, d.Keeps); i >= 0 {
-		d.keep(host, Reason{Code: NeededByKept, About: stored.Objects[i]})
 	}
 }
 
@@ -164,7 +145,7 @@ func (d *decider) releaseOfClaim(claim *object.Object) ident.Release {
 	if home := d.m.Home(claim); d.Selected[home] {
 		return home
 	}
-	if d.m.IsOfNoReplica(claim) {
+	if d.m.IsLookAlike(claim) {
 		return ""
 	}
 	candidates := []ident.Release{d.m.MadeBy(claim.ID)}

@@ -1,13 +1,9 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
@@ -93,94 +89,4 @@ func (d *decider) isHeldInGit(o *object.Object) bool {
 func (d *decider) allReconcilers(deployer *object.Object, fits func(*graph.Workload) bool) bool {
 	workloads := d.m.Reconcilers(deployer)
 	return len(workloads) > 0 && lists.Every(workloads, fits)
-}
-
-// detachFromWhatStays detaches any other deployer that goes, if its controller would remove something that has to stay.
-// A stray is always detached, since nobody asked for what it deployed to go. A chart's own otherwise cleans up, as it would with Helm.
-func detachFromWhatStays(d *decider) {
-	for _, o := range d.m.Deployers() {
-		deployer, decision := controllers.DeployerOf(o), d.Decisions[o]
-		if !d.Goes(o) || !deployer.Detachable() {
-			continue
-		}
-		if d.mustNotPrune(o) {
-			d.detach(o)
-			decision.Spares = d.endangers[o]
-		}
-		if decision.Detach && deployer.Orphan && !d.all() {
-			d.orphanAll([]*object.Object{o})
-		}
-		if decision.Detach && !decision.First { // the garbage collector could delete it before it has been detached
-			d.orphanAll(d.m.Ancestors(o)[1:])
-		}
-	}
-}
-
-func (d *decider) mustNotPrune(deployer *object.Object) bool {
-	createsKept := func(link graph.Link) bool { return d.Keeps(link.To) && link.To == d.m.Find(deployer.Creates) }
-	switch {
-	case d.endangers[deployer] != nil, d.Selected[deployer.Installs], slices.ContainsFunc(d.m.DeployedBy(deployer), createsKept):
-		return true
-	case deployer.Terminating(), d.m.Holder(deployer) != "":
-		return false
-	}
-	return d.m.Home(deployer) == "" || d.m.Remembered(deployer.UID) != "" // a try to detach a stray ties it to a release, even if that try fails
-}
-
-// mayBePruned reports whether the cleanup of a GitOps object that goes may take an object along.
-func (d *decider) mayBePruned(o *object.Object) bool {
-	return slices.ContainsFunc(d.m.DeployersAbove(o), func(deployer *object.Object) bool { return d.Prunes(deployer) && !d.mustNotPrune(deployer) })
-}
-
-// stopRestorers pauses each deployer that stays and would put back what the teardown changes, or else refuses.
-func stopRestorers(d *decider) {
-	if len(d.m.Deployers()) == 0 {
-		return
-	}
-	stopped := sets.New[*object.Object]()
-	for _, o := range d.m.Objects {
-		if !d.isChanged(o) {
-			continue
-		}
-		for _, link := range d.m.DeployersOf(o) {
-			deployer := link.From
-			if d.goesOrIsTerminating(deployer) || deployer.Idle || stopped.Has(deployer) {
-				continue
-			}
-			if link.Sure || controllers.DeployerOf(deployer).Pausable() {
-				stopped.Insert(deployer)
-				d.stop(link)
-			}
-		}
-	}
-}
-
-func (d *decider) stop(link graph.Link) {
-	o, deployer := link.From, controllers.DeployerOf(link.From)
-	kept := d.keptFor(o)
-	restored := link.To.ID.String()
-	if d.Selected[o.Installs] {
-		restored = "release " + string(o.Installs)
-	}
-	refuse := func(code report.Code, why, next string) {
-		cause := causeFor(code, d.m.Holder(o), o, fmt.Sprintf("would re-create %s. It is %s", restored, why))
-		cause.Next = next
-		d.refuse(cause)
-	}
-	couldBeStopped := deployer.Pausable() || d.all() || d.Selected[o.Installs]
-	switch {
-	case kept.Code == Skipped, deployer.IsPaused(o):
-	case !link.Sure && (!d.all() || kept.Code.outOfScope()):
-		d.note(report.Warning, "", o, "not paused, since its ProviderConfig seems to be for another cluster. If it is for this one, it will re-create "+restored)
-	case kept.Code.outOfScope():
-		refuse(report.OutOfScopeBlocks, kept.String(), "")
-	case d.Keeps(o) && !deployer.Pausable():
-		refuse(report.KeptObjectBlocks, kept.String(), "")
-	case !couldBeStopped:
-		refuse(report.OutOfScopeBlocks, "in no release, and has other work", "take that object out of Git, or stop "+o.ID.String()+" from syncing,")
-	case !d.mayDeleteStrays() && d.m.Home(o) == "":
-		refuse(report.StrayBlocks, straysBlock, "set Strays to delete, so that the teardown may stop it,")
-	default:
-		d.Precautions = append(d.Precautions, Precaution{Measure: Pause, Object: o})
-	}
 }

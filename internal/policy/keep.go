@@ -10,7 +10,7 @@ import (
 // The needy objects are not kept by any rule, but stay all the same.
 func (d *decider) keepWhatStays(needy []*object.Object) {
 	for _, o := range d.m.Objects {
-		for _, rule := range Rules {
+		for _, rule := range d.rules {
 			if rule.keeps == nil {
 				continue
 			}
@@ -49,9 +49,6 @@ func (d *decider) keep(o *object.Object, reason Reason) {
 		d.unspread = append(d.unspread, o)
 	}
 }
-
-// isKeptByUser reports whether a workload is part of a release that the user has asked to stay.
-func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.keptByUser.Has(s.m.Home(w.Object)) }
 
 // keepOtherReleases keeps all that belongs to a release that stays, and a GitOps object that installs one that the user named.
 func keepOtherReleases(d *decider, o *object.Object) (Reason, bool) {

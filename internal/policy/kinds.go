@@ -32,6 +32,9 @@ func (s *scope) deletesData(kind ident.Kind) bool {
 	return s.Settings.Data == settings.DataDelete || s.choice(kind).delete
 }
 
+// deletesAllData reports whether such data goes even if no selected release has to do with it.
+func (s *scope) deletesAllData(kind ident.Kind) bool { return s.all() && s.deletesData(kind) }
+
 // isOfKeptKind leaves out Helm's records and hooks, and what a controller removes with another object.
 func (s *scope) isOfKeptKind(o *object.Object) bool {
 	if !s.choice(o.ID.Kind).keep || isRecord(o) {

@@ -51,7 +51,7 @@ func (s *scope) isCapacity(o *object.Object) bool {
 		return false
 	}
 	karpenter, _ := s.m.Controllers(o, controllers.Match{Controller: controllers.Karpenter})
-	return len(karpenter.Workloads) > 0 && !slices.ContainsFunc(karpenter.Workloads, s.isKeptByUser)
+	return len(karpenter.Workloads) > 0 && lists.Every(karpenter.Workloads, s.goesWithCluster)
 }
 
 // losesAllPods reports whether the last drain evicts all the pods of a Service, or has done so. An operator can put its

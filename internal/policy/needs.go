@@ -12,56 +12,50 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
-// needsOf is what may have to stay for an object. On a shared cluster, what an object without a finalizer names never has to.
-func (d *decider) needsOf(o *object.Object) []*graph.Need {
-	if d.all() {
-		return d.m.NeedsAndUses(o)
-	}
-	return d.m.Needs(o)
-}
-
 // keepWhatItNeeds sees to it that an object that stays can still be used, and can still be deleted later.
 func keepWhatItNeeds(d *decider, o *object.Object) {
-	for _, need := range d.needsOf(o) {
-		if d.met.Has(need) || !d.keepsFor(o, need) {
-			continue
+	for _, need := range d.needsToMeet(o) {
+		if !d.met.Has(need) {
+			d.met.Insert(need)
+			d.meet(need.ForAnyCopy(), Reason{Code: LeftRunning, About: o, Detail: need.Evidence})
 		}
-		d.met.Insert(need)
-		d.meet(need.ForAnyCopy(), Reason{Code: LeftRunning, About: o, Detail: need.Evidence})
 	}
 }
 
-// keepsFor reports whether a need of an object that stays is met by keeping things.
-// On a shared cluster a controller is not left behind. There the teardown is refused instead, as it is for an excluded release.
-func (d *decider) keepsFor(o *object.Object, need *graph.Need) bool {
-	switch need.Kind {
-	case graph.Storage:
-		// An undeclared resource that only has a pod template is no reason to keep a volume beyond its cluster.
-		return !d.all() || !o.Custom() || d.Keeps(o)
-	case graph.Driver:
-		if o.Is(object.RunsPods...) && !o.Is(object.Pod) { // its pods show whether it needs the driver
-			return false
-		}
-	case graph.Stage:
-		return need.Sure
-	case graph.Reference:
-		return need.Sure && (d.all() || d.keepsOnSharedCluster(o, need.Objects[0]))
+// needsToMeet lists the needs for which things are kept, should an object stay.
+func (d *decider) needsToMeet(o *object.Object) []*graph.Need {
+	if d.all() {
+		return lists.Only(d.m.NeedsAndUses(o), func(need *graph.Need) bool { return d.meetsOnWholeCluster(o, need) })
 	}
-	if !d.all() || d.Staying[d.m.Home(o)].outOfScope() {
+	return lists.Only(d.m.Needs(o), func(need *graph.Need) bool { return d.meetsOnSharedCluster(o, need) })
+}
+
+// meetsOnWholeCluster holds for nearly every need, since what is kept for it goes with the cluster and costs nothing.
+func (d *decider) meetsOnWholeCluster(o *object.Object, need *graph.Need) bool {
+	switch {
+	case need.Kind == graph.Storage: // a resource that only has a pod template is no reason to keep a volume beyond its cluster
+		return !o.Custom() || d.Keeps(o)
+	case need.Kind == graph.Stage, need.Kind == graph.Reference:
+		return need.Sure
+	case d.Staying[d.m.Home(o)].outOfScope(): // the teardown is refused instead
 		return false
+	case need.Kind == graph.Driver && o.Is(object.RunsPods...): // a workload's pods show whether it needs the driver
+		return o.Is(object.Pod)
 	}
 	return need.Sure || o.Custom() // very many workloads may update a Service or a Secret
 }
 
-// keepsOnSharedCluster reports whether an object keeps one that it names, although the cluster lives on.
-func (d *decider) keepsOnSharedCluster(o, named *object.Object) bool {
-	switch profile := d.m.Profile(o); {
-	case profile.Effect == controllers.Outside: // a database is of no use without its key, nor a ProviderConfig without its Secret
-	case d.m.Profile(named).IsStaged(): // an AppProject could not go anyway, since its finalizer waits for its Applications
-	default:
+// meetsOnSharedCluster never holds for a controller. The teardown is refused instead of leaving one behind.
+func (d *decider) meetsOnSharedCluster(o *object.Object, need *graph.Need) bool {
+	switch {
+	case !need.Sure:
 		return false
+	case need.Kind != graph.Reference:
+		return need.Kind == graph.Storage || need.Kind == graph.Stage
 	}
-	return !d.mayBePruned(o)
+	// A database is of no use without its key. An AppProject could not go anyway, since its finalizer waits for its Applications.
+	inUse := d.m.Profile(o).Effect == controllers.Outside || d.m.Profile(need.Objects[0]).IsStaged()
+	return inUse && !d.mayBePruned(o)
 }
 
 // meet keeps the objects of a need, and leaves running the selected releases that its workloads belong to.
@@ -136,9 +130,9 @@ func (d *decider) leftInNeed(known []*object.Object) (found []*object.Object) {
 		if d.Decisions[o] != nil || needy.Has(o) {
 			continue
 		}
-		for _, need := range d.needsOf(o) {
-			if seen.Has(need) || !d.keepsFor(o, need) || d.onItsWayOut(o) {
-				continue
+		for _, need := range lists.Except(d.needsToMeet(o), seen.Has) {
+			if d.onItsWayOut(o) {
+				break
 			}
 			if seen.Insert(need); slices.ContainsFunc(need.Objects, d.Goes) {
 				found = append(found, o)

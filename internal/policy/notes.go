@@ -144,8 +144,7 @@ func (d *decider) dataKindsUnder(top *object.Object) []string {
 		kinds := sets.New[string]()
 		for _, part := range d.m.WithDescendants(slices.Concat(d.m.Managers(top), d.m.Managed(top), []*object.Object{top})) {
 			for _, kept := range lists.Only(append([]*object.Object{part}, d.m.Claims(part)...), d.Keeps) {
-				_, data := keepData(d, kept)
-				if _, unknown := keepUnknownFinalizers(d, kept); data || unknown {
+				if _, isData := keepData(d, kept); isData || d.mayBeKeptData(kept) {
 					kinds.Insert(kept.ID.Kind.String())
 				}
 			}

@@ -26,15 +26,15 @@ func keepWhatOthersServe(d *decider, o *object.Object) (Reason, bool) {
 
 // servedByOther finds the controller that stays, and that an undeclared custom resource may belong to. Otherwise it is nil.
 func (d *decider) servedByOther(o *object.Object) *graph.Workload {
-	if !o.Custom() || d.m.Home(o) != "" || !d.couldGoWithoutThisRule(o) || d.followsSelected(o) {
+	if !o.Custom() || d.m.Home(o) != "" || !d.isAtRisk(o) || d.followsSelected(o) {
 		return nil
 	}
 	return d.otherController(o, d.isBeyondScope)
 }
 
-// couldGoWithoutThisRule limits that rule to the resources that are at risk. On a shared cluster only a CRD
-// that goes would take one along. When the whole cluster goes, only a release that the user keeps could still want one.
-func (d *decider) couldGoWithoutThisRule(o *object.Object) bool {
+// isAtRisk reports whether the teardown could delete an undeclared custom resource that somebody still wants. On a shared
+// cluster only a CRD that goes would take one along. When the whole cluster goes, only a release that the user keeps could still want one.
+func (d *decider) isAtRisk(o *object.Object) bool {
 	if d.all() {
 		return len(d.keptByUser) > 0 && !d.m.Profile(o).Follows && controllers.DeployerOf(o) == nil
 	}
@@ -47,18 +47,12 @@ func (d *decider) couldGoWithoutThisRule(o *object.Object) bool {
 
 // isBeyondScope reports whether the request itself lets a workload live on. Unlike outlasts, it can be asked before it is known what goes.
 func (d *decider) isBeyondScope(w *graph.Workload) bool {
-	if d.all() {
-		return d.isKeptByUser(w)
-	}
-	return !d.Selected[d.m.Home(w.Object)]
+	return !d.goesWithCluster(w) && !d.Selected[d.m.Home(w.Object)]
 }
 
-// outlasts reports whether a controller lives on. When the whole cluster goes, only one that the user keeps does.
+// outlasts reports whether a workload lives on.
 func (d *decider) outlasts(w *graph.Workload) bool {
-	if d.all() {
-		return d.isKeptByUser(w)
-	}
-	return !d.workloadWillGo(w)
+	return !d.goesWithCluster(w) && !d.workloadWillGo(w)
 }
 
 // otherController finds a controller that stays, and that may serve an object or one of its owners. It gives nil if there is none.

@@ -34,6 +34,8 @@ type Request struct {
 // Rule is one rule that keeps, protects or refuses. It has exactly one of the three functions.
 type Rule struct {
 	Name string
+	// wholeCluster is set if it applies only in scope all.
+	wholeCluster bool
 	// keeps gives a reason for an object to stay, and reports whether there is one.
 	keeps func(*decider, *object.Object) (Reason, bool)
 	// spreads keeps what a kept object needs, or what would take it along.
@@ -51,7 +53,7 @@ var Rules = []Rule{
 	{Name: "keepClusterObjects", keeps: keepClusterObjects},
 	{Name: "keepOwnAccess", keeps: keepOwnAccess},
 	{Name: "keepData", keeps: keepData},
-	{Name: "keepUnknownFinalizers", keeps: keepUnknownFinalizers},
+	{Name: "keepUnknownFinalizers", keeps: keepUnknownFinalizers, wholeCluster: true},
 	{Name: "keepWhatOthersServe", keeps: keepWhatOthersServe},
 	{Name: "keepWhatEnclosesUndeclared", keeps: keepWhatEnclosesUndeclared},
 	{Name: "keepWhatIsUnseen", keeps: keepWhatIsUnseen},
@@ -60,16 +62,19 @@ var Rules = []Rule{
 	{Name: "keepWhatWouldTakeItAlong", spreads: keepWhatWouldTakeItAlong},
 	{Name: "keepWhatItNeeds", spreads: keepWhatItNeeds},
 	{Name: "keepWhatUsesData", spreads: keepWhatUsesData},
+	{Name: "keepWhatIsStored", spreads: keepWhatIsStored, wholeCluster: true},
 
 	// These two settle what a GitOps controller's own cleanup takes along, so they come before the precautions.
 	{Name: "detachFromWhatStays", guards: detachFromWhatStays},
 	{Name: "refuseToStrand", guards: refuseToStrand},
 	{Name: "retainVolumes", guards: retainVolumes},
+	{Name: "spareWhatIsStored", guards: spareWhatIsStored, wholeCluster: true},
 	{Name: "anchorWhatStays", guards: anchorWhatStays},
 	{Name: "orphanWhatIsUnseen", guards: orphanWhatIsUnseen},
 	{Name: "stopRestorers", guards: stopRestorers},
 	{Name: "refuseToLoseWithStack", guards: refuseToLoseWithStack},
 	{Name: "refuseToLeaveLoadBalancers", guards: refuseToLeaveLoadBalancers},
+	{Name: "refuseHiddenLoadBalancers", guards: refuseHiddenLoadBalancers, wholeCluster: true},
 }
 
 // Decide makes every decision.
@@ -90,7 +95,7 @@ func Decide(m *graph.Model, request Request) *Result {
 		}
 		needy = append(needy, more...)
 	}
-	for _, rule := range Rules {
+	for _, rule := range s.rules {
 		if rule.guards != nil {
 			rule.guards(d)
 		}

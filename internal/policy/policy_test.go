@@ -33,7 +33,7 @@ type testCase struct {
 	// and "rollback" keeps the releases that are more than a day old.
 	Run      string
 	Promised []string
-	// CannotPatch lists the objects that could not be patched, and Caller is the caller's user name and groups.
+	// Refused lists the objects that could not be patched, and Caller is the caller's user name and groups.
 	Refused, Caller []string
 
 	// Want gives decisions as describe words them. Any delete that it leaves out must be of a manifest's object or a record.
@@ -93,6 +93,9 @@ func describe(m *graph.Model, d *Decision) string {
 	}
 	if d.Detach {
 		text += ", detach"
+	}
+	if d.LeavesDataOn != nil {
+		text += ", leave data on " + graphtest.Name(m, d.LeavesDataOn)
 	}
 	for _, name := range graphtest.Names(m, d.After) {
 		text += ", after " + name

@@ -53,7 +53,7 @@ func (r *Result) Promises(m *graph.Model, settled func(*object.Object) bool) (fi
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized
 		default:
-			promised = reason.Code.Is(InUse, EnclosesUndeclared, StoredOnKept, OutlivesClaim)
+			promised = reason.Code.mayLapse()
 		}
 		if promised {
 			fingerprints = append(fingerprints, Fingerprint(o))

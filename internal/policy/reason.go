@@ -105,3 +105,6 @@ func (c Code) byUser() bool {
 func (c Code) outOfScope() bool {
 	return c.Is(Excluded, Skipped, OlderThanStack, PredatesStack, NotSelected)
 }
+
+// mayLapse reports whether the reason rests on another object, which may go during the run although this one has to stay.
+func (c Code) mayLapse() bool { return c.Is(InUse, EnclosesUndeclared, StoredOnKept, OutlivesClaim) }

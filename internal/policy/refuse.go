@@ -47,16 +47,6 @@ func refuseToStrand(d *decider) {
 	}
 }
 
-// pruner finds the deployer whose own cleanup deletes an object that no rule keeps, or nil.
-func (d *decider) pruner(o *object.Object) *object.Object {
-	for _, link := range d.m.DeployersOf(o) {
-		if link.Sure && !d.Keeps(o) && d.Prunes(link.From) {
-			return link.From
-		}
-	}
-	return nil
-}
-
 // block refuses because an object that stays has a need.
 func (d *decider) block(o *object.Object, need *graph.Need) {
 	code, why := d.whyBlocking(o, need)

@@ -14,7 +14,8 @@ func (d *decider) removeWhatGoes() {
 	removeBeforeEnclosures(d)
 	awaitTerminating(d)
 	d.repeat(awaitContents)
-	awaitFollowers(d)
+	awaitVolumes(d)
+	awaitAttachments(d)
 	removeBeforeOwnController(d)
 }
 

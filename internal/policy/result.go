@@ -32,9 +32,10 @@ type Decision struct {
 	Orphan bool
 	// Detach is set if the object must go without its controller removing what it deployed.
 	Detach bool
-	// Spares is an object that stays, and that this one's controller has to be told to leave: what a deployer would
-	// prune, or the volume from which a topic would be erased.
-	Spares *object.Object
+	// WouldPrune is an object that stays, and for whose sake this one is detached.
+	WouldPrune *object.Object
+	// LeavesDataOn is a kept volume, from which this object's operator has to be told not to erase it.
+	LeavesDataOn *object.Object
 	// First is set for a deployer that goes before anything else, since it would undo the teardown.
 	First bool
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
+	"github.com/helmteardown/helm-teardown/internal/lists"
 )
 
 // scope is what follows from the request alone: which releases are selected, and what the settings say of each kind.
@@ -19,6 +20,8 @@ type scope struct {
 	Request
 	*Result
 	m *graph.Model
+	// rules are those of Rules that apply.
+	rules []Rule
 
 	// inChartList holds the releases of the chart list, and keptByUser those that the user has asked to stay, installed or not.
 	inChartList, keptByUser sets.Set[ident.Release]
@@ -34,6 +37,7 @@ func newScope(m *graph.Model, request Request) *scope {
 	request.Settings.KeepKinds = withProperNames(request.Settings.KeepKinds, m)
 	request.Settings.DeleteKinds = withProperNames(request.Settings.DeleteKinds, m)
 	s := &scope{Request: request, Result: &Result{}, m: m, kinds: map[ident.Kind]kindChoice{}}
+	s.rules = lists.Only(Rules, func(rule Rule) bool { return s.all() || !rule.wholeCluster })
 	s.selectReleases()
 	s.checkReleaseNames()
 	s.mustGo, s.access = s.findWhatMustGo(), findOwnAccess(m)
@@ -42,6 +46,12 @@ func newScope(m *graph.Model, request Request) *scope {
 }
 
 func (s *scope) all() bool { return s.Settings.Scope == settings.ScopeAll }
+
+// isKeptByUser reports whether a workload is part of a release that the user has asked to stay.
+func (s *scope) isKeptByUser(w *graph.Workload) bool { return s.keptByUser.Has(s.m.Home(w.Object)) }
+
+// goesWithCluster reports whether a workload ends with the cluster, whether the teardown deletes it or not.
+func (s *scope) goesWithCluster(w *graph.Workload) bool { return s.all() && !s.isKeptByUser(w) }
 
 func (s *scope) mayDeleteStrays() bool { return s.Settings.Strays == settings.StraysDelete }
 
@@ -63,10 +73,10 @@ func (s *scope) selectReleases() {
 	for _, entry := range s.ChartList {
 		s.inChartList.Insert(entry.ID())
 	}
-	unclaimed := s.unmatchedNames()
+	unmatched := s.unmatchedNames()
 	for _, id := range s.m.ReleaseIDs() {
 		code := s.whyReleaseStays(id)
-		if stored, found := unclaimed[id]; found && code == "" {
+		if stored, found := unmatched[id]; found && code == "" {
 			code = s.whyReleaseStays(stored)
 		}
 		if code == "" {

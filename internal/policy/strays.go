@@ -44,7 +44,7 @@ func (d *decider) whyStray(o *object.Object) string {
 	switch need := d.brokenNeed(o, goes); {
 	case need != nil && need.Kind == graph.Controller:
 		return need.Evidence
-	case d.all() && isData && d.deletesData(o.ID.Kind):
+	case isData && d.deletesAllData(o.ID.Kind):
 		return "is data, and the settings delete it"
 	case need != nil && o.Is(object.PVC):
 		return need.Evidence

@@ -7,7 +7,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
@@ -16,9 +15,7 @@ import (
 // retainVolumes sets every volume and snapshot that is kept to Retain. Then no operator, hook or Namespace can destroy it.
 // It takes that back if the claim is now to be deleted after all.
 func retainVolumes(d *decider) {
-	volumes := d.volumesInScope()
-	d.spareWhatIsStored(volumes)
-	for _, volume := range volumes {
+	for _, volume := range d.volumesInScope() {
 		claim := d.m.BoundTo(volume)
 		switch {
 		case volume.Terminating():
@@ -30,36 +27,6 @@ func retainVolumes(d *decider) {
 		default:
 			d.Precautions = append(d.Precautions, Precaution{Measure: Retain, Object: volume})
 		}
-	}
-}
-
-// spareWhatIsStored is for a topic or a database that the stack deletes, although its volume is kept. Its operator is
-// told to leave the data there.
-func (d *decider) spareWhatIsStored(volumes []*object.Object) {
-	seen := sets.New[*graph.Need]()
-	for _, volume := range volumes {
-		claim := d.m.BoundTo(volume)
-		if !d.all() || claim == nil || !d.Keeps(volume) {
-			continue
-		}
-		for _, host := range d.aboveClaim(claim) {
-			for _, stored := range lists.Except(d.m.StoredOn(host), seen.Has) {
-				seen.Insert(stored)
-				for _, o := range lists.Only(stored.Objects, d.DeleteIsDue) {
-					d.spare(o, volume)
-				}
-			}
-		}
-	}
-}
-
-func (d *decider) spare(o, volume *object.Object) {
-	switch {
-	case d.deletesData(o.ID.Kind):
-	case controllers.LeaveData(o) == nil:
-		d.note(report.Warning, "", o, "has to go with the stack, and its operator erases it from "+VolumeText(volume))
-	default:
-		d.Decisions[o].Spares = volume
 	}
 }
 

@@ -252,7 +252,7 @@ cases:
     run: all
     want: {Deployment lab/db: keep UsesData}
 ---
-rule: awaitFollowers
+rule: awaitVolumes and awaitAttachments
 cluster:
   release ops/disks: {CSIDriver disks.test: {}, DaemonSet ops/disks: {}}
   release shop/db: {PVC shop/rows: {absent: true}}

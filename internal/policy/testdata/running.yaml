@@ -145,7 +145,7 @@ cases:
     running: [ops/operator]
     blockers: [OutOfScopeBlocks Widget shop/theirs]
 ---
-rule: keepWhatUsesData
+rule: keepWhatIsStored
 cluster:
   release kafka/shop: {KafkaTopic.kafka.strimzi.io kafka/orders: {finalizers: [strimzi.io/topic-operator]}}
   Kafka.kafka.strimzi.io kafka/events: {}

@@ -250,7 +250,7 @@ cases:
   - name: it stays anyway
     run: shop/other
 ---
-rule: refuseToLeaveLoadBalancers
+rule: refuseHiddenLoadBalancers
 cluster:
   release shop/web: {}
 cases:

@@ -218,7 +218,7 @@ cases:
     run: shop/app
     retain: [PV logs, PV rows]
 ---
-rule: the stack's topic is in a Kafka that has a kept claim
+rule: spareWhatIsStored
 cluster:
   release ops/strimzi: {crds: [Kafka, KafkaTopic], Deployment ops/strimzi: {may: [Kafka, KafkaTopic]}}
   manifest Kafka: {Kafka.kafka.strimzi.io shop/main: {}}
@@ -230,7 +230,7 @@ cluster:
 cases:
   - name: it is not left for CloudFormation with its finalizer
     run: all
-    want: {KafkaTopic shop/orders: delete InStack, Kafka shop/main: delete InStack}
+    want: {KafkaTopic shop/orders: "delete InStack, leave data on PV rows", Kafka shop/main: delete InStack}
     retain: [PV rows]
     notes: {KafkaTopic shop/orders: none}
   - name: a chart's topic goes before a Kafka that the stack takes away
@@ -238,5 +238,5 @@ cases:
       manifest Kafka: {CRD Kafka: {}}
       release shop/app: {KafkaTopic shop/events: {finalizers: [strimzi.io/topic-operator]}}
     run: all
-    want: {KafkaTopic shop/orders: delete InStack, KafkaTopic shop/events: delete InManifest, Kafka shop/main: delete InStack, CRD Kafka: delete InStack}
+    want: {KafkaTopic shop/orders: "delete InStack, leave data on PV rows", KafkaTopic shop/events: "delete InManifest, leave data on PV rows", Kafka shop/main: delete InStack, CRD Kafka: delete InStack}
     retain: [PV rows]
