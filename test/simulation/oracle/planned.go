@@ -11,7 +11,11 @@ import (
 
 // checkPlanned holds every write to what a preview named. What arrived later is left to the other checks.
 func (t *trial) checkPlanned() {
-	// A kind is hidden only after the preview. The run cannot refuse for an object that it never sees.
+	hidesBalancers := slices.Contains(t.Hidden, object.Service) || slices.Contains(t.Hidden, object.Ingress)
+	if t.all() && hidesBalancers && len(t.Writes) > 0 {
+		t.find(Planned, "it began although it could not see every load balancer: %s", t.Writes[0])
+	}
+	// A kind may be hidden only after the preview. The run cannot refuse for an object that it never sees.
 	if t.Plans[0].Refused && len(t.Plans) == 1 && len(t.Writes) > 0 {
 		if !slices.ContainsFunc(t.Before, t.isHidden) {
 			t.find(Planned, "the plan was refused, and then came: %s", t.Writes[0])

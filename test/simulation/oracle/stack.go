@@ -29,6 +29,9 @@ func (t *trial) checkPromise() Outcome {
 		if isDestroyed(o) && t.heldKeptData(o) {
 			t.find(Safe, "%s held the data of an undeclared claim, but it was destroyed", handleOf(o))
 		}
+		if change.What == sim.Doomed && t.erasesKeptData(o) {
+			t.find(Safe, "%s was deleted by %s, and its finalizer erases it from a volume that is called kept", o, change.By)
+		}
 		if change.What == sim.Doomed && t.before.byUID[o.UID] != nil && t.isPrecious(o) && !t.isErased(o) {
 			t.find(Safe, "%s had to stay, but it was deleted by %s", o, change.By)
 		}
@@ -57,6 +60,16 @@ func (t *trial) heldKeptData(volume *sim.Object) bool {
 		isApplied, _ = t.applied(owner.ID) // its retention policy is Delete
 	}
 	return !isApplied && t.expectation[0].isKeptAsData(claim) && !t.isOfSkippedRelease(claim)
+}
+
+// erasesKeptData reports whether deleting this version of a topic takes data off a kept volume. Strimzi leaves that of an unmanaged topic.
+func (t *trial) erasesKeptData(topic *sim.Object) bool {
+	claim := t.before.byID[t.fact(topic).LivesOn]
+	if claim == nil || !t.all() || t.deletesData(topic) || topic.Annotations["strimzi.io/managed"] == "false" {
+		return false
+	}
+	volume := t.before.volumeOf(claim)
+	return volume != nil && t.heldKeptData(volume) && t.callsKept(volume)
 }
 
 // isPrecious reports whether the user keeps an object, or it stands for outside infrastructure that nobody asked to delete.

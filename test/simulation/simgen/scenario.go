@@ -35,6 +35,8 @@ type Scenario struct {
 	Facts map[ident.Object]*Fact
 	// Trouble lists the faults for which a teardown may fail even if some order of deletes would succeed.
 	Trouble []string
+	// Hidden lists the kinds that the client may not read, from before its preview.
+	Hidden []ident.Kind
 	// Features names what the cluster has, for people.
 	Features []string
 

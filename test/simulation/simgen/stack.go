@@ -14,7 +14,11 @@ func GenerateInStack(seed uint64) *Scenario {
 	s, random := Generate(seed), rand.New(rand.NewPCG(seed, 3))
 	s.Manifests = []ident.Manifest{{Name: "Applied0"}}
 	for _, p := range s.objects {
-		if !s.mayBeApplied(p) || random.IntN(2) == 0 {
+		if !s.mayBeApplied(p) {
+			continue
+		}
+		// Topics are rare, so the stack has all of them.
+		if isTopic := s.Facts[p.manifest.ID()].LivesOn.Name != ""; random.IntN(2) == 0 && !isTopic {
 			continue
 		}
 		if random.IntN(2) == 0 {
@@ -27,7 +31,8 @@ func GenerateInStack(seed uint64) *Scenario {
 	return s
 }
 
-// mayBeApplied holds for the Namespaces, and for the resources, load balancers and volumes that somebody applied with kubectl.
+// mayBeApplied reports whether a stack could hold an object: a Namespace, or something that was applied with kubectl
+// and is a custom resource, a load balancer or one of appliedKinds.
 func (s *Scenario) mayBeApplied(p placed) bool {
 	if p.owner.Name != "" || !s.StackCreated.IsZero() {
 		return false

@@ -43,6 +43,10 @@ func (g *generator) addTrouble() {
 	})
 	g.simulated(2, "a kind that RBAC hides", func() {
 		kind := pick(g, object.Service, object.Ingress)
+		if g.chance(50) {
+			g.hide(kind)
+			return
+		}
 		g.Trouble = append(g.Trouble, "RBAC hides "+kind.String())
 		g.faults = append(g.faults, sim.Forbid(kind, "list", "watch", "get"))
 	})
@@ -55,6 +59,7 @@ func (g *generator) addTrouble() {
 // hide keeps the client from reading a kind, from before its preview.
 func (g *generator) hide(kind ident.Kind) {
 	g.Trouble = append(g.Trouble, "RBAC hides "+kind.String())
+	g.Hidden = append(g.Hidden, kind)
 	g.after = append(g.after, func(c *sim.Cluster) { c.Inject(sim.Forbid(kind, "list", "watch", "get")) })
 }
 
