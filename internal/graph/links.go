@@ -138,7 +138,8 @@ func (m *Model) IngressGroup(o *object.Object) []*object.Object {
 // Managers lists the objects with which a controller deletes this one, although they do not own it.
 func (m *Model) Managers(o *object.Object) []*object.Object { return m.managers[o] }
 
-// holderOfManager is the release that holds an object's manager, as a composite's claim is. One that has outlived its manager is in no release.
+// holderOfManager is the release that holds an object's manager, such as the claim of a Crossplane composite.
+// If that manager has gone, the object still belongs to its release, but only if it is being deleted too.
 func (m *Model) holderOfManager(o *object.Object) ident.Release {
 	switch {
 	case o.ManagedBy.Name == "":

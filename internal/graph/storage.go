@@ -110,8 +110,8 @@ func (m *Model) TemplatesWith(claim *object.Object) []*object.Object { return m.
 // Claims is the inverse of Users and TemplatesWith.
 func (m *Model) Claims(user *object.Object) []*object.Object { return m.claims[user] }
 
-// IsLookAlike reports whether somebody applied a claim whose number is that of no replica of the
-// StatefulSet that its name suggests. An example is a copy that is called data-postgres-20260115.
+// IsLookAlike reports whether a claim is only named like a StatefulSet's: somebody applied it, and no replica has its number.
+// An example is a copy that is called data-postgres-20260115.
 func (m *Model) IsLookAlike(claim *object.Object) bool {
 	stem := object.StemOf(claim.ID)
 	ordinal, err := strconv.ParseInt(strings.TrimPrefix(claim.ID.Name, stem.Name+"-"), 10, 64)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
-	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/policy"
@@ -63,7 +62,7 @@ func (b *builder) actions() []Action {
 	b.eachHook(func(rel *release, hook helm.Hook, event helm.Event) {
 		add(RunHook, b.scoped(hook.ID), rel.ID, fmt.Sprintf("it is a %s hook", event))
 	})
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if o := b.toMarkAsLeftRunning(rel); o != nil {
 			add(MarkRunning, o.ID, rel.ID, "its release is left running without its records")
 		}
@@ -75,19 +74,6 @@ func (b *builder) actions() []Action {
 		}
 	}
 	return actions
-}
-
-// whyStripped says why an object may lose a finalizer. It is empty if it does not.
-func (b *builder) whyStripped(o *object.Object) string {
-	switch {
-	case len(b.abandoned(o)) > 0:
-		return "its controller is down, so Ephemeral removes what that made in AWS"
-	case len(b.toStrip(o)) > 0:
-		return "an override names " + report.Some(b.toStrip(o), 0)
-	case b.idleFinalizer(o) != "" && controllers.DeployerOf(o) == nil:
-		return b.idleFinalizer(o) + " guards nothing, and its controller may never remove it"
-	}
-	return ""
 }
 
 // scoped drops the namespace of an object whose kind is at cluster scope.

@@ -50,14 +50,14 @@ func afterAdmissionPolicy(b *builder) {
 		return
 	}
 	kinds := b.deniedKinds()
-	refused := lists.Only(b.going, func(o *object.Object) bool {
+	denied := lists.Only(b.going, func(o *object.Object) bool {
 		if o.Is(object.Service) {
 			return controllers.NamesHost(o)
 		}
 		return o.Is(kinds...)
 	})
 	steps, possible := b.admissionStepsFor(kinds)
-	if !possible && len(refused) > 0 {
+	if !possible && len(denied) > 0 {
 		b.warn("", nil, NoPolicy)
 	}
 	b.enforcing = possible
@@ -65,7 +65,7 @@ func afterAdmissionPolicy(b *builder) {
 		node := b.addStep(step)
 		b.admissionSteps = append(b.admissionSteps, step)
 		b.graph.Link(b.prepared, node, structure)
-		for _, o := range refused {
+		for _, o := range denied {
 			b.sequence(node, b.just(o).node, structure, "the admission policy has to be in place first")
 		}
 	}

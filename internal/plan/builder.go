@@ -30,6 +30,8 @@ type builder struct {
 	going    []*object.Object
 	nodes    map[*object.Object]order.Node
 	releases map[ident.Release]*release
+	// byName lists the releases apart from ident.Cluster, in order of name.
+	byName []*release
 	// prepared comes after all that would undo the teardown has been stopped, and before everything else.
 	prepared order.Node
 	chores   []task
@@ -101,6 +103,16 @@ func newBuilder(m *graph.Model, request Request) *builder {
 		}
 		b.tasks[b.nodes[o]] = task{node: b.nodes[o], release: b.release(b.Decisions[o].Release), object: o}
 	}
+	for _, id := range slices.Sorted(maps.Keys(b.releases)) {
+		if id != ident.Cluster {
+			b.byName = append(b.byName, b.releases[id])
+		}
+	}
+	for _, entry := range b.ChartList {
+		if rel := b.releases[entry.ID()]; rel != nil {
+			rel.Timeout = time.Duration(entry.Timeout)
+		}
+	}
 	return b
 }
 
@@ -131,11 +143,6 @@ func (b *builder) release(id ident.Release) *release {
 		return rel
 	}
 	rel.Chart, rel.Records = rel.stored.Chart, len(rel.stored.Records)
-	for _, entry := range b.ChartList {
-		if entry.Name == id.Name() && entry.ID() == id {
-			rel.Timeout = time.Duration(entry.Timeout)
-		}
-	}
 	rel.start, rel.resources, rel.records, rel.done = b.graph.Marker(), b.graph.Marker(), b.graph.Marker(), b.graph.Marker()
 	rel.preDelete = b.hookNode(rel, helm.PreDelete, workflow.PreDeleteHooks)
 	rel.postDelete = b.hookNode(rel, helm.PostDelete, workflow.PostDeleteHooks)
@@ -158,15 +165,8 @@ func (b *builder) releaseOf(o *object.Object) *release {
 	return b.releases[b.Decisions[o].Release]
 }
 
-// releasesByName lists the releases apart from ident.Cluster, in order of name.
-func (b *builder) releasesByName() []*release {
-	var releases []*release
-	for _, id := range slices.Sorted(maps.Keys(b.releases)) {
-		if id != ident.Cluster {
-			releases = append(releases, b.releases[id])
-		}
-	}
-	return releases
+func (b *builder) leftRunning() []*release {
+	return lists.Only(b.byName, func(rel *release) bool { return rel.LeftRunning })
 }
 
 func (b *builder) addChore(chore task) order.Node {

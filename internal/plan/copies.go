@@ -25,7 +25,7 @@ func confirmRecords(b *builder) {
 // copiesFirst keeps a release's records until a restored copy has gone. Without the original, the copy would pass for
 // records that are stored in another namespace. It would then claim the original's objects, and run its hooks there.
 func copiesFirst(b *builder) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if !rel.stored.IsCopy() {
 			continue
 		}

@@ -70,7 +70,7 @@ func afterUnreadRecords(b *builder) {
 	mayYetBeRead := func(rel *release) bool {
 		return rel.stored.Err != nil && !waitOut(report.CauseOf(rel.stored.Err)).Final
 	}
-	if unread := lists.Only(b.releasesByName(), mayYetBeRead); len(unread) > 0 && b.Now.Before(until) {
+	if unread := lists.Only(b.byName, mayYetBeRead); len(unread) > 0 && b.Now.Before(until) {
 		read := b.addWait(b.release(ident.Cluster), Wait{What: "the records of " + string(unread[0].ID), Until: until})
 		b.sequence(read, b.newDoubt(nil).waitersFor(waitKey{}), doubtTier, "its hooks are not known yet, and may need anything")
 	}
@@ -125,7 +125,7 @@ func (d *doubt) waitersFor(key waitKey) order.Node {
 	}
 	waits := func(rel *release) bool { return !key.trusted || !d.listed.Has(rel.ID) }
 	var nodes []order.Node
-	for _, rel := range d.releasesByName() {
+	for _, rel := range d.byName {
 		if waits(rel) {
 			nodes = append(nodes, rel.resources)
 		}

@@ -114,7 +114,7 @@ func (b *builder) keptEdges() (kept []order.Edge, warnings []report.Note) {
 
 // nameWhatHoldsBack says, for each release that can do nothing now, whose task is at the root of its wait.
 func (b *builder) nameWhatHoldsBack() {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if root := b.tasks[b.order.Root(rel.records)].release; len(rel.Steps)+len(rel.Waits) == 0 && root != nil && root != rel {
 			rel.HeldBy = root.ID
 		}

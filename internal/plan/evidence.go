@@ -50,7 +50,7 @@ func beforeDefinitions(b *builder) {
 // beforeControllersOfUnseenObjects goes by a release's manifest where the cluster does not show its objects: their
 // kind cannot be listed, or Helm has yet to create them.
 func beforeControllersOfUnseenObjects(b *builder) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		installing := b.helmAtWork(rel)
 		if !installing && len(b.m.Gaps) == 0 {
 			continue
@@ -68,7 +68,7 @@ func beforeControllersOfUnseenObjects(b *builder) {
 				later = append(slices.Clip(later), b.releases[id])
 			}
 			for _, to := range later {
-				b.edge(task{release: rel}, to, because(evidenceTier, order.Hint, "its manifest has %s", item.ID))
+				b.edge(task{release: rel}, to, because(evidenceTier, order.Evidence, "its manifest has %s", item.ID))
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func (b *builder) gapThatHolds(o *object.Object) (gap *graph.Gap, risk string) {
 // beforeConversionWebhooks keeps a conversion webhook until each release that declares its kind has got past its custom
 // resources. Until that release's journal says so, a new plan has to be able to see that they have gone.
 func beforeConversionWebhooks(b *builder) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if !rel.stored.Journal.Phase.Before(workflow.Resources) {
 			continue
 		}

@@ -80,7 +80,7 @@ func waitOut(cause report.Cause) Wait {
 
 // holdReleases holds back each release that cannot begin, and warns of that.
 func holdReleases(b *builder) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		wait, text := b.whyDelayed(rel)
 		if text == "" {
 			continue

@@ -31,7 +31,7 @@ func (b *builder) hooksDue(rel *release, event helm.Event) []helm.Hook {
 
 // eachHook visits every hook that is still to run.
 func (b *builder) eachHook(visit func(rel *release, hook helm.Hook, event helm.Event)) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		for _, event := range deleteEvents {
 			for _, hook := range b.hooksDue(rel, event) {
 				visit(rel, hook, event)

@@ -123,7 +123,7 @@ func rememberStrays(b *builder) {
 			strays[rel], uids[rel] = append(strays[rel], o), append(uids[rel], slices.Collect(maps.Keys(b.toRemember(o)))...)
 		}
 	}
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if journal := rel.stored.Journal.WithStrays(uids[rel]); len(journal.Strays) > len(rel.stored.Journal.Strays) {
 			written := b.addStep(journalStep(rel, journal))
 			b.graph.Link(b.prepared, written, structure)

@@ -45,7 +45,7 @@ func drainLast(b *builder) {
 			b.before(b.removal(o), &last, why)
 		}
 	}
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if b.m.RoleOf(rel.ID) >= controllers.Autoscaler && !rel.LeftRunning || slices.Contains(drain.releases, rel) {
 			continue
 		}
@@ -84,14 +84,13 @@ var lastOutReasons = map[controllers.Role]string{
 
 // infrastructureLast has Karpenter, then the cluster's DNS, and then its network go after everything else.
 func infrastructureLast(b *builder) {
-	releases := b.releasesByName()
-	for _, late := range releases {
+	for _, late := range b.byName {
 		role := b.m.RoleOf(late.ID)
 		if role < controllers.Autoscaler || late.LeftRunning {
 			continue
 		}
 		why := because(lastOutReleaseTier, order.LastOut, "%s %s", late.ID, lastOutReasons[role])
-		for _, rel := range releases {
+		for _, rel := range b.byName {
 			if b.m.RoleOf(rel.ID) < role {
 				b.edge(task{release: rel}, late, why)
 			}

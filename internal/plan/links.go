@@ -60,7 +60,7 @@ func (r reason) widened() widening {
 		return widening{lastOutReleaseTier, wholeReleaseTier, lastOutReleaseTier, wholeReleaseTier}
 	case r.strength == order.LastOut:
 		return widening{lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier, lastOutReleaseTier}
-	case r.strength == order.Hint:
+	case r.strength == order.Evidence:
 		return widening{hintTier, hintTier, evidenceTier, evidenceTier}
 	}
 	return widening{releaseResources: listResourcesTier, releaseStart: listTier}
@@ -83,7 +83,7 @@ type reason struct {
 }
 
 func because(tier order.Tier, strength order.Strength, format string, values ...any) reason {
-	return reason{tier, strength, strength == order.Hint, format, values}
+	return reason{tier, strength, strength == order.Evidence, format, values}
 }
 
 func (r reason) String() string { return fmt.Sprintf(r.format, r.values...) }
@@ -122,7 +122,7 @@ func (b *builder) before(t task, g *group, why reason) {
 // weaklyBefore orders as before does, but is the first to yield in a cycle. Within one release it leaves Helm's order as it is.
 func (b *builder) weaklyBefore(t task, g *group, format string, values ...any) {
 	if t.release.ID == ident.Cluster || !slices.Equal(g.releases, []*release{t.release}) {
-		b.before(t, g, because(hintTier, order.Hint, format, values...))
+		b.before(t, g, because(hintTier, order.Evidence, format, values...))
 	}
 }
 

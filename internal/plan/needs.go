@@ -27,7 +27,7 @@ func beforeNeeds(b *builder) {
 				why.tier = ambiguousTier
 			}
 			if !need.Sure && need.Kind == graph.Controller {
-				why = because(doubtTier, order.Hint, why.format, why.values...)
+				why = because(doubtTier, order.Evidence, why.format, why.values...)
 			}
 			switch {
 			case need.Kind == graph.Storage && !b.DeleteIsDue(need.Objects[0]): // Kubernetes itself holds it until then
@@ -59,7 +59,7 @@ func (b *builder) needsOnlyTheObjects(o *object.Object, need *graph.Need) bool {
 // hooksBeforeNeeds has a release's hooks run before what any of them needs is deleted. That includes one that has
 // passed, since a later hook may be waiting for the resource that it made.
 func hooksBeforeNeeds(b *builder) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		for _, event := range deleteEvents {
 			if len(b.hooksDue(rel, event)) == 0 {
 				continue
@@ -96,7 +96,7 @@ func beforeWhatTakesItAlong(b *builder) {
 		}
 		for _, other := range above {
 			if b.Goes(other) && !b.goTogether(o, other) {
-				b.before(b.removal(o), b.just(other), because(enclosureTier, order.Hint, "its %s would go with %s", o.ID, other.ID))
+				b.before(b.removal(o), b.just(other), because(enclosureTier, order.Evidence, "its %s would go with %s", o.ID, other.ID))
 			}
 		}
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/graph"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/lists"
 	"github.com/helmteardown/helm-teardown/internal/plan/order"
 	"github.com/helmteardown/helm-teardown/internal/policy"
 	"github.com/helmteardown/helm-teardown/internal/workflow"
@@ -161,16 +160,25 @@ func (p Plan) Model() *graph.Model { return p.b.m }
 // Decisions are the policy's, on which the plan rests.
 func (p Plan) Decisions() *policy.Result { return p.b.Result }
 
-// Promises are the policy's, for the run's later plans to respect. The need for a release that is left running may still
-// end, and if it has an uninstaller so may any other. That holds until the run is ending, since its last steps take away
-// evidence: the drain evicts pods, and those releases lose their records.
+// Promises are the policy's, for the run's later plans to respect.
+//
+// What a left-running release holds is not promised at first, since the need for that release may still end.
+// An uninstaller may end any need. Once the run is ending, all of it is promised.
 func (p Plan) Promises() []string {
 	b := p.b
-	running := lists.Only(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning })
+	ending, uninstalling := b.isEnding(), slices.ContainsFunc(b.leftRunning(), b.hasUninstaller)
+	return b.Promises(b.m, func(o *object.Object) bool {
+		needMayEnd := uninstalling || b.IsLeftRunning(b.m.Holder(o))
+		return ending || !needMayEnd
+	})
+}
+
+// isEnding reports whether the steps are due that take away evidence of a need: the last drain, which evicts pods,
+// or the delete of a left-running release's records.
+func (b *builder) isEnding() bool {
 	drainIsDue := slices.ContainsFunc(b.capacity(), func(o *object.Object) bool { return b.DeleteIsDue(o) && b.order.Ready(b.nodes[o]) })
-	recordsAreDue := slices.ContainsFunc(running, func(rel *release) bool { return b.order.Ready(rel.records) })
-	ending, uninstalling := b.draining || drainIsDue || recordsAreDue, slices.ContainsFunc(running, b.hasUninstaller)
-	return b.Promises(b.m, func(o *object.Object) bool { return ending || !uninstalling && !b.IsLeftRunning(b.m.Holder(o)) })
+	recordsAreDue := slices.ContainsFunc(b.leftRunning(), func(rel *release) bool { return b.order.Ready(rel.records) })
+	return b.draining || drainIsDue || recordsAreDue
 }
 
 // Observed reports whether the plan was made from a cluster. One that was not holds at most a refusal that says why.

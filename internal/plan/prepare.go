@@ -124,7 +124,7 @@ func (b *builder) scaleDown(deployment *object.Object) (order.Node, bool) {
 		return 0, false
 	}
 	if deployment.Pod.Wanted > 0 {
-		step := patchStep(ScaleToZero, deployment, object.Body{"spec": map[string]any{"replicas": 0}})
+		step := patchStep(ScaleToZero, deployment, object.InSpec("replicas", 0))
 		return b.addStep(step.noting(report.Changed, "", "scaled to zero")), true
 	}
 	stopping := task{release: b.release(ident.Cluster), phase: workflow.Strays}

@@ -14,7 +14,7 @@ import (
 // recordsOfLeftRunningLast deletes the records of a release that is left running once all else has succeeded. Until then
 // a retry needs them. Afterwards a `helm uninstall` by CDK or Terraform would take the controller away.
 func recordsOfLeftRunningLast(b *builder) {
-	running := lists.Only(b.releasesByName(), func(rel *release) bool { return rel.LeftRunning })
+	running := b.leftRunning()
 	if len(running) == 0 {
 		return
 	}
@@ -29,7 +29,7 @@ func recordsOfLeftRunningLast(b *builder) {
 		b.graph.Link(rel.done, rel.records, structure)
 		b.sequence(allElse, rel.records, lastOutReleaseTier, "a release that is left running keeps its records until all else has gone")
 	}
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		b.graph.Link(rel.done, allElse, structure)
 	}
 	for _, node := range slices.Sorted(maps.Keys(b.tasks)) {

@@ -25,22 +25,32 @@ func (b *builder) unblock(o *object.Object) (steps []Step) {
 		deadline := b.Now.Add(b.drainTime()).UTC().Format(time.RFC3339)
 		steps = append(steps, patchStep(SetDeadline, o, object.Annotate(controllers.DrainDeadline, deadline)))
 	}
-	if len(b.abandoned(o)) > 0 {
-		return append(steps, stripStep(o, b.toStrip(o)).noting(report.Changed, "", "removed without its controller, which is down"))
-	}
-	if stripped := b.toStrip(o); len(stripped) > 0 {
-		return append(steps, stripStep(o, stripped).noting(report.Overridden, "", "finalizer "+report.Some(stripped, 0)+" was stripped, so what it guarded may be orphaned"))
-	}
-	idle := b.idleFinalizer(o)
-	switch step := stripStep(o, []string{idle}); {
+	switch stripped, idle := b.toStrip(o), b.idleFinalizer(o); {
+	case len(b.abandoned(o)) > 0:
+		steps = append(steps, stripStep(StripFinalizer, o, stripped...).noting(report.Changed, "", "removed without its controller, which is down"))
+	case len(stripped) > 0:
+		text := "finalizer " + report.Some(stripped, 0) + " was stripped, so what it guarded may be orphaned"
+		steps = append(steps, stripStep(StripFinalizer, o, stripped...).noting(report.Overridden, "", text))
 	case idle == "", b.Now.Before(o.DeletedAt.Add(idlePatience)):
 	case controllers.DeployerOf(o) == nil:
-		steps = append(steps, step)
-	case o.Detached:
-		step.Verb = Detach // it only finishes that
-		steps = append(steps, step)
+		steps = append(steps, stripStep(StripFinalizer, o, idle))
+	case o.Detached: // this only finishes the detach
+		steps = append(steps, stripStep(Detach, o, idle))
 	}
 	return steps
+}
+
+// whyStripped says why an object may lose a finalizer. It is empty if it does not.
+func (b *builder) whyStripped(o *object.Object) string {
+	switch stripped, idle := b.toStrip(o), b.idleFinalizer(o); {
+	case len(b.abandoned(o)) > 0:
+		return "its controller is down, so Ephemeral removes what that made in AWS"
+	case len(stripped) > 0:
+		return "an override names " + report.Some(stripped, 0)
+	case idle != "" && controllers.DeployerOf(o) == nil:
+		return idle + " guards nothing, and its controller may never remove it"
+	}
+	return ""
 }
 
 // getsDeadline holds for the NodeClaims of Karpenter or EKS Auto Mode when the whole cluster goes. Their pods then have nowhere to move to,
@@ -100,9 +110,9 @@ func (b *builder) toStrip(o *object.Object) []string {
 	return lists.Only(o.Finalizers, finalizers.Has)
 }
 
-func stripStep(o *object.Object, finalizers []string) Step {
+func stripStep(verb Verb, o *object.Object, finalizers ...string) Step {
 	rest := lists.Except(o.Finalizers, func(f string) bool { return slices.Contains(finalizers, f) })
-	s := patchStep(StripFinalizer, o, object.Body{"metadata": map[string]any{"finalizers": rest}})
+	s := patchStep(verb, o, object.Body{"metadata": map[string]any{"finalizers": rest}})
 	s.change.Unchanged = true
 	return s
 }

@@ -54,7 +54,7 @@ func (b *builder) letsHooksRun(t task, rel *release) bool {
 // afterUninstallers leaves what an operator made for itself to its release's pre-delete hook, until that has run.
 // That hook may also end the need to leave its release running, and then all of that release has to be able to go.
 func afterUninstallers(b *builder) {
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if rel.atRisk != nil && len(rel.stored.HooksDue(helm.PreDelete)) > 0 {
 			b.warn(rel.ID, nil, "its pre-delete hook is not run, since that would destroy "+policy.VolumeText(rel.atRisk))
 		}

@@ -20,7 +20,7 @@ func (b *builder) unchecked() []report.Note {
 	for _, gap := range b.m.Gaps {
 		notes = append(notes, Unchecked(gap))
 	}
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if rel.stored.Err != nil {
 			cause := report.CauseOf(rel.stored.Err)
 			notes = append(notes, report.Note{Kind: report.Unchecked, Release: rel.ID, Object: cause.Object, Text: cause.Detail})
@@ -51,7 +51,7 @@ func (b *builder) dataLeftToHooks() []report.Note {
 		}
 	}
 	var notes []report.Note
-	for _, rel := range b.releasesByName() {
+	for _, rel := range b.byName {
 		if len(kept[rel.ID]) > 0 && b.hasUninstaller(rel) {
 			text := "its pre-delete hook may itself delete what the teardown keeps: " + report.Some(slices.Compact(kept[rel.ID]), 0) + ". To prevent that, skip its hooks"
 			notes = append(notes, warning(rel.ID, nil, text))

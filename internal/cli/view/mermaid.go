@@ -40,7 +40,7 @@ func (p Plan) writeGraph(b *strings.Builder, first int, verbose bool) {
 	edges := order.Reduce(p.Edges)
 	for _, edge := range edges {
 		arrow := "-->"
-		if edge.Strength == order.Hint {
+		if edge.Strength == order.Evidence {
 			arrow = "-.->"
 		}
 		if verbose || len(edges) <= maxLabelled {

@@ -22,7 +22,7 @@ var databases = []*Controller{
 		Cleanups: []Cleanup{{Kind: "*.postgresql.cnpg.io", Finalizer: "cnpg.io/delete*", Effect: Inside}},
 		Kinds:    []KindEffect{{"Backup.postgresql.cnpg.io", Stored}, {"*.postgresql.cnpg.io", Outside}},
 		LeaveData: func(o *object.Object) object.Body {
-			return inSpec(strings.ToLower(o.ID.Kind.Kind)+"ReclaimPolicy", "retain")
+			return object.InSpec(strings.ToLower(o.ID.Kind.Kind)+"ReclaimPolicy", "retain")
 		},
 	},
 	{
@@ -33,7 +33,7 @@ var databases = []*Controller{
 			{Kind: "Grant.k8s.mariadb.com", Finalizer: "*mariadb*", Effect: Inside},
 		},
 		Kinds:     []KindEffect{{"*Backup.k8s.mariadb.com", Stored}, {"*.k8s.mariadb.com", Outside}},
-		LeaveData: func(*object.Object) object.Body { return inSpec("cleanupPolicy", "Skip") },
+		LeaveData: func(*object.Object) object.Body { return object.InSpec("cleanupPolicy", "Skip") },
 	},
 	{
 		Name: "redpanda", StoredIn: "Redpanda.cluster.redpanda.com",
@@ -45,12 +45,8 @@ var databases = []*Controller{
 			{Finalizer: "deletion.finalizers.queues.rabbitmq.com", Effect: Inside},
 			{Finalizer: "deletion.finalizers.vhosts.rabbitmq.com", Effect: Inside},
 		},
-		LeaveData: func(*object.Object) object.Body { return inSpec("deletionPolicy", "retain") },
+		LeaveData: func(*object.Object) object.Body { return object.InSpec("deletionPolicy", "retain") },
 	},
-}
-
-func inSpec(field string, value any) object.Body {
-	return object.Body{"spec": map[string]any{field: value}}
 }
 
 // LeaveData gives the merge patch after which an object's finalizer leaves its data in place, or nil.

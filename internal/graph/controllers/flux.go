@@ -13,45 +13,50 @@ import (
 const fluxFinalizer = "finalizers.fluxcd.io"
 
 var (
+	fluxCharts        = []string{"flux2"}
 	fluxHelmRelease   = ident.ParseKind("HelmRelease.helm.toolkit.fluxcd.io")
 	fluxKustomization = ident.ParseKind("Kustomization.kustomize.toolkit.fluxcd.io")
 )
 
 // Checked against the source of the Helm and Kustomize controllers, and the flux2 chart. A test compares it with helm-controller/api.
 var flux = []*Controller{
-	fluxController("helm", []string{"fluxcd/helm-controller"}, fluxDeployer(fluxHelmRelease, "suspended and deleted, so Flux uninstalled nothing")),
-	fluxController("kustomize", []string{"fluxcd/kustomize-controller"}, fluxDeployer(fluxKustomization, "suspended and deleted, so Flux pruned nothing")),
-	fluxController("source", []string{"fluxcd/source-controller"}),
-	fluxController("notification", []string{"fluxcd/notification-controller"}),
-	fluxController("image", []string{"fluxcd/image-reflector-controller", "fluxcd/image-automation-controller"}),
+	{
+		Name: "flux-helm", Images: []string{"fluxcd/helm-controller"}, Charts: fluxCharts, Read: readFlux,
+		Cleanups:  []Cleanup{{Kind: "*.helm.toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
+		Deployers: []Deployer{fluxDeployer(fluxHelmRelease, "suspended and deleted, so Flux uninstalled nothing")},
+	},
+	{
+		Name: "flux-kustomize", Images: []string{"fluxcd/kustomize-controller"}, Charts: fluxCharts,
+		// Neither a suspend nor a delete interrupts a Kustomization's health check, which can last its whole interval.
+		Cleanups:  []Cleanup{{Kind: "*.kustomize.toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless, Idle: true}},
+		Deployers: []Deployer{fluxDeployer(fluxKustomization, "suspended and deleted, so Flux pruned nothing")},
+	},
+	fluxController("source", "fluxcd/source-controller"),
+	fluxController("notification", "fluxcd/notification-controller"),
+	fluxController("image", "fluxcd/image-reflector-controller", "fluxcd/image-automation-controller"),
 }
 
-// fluxController is one of Flux's controllers. All use the same finalizer, so the API group tells them apart.
-func fluxController(api string, images []string, deployers ...Deployer) *Controller {
-	// Neither a suspend nor a delete interrupts a Kustomization's health check, which can last its whole interval.
-	idle := api == "kustomize"
-	c := &Controller{
-		Name: "flux-" + api, Images: images, Charts: []string{"flux2"}, Deployers: deployers,
-		Cleanups: []Cleanup{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless, Idle: idle}},
+// fluxController is one of those that deploy nothing. All use the same finalizer, so the API group tells them apart.
+func fluxController(api string, images ...string) *Controller {
+	return &Controller{
+		Name: "flux-" + api, Images: images, Charts: fluxCharts,
+		Cleanups: []Cleanup{{Kind: "*." + api + ".toolkit.fluxcd.io", Finalizer: fluxFinalizer, Effect: Harmless}},
 	}
-	for _, deployer := range deployers {
-		c.Read = func(o *object.Object, raw *object.Raw) {
-			if o.Is(deployer.Kind) {
-				b := raw.Body()
-				o.Detached = b.Field("spec", "suspend") == true
-				o.Idle = o.Detached
-				o.Installs = fluxRelease(o.ID, b)
-			}
-		}
+}
+
+func readFlux(o *object.Object, raw *object.Raw) {
+	if o.Is(fluxHelmRelease, fluxKustomization) {
+		b := raw.Body()
+		o.Detached = b.Field("spec", "suspend") == true
+		o.Idle, o.Installs = o.Detached, fluxRelease(o.ID, b)
 	}
-	return c
 }
 
 func fluxDeployer(kind ident.Kind, note string) Deployer {
 	nameLabel, namespaceLabel := kind.Group+"/name", kind.Group+"/namespace"
 	return Deployer{
 		Kind: kind, Note: note,
-		Detach: func(*object.Object) object.Body { return object.Body{"spec": map[string]any{"suspend": true}} },
+		Detach: func(*object.Object) object.Body { return object.InSpec("suspend", true) },
 		Marks:  func(parent *object.Object) []string { return []string{parent.ID.Path()} },
 		MarkOn: func(child *object.Object) string {
 			return path.Join(child.Labels[namespaceLabel], child.Labels[nameLabel])

@@ -14,6 +14,9 @@ func Annotate(key string, value any) Body {
 	return Body{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
 }
 
+// InSpec is the merge patch that sets one field of the spec.
+func InSpec(field string, value any) Body { return Body{"spec": map[string]any{field: value}} }
+
 // Anchor is the merge patch that adds a Namespace to an object's owners. The garbage collector deletes an object
 // only once all of its owners have gone. An operator would put back a reference that we took away, but leaves one that we add.
 func (o *Object) Anchor(namespace *Object) Body {

@@ -12,7 +12,7 @@ type Strength int
 
 // The strengths, weakest first.
 const (
-	Hint Strength = iota
+	Evidence Strength = iota
 	ListOrder
 	Needs
 	LastOut
@@ -28,7 +28,7 @@ func (s Strength) MarshalText() ([]byte, error) { return []byte(s.String()), nil
 
 // UnmarshalText reads the form of String. A strength that a later version added reads as the weakest.
 func (s *Strength) UnmarshalText(text []byte) error {
-	for *s = Finalizer; *s > Hint && s.String() != string(text); {
+	for *s = Finalizer; *s > Evidence && s.String() != string(text); {
 		*s--
 	}
 	return nil

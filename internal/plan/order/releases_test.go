@@ -31,7 +31,7 @@ func TestReduceLeavesOutOnlyWhatFollowsFromOtherEdges(t *testing.T) {
 }
 
 func TestAStrengthSurvivesJSON(t *testing.T) {
-	all := []Strength{Hint, ListOrder, Needs, LastOut, Finalizer}
+	all := []Strength{Evidence, ListOrder, Needs, LastOut, Finalizer}
 	text, err := json.Marshal(all)
 	require.NoError(t, err)
 	assert.JSONEq(t, `["evidence", "list-order", "needs", "last-out", "finalizer"]`, string(text))
@@ -40,7 +40,7 @@ func TestAStrengthSurvivesJSON(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &read))
 	assert.Equal(t, all, read)
 	require.NoError(t, json.Unmarshal([]byte(`["from a later version"]`), &read))
-	assert.Equal(t, []Strength{Hint}, read)
+	assert.Equal(t, []Strength{Evidence}, read)
 }
 
 func TestFromList(t *testing.T) {
