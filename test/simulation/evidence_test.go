@@ -2,35 +2,23 @@ package simulation
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
-	"github.com/helmteardown/helm-teardown/internal/engine"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
-	"github.com/helmteardown/helm-teardown/internal/workflow"
 	sim "github.com/helmteardown/helm-teardown/test/simulation/simcluster"
 )
 
 // In these tests the teardown's own deletes take away the evidence for keeping something, or for waiting.
 
-// firstPlanKeeps requires that the first plan keeps some objects. Without releases the scope is all.
-func firstPlanKeeps(t *testing.T, c *sim.Cluster, releases []ident.Release, objects ...string) {
+// firstPlanKeeps requires that the first plan for a request keeps some objects.
+func firstPlanKeeps(t *testing.T, c *sim.Cluster, request string, objects ...string) {
 	t.Helper()
-	target := workflow.Target{Run: "test", Started: time.Now()}
-	var declared []chartlist.Entry
-	for _, id := range releases {
-		declared = append(declared, chartlist.Entry{Namespace: id.Namespace(), Name: id.Name()})
-	}
-	if releases == nil {
-		require.NoError(t, target.Settings.Set("Scope", "all"))
-	}
-	e := engine.New(engine.Options{Connect: c.Connect, ChartList: declared})
+	e, s := prepare(t, c, request, nil)
 	defer e.Close()
-	p, err := e.Preview(t.Context(), workflow.NewState(target).Target)
+	p, err := e.Preview(t.Context(), s.Target)
 	require.NoError(t, err)
 	require.Empty(t, p.Refusals)
 	for _, exact := range objects {
@@ -48,7 +36,7 @@ func TestAKeptProviderConfigKeepsItsSecret(t *testing.T) {
 		c.Install("infra/config", sim.Secret("aws"),
 			config.New("main").Finalized(configInUse).With(sim.M{"namespace": "infra", "name": "aws", "key": "credentials"}, "spec", "credentials", "secretRef"))
 		c.Install("shop/assets", bucket.New("assets").Finalized(managedResource).With("main", "spec", "providerConfigRef", "name"))
-		firstPlanKeeps(t, c, []ident.Release{"infra/config"}, "ProviderConfig.s3.example.org/main", "Secret/infra/aws")
+		firstPlanKeeps(t, c, "infra/config", "ProviderConfig.s3.example.org/main", "Secret/infra/aws")
 
 		require.Empty(t, tearDown(t, c, "infra/config").Causes)
 
@@ -88,7 +76,7 @@ func TestADatabaseOutlivesTheEvictionOfItsPod(t *testing.T) {
 		c.Apply(widget.New("db").With(sim.L{sim.M{"persistentVolumeClaim": sim.M{"claimName": "rows"}}}, "spec", "volumes"), sim.Claim("rows", "gp3"))
 		db := c.Object("Widget.example.test/default/db")
 		c.ApplyAs("operator", onPool(sim.Pod("db-0").Mounting("rows")).OwnedBy(db), sim.Secret("db-key").OwnedBy(db))
-		firstPlanKeeps(t, c, nil, "Widget.example.test/default/db", "Secret/default/db-key", "CustomResourceDefinition.apiextensions.k8s.io/widgets.example.test")
+		firstPlanKeeps(t, c, "Scope=all", "Widget.example.test/default/db", "Secret/default/db-key", "CustomResourceDefinition.apiextensions.k8s.io/widgets.example.test")
 
 		require.Empty(t, tearDown(t, c, "Scope=all").Causes)
 		c.Settle()
@@ -106,7 +94,7 @@ func TestAResourceOutlivesTheChartOfItsCRD(t *testing.T) {
 		c.Run(sim.Controller{Workload: "ops/operator", Kind: store.Kind, Finalizer: cleanup})
 		c.Install("shop/app", store.New("main").Finalized(cleanup), sim.Job("slow").Hook("pre-delete").WithPod("20s", "metadata", "annotations", sim.RunFor))
 		c.Apply(widget.New("orders").In("shop").Finalized(cleanup).With("main", "spec", "storeRef", "name"))
-		firstPlanKeeps(t, c, nil, "Store.storage.test/shop/main")
+		firstPlanKeeps(t, c, "Scope=all", "Store.storage.test/shop/main")
 
 		require.Empty(t, tearDown(t, c, "Scope=all").Causes)
 
@@ -121,7 +109,7 @@ func TestASecretOutlivesTheResourceInBetween(t *testing.T) {
 		c.Apply(issuer.Definition())
 		c.Install("shop/pki", sim.Secret("root-ca"), issuer.New("ca").With("root-ca", "spec", "ca", "secretName"))
 		c.Apply(widget.New("db").In("shop").Finalized(cleanup).With(sim.M{"kind": "Issuer", "name": "ca"}, "spec", "tls", "issuerRef"))
-		firstPlanKeeps(t, c, nil, "Secret/shop/root-ca")
+		firstPlanKeeps(t, c, "Scope=all", "Secret/shop/root-ca")
 
 		require.Empty(t, tearDown(t, c, "Scope=all").Causes)
 

@@ -44,6 +44,12 @@ func tearDown(t *testing.T, c *sim.Cluster, request string, applied ...ident.Obj
 }
 
 func tearDownStack(t *testing.T, c *sim.Cluster, request string, manifests ...ident.Manifest) report.Report {
+	e, s := prepare(t, c, request, manifests)
+	defer e.Close()
+	return e.Run(t.Context(), s, nil)
+}
+
+func prepare(t *testing.T, c *sim.Cluster, request string, manifests []ident.Manifest) (*engine.Engine, *workflow.State) {
 	target := workflow.Target{Run: "test", Started: time.Now()}
 	request = "Timeout=5m " + request
 	var declared []chartlist.Entry
@@ -54,9 +60,7 @@ func tearDownStack(t *testing.T, c *sim.Cluster, request string, manifests ...id
 			declared = append(declared, chartlist.Entry{Namespace: ident.Release(word).Namespace(), Name: ident.Release(word).Name()})
 		}
 	}
-	e := engine.New(engine.Options{Connect: c.Connect, ChartList: declared, Manifests: manifests})
-	defer e.Close()
-	return e.Run(t.Context(), workflow.NewState(target), nil)
+	return engine.New(engine.Options{Connect: c.Connect, ChartList: declared, Manifests: manifests}), workflow.NewState(target)
 }
 
 func succeeds(t *testing.T, c *sim.Cluster, request string) {
