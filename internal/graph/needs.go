@@ -7,7 +7,6 @@ import (
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
-	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 )
@@ -108,6 +107,11 @@ func (m *Model) Serving(id ident.Object) *Need {
 	})
 }
 
+// possibly is a need for the same as another, on weaker evidence.
+func (n *Need) possibly(evidence string) *Need {
+	return &Need{Kind: n.Kind, Workloads: n.Workloads, Objects: n.Objects, Evidence: evidence}
+}
+
 // objectNeed is the need for one object. The verb is worded to stand between the two names.
 func (m *Model) objectNeed(kind NeedKind, needed *object.Object, sure bool, verb string) *Need {
 	type key struct {
@@ -129,9 +133,8 @@ func (m *Model) conversionNeeds(o *object.Object) (found []*Need) {
 	}
 	if o.Is(object.CRD) && len(m.Contents(o)) > 0 {
 		for _, backend := range o.Backends {
-			possible := *m.Serving(backend.Service)
-			possible.Sure = false
-			found = append(found, &possible)
+			webhook := m.Serving(backend.Service)
+			found = append(found, webhook.possibly(webhook.Evidence))
 		}
 	}
 	return found
@@ -200,23 +203,4 @@ func (m *Model) stageOf(o *object.Object, c *controllers.Controller) (stage int)
 		}
 	}
 	return stage
-}
-
-// HookNeeds lists what the pod of a hook needs in order to start and to stop.
-// A hook that is a custom resource, such as a last snapshot, needs its CRD and its operator.
-func (m *Model) HookNeeds(hook helm.Hook) (found []*Need) {
-	if crd := m.Definition(hook.ID.Kind); crd != nil {
-		return []*Need{m.objectNeed(Reference, crd, true, "needs"), m.OperatorOfKind(hook.ID.Kind)}
-	}
-	if !hook.Runs() {
-		return nil
-	}
-	o := hook.Object()
-	for _, needed := range m.read(o) {
-		found = append(found, m.objectNeed(Reference, needed, true, "reads"))
-	}
-	for _, claim := range m.claimsBeside(o, o.Pod.Claims) {
-		found = append(found, m.objectNeed(Storage, claim, true, "mounts"), m.DriverNeed(m.DriverOf(claim)))
-	}
-	return append(found, m.driverNeeds(o)...)
 }

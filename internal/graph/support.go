@@ -45,16 +45,22 @@ func (m *Model) identity(controller *Need) *Need {
 	return m.shared.get(key{controller}, func() *Need {
 		n := &Need{Kind: Reference}
 		for _, w := range controller.Workloads {
-			n.Objects = append(n.Objects, m.identities[object.UserName(w.Pod.Account)]...)
-			if account := m.byID[w.Pod.Account]; account != nil {
-				n.Objects = append(n.Objects, m.identities[account.Annotations[controllers.RoleAnnotation]]...)
-			}
+			n.Objects = append(n.Objects, m.identitiesOf(w.Object)...)
 		}
 		if len(n.Objects) > 0 {
 			n.Evidence = "has a controller that gets its rights in AWS from " + n.Objects[0].ID.String()
 		}
 		return n
 	})
+}
+
+// identitiesOf lists the resources that give an object's pods their rights in AWS.
+func (m *Model) identitiesOf(o *object.Object) []*object.Object {
+	found := m.identities[object.UserName(o.Pod.Account)]
+	if account := m.byID[o.Pod.Account]; account != nil {
+		return slices.Concat(found, m.identities[account.Annotations[controllers.RoleAnnotation]])
+	}
+	return found
 }
 
 // Delegates narrows a need to the workloads that an operator runs for a resource, if the table says that only those do the work.

@@ -46,6 +46,7 @@ type workloads struct {
 	// releasesWithCRD maps a CRD's name to the releases that hold it or have it in their crds/ folder.
 	releasesWithCRD index[string, ident.Release]
 	groups          index[ident.Release, string]
+	bindings        index[ident.Object, *object.Object]
 	networkPolicies index[string, *object.Object]
 	// identities lists the resources that give a ServiceAccount its rights in AWS, by their Identity.
 	identities  index[string, *object.Object]
@@ -62,15 +63,14 @@ func (m *Model) indexWorkloads() {
 			m.identities.add(o.Identity, o)
 		}
 	}
-	var bindings index[ident.Object, *object.Object]
 	for _, binding := range m.OfKind(object.RoleBinding, object.ClusterRoleBinding) {
 		for _, account := range binding.Accounts {
-			bindings.add(account, binding)
+			m.bindings.add(account, binding)
 		}
 	}
 	for _, o := range m.OfKind(object.Deployment, object.StatefulSet, object.DaemonSet, object.Pod, object.CronJob) {
 		if !o.Is(object.Pod) || m.standsAlone(o) {
-			m.addWorkload(m.newWorkload(o, slices.Concat(bindings[o.Pod.Account], bindings[object.ServiceAccount.Object(o.ID.Namespace, "")])))
+			m.addWorkload(m.newWorkload(o))
 		}
 	}
 	for _, id := range m.ReleaseIDs() {
@@ -101,7 +101,12 @@ func (m *Model) standsForPods(owner object.OwnerReference) bool {
 	return object.BuiltIn(owner.ID.Kind)
 }
 
-func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Workload {
+// bindingsOf lists the bindings that name the ServiceAccount of an object's pods, or all in its namespace.
+func (m *Model) bindingsOf(o *object.Object) []*object.Object {
+	return slices.Concat(m.bindings[o.Pod.Account], m.bindings[object.ServiceAccount.Object(o.ID.Namespace, "")])
+}
+
+func (m *Model) newWorkload(o *object.Object) *Workload {
 	var chart string
 	if id := m.holder[o]; id != "" {
 		chart = m.Releases[id].Chart
@@ -111,7 +116,7 @@ func (m *Model) newWorkload(o *object.Object, bindings []*object.Object) *Worklo
 		return slices.ContainsFunc(m.Ancestors(o)[1:], func(owner *object.Object) bool { return m.profiles[owner].By(c) })
 	}
 	w := &Workload{Object: o, Runs: lists.Except(controllers.Recognise(o, chart), madeBy), support: m.read(o)}
-	for _, binding := range bindings {
+	for _, binding := range m.bindingsOf(o) {
 		role := m.byID[binding.Role]
 		if role == nil {
 			continue

@@ -48,7 +48,7 @@ type Hook struct {
 // Runs reports whether the hook has to run to completion, and not merely exist.
 func (h Hook) Runs() bool { return h.ID.Kind == object.Job || h.ID.Kind == object.Pod }
 
-// Object describes the Job or the Pod that a hook will make.
+// Object describes the object that a hook will make.
 func (h Hook) Object() *object.Object { return object.Unapplied(h.ID, h.manifest) }
 
 // ServicesNamed lists the Services that a hook's pod may call.

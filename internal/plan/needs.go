@@ -75,10 +75,8 @@ func (b *builder) hookBeforeNeeds(t task, hook helm.Hook) {
 	for _, need := range b.m.HookNeeds(hook) {
 		b.before(t, b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
 	}
-	for _, service := range hook.ServicesNamed() {
-		if b.m.Find(service) != nil {
-			b.weaklyBefore(t, b.needed(b.m.Serving(service)), "its hook %s names %s", hook.ID, service)
-		}
+	for _, need := range b.m.HookMayUse(hook) {
+		b.weaklyBefore(t, b.needed(need), "its hook %s %s", hook.ID, need.Evidence)
 	}
 }
 

@@ -15,4 +15,6 @@ var podServers = []*Controller{
 	{Name: "istio-ztunnel", Images: []string{"ztunnel"}, Role: ServesPods},
 	{Name: "node-local-dns", Images: []string{"k8s-dns-node-cache"}, Role: ServesPods},
 	{Name: "eks-pod-identity-agent", Images: []string{"eks-pod-identity-agent"}, Role: ServesPods},
+	{Name: "secrets-store-provider-aws", Images: []string{"secrets-store-csi-driver-provider-aws"}, Role: ServesPods},
+	{Name: "cluster-autoscaler", Images: []string{"cluster-autoscaler"}, Role: ServesPods},
 }

@@ -145,6 +145,18 @@ func readFacts(o *Object, raw *Raw) *Facts {
 	return f
 }
 
+// Unapplied describes a manifest that has not been applied yet.
+func Unapplied(id ident.Object, manifest Body) *Object {
+	o := &Object{ID: id, Labels: manifest.Strings("metadata", "labels"), Facts: &Facts{}}
+	if read := readers[id.Kind]; read != nil {
+		read(o, manifest, o.Facts)
+	}
+	if o.Custom() {
+		o.Names = namesIn(func() any { return manifest.Field("spec") })
+	}
+	return o
+}
+
 func readService(_ *Object, b Body, f *Facts) {
 	f.Implementation = b.Text("spec", "loadBalancerClass")
 	f.TypeLoadBalancer = b.Text("spec", "type") == "LoadBalancer"

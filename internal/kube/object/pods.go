@@ -9,6 +9,8 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 )
 
+var secretProviderClass = ident.ParseKind("SecretProviderClass.secrets-store.csi.x-k8s.io")
+
 // PodFacts are those of a Pod, or of the pods that a workload makes.
 type PodFacts struct {
 	Labels  map[string]string
@@ -21,7 +23,7 @@ type PodFacts struct {
 	Ephemeral []string
 	// InlineDrivers are the CSI drivers of its inline volumes. Plugins are the drivers that it registers with the kubelet.
 	InlineDrivers, Plugins []string
-	// Mounts lists what it names and cannot start without: Secrets, ConfigMaps, its PriorityClass and its RuntimeClass.
+	// Mounts lists what it names and cannot start without: Secrets, ConfigMaps, SecretProviderClasses, its PriorityClass and its RuntimeClass.
 	Mounts []ident.Object
 	// NetworkPlugin is set if it mounts the node's folder of CNI plugins or of their settings.
 	NetworkPlugin bool
@@ -40,13 +42,6 @@ const (
 	Succeeded Outcome = "Succeeded"
 	Failed    Outcome = "Failed"
 )
-
-// Unapplied describes a workload's manifest that has not been applied yet.
-func Unapplied(id ident.Object, manifest Body) *Object {
-	o := &Object{ID: id, Labels: manifest.Strings("metadata", "labels"), Facts: &Facts{}}
-	readPods(o, manifest, o.Facts)
-	return o
-}
 
 func readPods(o *Object, b Body, f *Facts) {
 	template := b.PodTemplate()
@@ -102,6 +97,7 @@ func (p *PodFacts) readEnvironment(namespace string, container Body) {
 func (p *PodFacts) readVolume(namespace string, volume Body) {
 	p.mount(Secret, namespace, volume.Text("secret", "secretName"))
 	p.mount(ConfigMap, namespace, volume.Text("configMap", "name"))
+	p.mount(secretProviderClass, namespace, volume.Text("csi", "volumeAttributes", "secretProviderClass"))
 	for _, source := range volume.Maps("projected", "sources") {
 		p.mount(Secret, namespace, source.Text("secret", "name"))
 		p.mount(ConfigMap, namespace, source.Text("configMap", "name"))

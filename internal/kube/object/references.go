@@ -72,10 +72,7 @@ type Names struct {
 // readNames puts off the search in an object without a finalizer. Most of those are none of a teardown's business.
 func readNames(o *Object, raw *Raw, f *Facts) {
 	spec := raw.Spec
-	f.Names = sync.OnceValue(func() (n Names) {
-		n.collect("", decode(spec), 0)
-		return n
-	})
+	f.Names = namesIn(func() any { return decode(spec) })
 	if bytes.Contains(spec, []byte(`"claimName"`)) {
 		f.NamedClaims = f.Names().claims
 	}
@@ -83,6 +80,14 @@ func readNames(o *Object, raw *Raw, f *Facts) {
 		names := f.Names().withObserved(o, decode(raw.Status))
 		f.Names = func() Names { return names }
 	}
+}
+
+// namesIn searches a spec when it is first asked.
+func namesIn(spec func() any) func() Names {
+	return sync.OnceValue(func() (n Names) {
+		n.collect("", spec(), 0)
+		return n
+	})
 }
 
 // withObserved adds the names in the status and the annotations. What a finalizer needs is sometimes named only there.

@@ -473,6 +473,50 @@ cases:
     run: shop/app> data/orders>
     order: [run-hook Job shop/backup < Database data/orders]
 ---
+rule: hooksBeforeNeeds
+cluster:
+  release shop/app:
+    ServiceAccount shop/backup: {}
+    Job shop/backup: {hook: pre-delete, absent: true, spec: {template: {spec: {serviceAccountName: backup}}}}
+  release ops/roles: {ClusterRole backups: {rules: [{apiGroups: [velero.io], resources: [backups], verbs: [create]}]}}
+  release ops/velero: {crds: [Schedule], Deployment ops/velero: {may: [Schedule]}}
+  Schedule.velero.io ops/nightly: {absent: true}
+cases:
+  - name: nothing ties them together
+    edges: []
+  - name: a hook runs before its binding, that binding's role, and the operator of what that role names
+    with:
+      release shop/access:
+        RoleBinding shop/backup: &binding {roleRef: {kind: ClusterRole, name: backups}, subjects: [{kind: ServiceAccount, name: backup}]}
+    edges: [shop/app > ops/roles finalizer, shop/app > ops/velero evidence, shop/app > shop/access finalizer]
+    says: [its hook Job shop/backup has rights in the API group velero.io]
+  - name: the binding is a hook too
+    with:
+      release shop/app: {RoleBinding shop/backup: {<<: *binding, hook: pre-delete, absent: true}}
+    edges: [shop/app > ops/roles finalizer, shop/app > ops/velero evidence]
+  - name: so is the role
+    with:
+      release shop/app: {Role shop/backup: {hook: pre-delete, absent: true, rules: [{apiGroups: [velero.io], resources: [backups], verbs: [get]}]}}
+    edges: [shop/app > ops/velero evidence]
+  - name: a hook runs before its identity in AWS, although that names its ServiceAccount
+    with:
+      release shop/identity:
+        PodIdentityAssociation.eks.services.k8s.aws shop/backup:
+          finalizers: [finalizers.eks.services.k8s.aws/PodIdentityAssociation]
+          spec: {namespace: shop, serviceAccount: backup}
+    order: [run-hook Job shop/backup < PodIdentityAssociation shop/backup < ServiceAccount shop/backup]
+  - name: a hook runs before the SecretProviderClass of its volume, and before that provider
+    with:
+      release shop/app: {Job shop/backup: {spec: {template: {spec: {volumes: [{csi: {volumeAttributes: {secretProviderClass: login}}}]}}}}}
+      release shop/login: {SecretProviderClass.secrets-store.csi.x-k8s.io shop/login: {}}
+      release ops/provider: {DaemonSet ops/provider: {image: aws-secrets-manager/secrets-store-csi-driver-provider-aws}}
+    order: [run-hook Job shop/backup < SecretProviderClass shop/login, run-hook Job shop/backup < DaemonSet ops/provider]
+  - name: a hook that is a custom resource runs before what it names
+    with:
+      release shop/app: {Export shop/last: {hook: pre-delete, absent: true, spec: {storeRef: {kind: Store, name: vault}}}}
+      release shop/store: {Store shop/vault: {}}
+    edges: [shop/app > shop/store finalizer]
+---
 rule: the stack's manifests
 cluster:
   manifest Ops: {Namespace ops: {}}
