@@ -159,3 +159,18 @@ func TestAPostDeleteHookRunsInTheChartsNamespace(t *testing.T) {
 		assert.Equal(t, 1, c.creations("Job.batch/tenant/cleanup"))
 	})
 }
+
+func TestAHookMayHaveTheNameOfAnObjectInItsOwnManifest(t *testing.T) {
+	for _, policy := range []string{"before-hook-creation", "hook-succeeded"} {
+		t.Run(policy, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c cluster) {
+				hook := sim.Secret("login").Hook("pre-delete").Annotated("helm.sh/hook-delete-policy", policy)
+				c.Install(app, sim.Secret("login"), hook, sim.Job("goodbye").Hook("pre-delete"))
+
+				c.succeeds(only(app))
+
+				assert.False(t, c.Exists("Secret/shop/login"))
+			})
+		})
+	}
+}

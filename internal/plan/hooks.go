@@ -86,7 +86,7 @@ func (b *builder) advanceHook(rel *release, event helm.Event, phase workflow.Pha
 		rel.Waits = append(rel.Waits, Wait{Object: live})
 	case live.Is(object.CRD): // Helm never deletes one either
 		rel.Steps = append(rel.Steps, passed)
-	case !isHook:
+	case !isHook && (b.m.Holder(live) != rel.ID || !b.Goes(live)): // as in Helm, a hook may replace an object of its own manifest
 		cause := report.About(live.ID, report.HookFailed, fmt.Sprintf("has the name of a %s hook, but is none of this release's hooks", event))
 		rel.Waits = append(rel.Waits, Wait{Object: live, Cause: cause, Final: true})
 	case !hook.Runs() && !b.mayReplace(rel, hook, live):

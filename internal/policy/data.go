@@ -45,8 +45,7 @@ func (d *decider) isUndeclaredData(o *object.Object) bool {
 	if !isContent && !profile.IsData() {
 		return false
 	}
-	_, listed := d.m.Item(o)
-	switch {
+	switch listed := d.isInManifest(o); {
 	case isContent && o.Storage.RetainedByTeardown: // one that still has its snapshot stays or goes with that
 		return !listed && d.m.BoundTo(o) == nil
 	case isContent:
@@ -111,8 +110,13 @@ func (d *decider) declaredByRelease(o *object.Object) bool {
 	if d.m.Holder(o) == "" && d.m.HookOf(o) == "" {
 		return d.m.Home(o) != ""
 	}
-	_, listed := d.m.Item(o)
-	return listed
+	return d.isInManifest(o)
+}
+
+// isInManifest leaves out what only a superseded revision has. People take data out of a chart in order to keep it.
+func (d *decider) isInManifest(o *object.Object) bool {
+	item, _ := d.m.Item(o)
+	return item.Current
 }
 
 // madeToGoWithOwner recognises the claim of a pod's ephemeral volume, and that of a StatefulSet whose manifest

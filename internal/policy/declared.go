@@ -54,8 +54,11 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 	if d.m.Holder(o).IsManifest() {
 		return Reason{Code: InStack}
 	}
-	if _, listed := d.m.Item(o); listed {
+	if d.isInManifest(o) {
 		return Reason{Code: InManifest}
+	}
+	if _, listed := d.m.Item(o); listed {
+		return Reason{Code: InManifest, Detail: ", but only in that of an older revision"}
 	}
 	if o.Is(object.Namespace) && d.m.Remembered(o.UID) != "" { // it outlasts the records that listed it
 		return Reason{Code: MadeByRelease, Detail: "it is the release's own Namespace"}
@@ -82,12 +85,13 @@ func (d *decider) removeIfMadeByRelease(o *object.Object) {
 	}
 }
 
-// hookIsSpent reports whether a hook's object goes: a Job, a Pod, or what a delete hook's policy removes after
-// its success. Like Helm, we leave the rest, and never delete a CRD that a hook made.
+// hookIsSpent reports whether a hook's object goes. A Job or a Pod does. So does what a delete hook made, if its policy
+// says so or the manifest has it too. Like Helm, we leave the rest, and never delete a CRD that a hook made.
 func (d *decider) hookIsSpent(o *object.Object, r *helm.Release) bool {
 	hook, _ := r.HookOf(o)
 	if hook.Runs() {
 		return true
 	}
-	return hook.DeleteOnSuccess && r.MarkOf(o).Event != "" && !o.Is(object.CRD)
+	item, _ := r.Item(o.ID)
+	return (hook.DeleteOnSuccess || item.Current) && r.MarkOf(o).Event != "" && !o.Is(object.CRD)
 }

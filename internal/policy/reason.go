@@ -44,7 +44,7 @@ var (
 
 // The reasons to delete an object, or to wait for it.
 var (
-	InManifest       = define("InManifest", "it is in the release's manifest")
+	InManifest       = define("InManifest", "it is in the release's manifest{detail}")
 	InStack          = define("InStack", "the stack applied it, and would delete it next")
 	Annotated        = define("Annotated", "it is in no record, but Helm annotated it for the release")
 	Record           = define("Record", "it is a record of the release")
@@ -87,7 +87,7 @@ func (r Reason) String() string {
 	if r.About != nil {
 		text = strings.Replace(text, "{object}", r.About.ID.String(), 1)
 	}
-	if r.About != nil && r.Inherited {
+	if r.Inherited && (r.About != nil || r.Code.Is(ResourcePolicy, KeptKind)) { // the other reasons hold for a dependent too
 		text = "kept with its owner, which is " + text
 	}
 	return strings.Replace(text, "{detail}", r.Detail, 1)

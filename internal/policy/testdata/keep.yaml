@@ -468,3 +468,23 @@ cases:
   - name: their bindings stay, and so does the CRD of those
     run: ops/kinds Strays=delete
     want: {TargetGroupBinding shop/site: keep Unseen, CRD TargetGroupBinding: keep EnclosesKept}
+---
+rule: data has been taken out of a chart
+cluster:
+  release shop/app:
+    ConfigMap shop/settings: {}
+    older:
+      PVC shop/rows: {}
+      Bucket.s3.services.k8s.aws shop/uploads: {finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
+      Secret shop/old: {}
+cases:
+  - name: it stays, as it would with Helm, while the rest of that revision goes
+    run: shop/app
+    want: {PVC shop/rows: keep Data, Bucket shop/uploads: keep Data, Secret shop/old: delete InManifest}
+  - name: the settings delete it
+    run: shop/app Data=delete
+    want: {PVC shop/rows: delete InManifest, Bucket shop/uploads: delete InManifest}
+  - name: the upgrade that took it out has failed
+    with: {release shop/app: {status: failed, older: {status: deployed}}}
+    run: shop/app
+    want: {PVC shop/rows: delete InManifest, Bucket shop/uploads: delete InManifest}
