@@ -143,6 +143,16 @@ func (m *Model) DeployedBy(deployer *object.Object) []Link {
 	return m.deployed[deployer]
 }
 
+// DeployedBelow is the inverse of DeployersAbove.
+func (m *Model) DeployedBelow(deployer *object.Object) []*object.Object {
+	return walk(deployer, func(o *object.Object) (deployed []*object.Object) {
+		for _, link := range m.DeployedBy(o) {
+			deployed = append(deployed, link.To)
+		}
+		return deployed
+	}, math.MaxInt)[1:]
+}
+
 // RestoredBy lists the deployers that would surely put an object back.
 func (m *Model) RestoredBy(o *object.Object) []*object.Object {
 	var restorers []*object.Object

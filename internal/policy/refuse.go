@@ -7,6 +7,7 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph"
+	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
 )
@@ -55,13 +56,16 @@ func (d *decider) block(o *object.Object, need *graph.Need) {
 	}
 	cause := causeFor(code, d.m.Home(o), o, fmt.Sprintf("%s. It is %s", need.Evidence, why))
 	cause.ServedBy = d.m.Home(need.Workloads[0].Object)
-	if root := d.m.Roots(o)[0]; root != o {
+	root := d.m.Roots(o)[0]
+	if root != o {
 		cause.Detail += fmt.Sprintf(" (its owner is %s)", root.ID)
-		if code == report.StrayBlocks {
-			cause.Next = "delete its owner, or set Strays to delete,"
-		}
 	}
-	if code == report.OutOfScopeBlocks && cause.Release == "" {
+	switch deployer := controllers.DeployerOf(o); {
+	case code == report.StrayBlocks && deployer != nil && deployer.Detachable():
+		cause.Next = "set Strays to delete, which leaves what it deployed in place (a delete by hand would remove all of that),"
+	case code == report.StrayBlocks && root != o:
+		cause.Next = "delete its owner, or set Strays to delete,"
+	case code == report.OutOfScopeBlocks && cause.Release == "":
 		cause.Next = "delete that object yourself, or exclude " + d.m.Name(need.Workloads[0]) + ","
 	}
 	d.Blockers = append(d.Blockers, Blocker{cause, o, need})

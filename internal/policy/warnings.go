@@ -3,6 +3,9 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
@@ -22,11 +25,7 @@ func (d *decider) noteWhatDeployersDeployed() {
 		if !d.Goes(o) || d.all() && d.Decisions[o].Detach {
 			continue
 		}
-		var deployed []*object.Object
-		for _, link := range d.m.DeployedBy(o) {
-			deployed = append(deployed, link.To)
-		}
-		names := d.namesOfUndeclared(deployed)
+		names := d.namesOfWhatStays(d.m.DeployedBelow(o))
 		switch detached := !d.Prunes(o); {
 		case !detached && d.m.Releases[o.Installs] != nil:
 			d.warnOfAftermath(o, "its controller will uninstall release "+string(o.Installs)+"; exclude that release to keep it")
@@ -49,26 +48,30 @@ func (d *decider) noteWhatControllersMade() {
 				continue
 			}
 			made := lists.Only(d.m.Objects, func(o *object.Object) bool { return c.Made(w.Object, o) })
-			if names := d.namesOfUndeclared(made); names != "" {
+			if names := d.namesOfWhatStays(lists.Only(made, func(o *object.Object) bool { return d.m.Home(o) == "" })); names != "" {
 				d.warnOfAftermath(w.Object, "what it made stays, with nothing to manage it: "+names)
 			}
 		}
 	}
 }
 
-// namesOfUndeclared names a few of those objects that are in no release, have no owner and do not go. Load balancers come first.
-func (d *decider) namesOfUndeclared(objects []*object.Object) string {
+// namesOfWhatStays names a few of those objects that have no owner and do not go. Load balancers come first.
+// Any other object of a release is named by that release.
+func (d *decider) namesOfWhatStays(objects []*object.Object) string {
 	var balancers, others []string
+	releases := sets.New[string]()
 	for _, o := range objects {
-		switch {
-		case d.Goes(o), d.m.Home(o) != "", len(o.Owners) > 0:
+		switch home := d.m.Home(o).OrNone(); {
+		case d.Goes(o), d.Selected[home], len(o.Owners) > 0:
 		case d.m.Profile(o).LoadBalancer:
 			balancers = append(balancers, o.ID.String())
+		case home != "":
+			releases.Insert("release " + string(home))
 		default:
 			others = append(others, o.ID.String())
 		}
 	}
-	return report.Some(append(balancers, others...), 0)
+	return report.Some(slices.Concat(balancers, sets.List(releases), others), 0)
 }
 
 // noteCopy warns if records are taken for a copy, while no others account for the objects that they list.

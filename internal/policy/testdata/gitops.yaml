@@ -181,3 +181,18 @@ cases:
     with: {PVC shop/uploads: {labels: {argocd.argoproj.io/instance: shop}}}
     run: argo/root
     want: {Application argo/root: "delete InManifest, detach", AppProject argo/team: keep NeededByKept}
+---
+rule: a refusal advises deleting an Application, which would prune a claim
+cluster:
+  release argo/argo: {Deployment argo/controller: {image: argoproj/argocd}}
+  Application argo/hand: {finalizers: [resources-finalizer.argocd.argoproj.io]}
+cases:
+  - name: it advises the way that prunes nothing
+    run: argo/argo
+    blockers: [StrayBlocks Application argo/hand]
+    says: ["set Strays to delete, which leaves what it deployed in place (a delete by hand would remove all of that),"]
+  - name: so it does for the owner of one
+    with: {ApplicationSet.argoproj.io argo/all: {}, Application argo/hand: {owners: [ApplicationSet argo/all]}}
+    run: argo/argo
+    blockers: [StrayBlocks Application argo/hand]
+    says: [which leaves what it deployed in place]

@@ -62,9 +62,10 @@ cases:
     run: apps/parent Exclude=apps/child
     want: {HelmRelease apps/child: "delete InManifest, detach", Kustomization apps/tree: delete InManifest}
   - name: its release has a claim in its manifest
-    with: {release apps/child: {PVC apps/uploads: {}}}
+    with: {release apps/child: {PVC apps/uploads: {}, Service apps/door: {spec: {type: LoadBalancer}}}}
     run: apps/parent
     want: {HelmRelease apps/child: "delete InManifest, detach", Kustomization apps/tree: delete InManifest}
+    notes: {"-": "HelmRelease apps/child: what it deployed stays, with nothing to manage it: Service apps/door, release apps/child"}
   - name: it applied a claim
     with: {PVC apps/rows: {labels: &fromTree {kustomize.toolkit.fluxcd.io/name: tree, kustomize.toolkit.fluxcd.io/namespace: apps}}}
     run: apps/parent
@@ -82,8 +83,10 @@ cases:
     with:
       Application apps/leaf: {annotations: {argocd.argoproj.io/tracking-id: "root:argoproj.io/Application:apps/leaf"}}
       PVC lab/rows: {labels: {app.kubernetes.io/instance: apps_leaf}}
+      Service lab/door: {labels: {app.kubernetes.io/instance: apps_leaf}, spec: {type: LoadBalancer}}
     run: apps/parent
     want: {Application apps/root: "delete InManifest, detach"}
+    notes: {"-": "Application apps/root: what it deployed stays, with nothing to manage it: Service lab/door, Application apps/leaf"}
   - name: a Crossplane object made a Namespace
     with:
       release apps/parent: {Object.kubernetes.crossplane.io lab: {spec: {forProvider: {manifest: {apiVersion: v1, kind: Namespace}}}}}
