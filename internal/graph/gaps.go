@@ -82,11 +82,12 @@ func (m *Model) hiddenControllers(gap Gap) (found []*Workload) {
 			found = append(found, m.Serving(backend.Service).Workloads...)
 		}
 	}
-	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the operator, and any other is only a client
+	if gap.Cause.Code == report.WebhookFailed { // if the webhook has gone, so has the operator, and any other is only a client, unless it was left running
 		for _, id := range m.ReleasesWithCRD(gap.Kind) {
 			found = append(found, m.byRelease[id]...)
 		}
-		return found
+		wasLeftRunning := func(w *Workload) bool { return m.WasLeftRunning(m.home[w.Object]) }
+		return append(found, lists.Only(m.OperatorOfKind(gap.Kind).Workloads, wasLeftRunning)...)
 	}
 	found = append(found, m.OperatorOfKind(gap.Kind).Workloads...)
 	for _, w := range m.all {

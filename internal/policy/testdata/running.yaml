@@ -416,3 +416,13 @@ cases:
   - name: a later one removes it
     run: all
     want: {Deployment shop/operator: delete Annotated, Secret shop/settings: delete Annotated}
+---
+rule: the stack takes away the conversion webhook of a resource for which a second operator is left running
+cluster:
+  CRD Widget: {calls: Service ops/convert}
+  release team/operator: {Deployment team/operator: {may: [Widget], annotations: {helm-teardown/left-running: '{"version":1}'}}}
+  gaps: {Widget: WebhookFailed}
+cases:
+  - name: that operator still stays
+    run: all
+    running: [team/operator]
