@@ -64,15 +64,29 @@ func (r *Release) HooksOf(event Event) []Hook {
 // Only the journal, or Helm's own record of the hook, shows that one has passed. The status "uninstalling"
 // does not: Helm stores it before it runs the hooks, and leaves it when one refuses.
 func (r *Release) HooksDue(event Event) []Hook {
+	if r.isPast(event) {
+		return nil
+	}
+	return lists.Except(r.HooksOf(event), func(h Hook) bool { return r.hasPassed(event, h) })
+}
+
+// HooksPassed lists the pre-delete hooks that have passed, for as long as the release's workloads have not been deleted.
+func (r *Release) HooksPassed() []Hook {
+	if r.isPast(PreDelete) {
+		return nil
+	}
+	return lists.Only(r.HooksOf(PreDelete), func(h Hook) bool { return r.hasPassed(PreDelete, h) })
+}
+
+func (r *Release) isPast(event Event) bool {
 	if len(r.Revisions) == 0 || r.Revisions[0].Status == release.StatusUninstalled {
-		return nil
+		return true
 	}
-	if event == PreDelete && !r.Journal.Phase.Before(workflow.Resources) {
-		return nil
-	}
-	return lists.Except(r.HooksOf(event), func(h Hook) bool {
-		return event == PreDelete && h.passedInHelm || slices.Contains(r.Journal.Passed, hookKey(event, h))
-	})
+	return event == PreDelete && !r.Journal.Phase.Before(workflow.Resources)
+}
+
+func (r *Release) hasPassed(event Event, h Hook) bool {
+	return event == PreDelete && h.passedInHelm || slices.Contains(r.Journal.Passed, hookKey(event, h))
 }
 
 // HookOf finds the hook that made a live object, if it is one of this release's.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
@@ -34,7 +36,9 @@ type builder struct {
 	byName []*release
 	// prepared comes after all that would undo the teardown has been stopped, and before everything else.
 	prepared order.Node
-	chores   []task
+	// first holds the deployers that go before then.
+	first  sets.Set[*object.Object]
+	chores []task
 
 	// tasks says what each task is for, and reasons why each link is there. Only Make fills reasons.
 	tasks   map[order.Node]task
@@ -108,6 +112,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 			b.byName = append(b.byName, b.releases[id])
 		}
 	}
+	b.first = b.findFirst()
 	for _, entry := range b.ChartList {
 		if rel := b.releases[entry.ID()]; rel != nil {
 			rel.Timeout = time.Duration(entry.Timeout)

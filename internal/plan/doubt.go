@@ -131,7 +131,7 @@ func (d *doubt) waitersFor(key waitKey) order.Node {
 		}
 	}
 	for _, o := range d.going {
-		if d.losses[o] == losesNothing || d.Decisions[o].First || !waits(d.releaseOf(o)) {
+		if d.losses[o] == losesNothing || d.detachesFirst(o) || !waits(d.releaseOf(o)) {
 			continue
 		}
 		if !d.finalizing.Has(o) || d.losses[o] > key.loss {

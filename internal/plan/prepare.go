@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
@@ -13,10 +16,30 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// detachesFirst reports whether an object would reinstall a release, and so goes before anything else does.
-// Once its delete has been accepted it installs nothing, and is waited for like any other.
-func (b *builder) detachesFirst(o *object.Object) bool {
-	return b.DeleteIsDue(o) && b.Decisions[o].First
+// detachesFirst reports whether an object would undo the teardown, and so goes before anything else does.
+func (b *builder) detachesFirst(o *object.Object) bool { return b.first.Has(o) }
+
+// findFirst finds those objects. One whose delete has been accepted installs nothing, and is waited for like any other.
+// One that would scale a quiesced Deployment up again cannot wait for a hook, since hooks come after Quiesce.
+func (b *builder) findFirst() sets.Set[*object.Object] {
+	undoQuiesce := sets.New[*object.Object]()
+	for _, deployment := range b.quiesced() {
+		undoQuiesce.Insert(b.m.DeployersAbove(deployment)...)
+	}
+	return sets.New(lists.Only(b.m.Deployers(), func(o *object.Object) bool {
+		return b.DeleteIsDue(o) && b.Decisions[o].First && (undoQuiesce.Has(o) || !b.waitsForHook(o))
+	})...)
+}
+
+// waitsForHook reports whether a deployer, or one above it, is in a chart whose pre-delete hook has yet to run. That hook
+// may look for it. A deployer with any other owner does not wait, since the garbage collector could delete it undetached.
+func (b *builder) waitsForHook(o *object.Object) bool {
+	hasHook := func(deployer *object.Object) bool {
+		return b.DeleteIsDue(deployer) && b.hasUninstaller(b.releaseOf(deployer))
+	}
+	above := b.m.DeployersAbove(o)
+	ownedByThose := lists.Every(b.m.Owners(o), func(owner *object.Object) bool { return slices.Contains(above, owner) })
+	return ownedByThose && (hasHook(o) || slices.ContainsFunc(above, hasHook))
 }
 
 // prepare does what has to come before the first delete of a release. It protects what stays. Then it detaches or pauses

@@ -36,7 +36,18 @@ func Unchecked(gap graph.Gap) report.Note {
 
 // advisories are the warnings that are worth reading before a teardown begins, although they do not stop it.
 func (b *builder) advisories() []report.Note {
-	return slices.Concat(b.idleOverrides(), b.dnsRecordsThatStay(), b.selfHosted(), b.dataLeftToHooks())
+	return slices.Concat(b.idleOverrides(), b.dnsRecordsThatStay(), b.selfHosted(), b.dataLeftToHooks(), b.hooksThatPassed())
+}
+
+// hooksThatPassed warns of a pre-delete Job or Pod that is not run again, although its release has gone on running.
+// A backup that it made may be out of date by now.
+func (b *builder) hooksThatPassed() (notes []report.Note) {
+	for _, rel := range b.byName {
+		for _, hook := range lists.Only(rel.stored.HooksPassed(), helm.Hook.Runs) {
+			notes = append(notes, warning(rel.ID, nil, hook.ID.String()+" is a pre-delete hook that passed in an earlier attempt, and is not run again"))
+		}
+	}
+	return notes
 }
 
 // dataLeftToHooks warns that a chart's own uninstaller is not bound by the Data setting. Only volumes can be protected from it.

@@ -54,3 +54,27 @@ cases:
       Deployment ops/monitor: {pods: 1}
     holds: {Pod ops/monitor-0: [Pod ops/monitor-0]}
     order: [time passes < ConfigMap shop/settings]
+---
+rule: a chart has a GitOps object and a pre-delete hook
+cluster:
+  release argo/apps:
+    Application argo/root: {finalizers: [resources-finalizer.argocd.argoproj.io], spec: {syncPolicy: {automated: {}}}}
+    HelmRelease shop/app: {finalizers: [finalizers.fluxcd.io]}
+    Job argo/goodbye: {hook: pre-delete, absent: true}
+  Application argo/leaf:
+    finalizers: [resources-finalizer.argocd.argoproj.io]
+    labels: {argocd.argoproj.io/instance: root}
+    spec: {syncPolicy: {automated: {}}}
+  Ingress lab/door: {finalizers: [ingress.k8s.aws/resources], labels: {argocd.argoproj.io/instance: leaf}}
+  release shop/app: {ConfigMap shop/settings: {}}
+  release blog/blog: {ConfigMap blog/theme: {}}
+cases:
+  - name: the hook sees its manifest whole, and only what that would put back waits for it
+    now: [delete ConfigMap blog/theme, run-hook Job argo/goodbye]
+    order:
+      - run-hook Job argo/goodbye < detach Application argo/root < detach Application argo/leaf < Ingress lab/door
+      - run-hook Job argo/goodbye < detach HelmRelease shop/app < ConfigMap shop/settings
+  - name: one that would undo Quiesce cannot wait
+    with: {Deployment ops/monitor: {pods: 1, labels: {argocd.argoproj.io/instance: leaf}}}
+    run: all Quiesce=ops/monitor
+    order: [detach Application argo/root < detach Application argo/leaf < scale-to-zero Deployment ops/monitor < run-hook Job argo/goodbye]

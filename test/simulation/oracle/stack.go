@@ -165,7 +165,7 @@ func (t *trial) checkFailureInStack() Outcome {
 func (t *trial) isHarmedByStack(o *sim.Object) bool {
 	f := t.fact(o)
 	if t.goesWithStack(o) {
-		if followed := t.byID[f.Follows]; followed != nil && t.fact(followed).Kept {
+		if followed := t.byID[f.Follows]; followed != nil && (t.fact(followed).Kept || t.Settings.KeepsKind(followed.ID.Kind)) {
 			return true
 		}
 		isUnselected := f.Release != "" && t.of(o).fate != goes // "Data: delete" does not give up the data of such a release
