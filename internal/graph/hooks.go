@@ -13,11 +13,14 @@ import (
 func (m *Model) HookNeeds(hook helm.Hook) (found []*Need) {
 	o := hook.Object()
 	needed := slices.Concat(m.Reaches(o), m.accessOfHook(o))
+	if hook.Runs() || o.Is(object.ServiceAccount) {
+		needed = append(needed, m.read(o)...)
+	}
 	if crd := m.Definition(o.ID.Kind); crd != nil {
 		needed, found = append(needed, crd), append(found, m.OperatorOfKind(o.ID.Kind))
 	}
 	if hook.Runs() {
-		needed, found = slices.Concat(needed, m.read(o), m.identitiesOf(o)), append(found, m.driverNeeds(o)...)
+		needed, found = append(needed, m.identitiesOf(o)...), append(found, m.driverNeeds(o)...)
 	}
 	for _, claim := range m.claimsBeside(o, o.Pod.Claims) {
 		found = append(found, m.objectNeed(Storage, claim, true, "mounts"), m.DriverNeed(m.DriverOf(claim)))

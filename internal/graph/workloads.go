@@ -140,7 +140,11 @@ func (m *Model) newWorkload(o *object.Object) *Workload {
 // read lists the ServiceAccount, the Secrets and the like without which an object's pods cannot start,
 // and the NetworkPolicies that say what they can reach.
 func (m *Model) read(o *object.Object) (found []*object.Object) {
-	for _, id := range append([]ident.Object{o.Pod.Account}, o.Pod.Mounts...) {
+	mounts := o.Pod.Mounts
+	if account := m.byID[o.Pod.Account]; account != nil {
+		found, mounts = append(found, account), slices.Concat(mounts, account.Pod.Mounts)
+	}
+	for _, id := range mounts {
 		if needed := m.byID[id]; needed != nil {
 			found = append(found, needed)
 		}

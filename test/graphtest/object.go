@@ -53,7 +53,7 @@ type Object struct {
 	// These are as in Kubernetes. Spec is merged into what the keys above make.
 	Spec, Status, Data                              map[string]any
 	Rules, Subjects, RoleRef, Webhooks, Provisioner any
-	AggregationRule                                 any
+	AggregationRule, ImagePullSecrets               any
 
 	id ident.Object
 	// made is set for what a controller made, which is in no manifest.
@@ -131,7 +131,7 @@ func (b *builder) manifest(o *Object) fields {
 		"apiVersion": apiVersion(o.id.Kind), "kind": o.id.Kind.Kind, "spec": spec, "data": o.Data,
 		"metadata": fields{"namespace": o.id.Namespace, "name": o.id.Name, "labels": o.Labels, "annotations": annotations},
 		"rules":    o.Rules, "subjects": o.Subjects, "roleRef": o.RoleRef, "webhooks": o.Webhooks, "provisioner": o.Provisioner,
-		"aggregationRule": o.AggregationRule,
+		"aggregationRule": o.AggregationRule, "imagePullSecrets": o.ImagePullSecrets,
 	}
 	if o.Calls != "" && o.Webhooks == nil {
 		all := []string{"*"}

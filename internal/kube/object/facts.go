@@ -119,10 +119,11 @@ var readers = map[ident.Kind]func(*Object, Body, *Facts){
 	VolumeAttachment: func(_ *Object, b Body, f *Facts) {
 		f.Storage = StorageFacts{Driver: b.Text("spec", "attacher"), Bound: PV.Object("", b.Text("spec", "source", "persistentVolumeName"))}
 	},
-	Node:          func(_ *Object, b Body, f *Facts) { f.Unreachable = b.Condition("Ready").Text("status") == "Unknown" },
-	NetworkPolicy: func(_ *Object, b Body, f *Facts) { f.Selector = b.Selector("spec", "podSelector") },
-	Service:       readService,
-	PV:            readVolume,
+	Node:           func(_ *Object, b Body, f *Facts) { f.Unreachable = b.Condition("Ready").Text("status") == "Unknown" },
+	NetworkPolicy:  func(_ *Object, b Body, f *Facts) { f.Selector = b.Selector("spec", "podSelector") },
+	ServiceAccount: func(o *Object, b Body, f *Facts) { f.Pod.readPullSecrets(o.ID.Namespace, b) },
+	Service:        readService,
+	PV:             readVolume,
 }
 
 // NeedsBody reports whether metadata alone says too little about objects of a kind.

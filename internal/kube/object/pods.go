@@ -11,7 +11,7 @@ import (
 
 var secretProviderClass = ident.ParseKind("SecretProviderClass.secrets-store.csi.x-k8s.io")
 
-// PodFacts are those of a Pod, or of the pods that a workload makes.
+// PodFacts are those of a Pod, or of the pods that a workload makes. A ServiceAccount has only Mounts, for its pull secrets.
 type PodFacts struct {
 	Labels  map[string]string
 	Images  []string
@@ -63,9 +63,7 @@ func readPods(o *Object, b Body, f *Facts) {
 	for _, volume := range spec.Maps("volumes") {
 		f.Pod.readVolume(o.ID.Namespace, volume)
 	}
-	for _, secret := range spec.Maps("imagePullSecrets") {
-		f.Pod.mount(Secret, o.ID.Namespace, secret.Text("name"))
-	}
+	f.Pod.readPullSecrets(o.ID.Namespace, spec)
 	f.Pod.mount(PriorityClass, "", spec.Text("priorityClassName"))
 	f.Pod.mount(RuntimeClass, "", spec.Text("runtimeClassName"))
 	switch o.ID.Kind {
@@ -80,6 +78,12 @@ func readPods(o *Object, b Body, f *Facts) {
 func (p *PodFacts) mount(kind ident.Kind, namespace, name string) {
 	if id := kind.Object(namespace, name); name != "" && !slices.Contains(p.Mounts, id) {
 		p.Mounts = append(p.Mounts, id)
+	}
+}
+
+func (p *PodFacts) readPullSecrets(namespace string, holder Body) {
+	for _, secret := range holder.Maps("imagePullSecrets") {
+		p.mount(Secret, namespace, secret.Text("name"))
 	}
 }
 

@@ -15,14 +15,14 @@ type Raw struct {
 	// Spec and Status are decoded only on demand. Those of most custom resources never matter.
 	Spec, Status jsontext.Value
 
-	Data, Rules, Subjects, RoleRef, Webhooks, AggregationRule any
+	Data, Rules, Subjects, RoleRef, Webhooks, AggregationRule, ImagePullSecrets any
 }
 
 // Body gives the fields beside the metadata.
 func (r *Raw) Body() Body {
 	return Body{
 		"spec": decode(r.Spec), "status": decode(r.Status), "data": r.Data, "rules": r.Rules, "subjects": r.Subjects,
-		"roleRef": r.RoleRef, "webhooks": r.Webhooks, "aggregationRule": r.AggregationRule,
+		"roleRef": r.RoleRef, "webhooks": r.Webhooks, "aggregationRule": r.AggregationRule, "imagePullSecrets": r.ImagePullSecrets,
 	}
 }
 

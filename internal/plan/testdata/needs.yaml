@@ -511,6 +511,16 @@ cases:
       release shop/login: {SecretProviderClass.secrets-store.csi.x-k8s.io shop/login: {}}
       release ops/provider: {DaemonSet ops/provider: {image: aws-secrets-manager/secrets-store-csi-driver-provider-aws}}
     order: [run-hook Job shop/backup < SecretProviderClass shop/login, run-hook Job shop/backup < DaemonSet ops/provider]
+  - name: a hook runs before its ServiceAccount's pull secret
+    with:
+      release shop/app: {ServiceAccount shop/backup: {imagePullSecrets: [{name: registry}]}}
+      release shop/registry: {Secret shop/registry: {}}
+    edges: [shop/app > shop/registry finalizer]
+  - name: even if that account is a hook too
+    with:
+      release shop/app: {ServiceAccount shop/backup: {imagePullSecrets: [{name: registry}], hook: pre-delete, absent: true}}
+      release shop/registry: {Secret shop/registry: {}}
+    edges: [shop/app > shop/registry finalizer]
   - name: a hook that is a custom resource runs before what it names
     with:
       release shop/app: {Export shop/last: {hook: pre-delete, absent: true, spec: {storeRef: {kind: Store, name: vault}}}}
