@@ -53,7 +53,7 @@ func (r *Result) Promises(m *graph.Model, settled func(*object.Object) bool) (fi
 		case reason.Code == OtherController: // it may take a copy of that controller, which goes, to show that
 			promised = m.Profile(o).Finalized
 		default:
-			promised = reason.Code.mayLapse()
+			promised = reason.Code.mayLapse() || o.Anchored // its owner goes, after which it may seem to be what that has left
 		}
 		if promised {
 			fingerprints = append(fingerprints, Fingerprint(o))

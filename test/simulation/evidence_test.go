@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -158,5 +159,23 @@ func TestAVolumeIsWaitedForAfterItsReleasesOwnNamespaceHasGone(t *testing.T) {
 		require.Empty(t, tearDown(t, c, "Strays=delete Data=delete shop/app").Causes)
 
 		assert.False(t, c.Exists("PersistentVolume/pvc-shop-data-db-0"))
+	})
+}
+
+func TestADatabaseThatWasAnchoredIsLeftAloneOnceItsOwnerIsDeleted(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *sim.Cluster) {
+		definition := widget.Definition()
+		c.Run(sim.Driver{Name: "ebs.csi.aws.com"})
+		c.Apply(sim.StorageClass("gp3", "ebs.csi.aws.com"), definition, widget.New("db").Finalized(cleanup))
+		c.Install("ops/operator", sim.Operator("operator", sim.May(widget.Kind)))
+		c.Run(sim.Controller{Workload: "ops/operator", Kind: widget.Kind, Finalizer: cleanup, Delay: 3 * time.Second})
+		set := sim.StatefulSet("db", sim.Claim("data", "gp3")).With("Delete", "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+		c.ApplyAs("operator", set.OwnedBy(c.Object("Widget.example.test/default/db")))
+		c.Settle()
+
+		require.Empty(t, tearDown(t, c, "Scope=all", definition.ID()).Causes)
+
+		assert.True(t, c.Intact("StatefulSet.apps/default/db"))
+		assert.Len(t, c.Object("PersistentVolumeClaim/default/data-db-0").OwnerReferences, 1, "the claim was changed, although no plan said so")
 	})
 }
