@@ -68,6 +68,8 @@ type release struct {
 	cleared order.Node
 	// atRisk is a volume that stays, and for whose sake its pre-delete hooks are not run.
 	atRisk *object.Object
+	// holdsDeployer is set if a GitOps object of its own waits for a pre-delete hook.
+	holdsDeployer bool
 }
 
 // task is the removal of an object or, without one, a chore of a release.
@@ -112,7 +114,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 			b.byName = append(b.byName, b.releases[id])
 		}
 	}
-	b.first = b.findFirst()
+	b.findFirst()
 	for _, entry := range b.ChartList {
 		if rel := b.releases[entry.ID()]; rel != nil {
 			rel.Timeout = time.Duration(entry.Timeout)

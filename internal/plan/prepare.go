@@ -21,14 +21,21 @@ func (b *builder) detachesFirst(o *object.Object) bool { return b.first.Has(o) }
 
 // findFirst finds those objects. One whose delete has been accepted installs nothing, and is waited for like any other.
 // One that would scale a quiesced Deployment up again cannot wait for a hook, since hooks come after Quiesce.
-func (b *builder) findFirst() sets.Set[*object.Object] {
+func (b *builder) findFirst() {
 	undoQuiesce := sets.New[*object.Object]()
 	for _, deployment := range b.quiesced() {
 		undoQuiesce.Insert(b.m.DeployersAbove(deployment)...)
 	}
-	return sets.New(lists.Only(b.m.Deployers(), func(o *object.Object) bool {
-		return b.DeleteIsDue(o) && b.Decisions[o].First && (undoQuiesce.Has(o) || !b.waitsForHook(o))
-	})...)
+	b.first = sets.New[*object.Object]()
+	for _, o := range b.m.Deployers() {
+		switch {
+		case !b.DeleteIsDue(o), !b.Decisions[o].First:
+		case b.waitsForHook(o) && !undoQuiesce.Has(o):
+			b.releaseOf(o).holdsDeployer = true
+		default:
+			b.first.Insert(o)
+		}
+	}
 }
 
 // waitsForHook reports whether a deployer, or one above it, is in a chart whose pre-delete hook has yet to run. That hook

@@ -74,6 +74,10 @@ cases:
     order:
       - run-hook Job argo/goodbye < detach Application argo/root < detach Application argo/leaf < Ingress lab/door
       - run-hook Job argo/goodbye < detach HelmRelease shop/app < ConfigMap shop/settings
+  - name: if the chart list has that chart go last, only its hook is moved forward
+    run: all argo/apps blog/blog shop/app
+    order: [run-hook Job argo/goodbye < detach HelmRelease shop/app < ConfigMap shop/settings < ConfigMap blog/theme]
+    newer: [Secret blog/sh.helm.release.v1.blog.v1]
   - name: one that would undo Quiesce cannot wait
     with: {Deployment ops/monitor: {pods: 1, labels: {argocd.argoproj.io/instance: leaf}}}
     run: all Quiesce=ops/monitor

@@ -34,7 +34,8 @@ func (t *trial) checkReport() {
 func (t *trial) checkReleasesReported() {
 	for _, removal := range t.report.Removed {
 		for _, o := range t.Before {
-			if t.fact(o).Release == removal.Release && t.of(o).fate == goes && t.after.byUID[o.UID] != nil && !isNamespaceDefault(o) {
+			remains := t.fact(o).Release == removal.Release && t.of(o).fate == goes && t.after.byUID[o.UID] != nil
+			if remains && !isNamespaceDefault(o) && !slices.ContainsFunc(t.contents(o), t.isPassedOver) {
 				t.find(Truthful, "%s is called removed, but %s is there", removal.Release, o)
 			}
 		}
