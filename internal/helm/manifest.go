@@ -18,7 +18,9 @@ type Item struct {
 	ID ident.Object
 	// Current is set if the object should exist now: it is in the last deployed revision or a later one.
 	Current bool
-	Keep    bool
+	// Newest is set if the newest of those has it. Those are the objects that Helm itself would delete.
+	Newest bool
+	Keep   bool
 	// LoadBalancer is set for an Ingress, a Gateway and a Service of that type.
 	LoadBalancer bool
 	// Aggregated is set for a ClusterRole that the controller manager fills in, and may re-create.

@@ -78,7 +78,7 @@ func New(id ident.Release, stored Stored, namespace string) *Release {
 	}
 	current := stored.Revisions[0].Status != release.StatusUninstalled
 	for i, revision := range stored.Revisions {
-		r.addItems(revision, current)
+		r.addItems(revision, current, i == 0)
 		r.addHooks(revision, i == 0)
 		if current {
 			r.CRDs = append(r.CRDs, revision.CRDs...)
@@ -113,7 +113,7 @@ func (r *Release) place(id *ident.Object) bool {
 	return id.Namespace == r.Namespace || !r.IsCopy()
 }
 
-func (r *Release) addItems(revision *Revision, current bool) {
+func (r *Release) addItems(revision *Revision, current, newest bool) {
 	for _, item := range revision.Items {
 		if !r.place(&item.ID) {
 			continue
@@ -124,7 +124,7 @@ func (r *Release) addItems(revision *Revision, current bool) {
 			}
 			continue
 		}
-		item.Current = current
+		item.Current, item.Newest = current, current && newest
 		r.index[item.ID], r.namespaces[item.ID.Namespace] = len(r.Items), true
 		unscoped := item.ID.Kind.Object("", item.ID.Name)
 		if _, seen := r.index[unscoped]; !seen {

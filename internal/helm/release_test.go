@@ -50,7 +50,7 @@ func TestACopyHasNothingOutsideItsOwnNamespace(t *testing.T) {
 		Hooks: []Hook{{ID: object.Job.Object("live", "c")}},
 	})
 	assert.True(t, r.IsCopy())
-	assert.Equal(t, []Item{{ID: object.Secret.Object("shop", "b"), Current: true}}, r.Items)
+	assert.Equal(t, []Item{{ID: object.Secret.Object("shop", "b"), Current: true, Newest: true}}, r.Items)
 	assert.Empty(t, r.Hooks)
 }
 

@@ -113,10 +113,10 @@ func (d *decider) declaredByRelease(o *object.Object) bool {
 	return d.isInManifest(o)
 }
 
-// isInManifest leaves out what only a superseded revision has. People take data out of a chart in order to keep it.
+// isInManifest counts only the newest revision, as Helm's uninstall does. People take data out of a chart in order to keep it.
 func (d *decider) isInManifest(o *object.Object) bool {
 	item, _ := d.m.Item(o)
-	return item.Current
+	return item.Newest
 }
 
 // madeToGoWithOwner recognises the claim of a pod's ephemeral volume, and that of a StatefulSet whose manifest

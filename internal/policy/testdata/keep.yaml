@@ -487,4 +487,8 @@ cases:
   - name: the upgrade that took it out has failed
     with: {release shop/app: {status: failed, older: {status: deployed}}}
     run: shop/app
-    want: {PVC shop/rows: delete InManifest, Bucket shop/uploads: delete InManifest}
+    want: {PVC shop/rows: keep Data, Bucket shop/uploads: keep Data}
+  - name: an uninstall has failed since
+    with: {release shop/app: {status: uninstalling}}
+    run: shop/app
+    want: {PVC shop/rows: keep Data, Bucket shop/uploads: keep Data}
