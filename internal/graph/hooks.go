@@ -3,6 +3,9 @@ package graph
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/helm"
 	"github.com/helmteardown/helm-teardown/internal/kube/object"
 	"github.com/helmteardown/helm-teardown/internal/lists"
@@ -63,12 +66,19 @@ func (m *Model) accessOfHook(o *object.Object) (found []*object.Object) {
 	return lists.Only(found, func(live *object.Object) bool { return live != nil })
 }
 
-// servingGroup is the possible need for the CRDs of an API group, and for their operators.
+// servingGroup is the possible need for the CRDs of an API group and for their operators. It includes the resources of
+// that group in an operator's own chart, such as Velero's storage location.
 func (m *Model) servingGroup(group string) *Need {
 	return m.shared.get("group "+group, func() *Need {
-		n := &Need{Kind: Controller, Objects: slices.Clone(m.crdsByGroup[group]), Evidence: "has rights in the API group " + group}
+		n := &Need{Kind: Controller, Evidence: "has rights in the API group " + group}
+		homes := sets.New[ident.Release]()
 		for _, crd := range m.crdsByGroup[group] {
-			n.Objects = append(n.Objects, m.OperatorOfKind(m.byCRD[crd.ID.Name]).Objects...)
+			operator := m.OperatorOfKind(m.byCRD[crd.ID.Name])
+			for _, w := range operator.Workloads {
+				homes.Insert(m.home[w.Object])
+			}
+			own := lists.Only(m.Contents(crd), func(o *object.Object) bool { return m.holder[o] != "" && homes.Has(m.holder[o]) })
+			n.Objects = slices.Concat(n.Objects, []*object.Object{crd}, operator.Objects, own)
 		}
 		return n
 	})

@@ -38,6 +38,8 @@ const (
 	evidenceTier
 	hintTier
 	earlierTier
+	// guessTier is for what a hook may call. It overrides no other order.
+	guessTier
 	// clockTier is for what is already being deleted. It only says from when the wait counts against a release's time.
 	clockTier
 )

@@ -71,12 +71,19 @@ func hooksBeforeNeeds(b *builder) {
 	}
 }
 
+// hookBeforeNeeds holds back the rest of another release only for a driver, a claim or an operator. For a mere Secret or
+// a guess it does not, since the hook may be waiting for something else in that release to go.
 func (b *builder) hookBeforeNeeds(t task, hook helm.Hook) {
 	for _, need := range b.m.HookNeeds(hook) {
-		b.before(t, b.needed(need), because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence))
+		why := because(referenceTier, order.Finalizer, "its hook %s %s", hook.ID, need.Evidence)
+		if need.Kind == graph.Reference {
+			b.link(t.node, b.needed(need).node, why.tier, why)
+		} else {
+			b.before(t, b.needed(need), why)
+		}
 	}
 	for _, need := range b.m.HookMayUse(hook) {
-		b.weaklyBefore(t, b.needed(need), "its hook %s %s", hook.ID, need.Evidence)
+		b.sequence(t.node, b.needed(need).node, guessTier, "its hook %s %s", hook.ID, need.Evidence)
 	}
 }
 

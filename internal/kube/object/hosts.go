@@ -11,7 +11,7 @@ import (
 var dottedWord = regexp.MustCompile(`[\w-]+(\.[\w-]+)*`)
 
 // ServicesNamed lists the Services that a workload's commands and environment may name as hosts.
-// Any word counts, so most of them do not exist.
+// Any word counts, so most of them do not exist. Beside kubectl a word without a dot does not: the hook may wait for that Service to go.
 func (b Body) ServicesNamed(namespace string) (services []ident.Object) {
 	spec := b.PodTemplate().Map("spec")
 	for _, container := range slices.Concat(spec.Maps("initContainers"), spec.Maps("containers")) {
@@ -19,8 +19,12 @@ func (b Body) ServicesNamed(namespace string) (services []ident.Object) {
 		for _, variable := range container.Maps("env") {
 			texts = append(texts, variable.Text("value"))
 		}
-		for _, word := range dottedWord.FindAllString(strings.Join(texts, " "), -1) {
-			services = append(services, servicesAt(word, namespace)...)
+		words := dottedWord.FindAllString(strings.Join(texts, " "), -1)
+		namesObjects := slices.Contains(words, "kubectl") || strings.Contains(container.Text("image"), "kubectl")
+		for _, word := range words {
+			if !namesObjects || strings.Contains(word, ".") {
+				services = append(services, servicesAt(word, namespace)...)
+			}
 		}
 	}
 	return services

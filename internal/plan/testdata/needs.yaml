@@ -453,18 +453,20 @@ cases:
     with:
       release shop/app:
         Job shop/backup: {spec: {template: {spec: {containers: [{env: [{name: DB, value: "postgres://app@postgres.data.svc.cluster.local:5432/shop"}]}]}}}}
-    edges: [shop/app > data/postgres evidence]
-    order: [run-hook Job shop/backup < StatefulSet data/postgres]
-    says: [its hook Job shop/backup names Service data/postgres]
+    order: [run-hook Job shop/backup < StatefulSet data/postgres = Service data/postgres]
   - name: a script names one pod, and a Service in the hook's own namespace
     with:
       release shop/app:
         Job shop/backup: {spec: {template: {spec: {initContainers: [{command: [sh, -c, "pg_dump -h postgres-0.postgres.data; redis-cli -h redis save."]}]}}}}
-    edges: [shop/app > data/postgres evidence, shop/app > shop/cache evidence]
+    now: [run-hook Job shop/backup]
+  - name: a hook that waits for a Service to go does not call it
+    with:
+      release shop/app: {Job shop/backup: {spec: {template: {spec: {containers: [{command: [kubectl, wait, --for=delete, service, redis]}]}}}}}
+    now: &all [delete Deployment shop/redis, delete Service data/postgres, delete Service shop/redis, delete StatefulSet data/postgres, run-hook Job shop/backup]
   - name: a short name does not reach another namespace, and a public one reaches none
     with:
       release shop/app: {Job shop/backup: {spec: {template: {spec: {containers: [{args: [postgres, "https://redis.example.com", postgres.data.example.com]}]}}}}}
-    edges: []
+    now: *all
   - name: an operator runs that server for a resource
     with:
       release data/orders: {Database data/orders: {}}
@@ -483,21 +485,27 @@ cluster:
   Schedule.velero.io ops/nightly: {absent: true}
 cases:
   - name: nothing ties them together
-    edges: []
+    order: [ClusterRole backups = Deployment ops/velero = run-hook Job shop/backup]
   - name: a hook runs before its binding, that binding's role, and the operator of what that role names
     with:
       release shop/access:
         RoleBinding shop/backup: &binding {roleRef: {kind: ClusterRole, name: backups}, subjects: [{kind: ServiceAccount, name: backup}]}
-    edges: [shop/app > ops/roles finalizer, shop/app > ops/velero evidence, shop/app > shop/access finalizer]
-    says: [its hook Job shop/backup has rights in the API group velero.io]
+    order: [run-hook Job shop/backup < RoleBinding shop/backup = ClusterRole backups = Deployment ops/velero]
+  - name: that operator's own resources wait too, but nothing else of those releases does
+    with:
+      release shop/access: {RoleBinding shop/backup: *binding}
+      release ops/velero: {Schedule ops/weekly: {}, Service ops/door: {spec: {type: LoadBalancer}}}
+      release ops/roles: {Ingress ops/site: {finalizers: [ingress.k8s.aws/resources]}}
+    run: shop/app> shop/access> ops/velero> ops/roles>
+    now: [delete Ingress ops/site, delete Service ops/door, run-hook Job shop/backup]
   - name: the binding is a hook too
     with:
       release shop/app: {RoleBinding shop/backup: {<<: *binding, hook: pre-delete, absent: true}}
-    edges: [shop/app > ops/roles finalizer, shop/app > ops/velero evidence]
+    order: [run-hook Job shop/backup < ClusterRole backups = Deployment ops/velero]
   - name: so is the role
     with:
       release shop/app: {Role shop/backup: {hook: pre-delete, absent: true, rules: [{apiGroups: [velero.io], resources: [backups], verbs: [get]}]}}
-    edges: [shop/app > ops/velero evidence]
+    order: [run-hook Job shop/backup < Deployment ops/velero]
   - name: a hook runs before its identity in AWS, although that names its ServiceAccount
     with:
       release shop/identity:
@@ -515,17 +523,17 @@ cases:
     with:
       release shop/app: {ServiceAccount shop/backup: {imagePullSecrets: [{name: registry}]}}
       release shop/registry: {Secret shop/registry: {}}
-    edges: [shop/app > shop/registry finalizer]
+    order: [run-hook Job shop/backup < Secret shop/registry]
   - name: even if that account is a hook too
     with:
       release shop/app: {ServiceAccount shop/backup: {imagePullSecrets: [{name: registry}], hook: pre-delete, absent: true}}
       release shop/registry: {Secret shop/registry: {}}
-    edges: [shop/app > shop/registry finalizer]
+    order: [run-hook Job shop/backup < Secret shop/registry]
   - name: a hook that is a custom resource runs before what it names
     with:
       release shop/app: {Export shop/last: {hook: pre-delete, absent: true, spec: {storeRef: {kind: Store, name: vault}}}}
       release shop/store: {Store shop/vault: {}}
-    edges: [shop/app > shop/store finalizer]
+    order: [run-hook Export shop/last < Store shop/vault]
 ---
 rule: the stack's manifests
 cluster:
