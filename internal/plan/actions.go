@@ -40,7 +40,7 @@ func (b *builder) actions() []Action {
 	add := func(verb Verb, o ident.Object, id ident.Release, reason string) {
 		actions = append(actions, Action{Verb: verb, Object: o, Release: id, Reason: reason})
 	}
-	for _, precaution := range b.Precautions {
+	for _, precaution := range b.precautions() {
 		step := precautionStep(precaution)
 		add(step.Verb, step.ID, ident.Cluster, step.Note.Text)
 	}

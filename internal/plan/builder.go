@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/api/settings"
@@ -36,9 +34,7 @@ type builder struct {
 	byName []*release
 	// prepared comes after all that would undo the teardown has been stopped, and before everything else.
 	prepared order.Node
-	// first holds the deployers that go before then.
-	first  sets.Set[*object.Object]
-	chores []task
+	chores   []task
 
 	// tasks says what each task is for, and reasons why each link is there. Only Make fills reasons.
 	tasks   map[order.Node]task
@@ -68,8 +64,6 @@ type release struct {
 	cleared order.Node
 	// atRisk is a volume that stays, and for whose sake its pre-delete hooks are not run.
 	atRisk *object.Object
-	// holdsDeployer is set if a GitOps object of its own waits for a pre-delete hook.
-	holdsDeployer bool
 }
 
 // task is the removal of an object or, without one, a chore of a release.
@@ -114,7 +108,6 @@ func newBuilder(m *graph.Model, request Request) *builder {
 			b.byName = append(b.byName, b.releases[id])
 		}
 	}
-	b.findFirst()
 	for _, entry := range b.ChartList {
 		if rel := b.releases[entry.ID()]; rel != nil {
 			rel.Timeout = time.Duration(entry.Timeout)

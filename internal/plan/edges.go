@@ -71,11 +71,7 @@ func (b *builder) linkReleases() {
 		return cmp.Or(cmp.Compare(y.count, x.count), compareAge(x.from.release, y.from.release), compareAge(y.to, x.to))
 	})
 	for _, e := range edges {
-		tier := e.why.widened().releaseStart
-		if e.to.holdsDeployer { // all that the deployer would put back waits for that release's hook, so the hook is the first to move
-			tier = earlierTier
-		}
-		e.whole = b.link(e.after(), e.to.start, tier, e.why)
+		e.whole = b.link(e.after(), e.to.start, e.why.widened().releaseStart, e.why)
 	}
 	for _, e := range edges {
 		e.workloads = b.link(e.after(), e.to.resources, e.why.widened().releaseResources, e.why)

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/helmteardown/helm-teardown/internal/api/ident"
 	"github.com/helmteardown/helm-teardown/internal/api/report"
 	"github.com/helmteardown/helm-teardown/internal/graph/controllers"
@@ -16,37 +14,31 @@ import (
 	"github.com/helmteardown/helm-teardown/internal/workflow"
 )
 
-// detachesFirst reports whether an object would undo the teardown, and so goes before anything else does.
-func (b *builder) detachesFirst(o *object.Object) bool { return b.first.Has(o) }
-
-// findFirst finds those objects. One whose delete has been accepted installs nothing, and is waited for like any other.
-// One that would scale a quiesced Deployment up again cannot wait for a hook, since hooks come after Quiesce.
-func (b *builder) findFirst() {
-	undoQuiesce := sets.New[*object.Object]()
-	for _, deployment := range b.quiesced() {
-		undoQuiesce.Insert(b.m.DeployersAbove(deployment)...)
-	}
-	b.first = sets.New[*object.Object]()
-	for _, o := range b.m.Deployers() {
-		switch {
-		case !b.DeleteIsDue(o), !b.Decisions[o].First:
-		case b.waitsForHook(o) && !undoQuiesce.Has(o):
-			b.releaseOf(o).holdsDeployer = true
-		default:
-			b.first.Insert(o)
-		}
-	}
+// detachesFirst reports whether an object would reinstall a release, and so goes before anything else does.
+// Once its delete has been accepted it installs nothing, and is waited for like any other.
+func (b *builder) detachesFirst(o *object.Object) bool {
+	return b.DeleteIsDue(o) && b.Decisions[o].First && !b.waitsForHook(o)
 }
 
-// waitsForHook reports whether a deployer, or one above it, is in a chart whose pre-delete hook has yet to run. That hook
-// may look for it. A deployer with any other owner does not wait, since the garbage collector could delete it undetached.
+// waitsForHook reports whether a GitOps object that is to be detached is in a chart whose pre-delete hook has yet to run.
+// That hook may look for it, or delete it. So it is only suspended at first, and is deleted after the hook.
 func (b *builder) waitsForHook(o *object.Object) bool {
-	hasHook := func(deployer *object.Object) bool {
-		return b.DeleteIsDue(deployer) && b.hasUninstaller(b.releaseOf(deployer))
+	if !b.DeleteIsDue(o) || !b.Decisions[o].Detach || !b.hasUninstaller(b.releaseOf(o)) {
+		return false
 	}
-	above := b.m.DeployersAbove(o)
-	ownedByThose := lists.Every(b.m.Owners(o), func(owner *object.Object) bool { return slices.Contains(above, owner) })
-	return ownedByThose && (hasHook(o) || slices.ContainsFunc(above, hasHook))
+	deployer := controllers.DeployerOf(o)
+	return deployer.Detach != nil && !deployer.Pausable()
+}
+
+// precautions lists the policy's, and a suspend for each GitOps object that waits for a hook.
+func (b *builder) precautions() []policy.Precaution {
+	all := slices.Clip(b.Precautions)
+	for _, o := range lists.Only(b.m.Deployers(), b.waitsForHook) {
+		if !o.Detached || !o.Idle {
+			all = append(all, policy.Precaution{Measure: policy.Suspend, Object: o})
+		}
+	}
+	return all
 }
 
 // prepare does what has to come before the first delete of a release. It protects what stays. Then it detaches or pauses
@@ -63,8 +55,9 @@ func prepare(b *builder) {
 		nodes[o] = b.nodes[o]
 		b.release(ident.Cluster)
 	}
-	for _, precaution := range b.Precautions {
-		if node := b.addStep(precautionStep(precaution)); precaution.Measure == policy.Pause {
+	for _, precaution := range b.precautions() {
+		step := precautionStep(precaution)
+		if node := b.addStep(step); step.Verb == Pause {
 			deployers, nodes[precaution.Object] = append(deployers, precaution.Object), node
 		} else {
 			b.graph.Link(node, precautionsTaken, structure)
@@ -99,6 +92,10 @@ func precautionStep(p policy.Precaution) Step {
 		step := patchStep(Anchor, o, o.Anchor(p.Namespace))
 		step.change.Unchanged = true // the patch replaces the whole list of owners
 		return step.noting(report.Changed, "", "given a Namespace as a second owner, so that it outlives the first")
+	case policy.Suspend:
+		step := patchStep(Pause, o, controllers.DeployerOf(o).Detach(o))
+		step.change.Unchanged = true // the patch may replace the whole list of finalizers
+		return step.noting(report.Changed, "", "kept from syncing and from pruning, in case its chart's pre-delete hook deletes it")
 	}
 	deployer := controllers.DeployerOf(o)
 	if !deployer.Pausable() {

@@ -223,7 +223,7 @@ func patch(o *object.Object, patch object.Body) {
 		o.Storage.RetainedByTeardown, o.Storage.DeletedWithClaim, o.Storage.MayBeDeletedWithClaim = false, true, true
 	}
 	o.Anchored = o.Anchored || patch.Field("metadata", "ownerReferences") != nil
-	if patch.Field("spec", "suspend") == true {
+	if patch.Field("spec", "suspend") == true || patch.Map("spec", "syncPolicy") != nil {
 		o.Detached, o.Idle = true, true
 	}
 	if patch.Field("spec", "replicas") != nil {

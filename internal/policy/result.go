@@ -52,6 +52,8 @@ const (
 	Anchor
 	// Pause stops a deployer that stays from putting something back.
 	Pause
+	// Suspend does that for one that goes later, and keeps its delete from pruning.
+	Suspend
 )
 
 // Precaution is a measure on one object.

@@ -36,7 +36,9 @@ var argoCD = &Controller{
 			Kind: argoApplication, Marks: argoNames, MarkOn: argoTracked, OwnMarkOn: argoOwnMark,
 			Note: "deleted without its cascade finalizer or its delete hooks, so what it deployed was left in place",
 			Detach: func(o *object.Object) object.Body {
-				return object.Body{"metadata": map[string]any{"finalizers": lists.Except(o.Finalizers, argoCascades)}}
+				patch := object.InSpec("syncPolicy", map[string]any{"automated": nil})
+				patch["metadata"] = map[string]any{"finalizers": lists.Except(o.Finalizers, argoCascades)}
+				return patch
 			},
 		},
 		{Kind: argoApplicationSet, Marks: uidMark, MarkOn: argoGenerator, Orphan: true, Note: "deleted without deleting its Applications"},

@@ -16,7 +16,7 @@ type Deployer struct {
 	MarkOn func(child *object.Object) string
 	// OwnMarkOn is MarkOn without the labels that others set too. It is nil if there are none such.
 	OwnMarkOn func(child *object.Object) string
-	// Detach gives the merge patch after which deleting the object leaves in place what it deployed.
+	// Detach gives the merge patch after which the object puts nothing back, and deleting it leaves in place what it deployed.
 	// It is nil if the controller has no such way, or if Orphan is that way.
 	Detach func(*object.Object) object.Body
 	// Orphan keeps the garbage collector off what the object owns.

@@ -69,16 +69,16 @@ cluster:
   release shop/app: {ConfigMap shop/settings: {}}
   release blog/blog: {ConfigMap blog/theme: {}}
 cases:
-  - name: the hook sees its manifest whole, and only what that would put back waits for it
-    now: [delete ConfigMap blog/theme, run-hook Job argo/goodbye]
+  - name: it is suspended before anything else, and deleted after the hook
+    now: [pause Application argo/root, pause HelmRelease shop/app]
     order:
-      - run-hook Job argo/goodbye < detach Application argo/root < detach Application argo/leaf < Ingress lab/door
-      - run-hook Job argo/goodbye < detach HelmRelease shop/app < ConfigMap shop/settings
-  - name: if the chart list has that chart go last, only its hook is moved forward
-    run: all argo/apps blog/blog shop/app
-    order: [run-hook Job argo/goodbye < detach HelmRelease shop/app < ConfigMap shop/settings < ConfigMap blog/theme]
-    newer: [Secret blog/sh.helm.release.v1.blog.v1]
-  - name: one that would undo Quiesce cannot wait
-    with: {Deployment ops/monitor: {pods: 1, labels: {argocd.argoproj.io/instance: leaf}}}
-    run: all Quiesce=ops/monitor
-    order: [detach Application argo/root < detach Application argo/leaf < scale-to-zero Deployment ops/monitor < run-hook Job argo/goodbye]
+      - pause Application argo/root < detach Application argo/leaf < run-hook Job argo/goodbye < Application argo/root
+      - pause HelmRelease shop/app < ConfigMap shop/settings < HelmRelease shop/app
+  - name: on a shared cluster, that keeps the hook from pruning a claim
+    with: {PVC lab/rows: {labels: {argocd.argoproj.io/instance: leaf}}}
+    run: argo/apps
+    now: [pause Application argo/root]
+    order: [pause Application argo/root < run-hook Job argo/goodbye < Application argo/root]
+  - name: one that may clean up as it does with Helm is left as it is
+    run: argo/apps
+    now: [run-hook Job argo/goodbye]

@@ -168,7 +168,7 @@ func (t *trial) checkSafe() {
 		if v := t.of(o); v.fate == stays {
 			t.find(Safe, "%s was deleted by %s, but %s", o, doomed.By, v.why)
 		}
-		if f := t.fact(o); f.Release != "" && !f.Hook && (f.Detach == nil || len(t.Settings.Quiesce) == 0) && t.isGuarded(f.Release) {
+		if f := t.fact(o); f.Release != "" && !f.Hook && t.isGuarded(f.Release) {
 			t.find(Safe, "%s was deleted by %s, but its release's pre-delete hook refused", o, doomed.By)
 		}
 	}

@@ -47,9 +47,6 @@ func (g *generator) addFlux() {
 		return ""
 	})
 	g.finishers = append(g.finishers, func() {
-		if wrapper := g.Release(g.Facts[parent].Release); wrapper != nil && wrapper.Provides && len(wrapper.PreDelete) > 0 {
-			child.Provides = true // it goes after that hook, and so after all that needs the wrapper
-		}
 		installed := append(child.newest.Objects(), child.newest.Record())
 		installer = g.restore(sim.Restorer{Workload: c.workload(), Parent: parent, Paused: suspended, Objects: installed, Manager: "helm-controller"})
 	})
