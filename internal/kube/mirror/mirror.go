@@ -164,6 +164,11 @@ func (m *Mirror) update(kind ident.Kind, change func(*collection)) {
 // Wrote takes in the API server's answer to one of our own writes, so that the next model does not ask for it again.
 func (m *Mirror) Wrote(kind ident.Kind, raw *object.Raw) {
 	o := controllers.Digest(kind, raw)
+	// The API server answers the removal of the last finalizer with the object, although that has now gone.
+	if o.Terminating() && len(o.Finalizers) == 0 && !o.Is(object.Pod, object.Namespace) {
+		m.Missing(o)
+		return
+	}
 	m.update(kind, func(c *collection) { m.put(c, o) })
 }
 

@@ -158,6 +158,19 @@ func TestOurOwnWritesShowBeforeTheWatchHasThem(t *testing.T) {
 	})
 }
 
+func TestAnObjectHasGoneOnceWeHaveRemovedItsLastFinalizer(t *testing.T) {
+	bubble(t, "", func(t *testing.T, f *fake) {
+		f.put(door, "metadata: {deletionTimestamp: '2000-01-01T00:00:00Z', finalizers: [example.test/cleanup]}")
+		f.intercept("watch Service", hang)
+		m := following(t, f)
+		require.NotNil(t, after(t, m, 0).Find(door))
+
+		m.Wrote(object.Service, f.put(door, "metadata: {deletionTimestamp: '2000-01-01T00:00:00Z'}"))
+
+		assert.Nil(t, after(t, m, 0).Find(door))
+	})
+}
+
 func TestLoading(t *testing.T) {
 	for _, c := range []struct {
 		call string
