@@ -77,7 +77,7 @@ func (d *decider) meet(need *graph.Need, running Reason) {
 		need = d.m.Running(need.Kind, lists.Except(need.Workloads, d.workloadCannotStay), need.Evidence)
 	}
 	for _, w := range need.Workloads {
-		if w.Terminating() {
+		if d.onItsWayOut(w.Object) {
 			continue
 		}
 		d.leaveRunning(d.m.Home(w.Object), running)

@@ -70,6 +70,7 @@ func (d *decider) noteObject(o *object.Object) {
 	profile, home := d.m.Profile(o), d.m.Home(o).OrNone()
 	switch {
 	case profile.Follows && !d.Selected[d.m.Holder(o)]:
+	case d.isScratch(o): // its volume has a warning
 	case d.all() && profile.LoadBalancer:
 		d.note(report.Warning, home, o, "stays, and so does its load balancer, which would block the deletion of the VPC")
 	case d.all() && o.Is(controllers.NodePool) && !d.Keeps(o):

@@ -42,7 +42,7 @@ func (d *decider) isScratch(claim *object.Object) bool {
 func (d *decider) volumesInScope() []*object.Object {
 	swept := sets.New[string]()
 	for o, decision := range d.Decisions {
-		if decision.Verb != Keep && d.m.Profile(o).DeletesClaims {
+		if decision.Verb != Keep && d.mayDeleteClaims(o) {
 			swept.Insert(o.ID.Namespace)
 		}
 	}
@@ -55,6 +55,12 @@ func (d *decider) volumesInScope() []*object.Object {
 		}
 		return d.all() || swept.Has(volume.Storage.Bound.Namespace) || d.concernsSelected(volume)
 	})
+}
+
+// mayDeleteClaims reports whether an object's operator may delete the claims beside it. For an unknown finalizer that is
+// assumed only of a stray, which Helm would not have deleted.
+func (d *decider) mayDeleteClaims(o *object.Object) bool {
+	return d.m.Profile(o).DeletesClaims || d.hasUnknownEffect(o) && d.m.Home(o).OrNone() == ""
 }
 
 // concernsSelected reports whether a volume, its claim or a user of that claim goes, or a selected release has made or mounts the claim.

@@ -180,6 +180,13 @@ cases:
     with: {release shop/db: {Widget lab/sql: {finalizers: [percona.com/delete-pxc-pvc]}}}
     run: shop/db
     retain: [PV rows, PV theirs]
+  - name: and those beside a stray whose finalizer is not known, since Helm would not have set that off
+    with:
+      release shop/db: {crds: [Widget], Deployment shop/operator: {may: [Widget]}}
+      Widget lab/sql: {finalizers: [example.test/cleanup]}
+    run: shop/db Strays=delete
+    want: {Widget lab/sql: delete Stray}
+    retain: [PV rows, PV theirs]
   - name: and those of a stray's workload
     with:
       release shop/db: {crds: [Widget], Deployment shop/operator: {may: [Widget]}}
@@ -426,3 +433,25 @@ cases:
   - name: that operator still stays
     run: all
     running: [team/operator]
+---
+rule: a pod that stays has scratch space
+cluster:
+  release ops/cache: {Deployment ops/cache: {keep: true}}
+  Pod ops/cache-0: {owners: [Deployment ops/cache], spec: {volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {}}}]}}
+  PVC ops/cache-0-scratch: {owners: [Pod ops/cache-0]}
+  PV scratch: {claim: PVC ops/cache-0-scratch, driver: disks.test}
+cases:
+  - name: its claim is not called kept
+    run: all
+    notes: {PVC ops/cache-0-scratch: none, PV scratch: lasts only as long as that pod}
+---
+rule: the garbage collector is about to delete the controller of a kept resource
+cluster:
+  release shop/app: {Broker shop/main: {absent: true}, ConfigMap shop/settings: {}}
+  Deployment shop/topics: {owners: [Broker shop/main], may: [Topic]}
+  Topic shop/orders: {finalizers: [topics.test/cleanup]}
+  seenGone: [Broker shop/main]
+cases:
+  - name: its release is not left running for that
+    run: all
+    want: {ConfigMap shop/settings: delete InManifest}

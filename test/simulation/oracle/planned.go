@@ -39,11 +39,16 @@ func (t *trial) checkPlanned() {
 	}
 	for _, o := range t.Before {
 		costly := o.ID.Kind == object.PVC || handleOf(o) != "" || t.fact(o).Data || t.fact(o).LoadBalancer
-		unforeseen := t.mayChangeCourse(o) || t.isErased(o) || t.isErased(t.claimOf(o)) || t.isPassedOver(o)
+		unforeseen := t.mayChangeCourse(o) || t.wasErased(o) || t.wasErased(t.claimOf(o)) || t.isPassedOver(o)
 		if doomed, deleted := t.doomed[o.UID]; deleted && costly && doomed.By != sim.ByClient && !unforeseen && !t.planned(o.ID, false) && !t.warnedOfPruning(o) {
 			t.find(Planned, "%s was deleted by %s, and no plan named it", o, doomed.By)
 		}
 	}
+}
+
+// wasErased is isErased, and also holds if a plan named the resource. In a stack, the readings do not know every stray.
+func (t *trial) wasErased(claim *sim.Object) bool {
+	return t.isErased(claim) || claim != nil && t.planned(t.fact(claim).ErasedWith, false)
 }
 
 // warnedOfPruning reports whether a plan named an object among those that an Application's own cleanup may delete,
