@@ -53,7 +53,7 @@ func (d *decider) isUndeclaredData(o *object.Object) bool {
 	case profile.Effect == controllers.Stored:
 		return !listed && !d.madeToGoWithOwner(o)
 	}
-	return !d.declaredByRelease(o) || d.m.Home(o) == ident.Cluster
+	return d.isUndeclared(o)
 }
 
 // keepUnknownFinalizers keeps an undeclared custom resource whose finalizer is not known to be harmless.
@@ -105,12 +105,22 @@ func (d *decider) aboveClaim(claim *object.Object) []*object.Object {
 }
 
 // declaredByRelease reports whether a manifest holds an object, or one of its owners. For example, a chart's
-// Crossplane composite declares the managed resources that it is made of.
+// Crossplane composite declares the managed resources that it is made of. A teardown anchors only what it keeps.
 func (d *decider) declaredByRelease(o *object.Object) bool {
-	if d.m.Holder(o) == "" && d.m.HookOf(o) == "" {
-		return d.m.Home(o) != ""
+	if d.m.Holder(o) != "" || d.m.HookOf(o) != "" {
+		return d.isInManifest(o)
 	}
-	return d.isInManifest(o)
+	return d.m.Home(o) != "" && !o.Anchored && !slices.ContainsFunc(d.m.Ancestors(o), d.isOfOlderRevision)
+}
+
+// isUndeclared also holds for what is left of a stray.
+func (d *decider) isUndeclared(o *object.Object) bool {
+	return !d.declaredByRelease(o) || d.m.Home(o) == ident.Cluster
+}
+
+func (d *decider) isOfOlderRevision(o *object.Object) bool {
+	item, listed := d.m.Item(o)
+	return listed && !item.Newest
 }
 
 // isInManifest counts only the newest revision, as Helm's uninstall does. People take data out of a chart in order to keep it.

@@ -57,8 +57,8 @@ func (d *decider) whyHeld(o *object.Object) Reason {
 	if d.isInManifest(o) {
 		return Reason{Code: InManifest}
 	}
-	if _, listed := d.m.Item(o); listed {
-		return Reason{Code: InManifest, Detail: ", but only in that of an older revision"}
+	if d.isOfOlderRevision(o) {
+		return Reason{Code: InManifest, Detail: ", in a revision that is older or was uninstalled"}
 	}
 	if o.Is(object.Namespace) && d.m.Remembered(o.UID) != "" { // it outlasts the records that listed it
 		return Reason{Code: MadeByRelease, Detail: "it is the release's own Namespace"}

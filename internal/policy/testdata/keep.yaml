@@ -488,6 +488,30 @@ cases:
     with: {release shop/app: {status: failed, older: {status: deployed}}}
     run: shop/app
     want: {PVC shop/rows: keep Data, Bucket shop/uploads: keep Data}
+  - name: what a resource of that revision owns stays too
+    with:
+      release shop/app: {older: {Site shop/old: {}}}
+      Bucket shop/assets: {owners: [Site shop/old], finalizers: [finalizers.s3.services.k8s.aws/Bucket]}
+    run: shop/app
+    want: {Site shop/old: delete InManifest, Bucket shop/assets: keep Data}
+    anchor: [Bucket shop/assets]
+  - name: a retry keeps that once its owner has gone
+    with:
+      release shop/app: {status: failed, older: {status: deployed, Site shop/old: {absent: true}}}
+      Namespace shop: {}
+      Bucket shop/assets:
+        owners: [Site shop/old, Namespace shop]
+        annotations: {helm-teardown/anchored: '{"version":1}'}
+        finalizers: [finalizers.s3.services.k8s.aws/Bucket]
+    run: shop/app
+    want: {Bucket shop/assets: keep Data}
+  - name: a resource of that revision has an unknown finalizer, so the volumes beside it are retained
+    with:
+      release shop/app: {older: {Site shop/old: {finalizers: [example.test/cleanup]}}}
+      PVC shop/pages: {}
+      PV pages: {claim: PVC shop/pages, driver: disks.test}
+    run: shop/app
+    retain: [PV pages]
   - name: an uninstall has failed since
     with: {release shop/app: {status: uninstalling}}
     run: shop/app
