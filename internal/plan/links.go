@@ -38,7 +38,7 @@ const (
 	evidenceTier
 	hintTier
 	earlierTier
-	// guessTier is for what a hook may call. It overrides no other order.
+	// guessTier is for a mere possibility, such as what a hook may call. It overrides no other order.
 	guessTier
 	// clockTier is for what is already being deleted. It only says from when the wait counts against a release's time.
 	clockTier

@@ -95,7 +95,7 @@ func precautionStep(p policy.Precaution) Step {
 	case policy.Suspend:
 		step := patchStep(Pause, o, controllers.DeployerOf(o).Detach(o))
 		step.change.Unchanged = true // the patch may replace the whole list of finalizers
-		return step.noting(report.Changed, "", "kept from syncing and from pruning, in case its chart's pre-delete hook deletes it")
+		return step.noting(report.Changed, "", "kept from syncing and from pruning, in case its chart's pre-delete hook deletes it. To undo that, apply its manifest again")
 	}
 	deployer := controllers.DeployerOf(o)
 	if !deployer.Pausable() {
@@ -109,8 +109,12 @@ func precautionStep(p policy.Precaution) Step {
 // An installer may still be in the middle of an upgrade, so its release keeps the records that say what that puts back.
 func afterDeployers(b *builder) {
 	for _, o := range b.going {
-		if installed := b.releases[o.Installs]; installed != nil && o.Terminating() {
+		switch installed := b.releases[o.Installs]; {
+		case installed == nil:
+		case o.Terminating():
 			b.sequence(b.nodes[o], installed.records, uninstallerTier, "its %s may still be installing it", o.ID)
+		case b.waitsForHook(o): // that hook may itself have to come after the release
+			b.sequence(b.nodes[o], installed.records, guessTier, "its %s may still be installing it", o.ID)
 		}
 		if !b.DeleteIsDue(o) || b.detachesFirst(o) {
 			continue

@@ -223,8 +223,11 @@ func patch(o *object.Object, patch object.Body) {
 		o.Storage.RetainedByTeardown, o.Storage.DeletedWithClaim, o.Storage.MayBeDeletedWithClaim = false, true, true
 	}
 	o.Anchored = o.Anchored || patch.Field("metadata", "ownerReferences") != nil
-	if patch.Field("spec", "suspend") == true || patch.Map("spec", "syncPolicy") != nil {
+	if patch.Field("spec", "suspend") == true {
 		o.Detached, o.Idle = true, true
+	}
+	if automated, set := patch.Map("spec", "syncPolicy")["automated"]; set {
+		o.Detached, o.Idle = len(o.Finalizers) == 0, automated == nil
 	}
 	if patch.Field("spec", "replicas") != nil {
 		o.Pod.Wanted = 0

@@ -44,7 +44,7 @@ func (b *builder) advisories() []report.Note {
 func (b *builder) hooksThatPassed() (notes []report.Note) {
 	for _, rel := range b.byName {
 		for _, hook := range lists.Only(rel.stored.HooksPassed(), helm.Hook.Runs) {
-			notes = append(notes, warning(rel.ID, nil, hook.ID.String()+" is a pre-delete hook that passed in an earlier attempt, and is not run again"))
+			notes = append(notes, warning(rel.ID, nil, hook.ID.String()+" is a pre-delete hook that has already passed, and is not run again"))
 		}
 	}
 	return notes

@@ -181,6 +181,15 @@ func TestAHookKeepsWhatItReadsWhileItsRecordIsSlowToBeRead(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *sim.Cluster) {
 		c.Install("shop/settings", sim.Secret("token"))
 		c.Install("shop/app", sim.Job("farewell").Hook("pre-delete").WithVolume("token", sim.M{"secret": sim.M{"secretName": "token"}}))
+		c.Program("shop/farewell", func(w sim.World) object.Outcome {
+			switch {
+			case !w.Get(object.Secret.Object("shop", "token")).Live():
+				return object.Failed
+			case w.Lasted("farewell", 20*time.Second):
+				return object.Succeeded
+			}
+			return ""
+		})
 		readable := time.Now().Add(5 * time.Second)
 		c.Inject(func(_ context.Context, r sim.Request) error {
 			if r.Verb == "get" && r.Object.Name == "sh.helm.release.v1.app.v1" && time.Now().Before(readable) {
@@ -191,6 +200,6 @@ func TestAHookKeepsWhatItReadsWhileItsRecordIsSlowToBeRead(t *testing.T) {
 
 		succeeds(t, c, "Scope=all")
 
-		c.AssertOrder("Job.batch/shop/farewell", "Secret/shop/token")
+		assert.Greater(t, c.When(sim.Doomed, "Secret/shop/token").At.Sub(c.When(sim.Created, "Job.batch/shop/farewell").At), 20*time.Second)
 	})
 }

@@ -134,7 +134,7 @@ cases:
       release shop/app:
         annotations: {helm-teardown/journal: '{"version":1,"passed":["pre-delete Job.batch/shop/goodbye"]}'}
     now: [delete ConfigMap shop/settings]
-    says: ["Job shop/goodbye is a pre-delete hook that passed in an earlier attempt, and is not run again"]
+    says: ["Job shop/goodbye is a pre-delete hook that has already passed, and is not run again"]
   - name: the plan warns of a hook whose name another object has
     with:
       release shop/app: {ServiceAccount shop/cleaner: {hook: pre-delete, absent: true}}

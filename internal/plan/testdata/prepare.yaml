@@ -73,7 +73,11 @@ cases:
     now: [pause Application argo/root, pause HelmRelease shop/app]
     order:
       - pause Application argo/root < detach Application argo/leaf < run-hook Job argo/goodbye < Application argo/root
-      - pause HelmRelease shop/app < ConfigMap shop/settings < HelmRelease shop/app
+      - pause HelmRelease shop/app < ConfigMap shop/settings < HelmRelease shop/app < Secret shop/sh.helm.release.v1.app.v1
+  - name: a release keeps its records for as long as that hook holds its HelmRelease
+    with: {Job argo/goodbye: {}}
+    never: [Secret shop/sh.helm.release.v1.app.v1]
+    stuck: [HookFailed]
   - name: on a shared cluster, that keeps the hook from pruning a claim
     with: {PVC lab/rows: {labels: {argocd.argoproj.io/instance: leaf}}}
     run: argo/apps
