@@ -60,7 +60,7 @@ func (d *decider) volumesInScope() []*object.Object {
 // mayDeleteClaims reports whether an object's operator may delete the claims beside it. For an unknown finalizer that is
 // assumed only of an undeclared object, which Helm would not have deleted.
 func (d *decider) mayDeleteClaims(o *object.Object) bool {
-	return d.m.Profile(o).DeletesClaims || d.hasUnknownEffect(o) && d.isUndeclared(o)
+	return d.m.Profile(o).DeletesClaims || o.Custom() && d.m.Profile(o).Unknown && d.isUndeclared(o)
 }
 
 // concernsSelected reports whether a volume, its claim or a user of that claim goes, or a selected release has made or mounts the claim.

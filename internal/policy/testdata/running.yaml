@@ -187,6 +187,13 @@ cases:
     run: shop/db Strays=delete
     want: {Widget lab/sql: delete Stray}
     retain: [PV rows, PV theirs]
+  - name: but not beside one whose finalizer is known
+    with:
+      release shop/db: {Deployment shop/balancers: {image: aws-load-balancer-controller}}
+      TargetGroupBinding.elbv2.k8s.aws lab/web: {finalizers: [elbv2.k8s.aws/resources]}
+    run: shop/db Strays=delete
+    want: {TargetGroupBinding lab/web: delete Stray}
+    retain: [PV rows]
   - name: and those of a stray's workload
     with:
       release shop/db: {crds: [Widget], Deployment shop/operator: {may: [Widget]}}
