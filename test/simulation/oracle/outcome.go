@@ -61,13 +61,17 @@ func (t *trial) isReinstalledBySkipped(id ident.Release) bool {
 // checkLive requires a failure to have a good reason.
 func (t *trial) checkLive() Outcome {
 	guarded := slices.ContainsFunc(t.Releases, func(r *simgen.Release) bool { return t.isGuarded(r.ID) })
-	mayGoNamespace := func(o *sim.Object) bool { return o.ID.Kind == object.Namespace && t.mayDelete(o) }
+	mayGoNamespace := func(o *sim.Object) bool { // the readings may keep a chart's for something that the stack deletes
+		return o.ID.Kind == object.Namespace && (t.mayDelete(o) || len(t.Manifests) > 0 && t.maySelect(t.fact(o).Release))
+	}
 	misordered := func(o *sim.Object) bool { return o.Terminating() && t.needsWhatNothingShows(o) }
 	refusals := []report.Code{report.KeptObjectBlocks, report.OutOfScopeBlocks, report.StrayBlocks}
 	switch code := t.report.Causes[0].Code; {
 	case len(t.Trouble) > 0 || guarded || slices.ContainsFunc(t.Before, t.needsSkippedHook) || slices.ContainsFunc(t.After, misordered):
 		return Troubled
 	case slices.ContainsFunc(t.After, t.cameBackTooLate), !t.all() && code == report.WebhookFailed && slices.ContainsFunc(t.After, t.lostItsNodes):
+		return Troubled
+	case code == report.KeepsComingBack && t.isReinstalledBySkipped(t.report.Causes[0].Release):
 		return Troubled
 	case !t.all() && slices.ContainsFunc(t.After, func(o *sim.Object) bool { return o.Terminating() && t.after.onLostNode(o) }):
 		return Troubled
