@@ -27,7 +27,7 @@ func (b *builder) group(key any, objects func() []*object.Object) *group {
 	var nodes []order.Node
 	for _, o := range objects() {
 		for _, trigger := range b.triggersOf(o) {
-			if seen[trigger] || b.detachesFirst(trigger) {
+			if seen[trigger] || b.Decisions[trigger].First { // such a deployer is stopped before all else, whatever names it
 				continue
 			}
 			seen[trigger], nodes = true, append(nodes, b.nodes[trigger])

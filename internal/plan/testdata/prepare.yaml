@@ -74,6 +74,11 @@ cases:
     order:
       - pause Application argo/root < detach Application argo/leaf < run-hook Job argo/goodbye < Application argo/root
       - pause HelmRelease shop/app < ConfigMap shop/settings < HelmRelease shop/app < Secret shop/sh.helm.release.v1.app.v1
+  - name: an object that seems to name it does not turn the chart list round
+    with:
+      release shop/app: {Service shop/door: {spec: {type: LoadBalancer}, finalizers: [service.kubernetes.io/load-balancer-cleanup]}}
+    run: shop/app argo/apps
+    edges: [argo/apps > shop/app list-order]
   - name: a release keeps its records for as long as that hook holds its HelmRelease
     with: {Job argo/goodbye: {}}
     never: [Secret shop/sh.helm.release.v1.app.v1]
