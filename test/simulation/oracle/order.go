@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/helmteardown/helm-teardown/internal/api/chartlist"
@@ -31,10 +32,10 @@ func (t *trial) checkOrdered() {
 	t.checkRecordsGoLast()
 }
 
-// wentDetached reports whether an Application had lost its finalizer when it was deleted, so that it needed no controller.
+// wentDetached reports whether an Application had lost its finalizer when it was deleted, or still waits without one. It then needs no controller.
 func (t *trial) wentDetached(o *sim.Object) bool {
-	doomed, deleted := t.doomed[o.UID]
-	return deleted && t.fact(o).Deploys != nil && len(doomed.Object.Finalizers) == 0
+	last := cmp.Or(t.doomed[o.UID].Object, t.after.byUID[o.UID])
+	return last != nil && t.fact(o).Deploys != nil && len(last.Finalizers) == 0
 }
 
 // checkRecordsGoLast requires a release that is left running to keep its records until all else has gone.

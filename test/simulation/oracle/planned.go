@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ func (t *trial) checkPlanned() {
 		if hook := t.Facts[write.Object]; o == nil && hook != nil && t.mayChangeCourse(t.byID[t.Release(hook.Release).Main]) {
 			continue // the plan may have left the hook's release running
 		}
+		if write.Verb == "patch" && t.isBesideLateStray(o) {
+			continue
+		}
 		if !t.planned(write.Object, write.Verb != "delete") {
 			t.find(Planned, "no plan named: %s", write)
 		}
@@ -44,6 +48,15 @@ func (t *trial) checkPlanned() {
 			t.find(Planned, "%s was deleted by %s, and no plan named it", o, doomed.By)
 		}
 	}
+}
+
+// isBesideLateStray reports whether a volume or a snapshot's content is bound in a namespace where a resource with an
+// unknown finalizer arrived late. No preview could say that it would be set to Retain.
+func (t *trial) isBesideLateStray(volume *sim.Object) bool {
+	namespace := cmp.Or(volume.Body.Text("spec", "claimRef", "namespace"), volume.Body.Text("spec", "volumeSnapshotRef", "namespace"))
+	return namespace != "" && slices.ContainsFunc(t.objects, func(o *sim.Object) bool {
+		return t.fact(o).Late && o.Namespace == namespace && t.hasUnknownFinalizer(o)
+	})
 }
 
 // wasErased is isErased, and also holds if a plan named the resource. In a stack, the readings do not know every stray.
