@@ -120,7 +120,7 @@ func newBuilder(m *graph.Model, request Request) *builder {
 // member go only if those that remain still make a valid load balancer. So one that has been deleted still depends on the others' delete.
 func (b *builder) joinIngressGroups() {
 	grouped := lists.Only(b.m.OfKind(object.Ingress), func(o *object.Object) bool {
-		return controllers.IngressGroup(o) != "" && b.Goes(o) && b.Decisions[o].Verb == policy.Delete
+		return controllers.IngressGroup(o) != "" && b.Goes(o) && (o.Terminating() || b.DeleteIsDue(o))
 	})
 	for _, members := range lists.GroupBy(grouped, controllers.IngressGroup) {
 		node, undeleted := b.graph.Task(), slices.IndexFunc(members, b.DeleteIsDue)

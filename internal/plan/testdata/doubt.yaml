@@ -119,6 +119,18 @@ cases:
     run: team/app ops/site
     says: ["step: delete Ingress team/web"]
 ---
+rule: a retry finds a stray member of a group deleted, and the other in its controller's chart
+cluster:
+  release team/app:
+    Deployment team/balancers: {image: aws-load-balancer-controller}
+    Ingress team/web: {finalizers: [group.ingress.k8s.aws/public]}
+  Ingress team/stray: {finalizers: [group.ingress.k8s.aws/public], terminating: true}
+cases:
+  - name: the other member does not wait for it
+    run: team/app Strays=delete
+    holds: {Ingress team/stray: [Ingress team/web]}
+    order: [Ingress team/web < Deployment team/balancers]
+---
 rule: a detached deployer's finalizer
 cluster:
   Kustomization flux/apps: {finalizers: [finalizers.fluxcd.io], spec: {suspend: true}, terminating: true}
